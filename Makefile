@@ -1,0 +1,39 @@
+PYTHON ?= python3
+PORT ?= 9092
+OULAD ?= ../shared/data/oulad ../shared/data/oulad-gradebook-only
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: install demo test lint kafka bench starter lock
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/earlybell demo $(ARGS)
+
+test: $(READY)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka:
+	$(PYTHON) scripts/local_kafka.py --port $(PORT)
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.pipeline $(ARGS)
+
+starter: $(READY)
+	$(BIN)/python -m scripts.make_starter $(OULAD)
+
+# Torch's GPU libraries are left out: which of them it needs depends on the build.
+lock:
+	$(BIN)/python -m pip freeze --exclude-editable | grep -Eiv '^(nvidia|cuda|triton)' > constraints.txt

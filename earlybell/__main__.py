@@ -1,0 +1,3 @@
+from earlybell.cli import main
+
+main()

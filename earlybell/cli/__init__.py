@@ -1,0 +1,40 @@
+"""The `earlybell` command. Each command imports what it needs, so that --help answers at once."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from earlybell.cli import evaluate, intake, listings, models, simulate, site
+from earlybell.errors import EarlybellError
+
+app = typer.Typer(
+    help="Early warning for schools and universities: learning events in, at-risk alerts out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # Its tracebacks would show students' data.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+site.register(app)
+intake.register(app)
+for command in (
+    *(listings.students, listings.alerts, listings.scores),
+    *(models.train, evaluate.backtest, evaluate.compare, simulate.simulate),
+):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+
+
+def main() -> None:
+    # Threads only get in each other's way on arrays this small.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("earlybell").setLevel(logging.INFO)
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # Its failures reach us as exceptions.
+    try:
+        app()
+    except (EarlybellError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,106 @@
+"""students, alerts and scores."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from earlybell.cli.options import Courses, Data, Format, Formatted, settings_from, split_commas
+from earlybell.cli.output import show
+from earlybell.errors import EarlybellError
+
+if TYPE_CHECKING:
+    from earlybell.store.database import Database
+
+
+def students(course: Courses = None, form: Formatted = Format.TABLE, data: Data = None) -> None:
+    """List each enrolment as it stands, the highest risk first."""
+    from earlybell.store import listings
+
+    database, courses = _open(data, course)
+    with database.reading() as connection:
+        rows = list(listings.students(connection, courses))
+    columns = "course", "student", "status", "band", "rank", *_risk_if_calibrated(rows)
+    show(
+        rows,
+        listings.STUDENT_FIELDS,
+        form,
+        in_table=(*columns, "activity", "last_active", "as_of"),
+        if_empty="No students yet. `earlybell ingest` reads files of events.",
+    )
+
+
+def alerts(
+    course: Courses = None,
+    only_open: Annotated[
+        bool, typer.Option("--open", help="Only those whose case is open.")
+    ] = False,
+    form: Formatted = Format.TABLE,
+    data: Data = None,
+) -> None:
+    """List alerts with their reasons, oldest first."""
+    from earlybell.days import Days
+    from earlybell.store import listings
+
+    database, courses = _open(data, course)
+    with database.reading() as connection:
+        rows = list(listings.alerts(connection, Days(database.timezone()), courses, only_open))
+    show_alerts(rows, form)
+
+
+def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None:
+    from earlybell.store.listings import ALERT_FIELDS
+
+    show(
+        [row | {"day": row["time"][:10]} for row in rows] if form is Format.TABLE else rows,
+        ALERT_FIELDS,
+        form,
+        in_table=(
+            "day",
+            "course",
+            "student",
+            "band",
+            *_risk_if_calibrated(rows),
+            "status",
+            "reasons",
+        ),
+        if_empty="No alerts. One needs a high risk and a reason, such as a week's silence.",
+    )
+
+
+def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = None) -> None:
+    """List the risk that each student had at the close of each day."""
+    from earlybell.days import iso
+    from earlybell.store.blobs import unpack_scores
+    from earlybell.store.checkpoints import Checkpoints
+    from earlybell.streams.history.course import stored_students
+
+    database, courses = _open(data, course)
+    checkpoints = Checkpoints(database)
+    fields = "course", "student", "date", "risk", "disengaging", "model"
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for name in courses or checkpoints.course_names():
+            closed_days, stored = checkpoints.scores(name), checkpoints.course(name)
+            names = stored_students(stored) if stored else []
+            for _, day, model, blob in closed_days:
+                for row, risk, soon in unpack_scores(blob).tolist():
+                    values = name, names[row], iso(day), round(risk, 8), round(soon, 8), model
+                    yield dict(zip(fields, values, strict=True))
+
+    show(rows(), fields, form, if_empty="No day has been closed yet.")
+
+
+def _open(data: Data, course: Courses) -> tuple["Database", tuple[str, ...]]:
+    from earlybell.store.checkpoints import Checkpoints
+    from earlybell.store.database import Database
+
+    database, courses = Database(settings_from(data=data).data, create=False), split_commas(course)
+    if unknown := sorted(set(courses) - set(Checkpoints(database).course_names())):
+        raise EarlybellError(f"There is no course {', '.join(unknown)} in {database.folder}.")
+    return database, courses
+
+
+def _risk_if_calibrated(rows: list[dict[str, Any]]) -> tuple[str, ...]:
+    """The starter model's risk ranks students; it is not their chance of failing here."""
+    return () if any(row["model"].startswith("starter") for row in rows) else ("risk",)

@@ -1,0 +1,105 @@
+"""train, and models: list, promote and roll back."""
+
+import itertools
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from earlybell.cli.options import Data, Format, Formatted, settings_from
+from earlybell.cli.output import progress, say, show
+from earlybell.errors import EarlybellError
+
+if TYPE_CHECKING:
+    from earlybell.store.database import Database
+
+app = typer.Typer(rich_markup_mode=None)
+_TAKES_EFFECT = "Running workers take it up within seconds; other courses, with their next event."
+
+
+def train(data: Data = None) -> None:
+    """Train on the finished courses in the store. The new model serves if it proves better."""
+    from earlybell.store.registry import LEASE_SECONDS, Registry
+
+    database = _open(data)
+    from earlybell.models.training import TRAINING_STEPS
+    from earlybell.streams.retraining.challenge import challenge
+
+    training = Registry(database).begin_training(time.time())
+    if training is None:
+        raise EarlybellError(
+            f"A training is running. One that was killed counts for {LEASE_SECONDS} s more."
+        )
+    steps = itertools.count(1)
+    with progress("Training") as advance:
+        effort = settings_from(data=data).training_effort
+        verdict = challenge(
+            database, training, effort, on_step=lambda: advance(next(steps) / TRAINING_STEPS)
+        )
+    print(verdict.message)
+
+
+@app.callback(invoke_without_command=True)
+def models(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
+    """List the models, and say how the last training ended."""
+    if context.invoked_subcommand:
+        context.obj = data
+        return
+    from earlybell.days import Days
+    from earlybell.models.card import STARTER_FILE, read_card
+    from earlybell.store.registry import Registry
+
+    database = _open(data)
+    registry, days = Registry(database), Days(database.timezone())
+    starter = read_card(STARTER_FILE.read_bytes()).version
+    serving = registry.champion() or starter
+    listed: dict[str, tuple[str | None, str]] = {
+        starter: (None, "Shipped with earlybell; it has not seen this institution.")
+    }
+    for version in registry.versions():
+        listed.setdefault(
+            version.version, (days.moment(int(version.created)).isoformat(), version.note)
+        )
+    rows = [
+        {"version": version, "serving": version == serving, "created": created, "note": note}
+        for version, (created, note) in listed.items()
+    ]
+    show(rows, list(rows[0]), form)
+    for last in registry.trainings(most=1):
+        state = last.result or ("running" if last.lease_ends > time.time() else "failed")
+        why = last.message or ("Its process was killed." if state == "failed" else "")
+        say(f"Last training, begun {days.moment(last.started):%Y-%m-%d %H:%M}: {state}. {why}")
+
+
+@app.command()
+def promote(
+    context: typer.Context,
+    version: Annotated[str, typer.Argument(help="From `earlybell models`.")],
+    data: Data = None,
+) -> None:
+    """Make a model serve."""
+    from earlybell.models.blend import load_blend
+    from earlybell.models.card import STARTER_FILE, read_card
+    from earlybell.store.registry import Registry
+
+    registry, starter = Registry(_open(data or context.obj)), STARTER_FILE.read_bytes()
+    if version == read_card(starter).version:
+        registry.add(version, starter, "Shipped with an earlier earlybell.", time.time())
+    load_blend(registry.stored(version))  # A damaged model is refused here, not by each worker.
+    registry.promote(version, time.time())
+    print(f"Model {version} now serves. {_TAKES_EFFECT}")
+
+
+@app.command()
+def rollback(context: typer.Context, data: Data = None) -> None:
+    """Go back to the model that served before this one."""
+    from earlybell.store.registry import Registry
+
+    version = Registry(_open(data or context.obj)).roll_back()
+    print(f"{f'Model {version}' if version else 'The starter model'} now serves. {_TAKES_EFFECT}")
+
+
+def _open(data: Data) -> "Database":
+    from earlybell.store.database import Database
+
+    return Database(settings_from(data=data).data, create=False)

@@ -1,0 +1,49 @@
+"""Options that several commands take."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from earlybell.settings import Settings
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+Data = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The data folder.  [default: earlybell-data]")
+]
+Kafka = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Use Kafka as the log, not the data folder.")
+]
+Port = Annotated[int | None, typer.Option(help="Where to listen for HTTP.  [default: 8000]")]
+Paths = Annotated[
+    list[Path],
+    typer.Argument(metavar="PATH...", help="JSON Lines files, or OULAD's folder or zip."),
+]
+Courses = Annotated[
+    list[str] | None,
+    typer.Option("--course", metavar="ID", help="Only this course. May be repeated."),
+]
+Formatted = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="How to print it.")
+]
+
+
+def settings_from(**flags: object) -> "Settings":
+    from earlybell.settings import load_settings
+
+    return load_settings(**flags)
+
+
+def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:
+    return tuple(
+        part.strip() for value in values or () for part in value.split(",") if part.strip()
+    )

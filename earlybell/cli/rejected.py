@@ -1,0 +1,120 @@
+"""rejected: list, retry and discard the input that was kept aside."""
+
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from earlybell.cli.options import Data, Format, Formatted, Kafka, settings_from
+from earlybell.cli.output import printable, say, show
+from earlybell.errors import EarlybellError
+
+if TYPE_CHECKING:
+    from earlybell.store.database import Database
+    from earlybell.store.rejections import KeptAside
+
+app = typer.Typer(rich_markup_mode=None)
+Ids = Annotated[
+    list[str] | None, typer.Argument(metavar="[ID]...", help="From `earlybell rejected`.")
+]
+
+
+@app.callback(invoke_without_command=True)
+def rejected(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
+    """List the input that could not be used, with its place and reason."""
+    if context.invoked_subcommand:
+        context.obj = data
+        return
+    from earlybell.days import Days
+    from earlybell.store.database import Database
+    from earlybell.store.rejections import KeptAside
+
+    database = Database(settings_from(data=data).data, create=False)
+    days = Days(database.timezone())
+    rows = (
+        kept._asdict()
+        | {
+            "time": days.moment(int(kept.time)).isoformat(),
+            "text": kept.text.decode(errors="backslashreplace"),
+        }
+        for kept in _chosen(database, None)
+    )
+    show(
+        rows,
+        KeptAside._fields,
+        form,
+        ("id", "source", "place", "reason"),
+        "Nothing has been rejected.",
+    )
+
+
+@app.command()
+def retry(
+    context: typer.Context,
+    ids: Ids = None,
+    text: Annotated[
+        str | None, typer.Option(help="The corrected event, as JSON, for one ID.")
+    ] = None,
+    data: Data = None,
+    kafka: Kafka = None,
+) -> None:
+    """Try rejected input again: all of it, or the given ids. What still fails stays."""
+    from earlybell.producers.jsonl import LineParser
+    from earlybell.producers.publisher import publish
+    from earlybell.producers.reading import ReadOptions
+    from earlybell.store.rejections import discard
+    from earlybell.workspace import Workspace
+
+    if text is not None and len(ids or ()) != 1:
+        raise EarlybellError("--text corrects one rejection: give its id.")
+    with Workspace(settings_from(data=data or context.obj, kafka=kafka)) as workspace:
+        parser, chosen = (
+            LineParser(ReadOptions(workspace.days, time.time())),
+            _chosen(workspace.database, ids),
+        )
+        mended = {}
+        for kept in chosen:
+            try:
+                mended[kept] = parser.parse(kept.text if text is None else text.encode())
+            except ValueError as error:
+                say(printable(f"{kept.id} still fails: {error if text else kept.reason}"))
+        for source in {kept.source for kept in mended}:
+            publish(
+                workspace.log,
+                source,
+                [event for kept, event in mended.items() if kept.source == source],
+            )
+        with workspace.database.writing() as connection:
+            discard(connection, [kept.id for kept in mended])
+        workspace.process_journal()
+    print(f"{len(mended):,} published, {len(chosen) - len(mended):,} still rejected")
+
+
+@app.command("discard")
+def discard_command(
+    context: typer.Context,
+    ids: Ids = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every rejection.")] = False,
+    data: Data = None,
+) -> None:
+    """Delete rejected input for good."""
+    from earlybell.store.database import Database
+    from earlybell.store.rejections import discard
+
+    if bool(ids) == everything:
+        raise EarlybellError("Give either the ids to discard or --all.")
+    database = Database(settings_from(data=data or context.obj).data, create=False)
+    chosen = _chosen(database, ids)
+    with database.writing() as connection:
+        discard(connection, [kept.id for kept in chosen])
+    print(f"{len(chosen):,} discarded")
+
+
+def _chosen(database: "Database", ids: list[str] | None) -> list["KeptAside"]:
+    from earlybell.store.rejections import kept_aside
+
+    with database.reading() as connection:
+        kept = {each.id: each for each in kept_aside(connection)}
+    if unknown := [id_ for id_ in ids or () if id_ not in kept]:
+        raise EarlybellError(f"There is no rejection {', '.join(unknown)}.")
+    return [kept[id_] for id_ in ids or kept]

@@ -1,0 +1,45 @@
+"""Days in the institution's time zone. A day is a date's ordinal; an instant is Unix seconds."""
+
+from datetime import date, datetime
+from functools import cache, lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+DAY_SECONDS = 86_400
+
+
+class Days:
+    """Converts between instants and days, across daylight-saving changes."""
+
+    def __init__(self, timezone: str) -> None:
+        self.zone = ZoneInfo(timezone)
+        self.start = cache(self._start)
+        self._starts = lru_cache(4096)(self._starts_between)
+
+    def of(self, instant: float) -> int:
+        return datetime.fromtimestamp(instant, self.zone).toordinal()
+
+    def of_each(self, instants: np.ndarray) -> np.ndarray:
+        if not len(instants):
+            return np.empty(0, np.intp)
+        first = self.of(instants.min())
+        starts = self._starts(first, self.of(instants.max()))
+        return starts.searchsorted(instants, "right") + (first - 1)
+
+    def _starts_between(self, first: int, last: int) -> np.ndarray:
+        return np.array([self.start(day) for day in range(first, last + 1)])
+
+    def _start(self, day: int) -> float:
+        return datetime.fromordinal(day).replace(tzinfo=self.zone).timestamp()
+
+    def end(self, day: int) -> float:
+        """The last instant of a day."""
+        return self.start(day + 1) - 1e-6
+
+    def moment(self, instant: float) -> datetime:
+        return datetime.fromtimestamp(instant, self.zone)
+
+
+def iso(day: int) -> str:
+    return date.fromordinal(day).isoformat()

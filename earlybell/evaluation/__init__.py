@@ -1,0 +1,1 @@
+"""Whether the scores can be trusted: backtests, the paper's experiment, and their reports."""

@@ -1,0 +1,234 @@
+"""The one schema that everything speaks. docs/events.md explains it to users."""
+
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from earlybell.days import DAY_SECONDS
+
+CHANNELS = ("content", "video", "quiz", "forum", "assignment", "navigation", "session", "other")
+MAX_COUNT = 1_000_000
+MAX_COURSE_DAYS = 3 * 366
+EARLIEST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
+LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+
+Name = Annotated[str, Meta(min_length=1, max_length=512)]
+Instant = Annotated[datetime, Meta(tz=True)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Band = Literal["low", "medium", "high"]
+# Ways in which one platform's clicks can reach us. Where several tell of a student's day, they
+# are records of the same clicks, and the fullest counts.
+Feed = Literal["xapi", "caliper", "canvas", "report", "log"]
+EVERY_COURSE = ""
+
+
+class Event(Struct, tag_field="type", kw_only=True, omit_defaults=True, gc=False):
+    id: Name
+    time: Instant
+    course: Name
+
+
+class Activity(Event, tag="activity", kw_only=True):
+    """A student did something on the platform, `count` times."""
+
+    student: Name
+    channel: Name = "other"
+    count: Annotated[int, Meta(ge=1, le=MAX_COUNT)] = 1
+    resource: Annotated[str, Meta(max_length=4096)] | None = None
+    feed: Feed | None = None
+
+
+class Submission(Event, tag="submission", kw_only=True):
+    """A student handed in an assessment."""
+
+    student: Name
+    assessment: Name
+
+
+class Mark(Event, tag="mark", kw_only=True):
+    """A mark became known. A later one for the same assessment replaces it."""
+
+    student: Name
+    assessment: Name
+    score: Share
+
+
+class Enrolment(Event, tag="enrolment", kw_only=True):
+    """A student joined the course, or joined it again."""
+
+    student: Name
+    attributes: Annotated[dict[Name, Name | float | bool | None], Meta(max_length=64)] = {}
+
+
+class Withdrawal(Event, tag="withdrawal", kw_only=True):
+    """A student left the course."""
+
+    student: Name
+
+
+class Leave(Event, tag="leave", kw_only=True):
+    """A student is away with permission, from `time` through `end`."""
+
+    student: Name
+    end: date
+
+
+class Outcome(Event, tag="outcome", kw_only=True):
+    """A student's final result."""
+
+    student: Name
+    passed: bool
+    score: Share | None = None
+    band: Band | None = None
+
+
+class Break(Struct, frozen=True):
+    """Days without teaching, both ends included."""
+
+    start: date
+    end: date
+
+    def __post_init__(self) -> None:
+        if self.end < self.start:
+            raise ValueError("a break ends before it starts")
+
+
+class CourseDates(Event, tag="course", kw_only=True):
+    """The first and last day of a course, and its breaks. `reset` begins a new run."""
+
+    start: date
+    end: date | None = None
+    breaks: Annotated[tuple[Break, ...], Meta(max_length=200)] = ()
+    reset: bool = False
+
+    def __post_init__(self) -> None:
+        if not 1990 <= self.start.year < 2200:
+            raise ValueError("`start` is not between 1990 and 2199")
+        if self.end and not 0 <= (self.end - self.start).days <= MAX_COURSE_DAYS:
+            raise ValueError("`end` must be on or after `start`, and within three years of it")
+
+
+class Assessment(Event, tag="assessment", kw_only=True):
+    """An assessment's due date and weight or, with `student`, their own date or exemption."""
+
+    assessment: Name
+    student: Name | None = None
+    due: Instant | None = None
+    weight: Annotated[float, Meta(ge=0, le=1e6)] = 1.0
+    optional: bool = False
+    offline: bool = False
+    exempt: bool = False
+
+    def __post_init__(self) -> None:
+        if self.exempt and self.student is None:
+            raise ValueError("`exempt` needs a `student`; use `optional` for the whole class")
+
+
+class Staff(Event, tag="staff", kw_only=True):
+    """The person named as `student` works on the course, and is never counted as its student."""
+
+    student: Name
+
+
+class Campuswide(Event, kw_only=True):
+    """A record about no one course. Every partition gets it."""
+
+    course: Literal[""] = ""
+
+
+class Void(Campuswide, tag="void", kw_only=True):
+    """Takes back the event whose id is `target`, whether it has come or is yet to."""
+
+    target: Name
+
+
+class Alias(Campuswide, tag="alias", kw_only=True):
+    """Other ids of the student or course that is listed as `name`. The latest wins."""
+
+    of: Literal["student", "course"] = "student"
+    name: Name
+    ids: Annotated[tuple[Name, ...], Meta(max_length=100)]
+
+
+class Forget(Campuswide, tag="forget", kw_only=True):
+    """Erases the people whose ids have these keyed hashes. `earlybell forget` writes these."""
+
+    hashes: Annotated[tuple[Name, ...], Meta(max_length=1000)]
+
+
+class Clear(Event, tag="clear", kw_only=True):
+    """Deletes all that is held of a course. earlybell writes these when retention ends."""
+
+
+class Close(Event, tag="close", kw_only=True):
+    """The clock: the course's days are complete through this date. earlybell writes these."""
+
+    through: date
+
+
+AnyEvent = (
+    Activity
+    | Submission
+    | Mark
+    | Enrolment
+    | Withdrawal
+    | Leave
+    | Outcome
+    | CourseDates
+    | Assessment
+    | Staff
+    | Void
+    | Alias
+    | Forget
+    | Clear
+    | Close
+)
+# What has happened, as against what is planned. Only these can move a course's clock.
+HAPPENINGS = (Activity, Submission, Mark, Outcome)
+
+decoder: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
+encoder = msgspec.json.Encoder()
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class Rejection(NamedTuple):
+    """Input that could not be used, kept aside."""
+
+    source: str
+    place: str
+    reason: str
+    text: bytes
+
+
+def why_unreadable(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if isinstance(error, UnicodeDecodeError):
+        return "not UTF-8 text"
+    return str(error)
+
+
+def why_untimely(event: Event, received: float) -> str | None:
+    """Why an event's time cannot be believed, if it cannot."""
+    instant = event.time.timestamp()
+    if not EARLIEST <= instant < LATEST:
+        return f"`time` {event.time.date()} is not between 1990 and 2199"
+    if isinstance(event, HAPPENINGS) and instant > received + DAY_SECONDS:
+        return f"`time` {event.time.date()} is in the future"
+    return None
+
+
+def close(course: str, through: int, now: float) -> Close:
+    return Close(
+        id=f"close-{through}",
+        time=datetime.fromtimestamp(now, UTC),
+        course=course,
+        through=date.fromordinal(through),
+    )
+
+
+def json_schema() -> dict[str, Any]:
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, "title": "earlybell event", **msgspec.json.schema(AnyEvent)}

@@ -1,0 +1,1 @@
+"""Takes what the producers read into the log and the store."""

@@ -1,0 +1,119 @@
+"""The log on Apache Kafka: its topics, security settings and kafka-python's producer."""
+
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaProducer
+from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.partitioner import murmur2
+
+from earlybell.days import DAY_SECONDS
+from earlybell.errors import EarlybellError
+from earlybell.log.messages import Headers, source_headers
+from earlybell.settings import Settings
+
+
+def ssl_context(settings: Settings) -> ssl.SSLContext | None:
+    if not settings.kafka_security_protocol.endswith("SSL"):
+        return None
+    context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+    if settings.kafka_cert_file:
+        context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file)
+    return context
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    options = {
+        "bootstrap_servers": settings.kafka,
+        "security_protocol": settings.kafka_security_protocol,
+        "ssl_context": ssl_context(settings),
+        "bootstrap_timeout_ms": 10_000,
+    }
+    if settings.kafka_password and settings.kafka_username:
+        options |= {
+            "sasl_mechanism": settings.kafka_sasl_mechanism,
+            "sasl_plain_username": settings.kafka_username,
+            "sasl_plain_password": settings.kafka_password.get_secret_value(),
+        }
+    return options
+
+
+class Topics:
+    """The events topic and the alerts topic, created here if they are missing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.events = f"{settings.kafka_prefix}.events"
+        self.alerts = f"{settings.kafka_prefix}.alerts"
+        self._settings = settings
+        options = client_options(settings)
+        with self._explained():
+            with closing(KafkaAdminClient(**options)) as admin:
+                self._create_missing(admin)
+                (described,) = admin.describe_topics([self.events])
+            self._producer = KafkaProducer(
+                **options,
+                compression_type="zstd",
+                batch_size=262_144,
+                linger_ms=2,
+                allow_auto_create_topics=False,
+            )
+        self.identity = f"topic {self.events} {described['topic_id']}"
+        self.partitions = len(described["partitions"])
+
+    def partition_of(self, course: str) -> int:
+        """Where Java's and kafka-python's default partitioners put this key."""
+        return int(murmur2(course.encode()) & 0x7FFFFFFF) % self.partitions
+
+    def append(self, source: str, packs: Sequence[tuple[str, bytes]]) -> None:
+        self._send(self.events, packs, source_headers(source))
+
+    def announce(self, alerts: Sequence[tuple[str, bytes]]) -> None:
+        """Publish (alert id, JSON) on the alerts topic."""
+        self._send(self.alerts, alerts, [])
+
+    def close(self) -> None:
+        self._producer.close(timeout=5)
+
+    def _send(self, topic: str, values: Sequence[tuple[str, bytes]], headers: Headers) -> None:
+        with self._explained():
+            sent = [
+                self._producer.send(topic, value, key.encode(), headers) for key, value in values
+            ]
+            self._producer.flush()
+            for acknowledgement in sent:
+                acknowledgement.get()
+
+    def _create_missing(self, admin: KafkaAdminClient) -> None:
+        settings, existing = self._settings, set(admin.list_topics())
+        for topic, partitions in (self.events, settings.kafka_partitions), (self.alerts, 1):
+            if topic in existing:
+                continue
+            brokers = len(admin.describe_cluster()["brokers"])
+            replicas = settings.kafka_replication or min(3, brokers)
+            layout = {
+                "num_partitions": partitions,
+                "replication_factor": replicas,
+                "configs": {
+                    "retention.ms": str(settings.kafka_retention_days * DAY_SECONDS * 1000),
+                    "min.insync.replicas": str(max(1, replicas - 1)),
+                    "cleanup.policy": "delete",
+                    # Retention and latency then go by receipt, whatever time a client claims.
+                    "message.timestamp.type": "LogAppendTime",
+                },
+            }
+            try:
+                admin.create_topics({topic: layout}, wait_for_metadata=True)
+            except TopicAlreadyExistsError:  # Another process made it first.
+                admin.wait_for_topics([topic])
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaError as error:
+            raise EarlybellError(
+                f"Kafka at {self._settings.kafka} failed: {error}. "
+                "Check that it is running, and the kafka_* settings."
+            ) from error

@@ -1,0 +1,1 @@
+"""Arrays in, risk out. Nothing here knows of Kafka or SQL."""

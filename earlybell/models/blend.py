@@ -1,0 +1,100 @@
+"""The served risk: a calibrated, weighted sum of its members' logits."""
+
+import time
+from collections.abc import Callable
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+from xxhash import xxh3_64_hexdigest
+
+from earlybell.errors import EarlybellError
+from earlybell.models.card import STARTER_FILE, Card, family, read_card
+from earlybell.models.inputs import FEATURES, Inputs
+from earlybell.models.interface import Storable, Weights, logit
+from earlybell.models.lineup import SERVED, make_storable
+from earlybell.models.signed import SignedLogistic
+
+IN_TERM = "in_term"  # The running course's own river model, as a member of the blend.
+
+
+class Blend:
+    def __init__(self, card: Card, members: dict[str, Storable]) -> None:
+        self.card, self.members = card, members
+        self.on_inference: Callable[[str, float], None] = lambda name, seconds: None
+
+    @property
+    def version(self) -> str:
+        return self.card.version
+
+    def offset(self, course: str) -> float:
+        """Added to a course's logits: how much harder or easier its earlier runs were."""
+        return self.card.intercept + self.card.family_offsets.get(family(course), 0.0)
+
+    def logits(self, inputs: Inputs, in_term: np.ndarray) -> np.ndarray:
+        """Before the course's offset."""
+        total = self.card.weights[IN_TERM] * in_term
+        for name, member in self.members.items():
+            if weight := self.card.weights[name]:
+                started = time.perf_counter()
+                total = total + weight * logit(member.predict(inputs).risk)
+                self.on_inference(name, time.perf_counter() - started)
+        return np.asarray(total)
+
+    def quick_logits(self, features: np.ndarray) -> np.ndarray:
+        """Between closes a risk moves as this does: at once, and never the wrong way."""
+        started, logistic = time.perf_counter(), self.members["signed_logistic"]
+        assert isinstance(logistic, SignedLogistic)
+        logits: np.ndarray = logistic.logits(features) * sum(self.card.weights.values())
+        self.on_inference("between_closes", time.perf_counter() - started)
+        return logits
+
+    def evidence(self, inputs: Inputs) -> np.ndarray:
+        """Shaped as the sequences: how sure the grid model is that a risk pattern lies there."""
+        from earlybell.models.networks.grid import evidence_map
+        from earlybell.models.networks.network import NetworkModel
+
+        grid = self.members["grid"]
+        assert isinstance(grid, NetworkModel)
+        return evidence_map(grid.run(inputs), *inputs.sequences.shape[1:])
+
+    def dump(self) -> bytes:
+        """One safetensors file. Its version comes from its content, and doubles as a checksum."""
+        tensors = {
+            f"{name}/{part}": np.ascontiguousarray(array)
+            for name, member in self.members.items()
+            for part, array in member.weights().items()
+        }
+        self.card.version = _version(self.card, tensors)
+        return safetensors.numpy.save(tensors, {"card": msgspec.json.encode(self.card).decode()})
+
+
+def load_blend(stored: bytes) -> Blend:
+    card = read_card(stored)
+    try:
+        tensors = safetensors.numpy.load(stored)
+    except safetensors.SafetensorError as error:
+        raise EarlybellError(f"Model {card.version} is damaged: {error}") from None
+    if _version(card, tensors) != card.version:
+        raise EarlybellError(f"Model {card.version} is damaged: its checksum does not match.")
+    if card.features != list(FEATURES):
+        raise EarlybellError(f"Model {card.version} takes other features than this earlybell has.")
+    members = {name: make_storable(name) for name in SERVED}
+    for name, member in members.items():
+        prefix = f"{name}/"
+        member.restore(
+            {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+        )
+    return Blend(card, members)
+
+
+def load_starter() -> Blend:
+    return load_blend(STARTER_FILE.read_bytes())
+
+
+def _version(card: Card, tensors: Weights) -> str:
+    content = msgspec.json.encode(msgspec.structs.replace(card, version=""))
+    digest = xxh3_64_hexdigest(
+        content + b"".join(tensors[name].tobytes() for name in sorted(tensors))
+    )
+    return f"{'starter' if card.starter else 'local'}-{digest[:8]}"

@@ -1,0 +1,50 @@
+"""What a trained model says of itself. Reading it needs none of the model's libraries."""
+
+import re
+from importlib.resources import files
+
+import msgspec
+from msgspec import Struct
+
+from earlybell.errors import EarlybellError
+
+FORMAT = 1
+STARTER_FILE = files("earlybell.models") / "starter.safetensors"
+_YEAR_AND_TERM = re.compile(r"(?<!\d)(?:19|20)\d\d.*?(?=$|[ :+|])")
+
+
+class Card(Struct, kw_only=True):
+    format: int = FORMAT
+    version: str = ""
+    starter: bool = False  # If so, it was not calibrated on the institution's own outcomes.
+    features: list[str]
+    runs: list[str]  # Those it was trained on, as `run_name` names them.
+    all_students: bool = True  # False if a fifth of them were held out, to judge it by.
+    enrolments: int
+    weights: dict[str, float]
+    intercept: float
+    family_offsets: dict[str, float]
+    online_prior: list[float]
+    held_out: str  # What the weights were chosen on: "courses" or "students".
+    held_out_auc: dict[str, float]
+
+
+def run_name(course: str, start: str) -> str:
+    return f"{course} from {start}"
+
+
+def family(course: str) -> str:
+    """What the runs of one course share: the id without its year and term."""
+    return _YEAR_AND_TERM.sub("", course) or course
+
+
+def read_card(stored: bytes) -> Card:
+    """A safetensors file opens with the length of its JSON header, which holds the card."""
+    header = stored[8 : 8 + int.from_bytes(stored[:8], "little")]
+    try:
+        card = msgspec.json.decode(msgspec.json.decode(header)["__metadata__"]["card"])
+        if card["format"] > FORMAT:
+            raise EarlybellError("The model was made by a newer earlybell.")
+        return msgspec.convert(card, Card)
+    except (msgspec.DecodeError, LookupError, TypeError) as error:
+        raise EarlybellError(f"The model is damaged, or is not earlybell's: {error}") from None

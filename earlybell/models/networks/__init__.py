@@ -1,0 +1,1 @@
+"""The paper's three neural models. Only this package imports torch."""

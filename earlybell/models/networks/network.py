@@ -1,0 +1,163 @@
+"""What the three networks share: pooling, the joint head, training and storage."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from earlybell.models.inputs import Examples, Inputs, Prediction
+from earlybell.models.interface import Weights
+from earlybell.models.pyramid import LEVELS, pyramid_bins
+
+WIDTH = 32
+BATCH = 256
+PREDICT_BATCH = 1024
+MIN_STEPS, MAX_STEPS, EPOCHS = 150, 900, 4
+
+torch.set_num_threads(1)  # At this size more threads only compete with the event loop.
+
+
+@dataclass(frozen=True)
+class Shape:
+    features: int
+    steps: int
+    channels: int
+    classes: int
+    deadline_channel: int  # -1 if the sequences show no deadlines.
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    score: Tensor
+    parts: Tensor | None = None  # What the cells or regions said.
+
+
+class Targets(NamedTuple):
+    classes: Tensor
+    scores: Tensor
+    patterns: Tensor
+
+
+def pool(steps: Tensor, levels: tuple[int, ...] = LEVELS) -> Tensor:
+    """Rows x steps x width to rows x (bins * width), by the greatest value in each bin."""
+    return torch.cat([steps[:, span].amax(1) for span in pyramid_bins(steps.shape[1], levels)], 1)
+
+
+def score_error(output: Output, targets: Targets) -> Tensor:
+    known = ~targets.scores.isnan()
+    return ((output.score - targets.scores.nan_to_num()) ** 2 * known).mean()
+
+
+class Network(nn.Module):
+    """An ANN on the static features and a joint head. Subclasses read the sequence."""
+
+    def __init__(self, shape: Shape, pooled: int) -> None:
+        super().__init__()
+        self.static = nn.Sequential(nn.Linear(shape.features, WIDTH), nn.SiLU())
+        self.squeeze = nn.Sequential(nn.Dropout(0.2), nn.Linear(pooled, WIDTH // 2), nn.SiLU())
+        self.head = nn.Sequential(
+            nn.Dropout(0.2),
+            nn.Linear(WIDTH + WIDTH // 2, WIDTH),
+            nn.SiLU(),
+            nn.Linear(WIDTH, shape.classes + 1),
+        )
+        self.shortcut = nn.Linear(shape.features, shape.classes + 1)
+        nn.init.zeros_(self.shortcut.weight)
+
+    def join(self, features: Tensor, pooled: Tensor, parts: Tensor | None = None) -> Output:
+        joint = torch.cat([self.static(features), self.squeeze(pooled)], 1)
+        out = self.head(joint) + self.shortcut(features)
+        return Output(out[:, :-1], out[:, -1], parts)
+
+    def loss(self, output: Output, targets: Targets) -> Tensor:
+        """Cross-entropy on the class, and squared error on the score."""
+        return functional.cross_entropy(output.logits, targets.classes) + score_error(
+            output, targets
+        )
+
+
+class NetworkModel:
+    """Trains on a GPU if there is one, and predicts on the CPU."""
+
+    def __init__(
+        self, build: Callable[[Shape], Network], effort: float = 1.0, deadline_channel: int = -1
+    ) -> None:
+        self._build, self._effort, self._deadline_channel = build, effort, deadline_channel
+
+    def fit(self, examples: Examples) -> None:
+        features, sequences = examples.inputs
+        _, length, channels = sequences.shape
+        self._shape = Shape(
+            features.shape[1], length, channels, examples.class_count, self._deadline_channel
+        )
+        known = examples.scores[~np.isnan(examples.scores)]
+        self._score_scale = np.array(
+            [known.mean(), known.std() + 1e-6] if len(known) else [np.nan] * 2
+        )
+        scores = (examples.scores - self._score_scale[0]) / self._score_scale[1]
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        columns = [
+            torch.as_tensor(np.ascontiguousarray(column), dtype=kind, device=device)
+            for column, kind in (
+                (features, torch.float32),
+                (sequences, torch.float32),
+                (examples.classes, torch.long),
+                (scores, torch.float32),
+                (examples.patterns, torch.bool),
+            )
+        ]
+        steps = (
+            int(self._effort * np.clip(EPOCHS * len(examples) / BATCH, MIN_STEPS, MAX_STEPS)) + 4
+        )
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            self.network = _train(self._build(self._shape).to(device), columns, steps).cpu().eval()
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        starts = range(0, max(1, len(inputs.features)), PREDICT_BATCH)
+        outputs = [self.run(inputs.take(slice(at, at + PREDICT_BATCH))) for at in starts]
+        classes = torch.cat([output.logits for output in outputs]).double().softmax(1).numpy()
+        scores = torch.cat([output.score for output in outputs]).numpy()
+        return Prediction(classes, scores * self._score_scale[1] + self._score_scale[0])
+
+    def run(self, inputs: Inputs) -> Output:
+        with torch.inference_mode():
+            tensors = (torch.from_numpy(np.ascontiguousarray(part, np.float32)) for part in inputs)
+            output: Output = self.network(*tensors)
+            return output
+
+    def weights(self) -> Weights:
+        learned = {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
+        return learned | {"shape": np.array(astuple(self._shape)), "score_scale": self._score_scale}
+
+    def restore(self, weights: Weights) -> None:
+        weights = dict(weights)
+        self._shape, self._score_scale = (
+            Shape(*weights.pop("shape").tolist()),
+            weights.pop("score_scale"),
+        )
+        self.network = self._build(self._shape).eval()
+        self.network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+def _train(network: Network, columns: list[Tensor], steps: int) -> Network:
+    """Returns a running average of the weights, which is steadier than the last of them."""
+    optimiser = torch.optim.AdamW(network.parameters(), lr=4e-3, weight_decay=0.3, foreach=True)
+    average = copy.deepcopy(network)
+    for step in range(steps):
+        rows = torch.randint(len(columns[0]), (BATCH,), device=columns[0].device)
+        features, sequences, *targets = (column[rows] for column in columns)
+        # Noise on the features keeps a network from learning individual students by heart.
+        output = network(features + 0.2 * torch.randn_like(features), sequences)
+        optimiser.zero_grad()
+        network.loss(output, Targets(*targets)).backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+        with torch.no_grad():
+            for mean, latest in zip(average.parameters(), network.parameters(), strict=True):
+                mean.lerp_(latest, 4 / (step + 4))
+    return average

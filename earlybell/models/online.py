@@ -1,0 +1,125 @@
+"""The river models. In term they learn who disengages, from labels that ripen in two weeks."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import drift, linear_model, optim, tree
+
+from earlybell.models.inputs import Examples, Inputs, Prediction
+from earlybell.models.interface import sigmoid
+from earlybell.models.measures import roc_auc
+
+IN_TERM_RATE = 0.004
+_PRIOR_ROWS = 40_000
+_SCORED_OVER = 5_000
+_DRIFT_ROWS_A_LESSON = 32
+
+
+class Lesson(NamedTuple):
+    """Students' features two weeks ago, and whether they have disengaged since."""
+
+    features: np.ndarray
+    disengaged: np.ndarray
+
+
+def _rows(features: np.ndarray) -> list[dict[Any, float]]:
+    return [dict(enumerate(row)) for row in features.tolist()]
+
+
+def online_logits(weights: Sequence[float], features: np.ndarray) -> np.ndarray:
+    """What river's logistic model with these weights (the intercept last) says of each row."""
+    return np.asarray(features @ np.array(weights[:-1]) + weights[-1])
+
+
+def teach(weights: Sequence[float], lesson: Lesson, rate: float = IN_TERM_RATE) -> list[float]:
+    """The weights after a lesson. Plain SGD keeps no other state, so they restore it exactly."""
+    model = linear_model.LogisticRegression(
+        optim.SGD(rate), intercept_init=weights[-1], intercept_lr=rate * 4
+    )
+    model._weights.update(dict(enumerate(weights[:-1])))  # river has no public setter.
+    for row, label in zip(_rows(lesson.features), lesson.disengaged.tolist(), strict=True):
+        model.learn_one(row, label)
+    learned = model.weights
+    return [*(learned[column] for column in range(len(weights) - 1)), model.intercept]
+
+
+def prior_weights(lessons: list[Lesson], features: int) -> list[float]:
+    """Where a new course's model starts: what finished courses taught."""
+    weights = [0.0] * (features + 1)
+    if lessons:
+        table, labels = map(np.concatenate, zip(*lessons, strict=True))
+        random = np.random.default_rng(0)
+        for rate in 0.02, 0.002:
+            rows = random.integers(len(table), size=min(_PRIOR_ROWS, 5 * len(table)))
+            weights = teach(weights, Lesson(table[rows], labels[rows]), rate)
+    return weights
+
+
+class OnlineQuality:
+    """Scores the river models on each label before they learn it, and watches for drift.
+
+    The tree lives here, shared by a worker's courses. It cannot be stored without a pickle, so it
+    relearns after a restart and feeds no served score.
+    """
+
+    def __init__(self) -> None:
+        self._tree = tree.HoeffdingTreeClassifier(max_depth=8, leaf_prediction="mc")
+        self._drift = drift.ADWIN()
+        self._labels: deque[bool] = deque(maxlen=_SCORED_OVER)
+        self._risks = {
+            name: deque[float](maxlen=_SCORED_OVER) for name in ("river_logistic", "river_tree")
+        }
+        self.learned = 0
+        self.drifts = 0
+
+    def observe(self, lesson: Lesson, weights_then: Sequence[float]) -> None:
+        rows, labels = _rows(lesson.features), lesson.disengaged.tolist()
+        risks = sigmoid(online_logits(weights_then, lesson.features))
+        self._labels += labels
+        self._risks["river_logistic"] += risks.tolist()
+        self._risks["river_tree"] += [
+            self._tree.predict_proba_one(row).get(True, 0.0) for row in rows
+        ]
+        for row, label in zip(rows, labels, strict=True):
+            self._tree.learn_one(row, label)
+        # A few rows of each, so that one large course is not taken for a change in them all.
+        for error in np.abs(lesson.disengaged - risks)[:_DRIFT_ROWS_A_LESSON].tolist():
+            self._drift.update(error)
+            self.drifts += self._drift.drift_detected
+        self.learned += len(rows)
+
+    def roc_aucs(self) -> dict[str, float]:
+        labels = np.array(self._labels, bool)
+        return {name: roc_auc(labels, np.array(risks)) for name, risks in self._risks.items()}
+
+
+class RiverModel:
+    """A river classifier behind the batch interface, for backtests and `compare`."""
+
+    def __init__(self, is_tree: bool) -> None:
+        self._is_tree = is_tree
+
+    def fit(self, examples: Examples) -> None:
+        self._classes = examples.class_count
+        self._models: list[Any] = (
+            [tree.HoeffdingTreeClassifier(grace_period=50, tau=0.1, max_depth=8)]
+            if self._is_tree
+            else [linear_model.LogisticRegression() for _ in range(self._classes)]
+        )
+        order = np.random.default_rng(0).permutation(len(examples))[:_PRIOR_ROWS]
+        labels = examples.classes[order].tolist()
+        for row, label in zip(_rows(examples.inputs.features[order]), labels, strict=True):
+            for own, model in enumerate(self._models):
+                model.learn_one(row, label if self._is_tree else label == own)
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        shares = np.full((len(inputs.features), self._classes), 1e-9)
+        for at, row in enumerate(_rows(inputs.features)):
+            if self._is_tree:
+                for label, share in self._models[0].predict_proba_one(row).items():
+                    shares[at, label] += share
+            else:
+                shares[at] += [model.predict_proba_one(row)[True] for model in self._models]
+        return Prediction(shares / shares.sum(1, keepdims=True), np.full(len(shares), np.nan))

@@ -1,0 +1,137 @@
+"""Models that may move the risk only the way each feature is known to.
+
+A few hundred students cannot teach a free model that silence is bad news; told the directions,
+these learn the sizes, and carry over to other courses.
+"""
+
+import numpy as np
+
+from earlybell.errors import EarlybellError
+from earlybell.models.inputs import AT, FEATURES, Examples, Inputs, Prediction
+from earlybell.models.interface import Weights, pass_or_fail, sigmoid
+
+_DIRECTIONS = np.array(list(FEATURES.values()))
+_PRIOR_WEIGHT = 0.08
+_PRIOR_STUDENTS = 6
+_TREES, _DEPTH = 120, 3
+
+
+def fit_bounded_logistic(
+    table: np.ndarray,
+    failed: np.ndarray,
+    directions: np.ndarray,
+    prior: np.ndarray,
+    pull: np.ndarray,
+) -> np.ndarray:
+    """Weights that keep their directions, each pulled towards its prior."""
+    from scipy.optimize import minimize
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, gap = table @ weights, weights - prior
+        value = (np.logaddexp(0, logits) - failed * logits).mean() + (pull * gap**2).sum() / 2
+        return value, table.T @ (sigmoid(logits) - failed) / len(table) + pull * gap
+
+    bounds = [(0 if way > 0 else None, 0 if way < 0 else None) for way in directions]
+    return np.asarray(minimize(loss, prior, jac=True, bounds=bounds, options={"ftol": 1e-8}).x)
+
+
+class SignedLogistic:
+    """Logistic regression whose weights slide from an early set to a late one over the term."""
+
+    def fit(self, examples: Examples) -> None:
+        table = _by_stage(examples.inputs.features)
+        centre = table.mean(0)
+        prior = np.concatenate([_DIRECTIONS * _PRIOR_WEIGHT, np.zeros(2 * len(FEATURES) + 1)])
+        pull = np.append(np.full(table.shape[1], _PRIOR_STUDENTS / len(set(examples.people))), 0)
+        centred = np.column_stack([table - centre, np.ones(len(table))])
+        directions = np.append(np.tile(_DIRECTIONS, 3), 0)
+        self._weights = fit_bounded_logistic(centred, examples.failed, directions, prior, pull)
+        self._weights[-1] -= centre @ self._weights[:-1]
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(_by_stage(features) @ self._weights[:-1] + self._weights[-1])
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        return pass_or_fail(sigmoid(self.logits(inputs.features)))
+
+    def weights(self) -> Weights:
+        return {"weights": self._weights}
+
+    def restore(self, weights: Weights) -> None:
+        self._weights = weights["weights"]
+
+
+def _by_stage(features: np.ndarray) -> np.ndarray:
+    late = np.sqrt(features[:, AT["progress"], None], dtype=np.float64)
+    return np.hstack([features, features * late / 2, features * (1 - late) / 2])
+
+
+class SignedBoosting:
+    """scikit-learn's monotonic boosting, kept as full binary trees in three arrays."""
+
+    def fit(self, examples: Examples) -> None:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        rows_each = len(examples) / len(set(examples.people))
+        fitted = HistGradientBoostingClassifier(
+            max_iter=_TREES,
+            max_depth=_DEPTH,
+            learning_rate=0.06,
+            monotonic_cst=_DIRECTIONS,
+            min_samples_leaf=int(8 * rows_each),
+            max_features=0.3,
+            l2_regularization=10,
+            max_bins=63,
+            early_stopping=False,
+            random_state=0,
+        ).fit(examples.inputs.features, examples.failed)
+        self._columns = np.zeros((_TREES, 2**_DEPTH), np.int64)
+        self._cuts = np.full((_TREES, 2**_DEPTH), np.inf)
+        self._leaves = np.zeros((_TREES, 2**_DEPTH))
+        for tree, (predictor,) in enumerate(fitted._predictors):
+            self._copy(tree, predictor.nodes, 0, 1)
+        self._leaves[0] += fitted._baseline_prediction.item()
+        sample = examples.inputs.features[:200]
+        if not np.allclose(self._logits(sample), fitted.decision_function(sample)):
+            raise EarlybellError(
+                "This scikit-learn keeps its trees in a form earlybell cannot read."
+            )
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        features = inputs.features
+        pieces = np.array_split(features, 1 + len(features) // 512)
+        return pass_or_fail(sigmoid(np.concatenate([self._logits(piece) for piece in pieces])))
+
+    def weights(self) -> Weights:
+        return {"columns": self._columns, "cuts": self._cuts, "leaves": self._leaves}
+
+    def restore(self, weights: Weights) -> None:
+        self._columns, self._cuts, self._leaves = (
+            weights["columns"],
+            weights["cuts"],
+            weights["leaves"],
+        )
+
+    def _copy(self, tree: int, nodes: np.ndarray, node: int, place: int) -> None:
+        """The children of place p are 2p and 2p + 1. A shallow leaf is reached by going left."""
+        if nodes[node]["is_leaf"]:
+            self._leaves[tree, (place << _DEPTH + 1 - place.bit_length()) - 2**_DEPTH] = nodes[
+                node
+            ]["value"]
+            return
+        self._columns[tree, place] = nodes[node]["feature_idx"]
+        self._cuts[tree, place] = nodes[node]["num_threshold"]
+        self._copy(tree, nodes, nodes[node]["left"], 2 * place)
+        self._copy(tree, nodes, nodes[node]["right"], 2 * place + 1)
+
+    def _logits(self, features: np.ndarray) -> np.ndarray:
+        # Trees x places x rows. Asking every question is quicker in numpy than following a path.
+        right = np.ascontiguousarray(features.T)[self._columns] > self._cuts[:, :, None]
+        leaf = np.zeros((len(right), len(features)), np.uint8)
+        for level in range(_DEPTH):
+            turn = np.zeros(leaf.shape, bool)
+            for branch in range(2**level):
+                turn |= (leaf == branch) & right[:, 2**level + branch]
+            leaf = 2 * leaf + turn
+        first_leaves = np.arange(0, self._leaves.size, 2**_DEPTH)[:, None]
+        return np.asarray(self._leaves.take(first_leaves + leaf).sum(0))

@@ -1,0 +1,202 @@
+"""Trains the served blend on finished runs, weighting its members on data they did not see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from earlybell.errors import EarlybellError
+from earlybell.models.blend import IN_TERM, Blend
+from earlybell.models.card import Card, family
+from earlybell.models.inputs import BANDS, FEATURES, Examples, Inputs, risk_patterns
+from earlybell.models.interface import logit
+from earlybell.models.lineup import SERVED, make_storable
+from earlybell.models.measures import roc_auc
+from earlybell.models.online import Lesson, online_logits, prior_weights, teach
+from earlybell.models.signed import fit_bounded_logistic
+
+MIN_STUDENTS, MIN_OF_EACH_OUTCOME = 40, 8
+FOLDS = 3
+TRAINING_STEPS = (FOLDS + 1) * len(SERVED)
+# Where the weights start, and how many students' worth of evidence it takes to move them.
+_PRIOR = {
+    "signed_logistic": 0.4,
+    "signed_boosting": 0.15,
+    "ann_lstm": 0.15,
+    "grid": 0.15,
+    "region": 0.15,
+    IN_TERM: 0,
+}
+_PRIOR_STUDENTS = 40
+_FAMILY_PRIOR_STUDENTS = 2
+
+
+class TooLittleData(EarlybellError):
+    """Nothing is wrong, but there is not yet enough to learn from."""
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """A row for each student still enrolled on each of some days, and how they ended."""
+
+    course: str
+    name: str
+    inputs: Inputs
+    days: np.ndarray  # From the run's start.
+    people: np.ndarray  # A hash of each row's student id.
+    bands: np.ndarray
+    scores: np.ndarray
+    lessons: dict[int, Lesson]  # What the run's river model was taught, by day.
+
+    def take(self, rows: np.ndarray) -> "FinishedRun":
+        columns = {
+            name: getattr(self, name)[rows] for name in ("days", "people", "bands", "scores")
+        }
+        return replace(self, inputs=self.inputs.take(rows), **columns)
+
+    def in_term_logits(self, prior: list[float]) -> np.ndarray:
+        """What the run's river model said of each row, knowing what it knew on that day."""
+        logits, weights = np.zeros(len(self.days)), prior
+        for day in sorted({*self.lessons, *self.days.tolist()}):
+            if day in self.lessons:
+                weights = teach(weights, self.lessons[day])
+            logits[self.days == day] = online_logits(
+                weights, self.inputs.features[self.days == day]
+            )
+        return logits
+
+
+def examples_of(runs: Sequence[FinishedRun]) -> Examples:
+    people, bands, scores = (
+        np.concatenate([getattr(run, name) for run in runs])
+        for name in ("people", "bands", "scores")
+    )
+    inputs = Inputs.join([run.inputs for run in runs])
+    return Examples(inputs, bands, len(BANDS), scores, risk_patterns(inputs.sequences), people)
+
+
+def train_blend(
+    runs: Sequence[FinishedRun], effort: float = 1.0, on_step: Callable[[], None] = lambda: None
+) -> Blend:
+    if not has_enough(runs):
+        passed, failed = _passed_and_failed(runs)
+        raise TooLittleData(
+            f"Too few outcomes to train on: {passed} students passed and {failed} failed or "
+            f"withdrew. Training needs {MIN_STUDENTS}, with {MIN_OF_EACH_OUTCOME} of each kind."
+        )
+    examples = examples_of(runs)
+    run_of = np.repeat(np.arange(len(runs)), [len(run.days) for run in runs])
+    prior = prior_weights(
+        [lesson for run in runs for lesson in run.lessons.values()], len(FEATURES)
+    )
+    in_term = np.concatenate([run.in_term_logits(prior) for run in runs])
+
+    held_out, folds = _folds(examples, run_of)
+    unseen = {name: np.zeros(len(examples)) for name in SERVED} | {IN_TERM: in_term}
+    for fold in range(FOLDS):
+        taught, tested = examples.take(folds != fold), examples.inputs.take(folds == fold)
+        for name in SERVED:
+            if len(tested.features):
+                model = make_storable(name, effort / 2)
+                model.fit(taught)
+                unseen[name][folds == fold] = logit(model.predict(tested).risk)
+            on_step()
+    weights = _blend_weights(unseen, examples, run_of)
+    unseen["earlybell"] = np.sum([weights[name] * unseen[name] for name in weights], axis=0)
+
+    members = {name: make_storable(name, effort) for name in SERVED}
+    for member in members.values():
+        member.fit(examples)
+        on_step()
+    card = Card(
+        features=list(FEATURES),
+        runs=[run.name for run in runs],
+        enrolments=sum(len(set(run.people)) for run in runs),
+        weights=weights,
+        intercept=0.0,
+        family_offsets={},
+        online_prior=prior,
+        held_out=held_out,
+        held_out_auc={name: round(mean_auc(runs, logits), 4) for name, logits in unseen.items()},
+    )
+    blend = Blend(card, members)
+    families = np.array([family(run.course) for run in runs])[run_of]
+    _set_offsets(card, blend.logits(examples.inputs, in_term), examples, families)
+    return blend
+
+
+def mean_auc(runs: Sequence[FinishedRun], logits: np.ndarray) -> float:
+    """ROC-AUC within each run and day, as a tutor meets it, averaged by their sizes."""
+    aucs, sizes = [], []
+    own_logits = np.split(logits, np.cumsum([len(run.days) for run in runs])[:-1])
+    for run, own in zip(runs, own_logits, strict=True):
+        for day in np.unique(run.days):
+            auc = roc_auc(run.bands[run.days == day] == 0, own[run.days == day])
+            if not np.isnan(auc):
+                aucs.append(auc)
+                sizes.append((run.days == day).sum())
+    return float(np.average(aucs, weights=sizes)) if aucs else 0.5
+
+
+def has_enough(
+    runs: Sequence[FinishedRun], students: int = MIN_STUDENTS, of_each: int = MIN_OF_EACH_OUTCOME
+) -> bool:
+    return sum(counts := _passed_and_failed(runs)) >= students and min(counts) >= of_each
+
+
+def _passed_and_failed(runs: Sequence[FinishedRun]) -> tuple[int, int]:
+    passed = {person for run in runs for person in run.people[run.bands > 0].tolist()}
+    failed = {person for run in runs for person in run.people[run.bands == 0].tolist()}
+    return len(passed), len(failed)
+
+
+def _folds(examples: Examples, run_of: np.ndarray) -> tuple[str, np.ndarray]:
+    """Whole runs where the others are enough to learn from, or else whole students."""
+    by_size = np.argsort(np.argsort(-np.bincount(run_of), kind="stable"))
+    folds = by_size[run_of] % FOLDS
+    if all(
+        len(set(examples.people[(folds != fold) & outcome])) >= MIN_OF_EACH_OUTCOME
+        for fold in range(FOLDS)
+        for outcome in (examples.failed, ~examples.failed)
+    ):
+        return "courses", folds
+    folds = np.zeros(len(examples), int)
+    for outcome in examples.failed, ~examples.failed:
+        folds[outcome] = np.unique(examples.people[outcome], return_inverse=True)[1] % FOLDS
+    return "students", folds
+
+
+def _blend_weights(
+    unseen: dict[str, np.ndarray], examples: Examples, run_of: np.ndarray
+) -> dict[str, float]:
+    """Each run's level is fitted apart, so a member is not blamed for a hard course."""
+    table = np.column_stack([unseen[name] for name in _PRIOR])
+    levels = np.zeros(len(table))
+    for run in np.unique(run_of):
+        own = run_of == run
+        table[own] -= table[own].mean(0)
+        levels[own] = _level(table[own] @ list(_PRIOR.values()), examples.failed[own], 1e-3)
+    pull = np.append(np.full(len(_PRIOR), _PRIOR_STUDENTS / len(set(examples.people))), 0)
+    prior = np.array([*_PRIOR.values(), 1.0])
+    fitted = fit_bounded_logistic(
+        np.column_stack([table, levels]), examples.failed, np.ones(len(prior)), prior, pull
+    )
+    return dict(zip(_PRIOR, fitted.round(4).tolist(), strict=False))
+
+
+def _set_offsets(card: Card, logits: np.ndarray, examples: Examples, families: np.ndarray) -> None:
+    card.intercept = _level(logits, examples.failed, 0)
+    for name in np.unique(families).tolist():
+        own = families == name
+        pull = _FAMILY_PRIOR_STUDENTS / len(set(examples.people[own]))
+        card.family_offsets[name] = _level(logits[own] + card.intercept, examples.failed[own], pull)
+
+
+def _level(logits: np.ndarray, failed: np.ndarray, pull: float) -> float:
+    """What to add to logits so that their mean risk is the rate of failure."""
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    return float(
+        brentq(lambda level: (expit(logits + level) - failed).mean() + pull * level, -50, 50)
+    )

@@ -1,0 +1,1 @@
+"""Turn files and simulations into events, and put events in the log."""

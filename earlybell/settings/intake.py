@@ -1,0 +1,7 @@
+"""Settings of the gateway and of files."""
+
+from pydantic import BaseModel
+
+
+class IntakeSettings(BaseModel):
+    pass

@@ -1,0 +1,1 @@
+"""What outlives a process: checkpoints, scores, cases, rejected input and models."""

@@ -1,0 +1,213 @@
+"""Saves and reads back the partitions' state."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy.dialects.sqlite import insert
+
+from earlybell.errors import EarlybellError
+from earlybell.store.database import Database, put, read_meta, write_meta
+from earlybell.store.records import Checkpoint, DayScores, Standing, StoredCourse
+from earlybell.store.rejections import keep_aside
+from earlybell.store.schema.core import (
+    cases,
+    courses,
+    day_chunks,
+    day_scores,
+    fact_chunks,
+    outbox,
+    partitions,
+    standings,
+    tallies,
+)
+
+_HEAD = select(courses.c.head).where(courses.c.course == bindparam("name"))
+_FACTS = (
+    select(fact_chunks.c.facts)
+    .where(fact_chunks.c.course == bindparam("name"))
+    .order_by(fact_chunks.c.number)
+)
+_CLICKS = select(day_chunks.c.day, day_chunks.c.clicks).where(
+    day_chunks.c.course == bindparam("name")
+)
+_OF_DAY = (day_chunks.c.course == bindparam("name")) & (day_chunks.c.day == bindparam("on"))
+_LEDGER = select(day_chunks.c.ledger).where(_OF_DAY).order_by(day_chunks.c.number)
+_EPOCHS = select(partitions.c.number, partitions.c.epoch)
+
+
+class Lease(NamedTuple):
+    """The right to write a partition's state, until another worker takes it."""
+
+    partition: int
+    epoch: int
+
+
+class Checkpoints:
+    """Also the core's Archive."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def bind(self, log: str, adopt: bool = False) -> None:
+        """Offsets mean something in one log only. `adopt` forgets them and takes another."""
+        with self._database.writing() as connection:
+            bound = read_meta(connection, "log") or log
+            if adopt:
+                connection.execute(
+                    update(partitions).values(next_offset=0, epoch=partitions.c.epoch + 1)
+                )
+            elif bound != log:
+                raise EarlybellError(
+                    f"{self._database.folder} follows another log ({bound}) than this one ({log}). "
+                    "Check --kafka and --data. To move over on purpose, start the worker once "
+                    "with --adopt-log."
+                )
+            write_meta(connection, "log", log)
+
+    def take(self, partition: int) -> tuple[Lease, int]:
+        """A partition's lease and next offset. Its last owner can write no more."""
+        first = insert(partitions).values(number=partition, epoch=1, next_offset=0)
+        taken = first.on_conflict_do_update(
+            index_elements=["number"], set_={"epoch": partitions.c.epoch + 1}
+        )
+        with self._database.writing() as connection:
+            epoch, offset = connection.execute(
+                taken.returning(partitions.c.epoch, partitions.c.next_offset)
+            ).one()
+        return Lease(partition, epoch), offset
+
+    def holds(self, lease: Lease) -> bool:
+        with self._database.reading() as connection:
+            return lease in _leases(connection)
+
+    def offset(self, partition: int) -> int:
+        with self._database.reading() as connection:
+            return (
+                connection.scalar(
+                    select(partitions.c.next_offset).where(partitions.c.number == partition)
+                )
+                or 0
+            )
+
+    def save(
+        self, lease: Lease, checkpoint: Checkpoint, destinations: Sequence[str], now: float
+    ) -> bool:
+        """False, with nothing written, if the lease was lost."""
+        held = (partitions.c.number == lease.partition) & (partitions.c.epoch == lease.epoch)
+        with self._database.writing() as connection:
+            if not connection.execute(
+                update(partitions).where(held).values(next_offset=checkpoint.offset)
+            ).rowcount:
+                return False
+            _save_state(connection, checkpoint)
+            _save_cases(connection, checkpoint)
+            due = [
+                (to, alert, lease.partition)
+                for alert in checkpoint.announcements
+                for to in destinations
+            ]
+            put(connection, outbox, due, replace=False)
+            keep_aside(connection, checkpoint.rejections, now)
+            for (source, result), events in checkpoint.tallies.items():
+                _tally(
+                    connection, source, result, events, checkpoint.last_received.get(source, now)
+                )
+        return True
+
+    def save_standings(self, changed: Sequence[tuple[Lease, list[Standing]]]) -> None:
+        """Standings follow from state, so they need not wait for a checkpoint."""
+        with self._database.writing() as connection:
+            held = _leases(connection)
+            put(
+                connection,
+                standings,
+                [row for lease, rows in changed if lease in held for row in rows],
+            )
+
+    def course(self, name: str) -> StoredCourse | None:
+        with self._database.reading() as connection:
+            head = connection.scalar(_HEAD, {"name": name})
+            if head is None:
+                return None
+            clicks = [(day, blob) for day, blob in connection.execute(_CLICKS, {"name": name})]
+            return StoredCourse(head, list(connection.scalars(_FACTS, {"name": name})), clicks)
+
+    def ledger(self, course: str, day: int) -> list[bytes]:
+        with self._database.reading() as connection:
+            return list(connection.scalars(_LEDGER, {"name": course, "on": day}))
+
+    def course_names(self, only_watched: bool = False) -> list[str]:
+        query = select(courses.c.course).order_by(courses.c.course)
+        with self._database.reading() as connection:
+            return list(
+                connection.scalars(
+                    query.where(courses.c.watched | courses.c.stale) if only_watched else query
+                )
+            )
+
+    def has_stale(self) -> bool:
+        """Whether a course that only files feed awaits its standings. Live ones always may."""
+        query = select(courses.c.course).where(courses.c.stale, ~courses.c.watched).limit(1)
+        with self._database.reading() as connection:
+            return connection.scalar(query) is not None
+
+    def scores(self, course: str) -> list[DayScores]:
+        query = select(day_scores).where(day_scores.c.course == course).order_by(day_scores.c.day)
+        with self._database.reading() as connection:
+            return [DayScores(*row) for row in connection.execute(query)]
+
+    def tallies(self) -> dict[tuple[str, str], tuple[int, float]]:
+        """By (source, result): how many events, and when the last was received."""
+        with self._database.reading() as connection:
+            rows = connection.execute(select(tallies))
+            return {(source, result): (events, last) for source, result, events, last in rows}
+
+
+def _leases(connection: Connection) -> set[Lease]:
+    return {Lease(*row) for row in connection.execute(_EPOCHS)}
+
+
+def _save_state(connection: Connection, checkpoint: Checkpoint) -> None:
+    if whole := [
+        {"name": chunk.course, "on": chunk.day} for chunk in checkpoint.days if not chunk.number
+    ]:
+        connection.execute(delete(day_chunks).where(_OF_DAY), whole)
+    if whole := [{"name": chunk.course} for chunk in checkpoint.facts if not chunk.number]:
+        connection.execute(
+            delete(fact_chunks).where(fact_chunks.c.course == bindparam("name")), whole
+        )
+    for course in checkpoint.new_runs:
+        connection.execute(delete(standings).where(standings.c.course == course))
+    put(connection, courses, checkpoint.heads)
+    put(connection, fact_chunks, checkpoint.facts)
+    put(connection, day_chunks, checkpoint.days)
+    put(connection, day_scores, checkpoint.scores, replace=False)
+
+
+def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
+    opened = [
+        (*alert[:7], msgspec.json.encode(alert.reasons).decode(), alert.model, None, None)
+        for alert in checkpoint.alerts
+    ]
+    put(connection, cases, opened, replace=False)
+    if checkpoint.closures:
+        connection.execute(
+            update(cases).where(cases.c.id == bindparam("case"), cases.c.closed.is_(None)),
+            [
+                {"case": id_, "closed": time, "closed_because": why}
+                for id_, time, why in checkpoint.closures
+            ],
+        )
+
+
+def _tally(connection: Connection, source: str, result: str, events: int, received: float) -> None:
+    if events:
+        first = insert(tallies).values(
+            source=source, result=result, events=events, last_received=received
+        )
+        more = {"events": tallies.c.events + events, "last_received": received}
+        connection.execute(
+            first.on_conflict_do_update(index_elements=["source", "result"], set_=more)
+        )

@@ -1,0 +1,101 @@
+"""What people and other programs are shown: students and alerts, as plain values."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, select
+
+from earlybell.days import Days, iso
+from earlybell.store.schema.core import cases, outbox, standings
+
+STUDENT_FIELDS = (
+    *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
+    *("disengaging", "last_active", "as_of", "model"),
+)
+ALERT_FIELDS = (
+    *("id", "course", "student", "time", "risk", "reasons", "kind", "band", "status"),
+    *("closed", "closed_because", "model"),
+)
+HIGH_RISK, RAISED_RISK = 0.7, 0.45
+
+
+def band(risk: float) -> str:
+    return "high" if risk >= HIGH_RISK else "raised" if risk >= RAISED_RISK else "low"
+
+
+def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+    """By course, the highest risk first."""
+    own = standings.c
+    has_case = exists().where(
+        cases.c.course == own.course, cases.c.student == own.student, cases.c.closed.is_(None)
+    )
+    highest_first = own.risk.desc().nulls_last()
+    rank = func.rank().over(partition_by=own.course, order_by=highest_first)
+    query = select(standings, has_case, rank).order_by(own.course, highest_first, own.student)
+    rows = connection.execute(query.where(own.course.in_(courses)) if courses else query)
+    for (
+        course,
+        student,
+        enrolled,
+        risk,
+        soon,
+        activity,
+        last,
+        watch,
+        _,
+        as_of,
+        model,
+        case,
+        place,
+    ) in rows:
+        values = (
+            *(course, student, enrolled, round(risk, 6) if enrolled else None, activity),
+            *((band(risk), place) if enrolled else (None, None)),
+            "withdrawn" if not enrolled else "alert" if case else "watch" if watch else "ok",
+            *(round(soon, 6) if enrolled else None, last and iso(last), iso(as_of), model),
+        )
+        yield dict(zip(STUDENT_FIELDS, values, strict=True))
+
+
+def alerts(
+    connection: Connection, days: Days, courses: Sequence[str] = (), only_open: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Oldest first."""
+    conditions: list[ColumnElement[bool]] = [cases.c.course.in_(courses)] if courses else []
+    if only_open:
+        conditions.append(cases.c.closed.is_(None))
+    return _alerts(connection, days, conditions)
+
+
+def unsent(
+    connection: Connection, days: Days, destination: str, partitions: Sequence[int]
+) -> list[dict[str, Any]]:
+    due = select(outbox.c.alert).where(
+        outbox.c.destination == destination, outbox.c.partition.in_(partitions)
+    )
+    return list(_alerts(connection, days, [cases.c.id.in_(due.limit(1000))]))
+
+
+def mark_sent(connection: Connection, destination: str, ids: Sequence[str]) -> None:
+    sent = delete(outbox).where(
+        outbox.c.destination == destination, outbox.c.alert == bindparam("sent")
+    )
+    connection.execute(sent, [{"sent": each} for each in ids])
+
+
+def _alerts(
+    connection: Connection, days: Days, conditions: list[ColumnElement[bool]]
+) -> Iterator[dict[str, Any]]:
+    def written(instant: float) -> str:
+        return days.moment(int(instant)).isoformat()
+
+    query = select(cases).where(*conditions).order_by(cases.c.time, cases.c.course, cases.c.student)
+    for case in connection.execute(query):
+        values = (
+            *(case.id, case.course, case.student, written(case.time), round(case.risk, 6)),
+            *(msgspec.json.decode(case.reasons), case.kind, band(case.risk)),
+            *(("closed", written(case.closed)) if case.closed else ("open", None)),
+            *(case.closed_because, case.model),
+        )
+        yield dict(zip(ALERT_FIELDS, values, strict=True))

@@ -1,0 +1,123 @@
+"""What the core hands to the store and asks of it. Plain data: no SQL here."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from earlybell.events import Rejection
+
+
+class CourseHead(NamedTuple):
+    """The small, changing part of a course's state."""
+
+    course: str
+    closed: int | None
+    watched: bool  # Needs a worker's attention though no event comes.
+    stale: bool  # Its standings may lag behind its state.
+    head: bytes
+
+
+class DayChunk(NamedTuple):
+    """Events of one course and day: their ledger, and their clicks summed."""
+
+    course: str
+    day: int
+    number: int  # Chunk 0 replaces all the day's earlier chunks.
+    clicks: bytes
+    ledger: bytes
+
+
+class FactChunk(NamedTuple):
+    course: str
+    number: int  # Chunk 0 replaces all the course's earlier chunks.
+    facts: bytes
+
+
+class StoredCourse(NamedTuple):
+    head: bytes
+    facts: list[bytes]
+    clicks: list[tuple[int, bytes]]  # (day, clicks)
+
+
+class DayScores(NamedTuple):
+    course: str
+    day: int
+    model: str
+    scores: bytes
+
+
+class Standing(NamedTuple):
+    """An enrolment as it is now."""
+
+    course: str
+    student: str
+    enrolled: bool
+    risk: float | None
+    disengaging: float | None
+    activity: int
+    last_active: int | None
+    watch: bool
+    rostered: bool  # Has an enrolment event, rather than being known from activity alone.
+    as_of: int
+    model: str
+
+
+class Alert(NamedTuple):
+    """The opening of a case."""
+
+    id: str
+    course: str
+    student: str
+    day: int
+    time: float
+    risk: float
+    kind: str
+    reasons: list[str]
+    model: str
+
+
+class Closure(NamedTuple):
+    id: str
+    time: float
+    why: str
+
+
+@dataclass
+class Forgotten:
+    """Tells whether an id is a forgotten person's, without holding their ids."""
+
+    key: bytes
+    hashes: set[str]
+
+    def hash(self, student: str) -> str:
+        return hashlib.blake2b(student.encode(), key=self.key, digest_size=16).hexdigest()
+
+    def __contains__(self, student: str) -> bool:
+        return bool(self.hashes) and self.hash(student) in self.hashes
+
+
+@dataclass
+class Checkpoint:
+    """Everything that changed in a partition up to an offset, stored whole or not at all."""
+
+    offset: int = 0
+    heads: list[CourseHead] = field(default_factory=list)
+    facts: list[FactChunk] = field(default_factory=list)
+    days: list[DayChunk] = field(default_factory=list)
+    scores: list[DayScores] = field(default_factory=list)
+    new_runs: list[str] = field(default_factory=list)  # Courses whose standings start afresh.
+    alerts: list[Alert] = field(default_factory=list)
+    closures: list[Closure] = field(default_factory=list)
+    announcements: list[str] = field(default_factory=list)  # Ids of alerts to send.
+    rejections: list[Rejection] = field(default_factory=list)
+    tallies: Counter[tuple[str, str]] = field(default_factory=Counter)  # By (source, result).
+    last_received: dict[str, float] = field(default_factory=dict)  # By source.
+
+
+class Archive(Protocol):
+    """The stored state that the core reads back when it needs it."""
+
+    def course(self, name: str) -> StoredCourse | None: ...
+
+    def ledger(self, course: str, day: int) -> list[bytes]: ...

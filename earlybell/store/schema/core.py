@@ -1,0 +1,167 @@
+"""The tables that the agents write."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+meta = Table(
+    "meta",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+partitions = Table(
+    "partitions",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("epoch", BigInteger, nullable=False),  # Rises with each owner, and fences the last.
+    Column("next_offset", BigInteger, nullable=False),
+)
+
+# The next six have their columns in the order of the records that fill them.
+courses = Table(
+    "courses",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("closed", Integer),
+    Column("watched", Boolean, nullable=False),
+    Column("stale", Boolean, nullable=False),
+    Column("head", LargeBinary, nullable=False),
+)
+
+fact_chunks = Table(
+    "fact_chunks",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("facts", LargeBinary, nullable=False),
+)
+
+day_chunks = Table(
+    "day_chunks",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("day", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("clicks", LargeBinary, nullable=False),
+    Column("ledger", LargeBinary, nullable=False),
+)
+
+day_scores = Table(
+    "day_scores",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("day", Integer, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("scores", LargeBinary, nullable=False),
+)
+
+standings = Table(
+    "standings",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("student", Text, primary_key=True),
+    Column("enrolled", Boolean, nullable=False),
+    Column("risk", Double),
+    Column("disengaging", Double),
+    Column("activity", BigInteger, nullable=False),
+    Column("last_active", Integer),
+    Column("watch", Boolean, nullable=False),
+    Column("rostered", Boolean, nullable=False),
+    Column("as_of", Integer, nullable=False),
+    Column("model", Text, nullable=False),
+    Index("standings_by_student", "student"),
+    sqlite_with_rowid=False,
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("course", Text, nullable=False),
+    Column("student", Text, nullable=False),
+    Column("day", Integer, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("risk", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("reasons", Text, nullable=False),  # A JSON list.
+    Column("model", Text, nullable=False),
+    Column("closed", Double),
+    Column("closed_because", Text),
+    Index("cases_by_enrolment", "course", "student"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("destination", Text, primary_key=True),
+    Column("alert", Text, primary_key=True),
+    Column("partition", Integer, nullable=False),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("of", Text, primary_key=True),  # "student" or "course".
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("time", Double, nullable=False),
+)
+
+voids = Table(
+    "voids", metadata, Column("target", BigInteger, primary_key=True, autoincrement=False)
+)
+forgotten = Table("forgotten", metadata, Column("hash", Text, primary_key=True))
+
+rejections = Table(
+    "rejections",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("place", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("text", LargeBinary, nullable=False),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("result", Text, primary_key=True),
+    Column("events", BigInteger, nullable=False),
+    Column("last_received", Double, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("created", Double, nullable=False),
+    Column("promoted", Double),  # The latest to be promoted serves.
+    Column("note", Text, nullable=False),
+    Column("stored", LargeBinary, nullable=False),
+)
+
+trainings = Table(
+    "trainings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("started", Double, nullable=False),
+    Column("lease_ends", Double, nullable=False),
+    Column("result", Text),  # Null while it runs.
+    Column("message", Text),
+    Column("data", Text),  # A fingerprint of the outcomes that it had.
+)

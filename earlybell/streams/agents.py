@@ -1,0 +1,100 @@
+"""The Faust app. Its agent only wires; the worker does the work, on either transport."""
+
+import logging
+from typing import Any
+
+import faust
+import mode
+from faust.app.base import BootStrategy as Boot
+from faust.serializers import codecs
+
+from earlybell.log.messages import Batch
+from earlybell.log.topics import Topics, ssl_context
+from earlybell.settings import Settings
+from earlybell.streams.fetches import Transport
+from earlybell.streams.worker import Worker
+
+BUFFERED_BATCHES = 32
+
+
+class _Untouched(codecs.Codec):
+    def loads(self, s: bytes) -> Any:
+        return s
+
+
+class _App(faust.App):
+    logger = logging.getLogger("faust.app")
+
+    def _create_directories(self) -> None:
+        """Faust keeps nothing on disk here."""
+
+
+class _BrokerlessApp(_App):
+    logger = _App.logger
+
+    class BootStrategy(Boot):
+        enable_kafka = False
+        enable_web = False
+
+
+class _KafkaApp(_App):
+    logger = _App.logger
+
+    class BootStrategy(Boot):
+        enable_web = False
+
+
+def _wire(app: faust.App, batches: Any, worker: Worker) -> None:
+    @app.agent(batches, supervisor_strategy=mode.CrashingSupervisor)
+    async def track_students(stream: faust.StreamT[list[Batch]]) -> None:
+        # Any error stops the app. Stock Faust would skip the batch and go on with damaged state.
+        async for (batch,) in stream:
+            await worker.consume(batch)
+
+
+def embedded_app(worker: Worker) -> tuple[faust.App, Any]:
+    """The app, and the channel on which to send it `[batch]`."""
+    app = _BrokerlessApp("earlybell", web_enabled=False, stream_buffer_maxsize=2)
+    channel = app.channel()
+    _wire(app, channel, worker)
+    return app, channel
+
+
+def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
+    app = _KafkaApp(
+        settings.kafka_prefix,
+        broker=[f"kafka://{server}" for server in str(settings.kafka).split(",")],
+        broker_credentials=_credentials(settings),
+        broker_session_timeout=10,
+        broker_heartbeat_interval=1,
+        consumer_auto_offset_reset="none",  # Any other value hides events lost to retention.
+        consumer_max_fetch_size=512 * 1024,
+        stream_buffer_maxsize=BUFFERED_BATCHES,
+        stream_wait_empty=False,
+        stream_recovery_delay=0,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
+    transport = Transport(app.conf.broker_consumer, app, loop=app.loop)
+    transport.worker = worker
+    app.transport = transport
+    _wire(
+        app,
+        app.topic(topics.events, key_serializer="raw", value_serializer=_Untouched(), acks=False),
+        worker,
+    )
+    return app
+
+
+def _credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    context = ssl_context(settings)
+    if settings.kafka_password and settings.kafka_username:
+        return faust.SASLCredentials(
+            username=settings.kafka_username,
+            password=settings.kafka_password.get_secret_value(),
+            mechanism=settings.kafka_sasl_mechanism,
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None

@@ -1,0 +1,1 @@
+"""Who is raised with a tutor, when, and in what words."""

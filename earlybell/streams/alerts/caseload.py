@@ -1,0 +1,58 @@
+"""One course's open cases and alert budget."""
+
+import math
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+REST_DAYS = 14  # After a case closes, before the same student can be raised again.
+RECOVERY_SHARE_OF_FLOOR = 0.7
+LEAST_WEEKLY_LIMIT = 2
+
+
+@dataclass(frozen=True)
+class Policy:
+    floor: float = 0.5
+    budget: float = 0.02  # Alerts a week, as a share of the class.
+
+    @property
+    def recovery(self) -> float:
+        """A case closes well below the floor, so that a risk near it does not flap."""
+        return self.floor * RECOVERY_SHARE_OF_FLOOR
+
+
+class Case(Struct, array_like=True):
+    id: str
+    announced: bool = False
+
+
+class Caseload(Struct, array_like=True):
+    credit: float | None = None
+    limit: int = 0  # On alerts in any seven days.
+    raised: list[int] = []  # The days of the latest alerts.
+    cases: dict[int, Case] = {}  # By row.
+    resting: dict[int, int] = {}  # By row, until a day.
+
+    def earn(self, policy: Policy, class_size: int) -> None:
+        """Add a day's share of the weekly budget. Fractions carry over; a quiet month does not."""
+        weekly = policy.budget * class_size
+        self.limit = max(LEAST_WEEKLY_LIMIT, math.ceil(weekly))
+        earned = max(1.0, weekly) if self.credit is None else self.credit + weekly / 7
+        self.credit = min(earned, self.limit + weekly / 7)
+
+    def affordable(self, day: int) -> int:
+        self.raised = [raised for raised in self.raised if raised > day - 7]
+        return max(0, min(int((self.credit or 0) + 1e-9), self.limit - len(self.raised)))
+
+    def may_raise(self, row: int, day: int) -> bool:
+        return row not in self.cases and self.resting.get(row, 0) < day
+
+    def open(self, row: int, day: int, case: Case) -> None:
+        self.credit = (self.credit or 0) - 1
+        self.raised.append(day)
+        self.cases[row] = case
+
+    def close(self, row: int, day: int) -> Case:
+        self.resting = {other: until for other, until in self.resting.items() if until >= day}
+        self.resting[row] = day + REST_DAYS
+        return self.cases.pop(row)

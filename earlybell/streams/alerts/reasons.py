@@ -1,0 +1,173 @@
+"""Why a student is at risk: things that are true of them, and that the model leaned on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.events import CHANNELS
+from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs
+from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.coursework import LOW_MARK
+from earlybell.streams.features.summary import Column
+from earlybell.streams.features.table import feature_table, silence
+
+QUIET_DAYS, LONG_QUIET_DAYS = 7, 14
+USUAL_VISITS_MISSED = 6
+WEAK_MARK = 0.55
+_TYPICAL_OF_ROWS = 64
+
+Judge = Callable[[Inputs], np.ndarray]
+
+
+def _is_unseen(s: np.ndarray) -> np.ndarray:
+    return np.asarray((s[Column.CLICKS_ALL] == 0) & (s[Column.SUBMITTED] == 0))
+
+
+def _never_started(s: np.ndarray) -> np.ndarray:
+    return np.asarray(_is_unseen(s) & (s[Column.DAYS_SINCE_CLICK] >= QUIET_DAYS))
+
+
+def _stopped(s: np.ndarray) -> np.ndarray:
+    """A week's silence is news in a daily visitor, and not in a weekly one."""
+    quiet = silence(s.T)
+    habit = s[Column.ACTIVE_ALL] / np.maximum(s[Column.DAYS_ALL] - quiet, 1)
+    unusual = (quiet >= QUIET_DAYS) & (quiet * habit >= USUAL_VISITS_MISSED)
+    return np.asarray(~_is_unseen(s) & (unusual | (quiet >= LONG_QUIET_DAYS)))
+
+
+def _fading(s: np.ndarray) -> np.ndarray:
+    usual = s[Column.DAYS_28] * s[Column.CLASS_RATE_28]
+    rarely = (s[Column.ACTIVE_28] <= usual / 4) & (s[Column.DAYS_IN_TERM] >= LONG_QUIET_DAYS)
+    return np.asarray(rarely & (usual >= 3) & ~_is_unseen(s) & ~_stopped(s))
+
+
+def _missed_work(s: np.ndarray) -> np.ndarray:
+    return np.asarray((s[Column.MISSED_LATELY] >= 0.25) | (s[Column.MISSED_WEIGHT] >= 0.3))
+
+
+def _low_marks(s: np.ndarray) -> np.ndarray:
+    weak = (s[Column.MARK] < WEAK_MARK) & (s[Column.MARK_STANDING] < -1)
+    failing = (s[Column.LOW_MARKS] >= 0.25) & (s[Column.MARK_STANDING_LATELY] < -0.5)
+    return np.asarray((s[Column.MARKS] > 0) & (weak | failing))
+
+
+def _class_this_week(s: np.ndarray) -> str:
+    share = s[Column.CLASS_ACTIVE_7]
+    return f"{'most' if share > 0.5 else f'{share:.0%}'} of the class was active this week"
+
+
+def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    days, calendar = int(s[Column.DAYS_SINCE_CLICK]), cohort.calendar
+    if calendar.counted[0] > calendar.start + QUIET_DAYS:  # The feed began mid-term.
+        return f"no activity in the {days} days on record; {_class_this_week(s)}"
+    return f"never started: no activity in {days} days; {_class_this_week(s)}"
+
+
+def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    return f"stopped: no activity for {int(silence(s))} days; {_class_this_week(s)}"
+
+
+def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    days = int(s[Column.DAYS_28])
+    return (
+        f"active on {int(s[Column.ACTIVE_28])} of the last {days} days; "
+        f"{round(days * s[Column.CLASS_RATE_28])} is usual in this class"
+    )
+
+
+def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    work, history = cohort.work, cohort.history
+    (missed,) = work.missed[row].nonzero()
+    last, due = missed[-1], history.days.moment(work.due[row, missed[-1]])
+    earlier = f" and {len(missed) - 1} earlier" if len(missed) > 1 else ""
+    return (
+        f"has not handed in {_assessment(cohort, last)} (due {due.day} {due:%b}){earlier}; "
+        f"{work.met_by[last]:.0%} of the class has"
+    )
+
+
+def _say_low_marks(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    marks = cohort.work.marks
+    (marked,) = (~np.isnan(marks[row])).nonzero()
+    failed = marked[marks[row, marked] < LOW_MARK]
+    worst = failed[-1] if len(failed) else marked[marks[row, marked].argmin()]
+    average = f", and {s[Column.MARK]:.0%} on average" if len(marked) > 1 else ""
+    return (
+        f"scored {marks[row, worst]:.0%} in {_assessment(cohort, worst)}{average}; "
+        f"the class's median in it was {np.nanmedian(marks[:, worst]):.0%}"
+    )
+
+
+def _assessment(cohort: Cohort, column: int) -> str:
+    name: str = cohort.history.labels.names[cohort.work.items[column]]
+    return f"assessment {name}" if name.isdigit() else name
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: str
+    holds: Callable[[np.ndarray], np.ndarray]  # Takes summaries, columns first.
+    say: Callable[[Cohort, int, np.ndarray], str]
+    columns: slice  # Of the summary, and
+    channels: slice  # of the sequence: where the concern shows.
+
+
+_ACTIVITY = slice(Column.CLICKS_7, Column.DAYS_SINCE_CLICK + 1), slice(len(CHANNELS))
+_HANDING_IN = slice(SEQUENCE_CHANNELS.index("submitted"), SEQUENCE_CHANNELS.index("missed") + 1)
+CONCERNS = (
+    Concern("never_started", _never_started, _say_never_started, *_ACTIVITY),
+    Concern("stopped", _stopped, _say_stopped, *_ACTIVITY),
+    Concern("fading", _fading, _say_fading, *_ACTIVITY),
+    Concern(
+        "missed_work",
+        _missed_work,
+        _say_missed_work,
+        slice(Column.MISSED, Column.MISSED_LATELY + 1),
+        _HANDING_IN,
+    ),
+    Concern(
+        "low_marks", _low_marks, _say_low_marks, slice(Column.MARK, Column.LOW_MARKS + 1), slice(0)
+    ),
+)
+
+
+class Reason(NamedTuple):
+    kind: str
+    text: str
+    effect: float  # How far the risk's logit falls when the student is made usual in this.
+
+
+def concerns_of(summary: np.ndarray) -> np.ndarray:
+    """Rows x CONCERNS: which hold."""
+    return np.array([concern.holds(summary.T) for concern in CONCERNS]).T
+
+
+def explain(
+    cohort: Cohort, rows: np.ndarray, summary: np.ndarray, judge: Judge
+) -> list[list[Reason]]:
+    """Each row's reasons, weightiest first. A concern that did not raise the risk is left out."""
+    peers = cohort.rows[:: 1 + len(cohort.rows) // _TYPICAL_OF_ROWS]
+    every = cohort.sequences(np.concatenate([rows, peers]))
+    sequences, usual_sequence = every[: len(rows)], every[len(rows) :].mean(0)
+    usual = np.median(cohort.summary[peers], axis=0)
+    usual[Column.MISSED : Column.MISSED_LATELY + 1] = usual[Column.DAYS_SINCE_CLICK] = 0
+
+    who, which = concerns_of(summary).nonzero()
+    eased_summary, eased_sequences = summary[who], sequences[who]
+    for at, concern in enumerate(CONCERNS[number] for number in which):
+        eased_summary[at, concern.columns] = usual[concern.columns]
+        eased_sequences[at, :, concern.channels] = usual_sequence[:, concern.channels]
+    features = feature_table(np.concatenate([summary, eased_summary]), cohort.norms)
+    logits = judge(Inputs(features, np.concatenate([sequences, eased_sequences])))
+
+    reasons: list[list[Reason]] = [[] for _ in rows]
+    for at, number, effect in zip(
+        who.tolist(), which, logits[who] - logits[len(rows) :], strict=True
+    ):
+        if effect > 0:
+            concern = CONCERNS[number]
+            text = concern.say(cohort, int(rows[at]), summary[at])
+            reasons[at].append(Reason(concern.kind, text, float(effect)))
+    return [sorted(own, key=lambda reason: -reason.effect) for own in reasons]

@@ -1,0 +1,112 @@
+"""One course in a partition: its history, its clock, its cases and its latest scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct, field
+
+from earlybell.days import Days
+from earlybell.models.blend import Blend
+from earlybell.models.inputs import Inputs
+from earlybell.models.online import online_logits
+from earlybell.store.blobs import pack, unpack
+from earlybell.store.records import Archive, Checkpoint, CourseHead
+from earlybell.streams.alerts.caseload import Caseload
+from earlybell.streams.alerts.reasons import Judge
+from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.history.course import History
+from earlybell.streams.history.runs import FOREVER
+
+QUIET_COURSE_DAYS = 28  # A course with no end date is not scored after this long with no event.
+
+
+class Head(Struct):
+    """What is stored of a course besides its history."""
+
+    closed: int | None = None  # The clock.
+    scored: int | None = None  # The last closed day that was in term.
+    run: int = 1  # The first day of the run that the cases belong to.
+    live: bool = False  # Fed by something other than files, so it follows the wall clock.
+    latest: float = 0.0
+    model: str = ""  # The version behind its standings.
+    stale: bool = False  # The stored standings may lag behind this state.
+    caseload: Caseload = field(default_factory=Caseload)
+    online: list[list[float]] = []  # River's weights after each of the latest lessons.
+
+
+@dataclass
+class Baseline:
+    """What the full blend made of the last scored day. Later events move risks from here."""
+
+    cohort: Cohort
+    model: str
+    lift: np.ndarray  # By row: the blend's logit less the quick one.
+    usual_lift: float
+    next_deadline: float
+
+
+class Course:
+    def __init__(self, name: str, days: Days, archive: Archive) -> None:
+        stored = archive.course(name)
+        self.name = name
+        self.history = History(name, days, archive, stored)
+        self.head = unpack(stored.head, Head) if stored else Head()
+        self.history.latest = self.head.latest
+        self.baseline: Baseline | None = None
+        self.all_changed = self.head.stale
+        self.received = 0  # When its last event reached the log, in milliseconds.
+
+    def days_to_close(self, through: int) -> Iterator[int]:
+        """The days after the clock that are in term."""
+        for run in self.history.runs():
+            first = max(run.first, run.start or 1, (self.head.closed or 0) + 1)
+            last = min(run.last, run.end or FOREVER, through)
+            if run.end is not None:
+                yield from range(first, last + 1)
+                continue
+            for eventful in self.history.eventful_days(first - QUIET_COURSE_DAYS, last):
+                awake = range(max(first, eventful), min(last, eventful + QUIET_COURSE_DAYS) + 1)
+                yield from awake
+                first = max(first, awake.stop)
+
+    def has_ended(self) -> bool:
+        end = self.history.runs()[-1].end
+        return end is not None and (self.head.closed or 0) >= end
+
+    def is_watched(self) -> bool:
+        """Whether its clock must run though no event comes."""
+        return self.head.live and not self.has_ended()
+
+    def needs_scoring(self, model: str) -> bool:
+        return self.all_changed or self.head.model != model
+
+    def online_weights(self, blend: Blend, lessons_ago: int = 0) -> Sequence[float]:
+        taught = self.head.online
+        return taught[-1 - lessons_ago] if lessons_ago < len(taught) else blend.card.online_prior
+
+    def set_baseline(
+        self, cohort: Cohort, blend: Blend, features: np.ndarray, logits: np.ndarray
+    ) -> None:
+        lifts = logits - blend.quick_logits(features)
+        usual = float(lifts.mean()) if len(lifts) else blend.offset(self.name)
+        lift = np.full(len(cohort.summary), usual)
+        lift[cohort.rows] = lifts
+        self.baseline = Baseline(cohort, blend.version, lift, usual, next_deadline=0.0)
+        self.head.model, self.all_changed = blend.version, True
+
+    def save(self, checkpoint: Checkpoint, stale: bool) -> None:
+        self.history.save(checkpoint, self.head.closed)
+        self.head.latest, self.head.stale = self.history.latest, stale
+        head = CourseHead(self.name, self.head.closed, self.is_watched(), stale, pack(self.head))
+        checkpoint.heads.append(head)
+
+
+def judge_with(blend: Blend, course: str, online: Sequence[float]) -> Judge:
+    """The full blend's logits for a course whose river model has these weights."""
+
+    def judge(inputs: Inputs) -> np.ndarray:
+        logits = blend.logits(inputs, online_logits(online, inputs.features))
+        return np.asarray(logits + blend.offset(course))
+
+    return judge

@@ -1,0 +1,34 @@
+"""Labels that ripen for everyone in two weeks, unlike outcomes, which come withdrawals first."""
+
+import numpy as np
+
+from earlybell.models.online import Lesson
+from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.summary import Column
+from earlybell.streams.features.table import silence
+
+RIPEN_DAYS = 14
+EVERY_DAYS = 7
+SILENT_DAYS = 10
+MOST_ROWS = 256
+
+
+def is_lesson_day(cohort: Cohort) -> bool:
+    since_start = cohort.day - cohort.calendar.start
+    return since_start >= RIPEN_DAYS and since_start % EVERY_DAYS == 0
+
+
+def lesson(then: Cohort, now: Cohort) -> Lesson | None:
+    """Who went silent, missed a deadline or withdrew. None if too few days between counted."""
+    if (now.calendar.counted > then.day).sum() < SILENT_DAYS:
+        return None
+    on_leave = [row for row, _, last in now.roster.leave if last > then.day]
+    rows = then.rows[~np.isin(then.rows, on_leave)]
+    rows = rows[np.random.default_rng(now.day).permutation(len(rows))[:MOST_ROWS]]
+    if not len(rows):
+        return None
+    missed_more = now.summary[rows, Column.MISSED] > then.summary[rows, Column.MISSED]
+    disengaged = (
+        (silence(now.summary[rows]) >= SILENT_DAYS) | missed_more | ~now.roster.enrolled[rows]
+    )
+    return Lesson(then.features(rows), disengaged)

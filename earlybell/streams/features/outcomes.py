@@ -1,0 +1,102 @@
+"""Turns the runs whose outcomes are nearly complete into training data."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from earlybell.days import iso
+from earlybell.models.card import run_name
+from earlybell.models.inputs import Inputs
+from earlybell.models.training import FinishedRun
+from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
+from earlybell.streams.history.course import History
+from earlybell.streams.history.facts import Kind
+from earlybell.streams.history.runs import FOREVER, Run
+
+NEARLY_COMPLETE = 0.9
+UNKNOWN = -1
+WEEKLY_UNTIL_DAY = 112  # Later days are sampled less: an early warning matters more.
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """How each row of a run ended."""
+
+    history: History
+    start: int
+    last: int  # The last day on which a score could still have been of use.
+    bands: np.ndarray  # A place in BANDS, or UNKNOWN.
+    scores: np.ndarray
+    withdrew: np.ndarray
+    share_known: float  # Of those who did not withdraw.
+
+    @property
+    def name(self) -> str:
+        return run_name(self.history.name, iso(self.start))
+
+    @property
+    def is_finished(self) -> bool:
+        return self.share_known >= NEARLY_COMPLETE
+
+
+def outcomes_of(history: History, run: Run) -> Outcomes:
+    days, size = history.days, len(history.students)
+    until = math.inf if run.last == FOREVER else days.end(run.last)
+    results = history.facts.of(Kind.OUTCOME, days.start(max(run.first, 2)), until)
+    eventful = history.eventful_days(run.first, run.last)
+    last = min(run.last, run.end or (eventful[-1] if eventful else days.of(history.latest)))
+    passes = results.times[results.items > 0]
+    if run.end is None and len(passes):
+        last = min(last, days.of(float(np.median(passes))))
+    cohort = Cohort(history, last)
+    bands, scores = np.full(size, UNKNOWN), np.full(size, math.nan)
+    bands[cohort.roster.withdrew < FOREVER] = 0
+    bands[results.rows], scores[results.rows] = results.items, results.values
+    known = bands[cohort.rows] != UNKNOWN
+    share_known = float(known.mean()) if len(known) else 0.0
+    return Outcomes(
+        history, cohort.calendar.start, last, bands, scores, cohort.roster.withdrew, share_known
+    )
+
+
+def people_of(history: History) -> np.ndarray:
+    """A number for each row that is the same for a student in every course."""
+    return np.array(
+        [xxh3_64_intdigest(name.encode()) >> 1 for name in history.students.names], np.int64
+    )
+
+
+def finished_run(outcomes: Outcomes, share: float = 1.0) -> FinishedRun | None:
+    """`share` thins the rows, to bound memory. None if the run has none."""
+    history, length = outcomes.history, outcomes.last - outcomes.start
+    cohorts: dict[int, Cohort] = {}
+    lessons, inputs, days, rows = {}, [], [], []
+    random = np.random.default_rng(0)
+    for day in range(0, length, EVERY_DAYS):
+        cohorts[day] = cohort = Cohort(history, outcomes.start + day)
+        then = cohorts.pop(day - RIPEN_DAYS, None)
+        if then and is_lesson_day(cohort) and (ripe := lesson(then, cohort)):
+            lessons[day] = ripe
+        if day and (day <= WEEKLY_UNTIL_DAY or day % (3 * EVERY_DAYS) == 0):
+            own = cohort.rows[outcomes.bands[cohort.rows] != UNKNOWN]
+            own = own[~cohort.roster.has_outcome[own] & (random.random(len(own)) < share)]
+            features, sequences = cohort.inputs(own)
+            inputs.append(Inputs(features, sequences.astype(np.float16)))
+            days.append(np.full(len(own), day))
+            rows.append(own)
+    if not sum(map(len, rows)):
+        return None
+    every = np.concatenate(rows)
+    return FinishedRun(
+        history.name,
+        outcomes.name,
+        Inputs.join(inputs),
+        np.concatenate(days),
+        people_of(history)[every],
+        outcomes.bands[every],
+        outcomes.scores[every],
+        lessons,
+    )

@@ -1,0 +1,59 @@
+"""The columns of a summary: the raw sums about a student from which features are made."""
+
+from enum import IntEnum, auto
+
+
+class Column(IntEnum):
+    """Spans of days are in counted days on which the student was expected."""
+
+    CLICKS_7 = 0
+    CLICKS_28 = auto()
+    CLICKS_ALL = auto()
+    ACTIVE_7 = auto()
+    ACTIVE_28 = auto()
+    ACTIVE_ALL = auto()
+    DAYS_7 = auto()
+    DAYS_28 = auto()
+    DAYS_ALL = auto()
+    ACTIVE_LAST = auto()
+    DAYS_IN_TERM = auto()
+    WEEKS_MISSED = auto()
+    STUDY_28 = auto()
+    FORUM_28 = auto()
+    QUIZ_28 = auto()
+    FIRST_CLICK = auto()  # A day, as is the next.
+    LAST_CLICK = auto()
+    DAYS_SINCE_CLICK = auto()
+
+    DAYS_SINCE_SUBMISSION = auto()
+    OWED = auto()
+    MISSED = auto()
+    MISSED_WEIGHT = auto()
+    MISSED_RARITY = auto()
+    MISSED_LATELY = auto()
+    CLASS_MISSED = auto()
+    LATE = auto()
+    EARLINESS = auto()
+    EARLINESS_LATELY = auto()
+    AHEAD = auto()
+    SUBMITTED = auto()
+    EXCUSED = auto()
+    MARKS = auto()
+    MARK = auto()
+    MARK_STANDING = auto()
+    MARK_STANDING_LATELY = auto()
+    WORST_STANDING = auto()
+    LOW_MARKS = auto()
+
+    PREVIOUS_ATTEMPTS = auto()
+    CREDITS = auto()  # Against the class, as is the next.
+    PRIOR_EDUCATION = auto()
+
+    HAS_FEED = auto()
+    PROGRESS = auto()
+    CLASS_WITHDRAWN = auto()
+    CLASS_ACTIVE_7 = auto()  # The share of the class that was active in the last 7 days.
+    CLASS_RATE_28 = auto()  # The share of the last 28 days on which its median student was.
+
+
+TRAIT_COLUMNS = slice(Column.PREVIOUS_ATTEMPTS, Column.PRIOR_EDUCATION + 1)

@@ -1,0 +1,44 @@
+"""A course's clicks, by student, day and channel."""
+
+import numpy as np
+
+from earlybell.events import CHANNELS
+
+_CHANNEL_LIMIT = np.iinfo(np.uint16).max
+_DAILY_LIMIT = np.iinfo(np.uint32).max
+
+
+class Clicks:
+    """A day takes a slot when its first click comes, so a stray date costs one column."""
+
+    def __init__(self) -> None:
+        self.slots: dict[int, int] = {}
+        self.daily = np.zeros((0, 0), np.uint32)
+        self.by_channel = np.zeros((0, 0, len(CHANNELS)), np.uint16)
+
+    def reserve(self, rows: int, slots: int = 0) -> None:
+        height, width = self.daily.shape
+        if rows > height or slots > width:
+            taller = max(rows, height + height // 4) - height if rows > height else 0
+            wider = slots + 8 + width // 8 - width if slots > width else 0
+            self.daily = np.pad(self.daily, ((0, taller), (0, wider)))
+            self.by_channel = np.pad(self.by_channel, ((0, taller), (0, wider), (0, 0)))
+
+    def add(self, day: int, cells: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Add counts to cells, which are `row * channels + channel`, sorted and distinct.
+
+        Returns each cell's row.
+        """
+        rows, channels = np.divmod(cells, len(CHANNELS))
+        slot = self.slots.setdefault(day, len(self.slots))
+        self.reserve(int(rows[-1]) + 1, slot + 1)
+        added = self.by_channel[rows, slot, channels] + counts
+        self.by_channel[rows, slot, channels] = np.minimum(added, _CHANNEL_LIMIT)
+        added = self.daily[rows, slot] + np.bincount(rows - rows[0], counts)[rows - rows[0]]
+        self.daily[rows, slot] = np.minimum(added, _DAILY_LIMIT)
+        return np.asarray(rows)
+
+    def between(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
+        """The days with clicks, in order, and their slots."""
+        days = sorted(day for day in self.slots if first <= day <= last)
+        return np.array(days, np.intp), np.array([self.slots[day] for day in days], np.intp)

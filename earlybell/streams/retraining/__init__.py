@@ -1,0 +1,1 @@
+"""New models from the institution's own outcomes, and the choice of which one serves."""

@@ -1,0 +1,195 @@
+"""A running worker: the Faust app, its feed, and the timers around it."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import faust
+import msgspec
+from faust.types import TP
+
+from earlybell.days import Days
+from earlybell.errors import EarlybellError
+from earlybell.log.journal import Journal
+from earlybell.log.messages import Log
+from earlybell.log.topics import Topics
+from earlybell.settings import Settings
+from earlybell.store import listings
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.database import Database
+from earlybell.store.registry import Registry
+from earlybell.streams.agents import embedded_app, kafka_app
+from earlybell.streams.alerts.caseload import Policy
+from earlybell.streams.closing import Rules
+from earlybell.streams.fetches import Consumer
+from earlybell.streams.retraining.champion import load_champion, load_serving
+from earlybell.streams.retraining.schedule import retrain_when_due
+from earlybell.streams.worker import Worker
+
+TICK_SECONDS = 0.04
+ALERTS_TOPIC = "kafka"  # Its name in the outbox.
+
+logger = logging.getLogger(__name__)
+Job = Coroutine[Any, Any, None]
+
+
+class Service:
+    def __init__(self, settings: Settings, database: Database, log: Log) -> None:
+        self._settings, self._database, self._log = settings, database, log
+        self._registry = Registry(database)
+        self._champion = self._registry.champion()
+        rules = Rules(
+            Days(settings.timezone),
+            load_serving(self._registry),
+            Policy(settings.alert_floor, settings.alert_budget),
+            settings.grace_minutes * 60,
+        )
+        destinations = settings.destinations() + ([ALERTS_TOPIC] if isinstance(log, Topics) else [])
+        self.worker = Worker(log, Checkpoints(database), rules, destinations)
+        # The libraries' objects live for ever, and events hold no cycles.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
+
+    async def run(self, *others: Job) -> None:
+        """Run everything, until one of the other jobs returns."""
+        retrain = retrain_when_due(self._settings, self._registry, self.worker.metrics)
+        async with self._agents() as jobs:
+            await _first_to_end(*jobs, self._keep_time(), self._follow_champion(), retrain, *others)
+
+    async def drain(self, on_progress: Callable[[int], None] = lambda offset: None) -> None:
+        """Process what the journal holds, and return once its results are stored."""
+        assert isinstance(self._log, Journal)
+        end = self._log.end()
+
+        async def reach_end() -> None:
+            while (claim := self.worker.claims[0]).busy or claim.partition.offset < end:
+                on_progress(claim.partition.offset)
+                await asyncio.sleep(0.005)
+            self.worker.settle()
+
+        async with self._agents() as jobs:
+            await _first_to_end(*jobs, reach_end())
+        self._log.trim(self.worker.claims[0].saved_offset)
+
+    @asynccontextmanager
+    async def _agents(self) -> AsyncIterator[list[Job]]:
+        """Yields the jobs that keep the agents going."""
+        if isinstance(self._log, Topics):
+            app = kafka_app(self.worker, self._log, self._settings)
+            jobs = [
+                self._relay_alerts(self._log),
+                self._show_progress(app, self._log),
+                _run_app(app),
+            ]
+        else:
+            assert isinstance(self._log, Journal)
+            app, channel = embedded_app(self.worker)
+            offset = self.worker.assign([0])[0]
+            jobs = [self._feed(app, channel, self._log, offset), _run_app(app)]
+        try:
+            yield [*jobs, self._tick()]
+            self.worker.save_all()
+        finally:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(app.stop(), 10)
+
+    async def _feed(self, app: faust.App, channel: Any, journal: Journal, offset: int) -> None:
+        while not app.started or not app.agents.started:
+            await asyncio.sleep(0.005)
+        app.flow_control.resume()  # Faust resumes it after a rebalance, and here there is none.
+        trimmed = 0
+        while True:
+            batch = journal.read(offset)
+            if batch.messages:
+                offset = batch.messages[-1].offset + 1
+                await channel.send(value=[batch])
+            await asyncio.sleep(0 if batch.messages else TICK_SECONDS / 2)
+            if 0 not in self.worker.claims:
+                raise EarlybellError("Another process has taken over this data folder.")
+            if trimmed < (saved := self.worker.claims[0].saved_offset):
+                journal.trim(trimmed := saved)
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            self.worker.tick()
+
+    async def _keep_time(self) -> None:
+        while True:
+            closing = await _logging_failure(self.worker.run_clock())
+            await asyncio.sleep(TICK_SECONDS if closing else 1)
+
+    async def _follow_champion(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            if (champion := self._registry.champion()) != self._champion:
+                self._champion = champion
+                blend = await _logging_failure(asyncio.to_thread(load_champion, self._registry))
+                if blend is None:
+                    self.worker.metrics.model_failures.inc()
+                    continue
+                while any(claim.busy for claim in self.worker.claims.values()):
+                    await asyncio.sleep(
+                        0
+                    )  # No day is closed half by one model and half by another.
+                self.worker.serve(blend)
+                logger.info("Model %s now serves.", blend.version)
+
+    async def _relay_alerts(self, topics: Topics) -> None:
+        """At least once: an alert leaves the outbox only after Kafka has it."""
+
+        def relay(partitions: list[int]) -> bool:
+            with self._database.reading() as connection:
+                due = listings.unsent(connection, self.worker.rules.days, ALERTS_TOPIC, partitions)
+            if due:
+                topics.announce([(alert["id"], msgspec.json.encode(alert)) for alert in due])
+                with self._database.writing() as connection:
+                    listings.mark_sent(connection, ALERTS_TOPIC, [alert["id"] for alert in due])
+            return bool(due)
+
+        while True:
+            self.worker.announced.clear()
+            if not await _logging_failure(asyncio.to_thread(relay, list(self.worker.claims))):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.worker.announced.wait(), 2)
+
+    async def _show_progress(self, app: faust.App, topics: Topics) -> None:
+        shown: dict[TP, int] = {}
+        while True:
+            await asyncio.sleep(2)
+            saved = {
+                TP(topics.events, number): claim.saved_offset
+                for number, claim in self.worker.claims.items()
+            }
+            if saved and saved != shown and isinstance(app.consumer, Consumer):
+                await app.consumer.show_progress(shown := saved)
+
+
+async def _run_app(app: faust.App) -> None:
+    await app.start()
+    await app.wait_until_stopped()
+    raise app.crash_reason or EarlybellError("The agents stopped.")
+
+
+async def _logging_failure(step: Awaitable[Any]) -> Any:
+    """For steps that are tried again: a broker that is down must not stop the scoring."""
+    try:
+        return await step
+    except EarlybellError as error:
+        logger.error("%s", error)
+        return None
+
+
+async def _first_to_end(*jobs: Job) -> None:
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

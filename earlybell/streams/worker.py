@@ -1,0 +1,256 @@
+"""Runs the core for the partitions that this process owns: applies, rescores and checkpoints."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from earlybell.errors import EarlybellError
+from earlybell.events import close
+from earlybell.log.messages import CLOCK_SOURCE, Batch, Log
+from earlybell.models.blend import Blend
+from earlybell.producers.publisher import publish
+from earlybell.store.checkpoints import Checkpoints, Lease
+from earlybell.store.records import Checkpoint
+from earlybell.streams.closing import Rules
+from earlybell.streams.course import Course
+from earlybell.streams.metrics import Metrics
+from earlybell.streams.partition import Partition
+from earlybell.streams.rescoring import Changes, rescore
+
+CHECKPOINT_SECONDS = 5.0
+QUIET_SECONDS = 1.0
+BACKLOG_SECONDS = 1.0
+RESCORE_SECONDS = 0.1  # At a time, after which other work gets a turn.
+REFRESH_SECONDS = 0.03
+CLOSE_ROWS = 2_000  # Midnight's closes enter the log this many at a time, between live events.
+CLOSE_PATIENCE_SECONDS = 60
+STUCK_SECONDS = 120
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Claim:
+    """A partition, while this worker owns it."""
+
+    lease: Lease
+    partition: Partition
+    to_refresh: deque[str]  # Courses to read back, or to score with a new model, when time allows.
+    saved_at: float
+    saved_offset: int
+    busy: bool = False  # Half-way through a batch: neither to be scored nor saved.
+    backlog: bool = False
+    applied_at: float = 0.0
+    cause: float = 0.0  # When the oldest message behind the latest decisions was received.
+    receipts: list[np.ndarray] = field(default_factory=list)  # Of unscored messages.
+
+
+class Worker:
+    def __init__(
+        self,
+        log: Log,
+        checkpoints: Checkpoints,
+        rules: Rules,
+        destinations: Collection[str] = (),
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.log, self.checkpoints, self.rules, self.clock = log, checkpoints, rules, clock
+        self.metrics = Metrics()
+        self.claims: dict[int, Claim] = {}
+        self.announced = asyncio.Event()  # Set when the outbox gains a row.
+        self._destinations = list(destinations)
+        self._closing: list[tuple[Course, int]] = []
+        self._closing_since = 0.0
+        self._dropping_since: dict[int, float] = {}
+        self._last_received: dict[str, float] = {}
+        self._reported = 0, 0
+        self.serve(rules.blend)
+        for (source, _), (_, received) in checkpoints.tallies().items():
+            self._note_source(source, received)
+
+    def assign(self, numbers: Collection[int]) -> dict[int, int]:
+        """Own these partitions and no others. Returns the offset to read each from."""
+        for number, claim in list(self.claims.items()):
+            if number not in numbers or not self.checkpoints.holds(claim.lease):
+                self._release(claim)
+        watched = self.checkpoints.course_names(only_watched=True)
+        homes = {name: self.log.partition_of(name) for name in watched}
+        for number in set(numbers) - set(self.claims):
+            lease, offset = self.checkpoints.take(number)
+            partition = Partition(
+                number, offset, self.rules, self.checkpoints, self._is_home(number)
+            )
+            own = deque(name for name in watched if homes[name] == number)
+            self.claims[number] = Claim(lease, partition, own, self.clock(), offset)
+            self.metrics.lag.labels(number).set(0)
+        self._dropping_since.clear()
+        return {number: claim.partition.offset for number, claim in self.claims.items()}
+
+    def serve(self, blend: Blend) -> None:
+        """Score with this model from now on. Standings catch up a few courses at a time."""
+        blend.on_inference = lambda name, seconds: self.metrics.inference.labels(name).observe(
+            seconds
+        )
+        self.rules.blend = blend
+        self.metrics.model.clear()
+        self.metrics.model.labels(blend.version).set(1)
+        for claim in self.claims.values():
+            claim.to_refresh.extend(claim.partition.courses)
+
+    async def consume(self, batch: Batch) -> None:
+        claim = self.claims.get(batch.partition)
+        if claim is None or batch.follows > claim.partition.offset:
+            # Fetched before a rebalance. The seek that ends the rebalance brings it again.
+            self._dropping_since.setdefault(batch.partition, self.clock())
+            return
+        self._dropping_since.pop(batch.partition, None)
+        partition, claim.busy = claim.partition, True
+        for _ in partition.apply(batch.messages):
+            await asyncio.sleep(0)
+        if partition.strays:
+            await asyncio.to_thread(self._forward, partition)
+        claim.busy, claim.applied_at = False, self.clock()
+        receipts = np.array([message.timestamp for message in batch.messages])
+        claim.receipts.append(np.array(np.unique(receipts, return_counts=True)))
+        claim.cause = receipts[0] / 1000
+        lag = max(0, batch.end - partition.offset)
+        claim.backlog = lag > 0 and claim.applied_at - receipts[-1] / 1000 > BACKLOG_SECONDS
+        if self.claims.get(batch.partition) is claim:
+            self.metrics.lag.labels(batch.partition).set(lag)
+            self._save_if_due(claim)
+
+    def tick(self) -> None:
+        """Rescore what changed, in one call for all partitions, and save what is due."""
+        now = self.clock()
+        for claim in self.claims.values():
+            # Kafka's own markers can leave a lag that no message will ever clear.
+            claim.backlog &= now - claim.applied_at < CHECKPOINT_SECONDS or self._any_busy()
+        free = [claim for claim in self.claims.values() if not claim.busy]
+        self._rescore([claim for claim in free if not claim.backlog], now)
+        for claim in free:
+            self._save_if_due(claim)
+        if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
+            raise EarlybellError("The worker lost its place in a partition. Start it again.")
+
+    def settle(self) -> None:
+        """Finish all scoring and save everything."""
+        free = [claim for claim in self.claims.values() if not claim.busy]
+        while any(claim.partition.unscored or claim.to_refresh for claim in free):
+            self._rescore(free, self.clock())
+        self.save_all()
+
+    def save_all(self) -> None:
+        for claim in list(self.claims.values()):
+            if not claim.busy and claim.partition.has_unsaved:
+                self._save(claim)
+
+    async def run_clock(self) -> bool:
+        """Append the records that close live courses' days. True while any is on its way."""
+        now = self.clock()
+        if now - self._closing_since < CLOSE_PATIENCE_SECONDS and any(
+            (course.head.closed or 0) < through and not course.has_ended()
+            for course, through in self._closing
+        ):
+            return True
+        self._closing, self._closing_since, rows = [], now, 0
+        for claim in self.claims.values():
+            for due in () if claim.busy or claim.backlog else claim.partition.due_to_close(now):
+                if rows < CLOSE_ROWS:
+                    self._closing.append(due)
+                    rows += 20 + len(due[0].history.students)
+        if self._closing:
+            records = [close(course.name, through, now) for course, through in self._closing]
+            await asyncio.to_thread(publish, self.log, CLOCK_SOURCE, records)
+        return bool(self._closing)
+
+    def _any_busy(self) -> bool:
+        return any(claim.busy for claim in self.claims.values())
+
+    def _is_home(self, number: int) -> Callable[[str], bool]:
+        return lambda course: self.log.partition_of(course) == number
+
+    def _forward(self, partition: Partition) -> None:
+        """Events that a client put in the wrong partition go on to their course's."""
+        for source in {source for source, _ in partition.strays}:
+            publish(self.log, source, [event for own, event in partition.strays if own == source])
+        partition.strays.clear()
+
+    def _rescore(self, claims: list[Claim], now: float) -> None:
+        started = time.perf_counter()
+        taken: list[tuple[Claim, Changes]] = []
+        for claim in sorted(
+            claims, key=lambda claim: claim.receipts[0][0, 0] if claim.receipts else 0
+        ):
+            partition = claim.partition
+            while partition.unscored and time.perf_counter() - started < RESCORE_SECONDS:
+                taken.append((claim, partition.take_changes(partition.unscored.pop(), now)))
+        fresh = {changes.course for _, changes in taken}
+        for claim in claims:
+            while claim.to_refresh and time.perf_counter() - started < REFRESH_SECONDS:
+                course = claim.partition.open(claim.to_refresh.popleft())
+                if (
+                    course
+                    and course not in fresh
+                    and course.needs_scoring(self.rules.blend.version)
+                ):
+                    fresh.add(course)
+                    taken.append((claim, claim.partition.take_changes(course, now)))
+        if taken:
+            standings = rescore([changes for _, changes in taken], self.rules, now)
+            leases = [claim.lease for claim, _ in taken]
+            self.checkpoints.save_standings(list(zip(leases, standings, strict=True)))
+        for claim in claims:
+            if claim.receipts and not claim.partition.unscored:
+                received, counts = np.hstack(claim.receipts)
+                self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
+                claim.cause, claim.receipts = received[0] / 1000, []
+
+    def _save_if_due(self, claim: Claim) -> None:
+        now, partition = self.clock(), claim.partition
+        quiet = not claim.backlog and now - max(claim.applied_at, claim.saved_at) >= QUIET_SECONDS
+        overdue = now - claim.saved_at >= CHECKPOINT_SECONDS
+        if partition.has_decisions or (partition.has_unsaved and (quiet or overdue)):
+            self._save(claim)
+
+    def _save(self, claim: Claim) -> None:
+        now, claim.busy = self.clock(), True  # If the store fails, this state is never saved.
+        checkpoint = claim.partition.take_checkpoint(now)
+        if not self.checkpoints.save(claim.lease, checkpoint, self._destinations, now):
+            logger.warning("Partition %d has passed to another worker.", claim.lease.partition)
+            self._release(claim)
+            return
+        claim.busy, claim.saved_at, claim.saved_offset = False, self.clock(), checkpoint.offset
+        if checkpoint.announcements:
+            self.announced.set()
+        self._count(checkpoint, claim.saved_at - claim.cause if claim.cause else 0.0)
+
+    def _release(self, claim: Claim) -> None:
+        del self.claims[claim.lease.partition]
+        self.metrics.lag.remove(claim.lease.partition)
+
+    def _count(self, checkpoint: Checkpoint, latency: float) -> None:
+        metrics, quality = self.metrics, self.rules.quality
+        for (source, result), events in checkpoint.tallies.items():
+            metrics.events.labels(source, result).inc(events)
+        for source, received in checkpoint.last_received.items():
+            self._note_source(source, received)
+        for alert in checkpoint.alerts:
+            metrics.alerts.labels(alert.kind).inc()
+            metrics.receipt_to_alert.observe(latency)
+        if quality.learned != self._reported[0]:
+            metrics.online_labels.inc(quality.learned - self._reported[0])
+            metrics.drift.inc(quality.drifts - self._reported[1])
+            self._reported = quality.learned, quality.drifts
+            for model, auc in quality.roc_aucs().items():
+                metrics.online_auc.labels(model).set(auc)
+
+    def _note_source(self, source: str, received: float) -> None:
+        self._last_received[source] = max(received, self._last_received.get(source, 0))
+        self.metrics.event_age.labels(source).set_function(
+            lambda: self.clock() - self._last_received[source]
+        )

@@ -1,0 +1,1 @@
+"""What earlybell serves over HTTP."""

@@ -1,0 +1,77 @@
+"""A data folder and its log, opened for writing."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from earlybell.days import Days
+from earlybell.errors import EarlybellError
+from earlybell.log.choice import open_log
+from earlybell.log.journal import Journal
+from earlybell.settings import Settings
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.database import Database
+
+if TYPE_CHECKING:
+    from earlybell.streams.service import Service
+
+
+class Workspace(AbstractContextManager["Workspace"]):
+    def __init__(self, settings: Settings, adopt_log: bool = False) -> None:
+        self.settings, self.days = settings, Days(settings.timezone)
+        self.database = Database(settings.data)
+        self.database.pin_timezone(settings.timezone)
+        self.checkpoints = Checkpoints(self.database)
+        self.log = open_log(settings)
+        self._agents_lock = FileLock(settings.data / "agents.lock", timeout=0)
+        try:
+            self.checkpoints.bind(
+                f"{self.log.identity}, {self.log.partitions} partitions", adopt_log
+            )
+        except EarlybellError:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self._agents_lock.release(force=True)
+        self.log.close()
+        self.database.close()
+
+    def service(self) -> "Service":
+        """The agents. On a journal, one process at a time may run them."""
+        if isinstance(self.log, Journal) and not self._lock_agents():
+            raise EarlybellError(f"Another earlybell is already running on {self.settings.data}.")
+        from earlybell.streams.service import Service
+
+        return Service(self.settings, self.database, self.log)
+
+    def process_journal(self, advance: Callable[[float], None] = lambda share: None) -> None:
+        """Return once all that the journal holds is processed, here or by a running `serve`."""
+        if not isinstance(self.log, Journal):
+            return
+        start, end = self.checkpoints.offset(0), self.log.end()
+
+        def reached(offset: int) -> None:
+            advance((offset - start) / max(1, end - start))
+
+        while (offset := self.checkpoints.offset(0)) < end or self.checkpoints.has_stale():
+            if self._lock_agents():
+                asyncio.run(self.service().drain(reached))
+                return
+            reached(offset)
+            time.sleep(0.05)
+
+    def results(self, source: str) -> Counter[str]:
+        """How many of a source's events have had each result, ever."""
+        tallies = self.checkpoints.tallies().items()
+        return Counter({result: events for (own, result), (events, _) in tallies if own == source})
+
+    def _lock_agents(self) -> bool:
+        with suppress(Timeout):
+            self._agents_lock.acquire()
+        return self._agents_lock.is_locked
