@@ -81,8 +81,11 @@ def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = No
 
     def rows() -> Iterator[dict[str, Any]]:
         for name in courses or checkpoints.course_names():
-            closed_days, stored = checkpoints.scores(name), checkpoints.course(name)
-            names = stored_students(stored) if stored else []
+            closed_days, stored = (
+                checkpoints.scores(name),
+                checkpoints.course(name, with_clicks=False),
+            )
+            names = stored_students(stored.facts) if stored else []
             for _, day, model, blob in closed_days:
                 for row, risk, soon in unpack_scores(blob).tolist():
                     values = name, names[row], iso(day), round(risk, 8), round(soon, 8), model

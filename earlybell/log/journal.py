@@ -10,7 +10,7 @@ from pathlib import Path
 import zstandard
 
 from earlybell.errors import EarlybellError
-from earlybell.log.messages import Batch, Message, source_headers
+from earlybell.log.messages import EVERYWHERE_HEADER, Batch, Message, source_headers
 
 FORMAT = 1
 BATCH_BYTES = 4_000_000
@@ -75,7 +75,8 @@ class Journal:
             )
             for position, received, source, body in rows:
                 lines = zstandard.decompress(body)
-                messages.append(Message(position, received, source_headers(source), lines))
+                headers = [*source_headers(source), EVERYWHERE_HEADER]
+                messages.append(Message(position, received, headers, lines))
                 size += len(lines)
                 if size > BATCH_BYTES:
                     break

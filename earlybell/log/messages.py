@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 SOURCE_HEADER = "earlybell-source"
+EVERYWHERE_HEADER = ("earlybell-everywhere", b"1")  # A copy was put in each partition.
 FILE_SOURCE = "file"  # A course known only from this source does not follow the wall clock.
 CLOCK_SOURCE = "clock"
 UNNAMED_SOURCE = "kafka"
@@ -42,7 +43,10 @@ class Log(Protocol):
     def partition_of(self, course: str) -> int: ...
 
     def append(self, source: str, packs: Sequence[tuple[str, bytes]]) -> None:
-        """Append (course, lines of events) in order, and return once they are durable."""
+        """Append (course, lines of events) in order, and return once they are durable.
+
+        A pack whose course is EVERY_COURSE goes to each partition.
+        """
 
     def close(self) -> None: ...
 
@@ -54,3 +58,7 @@ def source_headers(source: str) -> list[tuple[str, bytes]]:
 def source_of(headers: Headers) -> str:
     named = dict(headers).get(SOURCE_HEADER)
     return named.decode(errors="replace")[:64] if named else UNNAMED_SOURCE
+
+
+def is_everywhere(headers: Headers) -> bool:
+    return EVERYWHERE_HEADER in headers

@@ -3,6 +3,7 @@
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer
@@ -11,8 +12,11 @@ from kafka.partitioner import murmur2
 
 from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
-from earlybell.log.messages import Headers, source_headers
+from earlybell.events import EVERY_COURSE
+from earlybell.log.messages import EVERYWHERE_HEADER, Headers, source_headers
 from earlybell.settings import Settings
+
+_Send = tuple[bytes, bytes | None, Headers, int | None]  # Value, key, headers, partition.
 
 
 def ssl_context(settings: Settings) -> ssl.SSLContext | None:
@@ -40,6 +44,11 @@ def client_options(settings: Settings) -> dict[str, Any]:
     return options
 
 
+@lru_cache(100_000)
+def _key_hash(key: str) -> int:
+    return int(murmur2(key.encode()) & 0x7FFFFFFF)
+
+
 class Topics:
     """The events topic and the alerts topic, created here if they are missing."""
 
@@ -64,23 +73,29 @@ class Topics:
 
     def partition_of(self, course: str) -> int:
         """Where Java's and kafka-python's default partitioners put this key."""
-        return int(murmur2(course.encode()) & 0x7FFFFFFF) % self.partitions
+        return _key_hash(course) % self.partitions
 
     def append(self, source: str, packs: Sequence[tuple[str, bytes]]) -> None:
-        self._send(self.events, packs, source_headers(source))
+        headers = source_headers(source)
+        sends: list[_Send] = []
+        for course, lines in packs:
+            if course == EVERY_COURSE:
+                marked = [*headers, EVERYWHERE_HEADER]
+                sends += [(lines, None, marked, number) for number in range(self.partitions)]
+            else:
+                sends.append((lines, course.encode(), headers, self.partition_of(course)))
+        self._send(self.events, sends)
 
     def announce(self, alerts: Sequence[tuple[str, bytes]]) -> None:
         """Publish (alert id, JSON) on the alerts topic."""
-        self._send(self.alerts, alerts, [])
+        self._send(self.alerts, [(alert, id_.encode(), [], None) for id_, alert in alerts])
 
     def close(self) -> None:
         self._producer.close(timeout=5)
 
-    def _send(self, topic: str, values: Sequence[tuple[str, bytes]], headers: Headers) -> None:
+    def _send(self, topic: str, sends: Sequence[_Send]) -> None:
         with self._explained():
-            sent = [
-                self._producer.send(topic, value, key.encode(), headers) for key, value in values
-            ]
+            sent = [self._producer.send(topic, *send) for send in sends]
             self._producer.flush()
             for acknowledgement in sent:
                 acknowledgement.get()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from earlybell.days import Days
-from earlybell.events import HAPPENINGS, AnyEvent, Event, close, encoder
+from earlybell.events import EVERY_COURSE, HAPPENINGS, AnyEvent, Event, close, encoder
 from earlybell.log.messages import CLOCK_SOURCE, Log
 
 PACK_BYTES = 500_000  # Half of Kafka's default limit on a message.
@@ -16,6 +16,7 @@ STRAY_EVENTS = 3
 def publish(log: Log, source: str, events: Iterable[Event]) -> None:
     """Append events, in order within each course. Returns once they are durable."""
     by_course: defaultdict[str, list[Event]] = defaultdict(list)
+    by_course[EVERY_COURSE] = []  # First, so that an alias is known before the events under it.
     for event in events:
         by_course[event.course].append(event)
     packs = [(course, pack) for course, own in by_course.items() for pack in _packs(own)]

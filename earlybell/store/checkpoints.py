@@ -8,8 +8,11 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from earlybell.errors import EarlybellError
+from earlybell.identities import Identities
 from earlybell.store.database import Database, put, read_meta, write_meta
-from earlybell.store.records import Checkpoint, DayScores, Standing, StoredCourse
+from earlybell.store.erasure import erase_students, remove_courses
+from earlybell.store.identities import load_identities, save_identities
+from earlybell.store.records import Checkpoint, DayScores, Rescored, StoredCourse
 from earlybell.store.rejections import keep_aside
 from earlybell.store.schema.core import (
     cases,
@@ -34,6 +37,9 @@ _CLICKS = select(day_chunks.c.day, day_chunks.c.clicks).where(
 )
 _OF_DAY = (day_chunks.c.course == bindparam("name")) & (day_chunks.c.day == bindparam("on"))
 _LEDGER = select(day_chunks.c.ledger).where(_OF_DAY).order_by(day_chunks.c.number)
+_UNLIST = delete(standings).where(
+    standings.c.course == bindparam("name"), standings.c.student == bindparam("gone")
+)
 _EPOCHS = select(partitions.c.number, partitions.c.epoch)
 
 
@@ -49,6 +55,18 @@ class Checkpoints:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._identities: Identities | None = None
+
+    @property
+    def identities(self) -> Identities:
+        return self._identities or self.refresh_identities()
+
+    def refresh_identities(self) -> Identities:
+        """Add what other workers have saved."""
+        self._identities = self._identities or Identities()
+        with self._database.reading() as connection:
+            load_identities(connection, self._identities)
+        return self._identities
 
     def bind(self, log: str, adopt: bool = False) -> None:
         """Offsets mean something in one log only. `adopt` forgets them and takes another."""
@@ -101,6 +119,7 @@ class Checkpoints:
                 update(partitions).where(held).values(next_offset=checkpoint.offset)
             ).rowcount:
                 return False
+            remove_courses(connection, checkpoint.removals)
             _save_state(connection, checkpoint)
             _save_cases(connection, checkpoint)
             due = [
@@ -109,6 +128,8 @@ class Checkpoints:
                 for to in destinations
             ]
             put(connection, outbox, due, replace=False)
+            save_identities(connection, checkpoint)
+            erase_students(connection, checkpoint.erasures)
             keep_aside(connection, checkpoint.rejections, now)
             for (source, result), events in checkpoint.tallies.items():
                 _tally(
@@ -116,23 +137,30 @@ class Checkpoints:
                 )
         return True
 
-    def save_standings(self, changed: Sequence[tuple[Lease, list[Standing]]]) -> None:
+    def save_standings(self, changed: Sequence[tuple[Lease, Rescored]]) -> None:
         """Standings follow from state, so they need not wait for a checkpoint."""
         with self._database.writing() as connection:
             held = _leases(connection)
-            put(
-                connection,
-                standings,
-                [row for lease, rows in changed if lease in held for row in rows],
-            )
+            own = [rescored for lease, rescored in changed if lease in held]
+            put(connection, standings, [row for each in own for row in each.standings])
+            if gone := [
+                {"name": each.course, "gone": id_} for each in own for id_ in each.unlisted
+            ]:
+                connection.execute(_UNLIST, gone)
 
-    def course(self, name: str) -> StoredCourse | None:
+    def course(self, name: str, with_clicks: bool = True) -> StoredCourse | None:
         with self._database.reading() as connection:
             head = connection.scalar(_HEAD, {"name": name})
             if head is None:
                 return None
-            clicks = [(day, blob) for day, blob in connection.execute(_CLICKS, {"name": name})]
-            return StoredCourse(head, list(connection.scalars(_FACTS, {"name": name})), clicks)
+            clicks = connection.execute(_CLICKS, {"name": name}).all() if with_clicks else []
+            facts = list(connection.scalars(_FACTS, {"name": name}))
+            return StoredCourse(head, facts, [(day, blob) for day, blob in clicks])
+
+    def ledgers(self, course: str) -> list[tuple[int, bytes]]:
+        query = select(day_chunks.c.day, day_chunks.c.ledger).where(day_chunks.c.course == course)
+        with self._database.reading() as connection:
+            return [(day, blob) for day, blob in connection.execute(query)]
 
     def ledger(self, course: str, day: int) -> list[bytes]:
         with self._database.reading() as connection:
@@ -178,8 +206,6 @@ def _save_state(connection: Connection, checkpoint: Checkpoint) -> None:
         connection.execute(
             delete(fact_chunks).where(fact_chunks.c.course == bindparam("name")), whole
         )
-    for course in checkpoint.new_runs:
-        connection.execute(delete(standings).where(standings.c.course == course))
     put(connection, courses, checkpoint.heads)
     put(connection, fact_chunks, checkpoint.facts)
     put(connection, day_chunks, checkpoint.days)

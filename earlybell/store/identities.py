@@ -3,11 +3,15 @@
 import hashlib
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy.dialects.sqlite import insert
 
+from earlybell.identities import AliasClaim, Forgotten, Identities
 from earlybell.store.database import put, read_meta
-from earlybell.store.records import Forgotten
-from earlybell.store.schema.core import aliases, forgotten
+from earlybell.store.records import Checkpoint
+from earlybell.store.schema.core import aliases, forgotten, voids
+
+_SIGN = 1 << 63  # Keys are unsigned, and SQL's integers are not.
 
 
 def alias_names(connection: Connection, of: str = "student") -> dict[str, str]:
@@ -23,3 +27,40 @@ def read_forgotten(connection: Connection) -> Forgotten:
 
 def add_forgotten(connection: Connection, hashes: Iterable[str]) -> None:
     put(connection, forgotten, [(each,) for each in hashes], replace=False)
+
+
+def load_identities(connection: Connection, into: Identities) -> None:
+    stored = read_forgotten(connection)
+    into.forgotten = Forgotten(stored.key, stored.hashes | into.forgotten.hashes)
+    into.accept(AliasClaim(*row) for row in connection.execute(select(aliases)))
+    into.voided.update(key + _SIGN for key in connection.scalars(select(voids.c.target)))
+
+
+def save_identities(connection: Connection, checkpoint: Checkpoint) -> None:
+    put(connection, voids, [(key - _SIGN,) for key in checkpoint.voids], replace=False)
+    add_forgotten(connection, checkpoint.forgotten)
+    if not checkpoint.aliases and not checkpoint.forgotten:
+        return
+    # A partition that lags must not bring back what another has erased.
+    gone = read_forgotten(connection)
+    claims = [claim._asdict() for claim in checkpoint.aliases if not _is_forgotten(claim, gone)]
+    if claims:
+        new = insert(aliases)
+        later = {"name": new.excluded.name, "time": new.excluded.time}
+        latest = new.on_conflict_do_update(
+            ["of", "id"], set_=later, where=new.excluded.time >= aliases.c.time
+        )
+        connection.execute(latest, claims)
+    stored = (
+        [AliasClaim(*row) for row in connection.execute(select(aliases))]
+        if checkpoint.forgotten
+        else []
+    )
+    if ids := [{"gone": claim.id} for claim in stored if _is_forgotten(claim, gone)]:
+        connection.execute(
+            delete(aliases).where(aliases.c.of == "student", aliases.c.id == bindparam("gone")), ids
+        )
+
+
+def _is_forgotten(claim: AliasClaim, gone: Forgotten) -> bool:
+    return claim.of == "student" and (claim.id in gone or claim.name in gone)

@@ -1,11 +1,11 @@
 """What the core hands to the store and asks of it. Plain data: no SQL here."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from earlybell.events import Rejection
+from earlybell.identities import AliasClaim, Identities
 
 
 class CourseHead(NamedTuple):
@@ -63,6 +63,14 @@ class Standing(NamedTuple):
     model: str
 
 
+class Rescored(NamedTuple):
+    """Changes to one course's standings."""
+
+    course: str
+    standings: list[Standing]
+    unlisted: list[str]  # Ids that are no longer a student's here: merged, staff, of a past run.
+
+
 class Alert(NamedTuple):
     """The opening of a case."""
 
@@ -83,18 +91,15 @@ class Closure(NamedTuple):
     why: str
 
 
-@dataclass
-class Forgotten:
-    """Tells whether an id is a forgotten person's, without holding their ids."""
+class Erasure(NamedTuple):
+    course: str
+    rows: list[int]
+    students: list[str]
 
-    key: bytes
-    hashes: set[str]
 
-    def hash(self, student: str) -> str:
-        return hashlib.blake2b(student.encode(), key=self.key, digest_size=16).hexdigest()
-
-    def __contains__(self, student: str) -> bool:
-        return bool(self.hashes) and self.hash(student) in self.hashes
+class Removal(NamedTuple):
+    course: str
+    keep_cases: bool
 
 
 @dataclass
@@ -106,10 +111,14 @@ class Checkpoint:
     facts: list[FactChunk] = field(default_factory=list)
     days: list[DayChunk] = field(default_factory=list)
     scores: list[DayScores] = field(default_factory=list)
-    new_runs: list[str] = field(default_factory=list)  # Courses whose standings start afresh.
     alerts: list[Alert] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)
     announcements: list[str] = field(default_factory=list)  # Ids of alerts to send.
+    aliases: list[AliasClaim] = field(default_factory=list)
+    voids: list[int] = field(default_factory=list)
+    forgotten: list[str] = field(default_factory=list)
+    erasures: list[Erasure] = field(default_factory=list)
+    removals: list[Removal] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     tallies: Counter[tuple[str, str]] = field(default_factory=Counter)  # By (source, result).
     last_received: dict[str, float] = field(default_factory=dict)  # By source.
@@ -118,6 +127,13 @@ class Checkpoint:
 class Archive(Protocol):
     """The stored state that the core reads back when it needs it."""
 
-    def course(self, name: str) -> StoredCourse | None: ...
+    @property
+    def identities(self) -> Identities: ...
+
+    def course_names(self) -> list[str]: ...
+
+    def course(self, name: str, with_clicks: bool = True) -> StoredCourse | None: ...
 
     def ledger(self, course: str, day: int) -> list[bytes]: ...
+
+    def ledgers(self, course: str) -> list[tuple[int, bytes]]: ...

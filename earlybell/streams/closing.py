@@ -61,9 +61,6 @@ def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) 
                 waiting = []
         course.head.closed = max(through, course.head.closed or through)
     yield from _score(waiting, rules, out)
-    for course, through in closes:
-        if course.has_ended():
-            close_all(course.head.caseload, through, rules.days.end(through), out)
 
 
 def _prepare(course: Course, day: int, rules: Rules) -> _CourseDay:
@@ -107,11 +104,11 @@ def _conclude(
     out.scores.append(DayScores(course.name, day, blend.version, scores))
     if day == course.head.scored:
         course.set_baseline(cohort, blend, each.inputs.features, logits)
+        course.history.marked.clear()
 
     if each.begins_run:
         close_all(course.head.caseload, day, time, out)
         course.head.caseload = Caseload()
-        out.new_runs.append(course.name)
     caseload, calendar = course.head.caseload, cohort.calendar
     if not calendar.in_term:
         close_all(caseload, day, time, out)

@@ -16,6 +16,7 @@ from earlybell.streams.alerts.caseload import Caseload
 from earlybell.streams.alerts.reasons import Judge
 from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.history.course import History
+from earlybell.streams.history.facts import WHOLE_CLASS
 from earlybell.streams.history.runs import FOREVER
 
 QUIET_COURSE_DAYS = 28  # A course with no end date is not scored after this long with no event.
@@ -30,6 +31,7 @@ class Head(Struct):
     live: bool = False  # Fed by something other than files, so it follows the wall clock.
     latest: float = 0.0
     model: str = ""  # The version behind its standings.
+    people: int = 0  # A digest of the aliases and erasures that its standings follow.
     stale: bool = False  # The stored standings may lag behind this state.
     caseload: Caseload = field(default_factory=Caseload)
     online: list[list[float]] = []  # River's weights after each of the latest lessons.
@@ -47,8 +49,8 @@ class Baseline:
 
 
 class Course:
-    def __init__(self, name: str, days: Days, archive: Archive) -> None:
-        stored = archive.course(name)
+    def __init__(self, name: str, days: Days, archive: Archive, afresh: bool = False) -> None:
+        stored = None if afresh else archive.course(name)
         self.name = name
         self.history = History(name, days, archive, stored)
         self.head = unpack(stored.head, Head) if stored else Head()
@@ -79,7 +81,7 @@ class Course:
         return self.head.live and not self.has_ended()
 
     def needs_scoring(self, model: str) -> bool:
-        return self.all_changed or self.head.model != model
+        return bool(self.history.students) and (self.all_changed or self.head.model != model)
 
     def online_weights(self, blend: Blend, lessons_ago: int = 0) -> Sequence[float]:
         taught = self.head.online
@@ -94,6 +96,9 @@ class Course:
         lift[cohort.rows] = lifts
         self.baseline = Baseline(cohort, blend.version, lift, usual, next_deadline=0.0)
         self.head.model, self.all_changed = blend.version, True
+        history = self.history  # The cohort has seen these changes.
+        history.clicked = {day: rows for day, rows in history.clicked.items() if day > cohort.day}
+        history.told.discard(WHOLE_CLASS)
 
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
         self.history.save(checkpoint, self.head.closed)

@@ -5,11 +5,16 @@ leaves this object half-updated; throw it away and start again from the last che
 holds state, cases and the offset together.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from earlybell.events import (
     UNREADABLE,
     AnyEvent,
+    Campuswide,
+    Clear,
     Close,
     Rejection,
     decoder,
@@ -17,11 +22,14 @@ from earlybell.events import (
     why_unreadable,
     why_untimely,
 )
-from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, Message, source_of
+from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, Message, is_everywhere, source_of
 from earlybell.store.records import Archive, Checkpoint
+from earlybell.streams.campuswide import Amendments
 from earlybell.streams.closing import Rules, close_days
 from earlybell.streams.course import Course
+from earlybell.streams.history.course import APPLIED
 from earlybell.streams.rescoring import Changes, take_changes
+from earlybell.streams.shelf import Shelf
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
@@ -37,84 +45,25 @@ class Partition:
         archive: Archive,
         is_home: Callable[[str], bool] = lambda course: True,
     ) -> None:
-        self.number, self.offset = number, offset
-        self._rules, self._archive, self._is_home = rules, archive, is_home
-        self.courses: dict[str, Course] = {}
-        self.pending = Checkpoint()
-        self.strays: list[
-            tuple[str, AnyEvent]
-        ] = []  # (source, event) of other partitions' courses.
-        self.unscored: set[Course] = set()
-        self._unsaved: set[Course] = set()
+        self.number, self.offset, self._rules = number, offset, rules
+        self.shelf = Shelf(rules.days, archive, is_home)
+        # (source, event) to be published again, because they belong in another partition.
+        self.strays: list[tuple[str, AnyEvent]] = []
+        self._amendments = Amendments(self.shelf)
+        self._closes: list[tuple[Course, int]] = []
         self._sources: set[str] = set()
         self._saved_offset = offset
 
-    def open(self, name: str) -> Course | None:
-        """A course, read back or begun if need be. None if it lives in another partition."""
-        if name not in self.courses and self._is_home(name):
-            self.courses[name] = Course(name, self._rules.days, self._archive)
-        return self.courses.get(name)
-
     def apply(self, messages: Sequence[Message]) -> Iterator[None]:
         """Take messages in order. Yields while closing days; save only once it has ended."""
-        start = 0
-        for end in range(1, len(messages) + 1):
-            if end == len(messages) or messages[end].headers != messages[start].headers:
-                yield from self._apply_from_one_source(messages[start:end])
-                start = end
-
-    def _apply_from_one_source(self, messages: Sequence[Message]) -> Iterator[None]:
-        source = self._name_source(source_of(messages[0].headers))
-        courses, decode = self.courses, decoder.decode_lines
-        touched: set[Course] = set()
-        closes: list[tuple[Course, int]] = []
-        applied = duplicates = 0
-        for message in messages:
-            if message.offset < self.offset:
-                continue
-            try:
-                events = decode(message.value)  # type: ignore[arg-type]
-            except (*UNREADABLE, TypeError):
-                events = self._salvage(message, source)
-            for event in events:
-                course = courses.get(event.course) or self.open(event.course)
-                if course is None:
-                    self.strays.append((source, event))
-                    continue
-                if type(event) is Close:
-                    # No day ends before it is over, whatever a record says.
-                    today = self._rules.days.of(message.timestamp / 1000)
-                    closes.append((course, min(event.through.toordinal(), today - 1)))
-                    continue
-                if closes:
-                    yield from self._close(closes)
-                history, instant = course.history, event.time.timestamp()
-                if (
-                    not history.page.start <= instant < history.page.end
-                    or instant * 1000 > message.timestamp
-                ):
-                    if reason := why_untimely(event, message.timestamp / 1000):
-                        self._reject(message, source, reason, encoder.encode(event))
-                        continue
-                    history.turn_to(instant)
-                if history.record(event, instant):
-                    applied += 1
-                    touched.add(course)
-                    course.received = message.timestamp
-                else:
-                    duplicates += 1
-        yield from self._close(closes)
-        self.offset = max(self.offset, messages[-1].offset + 1)
-        self.unscored |= touched
-        self._unsaved |= touched
-        if applied or duplicates:
-            self.pending.tallies.update(
-                {(source, "applied"): applied, (source, "duplicate"): duplicates}
-            )
-            self.pending.last_received[source] = messages[-1].timestamp / 1000
-        if source not in (FILE_SOURCE, CLOCK_SOURCE):
-            for course in touched:
-                course.head.live = True
+        if messages[0].offset < self.offset:
+            messages = [message for message in messages if message.offset >= self.offset]
+        for headers, run in groupby(messages, attrgetter("headers")):
+            source = self._name_source(source_of(headers))
+            decoded = ((message, self._decode(message, source)) for message in run)
+            yield from self._apply(decoded, source, is_everywhere(headers))
+        if messages:
+            self.offset = messages[-1].offset + 1
 
     def due_to_close(self, now: float) -> list[tuple[Course, int]]:
         """The live courses whose day is over, unless its events are still coming in."""
@@ -122,53 +71,135 @@ class Partition:
         settled = (now - BACKFILL_SETTLES_SECONDS) * 1000
         return [
             (course, through)
-            for course in self.courses.values()
+            for course in self.shelf.courses.values()
             if (course.head.closed or 0) < through
             and (course.history.page.day > through or course.received < settled)
             and course.is_watched()
         ]
 
     def take_changes(self, course: Course, now: float) -> Changes:
-        self.unscored.discard(course)
-        self._unsaved.add(course)
-        return take_changes(course, self._rules, now, self.pending)
+        self.shelf.unscored.discard(course)
+        self.shelf.unsaved.add(course)
+        return take_changes(course, self._rules, now, self.shelf.pending)
 
     @property
     def has_unsaved(self) -> bool:
-        return bool(self._unsaved) or self.offset != self._saved_offset
+        return bool(self.shelf.unsaved) or self.offset != self._saved_offset
 
     @property
     def has_decisions(self) -> bool:
         """Whether someone is waiting on what the next checkpoint holds."""
-        return bool(self.pending.scores or self.pending.alerts or self.pending.closures)
+        due = self.shelf.pending
+        return bool(due.scores or due.alerts or due.closures or due.erasures or due.removals)
 
     def take_checkpoint(self, now: float) -> Checkpoint:
-        checkpoint, self.pending = self.pending, Checkpoint()
+        shelf = self.shelf
+        checkpoint, shelf.pending = shelf.pending, Checkpoint()
         checkpoint.offset = self._saved_offset = self.offset
         present = self._rules.days.of(now) - PRESENT_DAYS
-        for course in self._unsaved:
+        for course in shelf.unsaved:
             if (course.head.scored or 0) >= present:
-                for case in course.head.caseload.cases.values():
-                    if not case.announced:
-                        case.announced = True
-                        checkpoint.announcements.append(case.id)
-            course.save(checkpoint, stale=course in self.unscored)
-            if course not in self.unscored and course.has_ended():
-                del self.courses[course.name]
-        self._unsaved = set()
+                checkpoint.announcements += course.head.caseload.announce()
+            course.save(checkpoint, stale=course in shelf.unscored)
+            if course not in shelf.unscored and course.has_ended():
+                del shelf.courses[course.name]
+        shelf.unsaved = set()
         return checkpoint
 
-    def _close(self, closes: list[tuple[Course, int]]) -> Iterator[None]:
-        moved = [
-            (course, through) for course, through in closes if through > (course.head.closed or 0)
-        ]
-        closes.clear()
-        yield from close_days(moved, self._rules, self.pending)
-        self.unscored.update(course for course, _ in moved)
-        self._unsaved.update(course for course, _ in moved)
+    def _apply(
+        self,
+        decoded: Iterable[tuple[Message, list[AnyEvent]]],
+        source: str,
+        everywhere: bool = False,
+    ) -> Iterator[None]:
+        courses, results = self.shelf.courses, []
+        touched: set[Course] = set()
+        is_waiting = False  # Whether closes or amendments must be carried out before an event.
+        for message, events in decoded:
+            received = message.timestamp / 1000
+            for event in events:
+                course = courses.get(event.course)
+                if course is None or is_waiting or type(event) is Close or type(event) is Clear:
+                    self._note(touched, source)
+                    course = yield from self._route(event, message, source, everywhere)
+                    is_waiting = bool(self._closes) or self._amendments.are_waiting
+                    if course is None:
+                        continue
+                history, instant = course.history, event.time.timestamp()
+                if not history.page.start <= instant < history.page.end or instant > received:
+                    if reason := why_untimely(event, received):
+                        self._reject(message, source, reason, encoder.encode(event))
+                        continue
+                    history.turn_to(instant)
+                results.append(result := history.record(event, instant))
+                if result is APPLIED:
+                    touched.add(course)
+                    course.received = message.timestamp
+        self._note(touched, source)
+        if is_waiting:
+            yield from self._carry_out(message)
+        if results:
+            pending = self.shelf.pending
+            pending.tallies.update(
+                {(source, result): count for result, count in Counter(results).items()}
+            )
+            pending.last_received[source] = received
 
-    def _salvage(self, message: Message, source: str) -> list[AnyEvent]:
-        events = []
+    def _route(
+        self, event: AnyEvent, message: Message, source: str, everywhere: bool
+    ) -> Generator[None, None, Course | None]:
+        """The course that should record an event; or None, having dealt with it here."""
+        if (self._closes and not isinstance(event, Close)) or (
+            self._amendments.are_waiting and not isinstance(event, Campuswide)
+        ):
+            yield from self._carry_out(message)
+        if isinstance(event, Campuswide):
+            if not everywhere:  # A client put it in one partition only.
+                self.strays.append((source, event))
+                return None
+            self._amendments.take(event)
+            self.shelf.pending.tallies[source, APPLIED] += self.number == 0
+            return None
+        event.course = self.shelf.archive.identities.name_of("course", event.course)
+        if not self.shelf.is_home(event.course):
+            self.strays.append((source, event))
+        elif isinstance(event, Clear):
+            self.shelf.remove(event.course, keep_cases=False)
+        elif isinstance(event, Close):
+            # No day ends before it is over, whatever a record says.
+            through = min(
+                event.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
+            )
+            self._closes.append((self.shelf.open(event.course), through))
+        else:
+            return self.shelf.open(event.course)
+        return None
+
+    def _carry_out(self, message: Message) -> Iterator[None]:
+        """Closes and amendments that come together are done together, which is far quicker."""
+        closes = [
+            (course, through)
+            for course, through in self._closes
+            if through > (course.head.closed or 0)
+        ]
+        self._closes = []
+        yield from close_days(closes, self._rules, self.shelf.pending)
+        self.shelf.changed(*(course for course, _ in closes))
+        if self._amendments.are_waiting:
+            for source, events in list(self._amendments.settle(message.timestamp / 1000)):
+                yield from self._apply([(message, events)], source)
+
+    def _note(self, touched: set[Course], source: str) -> None:
+        self.shelf.changed(*touched)
+        for course in touched if source not in (FILE_SOURCE, CLOCK_SOURCE) else ():
+            course.head.live = True
+        touched.clear()
+
+    def _decode(self, message: Message, source: str) -> list[AnyEvent]:
+        try:
+            return decoder.decode_lines(message.value)  # type: ignore[arg-type]
+        except (*UNREADABLE, TypeError):
+            events = []
         for line in (message.value or b"").split(b"\n"):
             try:
                 if line.strip() or message.value is None:
@@ -180,11 +211,11 @@ class Partition:
 
     def _reject(self, message: Message, source: str, reason: str, text: bytes) -> None:
         place = f"partition {self.number}, offset {message.offset}"
-        self.pending.rejections.append(Rejection(source, place, reason, text))
-        self.pending.tallies[source, "rejected"] += 1
+        self.shelf.pending.rejections.append(Rejection(source, place, reason, text))
+        self.shelf.pending.tallies[source, "rejected"] += 1
 
     def _name_source(self, source: str) -> str:
         """Sources become metric labels, so their number is bounded."""
-        if len(self._sources) < MAX_SOURCES or source == FILE_SOURCE:
+        if len(self._sources) < MAX_SOURCES or source in (FILE_SOURCE, CLOCK_SOURCE):
             self._sources.add(source)
         return source if source in self._sources else "other"

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
 from earlybell.models.interface import sigmoid
 from earlybell.models.online import online_logits
-from earlybell.store.records import Checkpoint, Standing
+from earlybell.store.records import Checkpoint, Rescored, Standing
 from earlybell.streams.alerts.reasons import concerns_of
-from earlybell.streams.alerts.review import Review
+from earlybell.streams.alerts.review import Review, close_all
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Baseline, Course, judge_with
 from earlybell.streams.features.activity import with_fresh_clicks
@@ -17,6 +18,7 @@ from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.features.summary import Column
 from earlybell.streams.features.table import feature_table
 from earlybell.streams.history.facts import WHOLE_CLASS
+from earlybell.streams.history.names import ERASED
 
 REBUILD_SHARE = 0.1  # Late clicks by more of the class than this may change which days count.
 OPEN_DAYS = 2  # Events further past the clock than this are a backfill that awaits its close.
@@ -31,6 +33,7 @@ class Changes:
     rows: np.ndarray
     fresh: np.ndarray  # Rows x channels: clicks since the baseline's day.
     last_active: np.ndarray
+    unlisted: list[int]  # Changed rows that are not students of this run.
     urgent: set[int]  # Rows with a new mark or a newly missed deadline.
     out: Checkpoint
 
@@ -67,7 +70,8 @@ def take_changes(course: Course, rules: Rules, now: float, out: Checkpoint) -> C
         changed.update(missed.nonzero()[0].tolist())
         urgent |= set((missed > 0).nonzero()[0].tolist())
     rows = np.arange(len(history.students)) if course.all_changed else np.fromiter(changed, np.intp)
-    rows = rows[cohort.roster.member[rows]]
+    is_member = cohort.roster.member[rows]
+    rows, unlisted = rows[is_member], rows[~is_member].tolist()
     history.clicked, history.told, history.marked, course.all_changed = {}, set(), set(), False
 
     last_active = cohort.summary[rows, Column.LAST_CLICK]
@@ -75,10 +79,11 @@ def take_changes(course: Course, rules: Rules, now: float, out: Checkpoint) -> C
     later = clicks.by_channel[rows[:, None], slots]
     if len(slots):
         last_active = np.maximum(last_active, (later.any(2) * later_days).max(1))
-    return Changes(course, baseline, rows, later.sum(1, dtype=np.float32), last_active, urgent, out)
+    fresh = later.sum(1, dtype=np.float32)
+    return Changes(course, baseline, rows, fresh, last_active, unlisted, urgent, out)
 
 
-def rescore(changes: Sequence[Changes], rules: Rules, now: float) -> list[list[Standing]]:
+def rescore(changes: Sequence[Changes], rules: Rules, now: float) -> list[Rescored]:
     """Each course's new standings, from one call to the model. Case decisions go to its `out`."""
     if not changes:
         return []
@@ -122,55 +127,38 @@ def _rebuild(course: Course, day: int, rules: Rules) -> Baseline:
     return course.baseline
 
 
+def _in_term(changes: Changes) -> bool:
+    return changes.baseline.cohort.calendar.in_term and not changes.course.has_ended()
+
+
 def _standings(
     changes: Changes, risk: np.ndarray, disengaging: np.ndarray, worrying: np.ndarray
-) -> list[Standing]:
+) -> Rescored:
     cohort, rows, history = changes.baseline.cohort, changes.rows, changes.course.history
-    run, roster, clicks = cohort.calendar.run, cohort.roster, history.clicks
-    daily = clicks.daily[rows]
+    run, roster, names = cohort.calendar.run, cohort.roster, history.students.names
+    daily = history.clicks.daily[rows]
     if run.first > 1:
-        daily = daily[:, clicks.between(run.first, run.last)[1]]
-    enrolled = roster.enrolled[rows]
-    watch = (
-        worrying
-        & enrolled
-        & ~(roster.away[rows] | roster.has_outcome[rows])
-        & cohort.calendar.in_term
-    )
-    columns = (
-        rows,
+        daily = daily[:, history.clicks.between(run.first, run.last)[1]]
+    enrolled = roster.enrolled[rows].tolist()
+    columns = zip(
+        repeat(history.name),
+        [names[row] for row in rows.tolist()],
         enrolled,
-        risk,
-        disengaging,
-        daily.sum(1),
-        changes.last_active.astype(int),
-        watch,
-        roster.rostered[rows],
+        [value if here else None for value, here in zip(risk.tolist(), enrolled, strict=True)],
+        [
+            value if here else None
+            for value, here in zip(disengaging.tolist(), enrolled, strict=True)
+        ],
+        daily.sum(1).tolist(),
+        [int(day) or None for day in changes.last_active.tolist()],
+        (worrying & roster.reachable[rows] & _in_term(changes)).tolist(),
+        roster.rostered[rows].tolist(),
+        repeat(cohort.day),
+        repeat(changes.baseline.model),
+        strict=False,
     )
-    names, course, day, model = (
-        history.students.names,
-        history.name,
-        cohort.day,
-        changes.baseline.model,
-    )
-    return [
-        Standing(
-            course,
-            names[row],
-            here,
-            own if here else None,
-            soon if here else None,
-            total,
-            last or None,
-            flag,
-            listed,
-            day,
-            model,
-        )
-        for row, here, own, soon, total, last, flag, listed in zip(
-            *(column.tolist() for column in columns), strict=True
-        )
-    ]
+    unlisted = [names[row] for row in changes.unlisted if not names[row].startswith(ERASED)]
+    return Rescored(history.name, list(map(Standing._make, columns)), unlisted)
 
 
 def _review(
@@ -178,7 +166,9 @@ def _review(
 ) -> None:
     course, cohort, rows = changes.course, changes.baseline.cohort, changes.rows
     caseload, day = course.head.caseload, cohort.day + 1
-    if not changes.urgent and caseload.cases.keys().isdisjoint(rows.tolist()):
+    if caseload.cases and course.has_ended():  # Its end has been moved into the past.
+        close_all(caseload, day, rules.days.start(day), changes.out)
+    if not changes.urgent and caseload.cases.keys().isdisjoint(rows.tolist() + changes.unlisted):
         return
     heard = min(course.history.latest, now)
     if course.head.scored is None or rules.days.of(heard) > cohort.day + OPEN_DAYS:
@@ -186,12 +176,7 @@ def _review(
     time = max(heard, rules.days.start(day))
     Review(cohort, rows, summary, risk, day, time).close_cases(caseload, rules.policy, changes.out)
     is_today = rules.days.of(now) <= cohort.day + OPEN_DAYS
-    if (
-        changes.urgent
-        and is_today
-        and cohort.calendar.in_term
-        and not cohort.calendar.on_break(day)
-    ):
+    if changes.urgent and is_today and _in_term(changes) and not cohort.calendar.on_break(day):
         (at,) = np.isin(rows, list(changes.urgent)).nonzero()
         judge = judge_with(rules.blend, course.name, course.online_weights(rules.blend))
         review = Review(cohort, rows[at], summary[at], risk[at], day, time)

@@ -6,6 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -78,6 +80,7 @@ class Worker:
         for number, claim in list(self.claims.items()):
             if number not in numbers or not self.checkpoints.holds(claim.lease):
                 self._release(claim)
+        self.checkpoints.refresh_identities()
         watched = self.checkpoints.course_names(only_watched=True)
         homes = {name: self.log.partition_of(name) for name in watched}
         for number in set(numbers) - set(self.claims):
@@ -100,7 +103,7 @@ class Worker:
         self.metrics.model.clear()
         self.metrics.model.labels(blend.version).set(1)
         for claim in self.claims.values():
-            claim.to_refresh.extend(claim.partition.courses)
+            claim.to_refresh.extend(claim.partition.shelf.courses)
 
     async def consume(self, batch: Batch) -> None:
         claim = self.claims.get(batch.partition)
@@ -140,7 +143,7 @@ class Worker:
     def settle(self) -> None:
         """Finish all scoring and save everything."""
         free = [claim for claim in self.claims.values() if not claim.busy]
-        while any(claim.partition.unscored or claim.to_refresh for claim in free):
+        while any(claim.partition.shelf.unscored or claim.to_refresh for claim in free):
             self._rescore(free, self.clock())
         self.save_all()
 
@@ -176,8 +179,8 @@ class Worker:
 
     def _forward(self, partition: Partition) -> None:
         """Events that a client put in the wrong partition go on to their course's."""
-        for source in {source for source, _ in partition.strays}:
-            publish(self.log, source, [event for own, event in partition.strays if own == source])
+        for source, strays in groupby(partition.strays, itemgetter(0)):
+            publish(self.log, source, [event for _, event in strays])
         partition.strays.clear()
 
     def _rescore(self, claims: list[Claim], now: float) -> None:
@@ -187,12 +190,12 @@ class Worker:
             claims, key=lambda claim: claim.receipts[0][0, 0] if claim.receipts else 0
         ):
             partition = claim.partition
-            while partition.unscored and time.perf_counter() - started < RESCORE_SECONDS:
-                taken.append((claim, partition.take_changes(partition.unscored.pop(), now)))
+            while partition.shelf.unscored and time.perf_counter() - started < RESCORE_SECONDS:
+                taken.append((claim, partition.take_changes(partition.shelf.unscored.pop(), now)))
         fresh = {changes.course for _, changes in taken}
         for claim in claims:
             while claim.to_refresh and time.perf_counter() - started < REFRESH_SECONDS:
-                course = claim.partition.open(claim.to_refresh.popleft())
+                course = claim.partition.shelf.open(claim.to_refresh.popleft())
                 if (
                     course
                     and course not in fresh
@@ -205,7 +208,7 @@ class Worker:
             leases = [claim.lease for claim, _ in taken]
             self.checkpoints.save_standings(list(zip(leases, standings, strict=True)))
         for claim in claims:
-            if claim.receipts and not claim.partition.unscored:
+            if claim.receipts and not claim.partition.shelf.unscored:
                 received, counts = np.hstack(claim.receipts)
                 self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
                 claim.cause, claim.receipts = received[0] / 1000, []

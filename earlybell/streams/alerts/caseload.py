@@ -56,3 +56,15 @@ class Caseload(Struct, array_like=True):
         self.resting = {other: until for other, until in self.resting.items() if until >= day}
         self.resting[row] = day + REST_DAYS
         return self.cases.pop(row)
+
+    def drop(self, rows: list[int]) -> None:
+        for row in rows:
+            self.cases.pop(row, None)
+            self.resting.pop(row, None)
+
+    def announce(self) -> list[str]:
+        """The ids of the open cases that have not been sent, which now count as sent."""
+        unsent = [case for case in self.cases.values() if not case.announced]
+        for case in unsent:
+            case.announced = True
+        return [case.id for case in unsent]

@@ -141,7 +141,8 @@ class Reason(NamedTuple):
 
 def concerns_of(summary: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which hold."""
-    return np.array([concern.holds(summary.T) for concern in CONCERNS]).T
+    is_known = summary[:, Column.MAY_BE_UNMATCHED] == 0
+    return np.array([concern.holds(summary.T) & is_known for concern in CONCERNS]).T
 
 
 def explain(

@@ -46,7 +46,9 @@ class Review:
         recovered = self.risk[places] < np.where(concerned, policy.recovery, policy.floor)
         why.update(dict.fromkeys(self.rows[places[recovered]].tolist(), "the student recovered"))
         for row in caseload.cases:
-            if not roster.enrolled[row]:
+            if not roster.member[row]:
+                why[row] = "the id is no longer listed as a student of the course"
+            elif not roster.enrolled[row]:
                 why[row] = "the student withdrew"
             elif roster.has_outcome[row]:
                 why[row] = "the student has a final result"
@@ -61,8 +63,7 @@ class Review:
         affordable, roster = caseload.affordable(self.day), self.cohort.roster
         if not affordable:
             return
-        reachable = (roster.enrolled & ~roster.away & ~roster.has_outcome)[self.rows]
-        (places,) = (reachable & (self.risk >= policy.floor)).nonzero()
+        (places,) = (roster.reachable[self.rows] & (self.risk >= policy.floor)).nonzero()
         places = places[concerns_of(self.summary[places]).any(1)]
         # Rounded, so that equal students are taken in the order of their ids on any machine.
         places = places[np.argsort(-self.risk[places].round(4), kind="stable")]

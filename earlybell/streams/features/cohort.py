@@ -22,6 +22,7 @@ from earlybell.streams.history.course import History
 from earlybell.streams.history.runs import FOREVER
 
 USUAL_LENGTH_DAYS = 240  # Stands in for the length of a course with no end date.
+LEAST_UNMATCHED = 3
 _SUBMITTED, _MISSED, _DUE, _CLASS_ACTIVE = range(len(CHANNELS), len(SEQUENCE_CHANNELS))
 
 
@@ -122,6 +123,11 @@ class Cohort:
         out[Column.PROGRESS] = min(max((self.day - calendar.start) / max(length, 1), 0), 1)
         began = roster.member & (roster.withdrew >= calendar.start)
         out[Column.CLASS_WITHDRAWN] = 1 - (roster.enrolled.sum() + 1) / (began.sum() + 1)
+        unseen = roster.enrolled & (out[Column.CLICKS_ALL] == 0) & (out[Column.SUBMITTED] == 0)
+        unmatched = (roster.enrolled & ~roster.rostered).sum()
+        out[Column.MAY_BE_UNMATCHED] = unseen & (
+            unmatched >= max(LEAST_UNMATCHED, unseen.sum() / 2)
+        )
         if len(peers := summary[roster.enrolled]):
             out[Column.CLASS_ACTIVE_7] = (peers[:, Column.ACTIVE_7] > 0).sum() / len(peers)
             rates = np.sort(peers[:, Column.ACTIVE_28] / np.maximum(peers[:, Column.DAYS_28], 1))

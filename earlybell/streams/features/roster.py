@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,11 @@ class Roster:
     leave: list[tuple[int, int, int]]  # (row, first day, last day)
     traits: np.ndarray
 
+    @cached_property
+    def reachable(self) -> np.ndarray:
+        """Those for whom an alert could still do any good."""
+        return np.asarray(self.enrolled & ~self.away & ~self.has_outcome)
+
 
 def roster_at(history: History, calendar: Calendar, until: float, seen: np.ndarray) -> Roster:
     """`seen` is the day of each row's first click in the run, or FOREVER."""
@@ -42,7 +48,11 @@ def roster_at(history: History, calendar: Calendar, until: float, seen: np.ndarr
     ):
         np.minimum.at(joined, found.rows, days.of_each(found.times))
     np.minimum.at(joined, enrolments.rows, days.of_each(enrolments.times))
-    member = joined < FOREVER
+    # Staff never were students, however late the roster says so.
+    is_staff = _latest(facts.of(Kind.STAFF, 0, math.inf), size) > _latest(
+        facts.of(Kind.ENROLLED, 0, math.inf), size
+    )
+    member = (joined < FOREVER) & ~is_staff
 
     left = _latest(withdrawals, size)
     came = _latest(enrolments, size)

@@ -52,6 +52,7 @@ class Column(IntEnum):
     HAS_FEED = auto()
     PROGRESS = auto()
     CLASS_WITHDRAWN = auto()
+    MAY_BE_UNMATCHED = auto()  # Never seen, while enough ids that no roster names are.
     CLASS_ACTIVE_7 = auto()  # The share of the class that was active in the last 7 days.
     CLASS_RATE_28 = auto()  # The share of the last 28 days on which its median student was.
 

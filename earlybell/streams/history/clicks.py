@@ -24,11 +24,8 @@ class Clicks:
             self.daily = np.pad(self.daily, ((0, taller), (0, wider)))
             self.by_channel = np.pad(self.by_channel, ((0, taller), (0, wider), (0, 0)))
 
-    def add(self, day: int, cells: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Add counts to cells, which are `row * channels + channel`, sorted and distinct.
-
-        Returns each cell's row.
-        """
+    def add(self, day: int, cells: np.ndarray, counts: np.ndarray) -> None:
+        """Add counts to cells, which are `row * channels + channel`, sorted and distinct."""
         rows, channels = np.divmod(cells, len(CHANNELS))
         slot = self.slots.setdefault(day, len(self.slots))
         self.reserve(int(rows[-1]) + 1, slot + 1)
@@ -36,7 +33,10 @@ class Clicks:
         self.by_channel[rows, slot, channels] = np.minimum(added, _CHANNEL_LIMIT)
         added = self.daily[rows, slot] + np.bincount(rows - rows[0], counts)[rows - rows[0]]
         self.daily[rows, slot] = np.minimum(added, _DAILY_LIMIT)
-        return np.asarray(rows)
+
+    def clear(self, day: int) -> None:
+        if day in self.slots:
+            self.daily[:, self.slots[day]] = self.by_channel[:, self.slots[day]] = 0
 
     def between(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """The days with clicks, in order, and their slots."""

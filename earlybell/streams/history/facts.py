@@ -1,12 +1,14 @@
 """Everything that is not a click, as numbers. Facts are only added; the latest wins."""
 
 from array import array
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 WHOLE_CLASS = -1
+TAG_SHIFT = 11  # A fact's tag is as much of its event's key as a float can hold.
 
 
 class Kind(IntEnum):
@@ -16,13 +18,14 @@ class Kind(IntEnum):
     WITHDREW = 1
     ON_LEAVE = 2  # value: its last day
     OUTCOME = 3  # item: the band, 0 being a fail; value: the final score, or NaN
-    SUBMITTED = 4  # item: the assessment
+    SUBMITTED = 4  # item: the assessment's label
     MARKED = 5  # value: the score
     DUE = 6  # value: when; infinite if it can never be missed
     WEIGHT = 7
     OWN_DUE = 8  # value: when; infinite if exempt; NaN for the class's date
     TRAIT = 9  # item: a place in TRAITS
     ATTRIBUTE = 10  # item and value: labels
+    STAFF = 11
 
 
 class Found(NamedTuple):
@@ -32,37 +35,62 @@ class Found(NamedTuple):
     items: np.ndarray
     times: np.ndarray
     values: np.ndarray
+    tags: np.ndarray
+
+    def take(self, which: np.ndarray | slice) -> "Found":
+        return Found(*(column[which] for column in self))
 
 
-_NOTHING = Found(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0))
+_NOTHING = Found(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0))
+_WIDTH = 1 + len(Found._fields)
 
 
 class Facts:
-    def __init__(self) -> None:
+    def __init__(self, merged: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._merged = merged
         self._sorted: dict[int, Found] = {}
-        self._recent = array("d")  # Five numbers to a fact.
+        self._unsaved = array("d")
         self._sorted_up_to = 0
 
-    def add(self, kind: Kind, row: int, item: int, time: float, value: float = 0.0) -> None:
-        self._recent.extend((kind, row, item, time, value))
+    def add(self, kind: Kind, row: int, item: int, time: float, value: float, key: int) -> None:
+        self._unsaved.extend((kind, row, item, time, value, key >> TAG_SHIFT))
 
     def of(self, kind: Kind, since: float, until: float) -> Found:
-        self._sort()
-        found = self._sorted.get(kind)
+        found = self.unmerged().get(kind)
         if found is None:
             return _NOTHING
-        if since <= found.times[0] and found.times[-1] <= until:
-            return found
-        span = slice(found.times.searchsorted(since), found.times.searchsorted(until, "right"))
-        return Found(found.rows[span], found.items[span], found.times[span], found.values[span])
+        if found.times[0] < since or until < found.times[-1]:
+            found = found.take(
+                slice(found.times.searchsorted(since), found.times.searchsorted(until, "right"))
+            )
+        rows = self._merged(found.rows)
+        return found if rows is found.rows else found._replace(rows=rows)
+
+    def unmerged(self) -> dict[int, Found]:
+        """By kind, under the rows that they came with."""
+        if self._sorted_up_to < len(self._unsaved):
+            self.load(self._unsaved[self._sorted_up_to :].tobytes())
+            self._sorted_up_to = len(self._unsaved)
+        return self._sorted
+
+    def remove(self, unwanted: Callable[[Found], np.ndarray]) -> list[float]:
+        """Returns the tags of what went. What stays must then be saved with `dump`."""
+        tags: list[float] = []
+        for kind, found in list(self.unmerged().items()):
+            goes = unwanted(found)
+            tags += found.tags[goes].tolist()
+            self._sorted[kind] = found.take(~goes)
+            if goes.all():
+                del self._sorted[kind]
+        return tags
 
     @property
     def has_unsaved(self) -> bool:
-        return bool(self._recent)
+        return bool(self._unsaved)
 
     def take_unsaved(self) -> bytes:
-        self._sort()
-        unsaved, self._recent, self._sorted_up_to = self._recent, array("d"), 0
+        self.unmerged()
+        unsaved, self._unsaved, self._sorted_up_to = self._unsaved, array("d"), 0
         return unsaved.tobytes()
 
     def dump(self) -> bytes:
@@ -74,17 +102,12 @@ class Facts:
         )
 
     def load(self, dumped: bytes) -> None:
-        table = np.frombuffer(dumped).reshape(-1, 5)
+        table = np.frombuffer(dumped).reshape(-1, _WIDTH)
         for kind in np.unique(table[:, 0]).astype(int).tolist():
-            _, rows, items, times, values = table[table[:, 0] == kind].T
-            added = rows.astype(np.intp), items.astype(np.intp), times, values
+            _, rows, items, *numbers = table[table[:, 0] == kind].T
+            added = rows.astype(np.intp), items.astype(np.intp), *numbers
             joined = Found(
                 *map(np.concatenate, zip(self._sorted.get(kind, _NOTHING), added, strict=True))
             )
-            order = joined.times.argsort(kind="stable")  # At equal times, the log's order decides.
-            self._sorted[kind] = Found(*(column[order] for column in joined))
-
-    def _sort(self) -> None:
-        if self._sorted_up_to < len(self._recent):
-            self.load(self._recent[self._sorted_up_to :].tobytes())
-            self._sorted_up_to = len(self._recent)
+            # At equal times, the log's order decides.
+            self._sorted[kind] = joined.take(joined.times.argsort(kind="stable"))

@@ -1,5 +1,11 @@
 """Surrogate integers for the names that a course's arrays stand for."""
 
+import numpy as np
+
+from earlybell.identities import Identities
+
+ERASED = "\0"
+
 
 class Names(dict[str, int]):
     """Numbers each name the first time it is looked up."""
@@ -15,3 +21,45 @@ class Names(dict[str, int]):
     def extend(self, names: list[str]) -> None:
         self.update(zip(names, range(len(self.names), len(self.names) + len(names)), strict=True))
         self.names += names
+
+    def erase(self, number: int) -> None:
+        """The number stays taken, as the numbers after it must not move."""
+        del self[self.names[number]]
+        self.names[number] = f"{ERASED}{number}"
+        self[self.names[number]] = number
+
+
+class Students(Names):
+    """A row for each id as it came. Rows that are one person are merged on reading."""
+
+    def __init__(self, identities: Identities) -> None:
+        super().__init__()
+        self._identities = identities
+        self.merges: dict[int, int] = {}
+        self._table = np.empty(0, np.intp)
+
+    def __missing__(self, name: str) -> int:
+        row = super().__missing__(name)
+        if (listed := self._identities.name_of("student", name)) != name:
+            self.merges[row] = self[listed]
+        return row
+
+    def remerge(self) -> bool:
+        """Follow the aliases as they are now. True if that changes anything."""
+        aliased = sorted(
+            self[id_] for id_ in self.keys() & self._identities.names["student"].keys()
+        )
+        before = self.merges
+        self.merges = {
+            row: self[self._identities.name_of("student", self.names[row])] for row in aliased
+        }
+        self._table = np.empty(0, np.intp)
+        return self.merges != before
+
+    def merged(self, rows: np.ndarray) -> np.ndarray:
+        if not self.merges:
+            return rows
+        if len(self._table) != len(self) + 1:
+            self._table = np.append(np.arange(len(self)), -1)  # -1, the whole class, stays itself.
+            self._table[list(self.merges)] = list(self.merges.values())
+        return np.asarray(self._table[rows])

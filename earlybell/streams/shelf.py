@@ -1,0 +1,42 @@
+"""The courses of one partition that are in memory, and what each is waiting for."""
+
+from collections.abc import Callable
+
+from earlybell.days import Days
+from earlybell.store.records import Archive, Checkpoint, Removal
+from earlybell.streams.course import Course
+
+
+class Shelf:
+    def __init__(self, days: Days, archive: Archive, is_home: Callable[[str], bool]) -> None:
+        self._days, self.archive, self.is_home = days, archive, is_home
+        self.courses: dict[str, Course] = {}
+        self.unscored: set[Course] = set()
+        self.unsaved: set[Course] = set()
+        self.pending = Checkpoint()
+
+    def open(self, name: str) -> Course:
+        """A course, read back or begun if need be."""
+        if name not in self.courses:
+            is_gone = any(removal.course == name for removal in self.pending.removals)
+            self.courses[name] = Course(name, self._days, self.archive, afresh=is_gone)
+        return self.courses[name]
+
+    def stored_names(self) -> list[str]:
+        """Of the courses that are not in memory."""
+        removed = {removal.course for removal in self.pending.removals}
+        names = (name for name in self.archive.course_names() if self.is_home(name))
+        return [name for name in names if name not in self.courses and name not in removed]
+
+    def changed(self, *courses: Course) -> None:
+        self.unscored.update(courses)
+        self.unsaved.update(courses)
+
+    def remove(self, name: str, keep_cases: bool) -> None:
+        if course := self.courses.pop(name, None):
+            self.unscored.discard(course)
+            self.unsaved.discard(course)
+        pending = self.pending
+        pending.scores = [scores for scores in pending.scores if scores.course != name]
+        pending.alerts = [alert for alert in pending.alerts if keep_cases or alert.course != name]
+        pending.removals.append(Removal(name, keep_cases))

@@ -1,0 +1,180 @@
+"""The same agents on Apache Kafka."""
+
+import json
+import time
+from contextlib import closing
+from datetime import date, timedelta
+
+import httpx
+import pytest
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+
+from earlybell.errors import EarlybellError
+from earlybell.log.topics import Topics
+from earlybell.settings import Settings
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.database import Database
+from tests.programs import KAFKA_PASSWORD, KAFKA_USER, eventually
+
+
+def count(earlybell, result):
+    tallies = Checkpoints(Database(earlybell.data)).tallies()
+    return sum(events for (_, own), (events, _) in tallies.items() if own == result)
+
+
+def topic(earlybell, name):
+    return f"{earlybell.settings['kafka_prefix']}.{name}"
+
+
+def click(number, course="BIO"):
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return json.dumps(
+        {"id": f"c{number}", "type": "activity", "time": now, "course": course, "student": "s1"}
+    )
+
+
+def test_a_real_course_gives_the_same_counts_and_scores_as_embedded(on_kafka, aaa_embedded, shared):
+    done = on_kafka("ingest", shared / "data/oulad", "--course", "AAA-2014J")
+    assert done.stdout.startswith("173,150 published")
+    worker = on_kafka.serve("worker")
+    checkpoints = Checkpoints(Database(on_kafka.data))
+    eventually(lambda: checkpoints.scores("AAA-2014J") and not checkpoints.has_stale())
+
+    def by_key(rows, value, *keys):
+        return {tuple(row[key] for key in keys): float(row[value]) for row in rows}
+
+    scores = [
+        by_key(each.rows("scores"), "risk", "student", "date") for each in (on_kafka, aaa_embedded)
+    ]
+    assert len(scores[0]) > 80_000
+    assert scores[0] == pytest.approx(scores[1], abs=1e-6)
+    totals = [
+        by_key(each.rows("students"), "activity", "student") for each in (on_kafka, aaa_embedded)
+    ]
+    assert totals[0] == totals[1]
+    assert [row["id"] for row in on_kafka.rows("alerts")] == [
+        row["id"] for row in aaa_embedded.rows("alerts")
+    ]
+    worker.terminate()
+    assert worker.wait() == 0
+
+    del on_kafka.settings["kafka"]
+    assert (
+        "follows another log"
+        in on_kafka("ingest", on_kafka.write("one.jsonl", [click(1)]), status=1).stderr
+    )
+
+
+def test_any_client_can_publish_and_open_cases_reach_the_alerts_topic(on_kafka, broker):
+    start = date.fromtimestamp(time.time()) - timedelta(30)  # noqa: DTZ012
+    simulated = on_kafka("simulate", "--courses", 3, "--enrolments", 150, "--start", start).stdout
+    on_kafka("ingest", on_kafka.write("campus.jsonl", simulated.splitlines()))
+    worker = on_kafka.serve("worker")
+    with closing(
+        KafkaProducer(bootstrap_servers=broker.address, compression_type="gzip")
+    ) as producer:
+        for number in range(4):  # Unkeyed, so three of them are in the wrong partition.
+            producer.send(
+                topic(on_kafka, "events"), f"{click(number)}\nnot JSON".encode(), partition=number
+            )
+        producer.flush()
+    eventually(lambda: count(on_kafka, "applied") == simulated.count("\n") + 4)
+    eventually(
+        lambda: [row["activity"] for row in on_kafka.rows("students", "--course", "BIO")] == ["4"]
+    )
+    assert [row["text"] for row in on_kafka.rows("rejected")] == ["not JSON"] * 4
+
+    open_cases = {row["id"] for row in on_kafka.rows("alerts", "--open")}
+    with closing(
+        KafkaConsumer(
+            topic(on_kafka, "alerts"),
+            bootstrap_servers=broker.address,
+            auto_offset_reset="earliest",
+            consumer_timeout_ms=60_000,
+        )
+    ) as consumer:
+        sent = [json.loads(next(consumer).value) for _ in open_cases]
+    assert {alert["id"] for alert in sent} == open_cases != set()
+    assert all(alert["reasons"] for alert in sent)
+    assert (
+        'earlybell_events_total{result="rejected",source="kafka"} 4'
+        in httpx.get(f"{worker.url}/metrics").text
+    )
+
+
+def test_workers_that_join_and_die_count_each_event_once(on_kafka, broker):
+    first, sent = on_kafka.serve("worker"), 0
+    with closing(KafkaProducer(bootstrap_servers=broker.address)) as producer:
+
+        def send_some():
+            nonlocal sent
+            for sent in range(sent + 1, sent + 41):  # noqa: B020
+                course = f"course-{sent % 8}"
+                producer.send(
+                    topic(on_kafka, "events"), click(sent, course).encode(), course.encode()
+                )
+            producer.flush()
+            return True
+
+        eventually(lambda: send_some() and count(on_kafka, "applied"))
+        second = on_kafka.serve("worker")
+        eventually(
+            lambda: send_some() and 'result="applied"' in httpx.get(f"{second.url}/metrics").text
+        )
+        send_some()
+        first.kill()
+        send_some()
+    eventually(lambda: count(on_kafka, "applied") >= sent)
+    eventually(lambda: sum(int(row["activity"]) for row in on_kafka.rows("students")) == sent)
+    assert (count(on_kafka, "applied"), count(on_kafka, "duplicate")) == (sent, 0)
+
+
+def test_events_lost_to_retention_stop_the_worker_and_are_named(on_kafka, broker):
+    on_kafka.settings["kafka_partitions"] = 1
+    for number in range(2):
+        on_kafka("ingest", on_kafka.write("one.jsonl", [click(number)]))
+    database = Database(on_kafka.data)
+    with database.writing() as connection:
+        connection.exec_driver_sql("INSERT INTO partitions VALUES (0, 1, 1)")
+    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+        admin.delete_records({TopicPartition(topic(on_kafka, "events"), 0): 3})
+    worker = on_kafka.start("worker", "--port", 0)
+    assert worker.wait() == 1
+    assert "Kafka has deleted offsets 1 to 2 of partition 0" in worker.output.read_text()
+
+
+@pytest.mark.parametrize(
+    "listener, security",
+    [
+        (
+            "SECURED",
+            {
+                "kafka_security_protocol": "SASL_SSL",
+                "kafka_username": KAFKA_USER,
+                "kafka_password": KAFKA_PASSWORD,
+            },
+        ),
+        ("MUTUAL", {"kafka_security_protocol": "SSL", "kafka_cert_file": "client.pem"}),
+    ],
+)
+def test_tls_and_sasl_reach_both_the_producer_and_the_agents(on_kafka, broker, listener, security):
+    security = security | {"kafka_ca_file": "ca.pem"}
+    security |= {
+        name: broker.folder / file for name, file in security.items() if name.endswith("_file")
+    }
+    on_kafka.settings |= security | {"kafka": f"127.0.0.1:{broker.listeners[listener][1]}"}
+    on_kafka("ingest", on_kafka.write("one.jsonl", [click(1)]))
+    on_kafka.serve("worker")
+    eventually(lambda: count(on_kafka, "applied") == 1)
+
+
+def test_a_wrong_password_gets_a_message(broker):
+    settings = Settings(
+        kafka=f"127.0.0.1:{broker.listeners['SECURED'][1]}",
+        kafka_security_protocol="SASL_SSL",
+        kafka_ca_file=broker.folder / "ca.pem",
+        kafka_username=KAFKA_USER,
+        kafka_password="wrong",
+    )
+    with pytest.raises(EarlybellError, match="Kafka at 127.0.0.1"):
+        Topics(settings)

@@ -1,0 +1,159 @@
+"""Few alerts, the right ones, and no blame for work that was not owed."""
+
+import pytest
+
+from earlybell.streams.alerts.caseload import Policy
+from tests.campus import Campus, at
+
+
+def test_alerts_keep_to_the_weekly_budget_and_the_rest_are_watched(campus):
+    campus.open_course(size=200).study(days=28, absent=campus.students[:40])
+    days = [alert["day"] for alert in campus.alerts()]
+    assert max(sum(first <= day < first + 7 for day in days) for first in range(28)) == 4
+    assert 12 <= len(days) <= 17
+    statuses = [campus.standing(student)["status"] for student in campus.students[:40]]
+    assert statuses.count("watch") == 40 - len(days)
+
+
+def test_fractions_of_the_budget_carry_over_in_a_small_class(campus):
+    campus.open_course(size=20).study(days=40, absent=campus.students[:5])
+    assert [alert["day"] for alert in campus.alerts()] == [6, 18, 35]
+
+
+def test_the_budget_goes_to_the_highest_risk(campus):
+    campus.open_course(size=20).study(days=4)
+    campus.send(campus.event("enrolment", "s09", hour=1, attributes={"previous_attempts": 3}))
+    campus.study(days=14, absent=["s02", "s09", "s16"])
+    assert campus.alerted()[0] == "s09"
+
+
+def test_nobody_under_the_floor_is_raised(tmp_path):
+    campus = Campus(tmp_path, policy=Policy(floor=0.99))
+    campus.open_course().study(days=10, absent=["s07"])
+    assert campus.alerts() == []
+
+
+def test_an_enrolment_has_one_open_case(campus):
+    campus.open_course().study(days=45, absent=["s07"])
+    assert campus.alerted() == ["s07"]
+
+
+def test_a_student_who_comes_and_goes_does_not_flap(campus):
+    campus.open_course().study(days=10, absent=["s07"])
+    for _ in range(3):
+        campus.send(campus.event("activity", "s07", hour=1))
+        campus.study(days=9, absent=["s07"])
+    assert [alert["status"] for alert in campus.alerts()] == ["open"]
+
+
+def test_a_student_who_recovers_and_stops_again_is_raised_again(campus):
+    campus.open_course().study(days=8, absent=["s07"])
+    campus.study(days=24)
+    campus.study(days=20, absent=["s07"])
+    first, second = campus.alerts()
+    assert (first["closed_because"], second["kind"]) == ("the student recovered", "stopped")
+    assert first["id"] != second["id"]
+
+
+def test_a_bad_mark_raises_an_alert_at_once(campus):
+    campus.open_course().set_work("Essay", due=10)
+    campus.study(days=10)
+    campus.hand_in("Essay")
+    campus.study(days=5)
+    marks = {student: 0.1 if student == "s03" else 0.7 for student in campus.students}
+    campus.send(
+        *(
+            campus.event("mark", each, hour=1.5, assessment="Essay", score=marks[each])
+            for each in marks
+        )
+    )
+    (alert,) = campus.alerts()
+    assert (alert["student"], alert["time"]) == ("s03", at(15, 1.5).isoformat())
+    assert alert["reasons"] == ["scored 10% in Essay; the class's median in it was 70%"]
+    assert campus.outbox() == ["s03"]
+
+
+def test_a_passed_deadline_raises_an_alert_at_once_but_only_if_the_feed_is_alive(campus):
+    campus.open_course().set_work("Essay", due=10, hour=9)
+    campus.study(days=10)
+    campus.hand_in("Essay", but=["s03"])
+    campus.wait(hours=10)
+    assert campus.alerts() == []
+    campus.send(campus.event("activity", "s01", hour=11.9))
+    (alert,) = campus.alerts()
+    assert (alert["student"], alert["day"]) == ("s03", 10)
+    assert alert["reasons"] == ["has not handed in Essay (due 11 Sep); 98% of the class has"]
+
+
+def miss_the_essay(campus, own=None, **terms):
+    campus.open_course().set_work("Essay", due=10, **terms)
+    if own:
+        campus.send(campus.event("assessment", "s03", day=-1, assessment="Essay", **own))
+    campus.study(days=10)
+    campus.hand_in("Essay", but=["s03"])
+    campus.study(days=4)
+
+
+@pytest.mark.parametrize(
+    "terms", [{"optional": True}, {"offline": True}, {"own": {"exempt": True}}]
+)
+def test_work_that_is_not_owed_is_never_missed(campus, terms):
+    miss_the_essay(campus, **terms)
+    assert campus.alerts() == []
+
+
+def test_an_extension_is_not_a_missed_deadline_until_it_too_passes(campus):
+    miss_the_essay(campus, own={"due": at(16).isoformat()})
+    assert campus.alerts() == []
+    campus.study(days=3)
+    assert [(alert["student"], alert["day"]) for alert in campus.alerts()] == [("s03", 16)]
+
+
+def test_an_extension_granted_afterwards_closes_the_case(campus):
+    miss_the_essay(campus)
+    campus.send(
+        campus.event("assessment", "s03", hour=1, assessment="Essay", due=at(30).isoformat())
+    )
+    assert [alert["status"] for alert in campus.alerts()] == ["closed"]
+
+
+def test_work_still_being_marked_is_not_taken_for_missed(campus):
+    campus.open_course().set_work("Oral", due=5)
+    campus.study(days=8)
+    campus.send(
+        *(
+            campus.event("mark", each, hour=1, assessment="Oral", score=0.7)
+            for each in campus.students[:30]
+        )
+    )
+    campus.study(days=3)
+    assert campus.alerts() == []
+
+
+def test_a_course_with_no_clicks_alerts_on_work_alone(campus):
+    campus.open_course().set_work("Essay", due=20)
+    campus.lose_feed(days=19)
+    campus.hand_in("Essay", but=["s03"])
+    campus.lose_feed(days=3)
+    assert [(alert["student"], alert["kind"]) for alert in campus.alerts()] == [
+        ("s03", "missed_work")
+    ]
+
+
+def test_a_course_with_no_dates_roster_or_marks_still_alerts(campus):
+    campus.open_course(dated=False, rostered=False).study(days=14)
+    campus.study(days=14, absent=["s03"])
+    assert campus.alerted() == ["s03"]
+
+
+def test_protected_attributes_change_no_score(tmp_path):
+    scores = []
+    for name, attributes in (
+        ("plain", {}),
+        ("described", {"gender": "F", "age": 61, "disability": True}),
+    ):
+        campus = Campus(tmp_path / name).open_course(size=10)
+        campus.send(campus.event("enrolment", "s03", day=-5, attributes=attributes))
+        campus.study(days=5)
+        scores.append(campus.scores())
+    assert scores[0] == scores[1] != {}

@@ -1,0 +1,172 @@
+"""No event is lost or counted twice, and no alert either, whatever breaks."""
+
+import asyncio
+import json
+from typing import get_args
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earlybell.errors import EarlybellError
+from earlybell.events import AnyEvent
+from earlybell.log.messages import Batch
+from earlybell.store import checkpoints
+from earlybell.store.rejections import kept_aside
+from earlybell.streams import worker
+from tests.campus import COURSE, Campus, on
+
+
+def results(campus):
+    return {result: events for (_, result), (events, _) in campus.checkpoints.tallies().items()}
+
+
+def test_an_event_seen_before_is_dropped_even_after_its_day_has_left_memory(campus):
+    click = campus.event("activity", "s00", day=0, hour=0, count=5)
+    campus.open_course(size=3).send(click, click)
+    campus.study(days=6, absent=["s00"])
+    campus.send(click)
+    campus.restart()
+    campus.send(click)
+    assert campus.standing("s00")["activity"] == 5
+    assert results(campus)["duplicate"] == 3
+
+
+def test_a_day_saved_in_many_pieces_is_counted_whole(campus):
+    campus.wait(hours=20)
+    for _ in range(70):
+        campus.send(
+            campus.event("activity", "s1"), campus.event("mark", "s1", assessment="Quiz", score=0.5)
+        )
+    campus.restart()
+    campus.send(campus.event("activity", "s1"))
+    assert campus.standing("s1")["activity"] == 71
+    assert len(campus.checkpoints.ledgers(COURSE)) <= 16
+    campus.lose_feed(days=1)
+    assert len(campus.checkpoints.ledgers(COURSE)) == 1
+
+
+@pytest.mark.parametrize(
+    "module, step",
+    [
+        (checkpoints, "_save_state"),
+        (checkpoints, "_save_cases"),
+        (checkpoints, "_tally"),
+        (worker, "rescore"),
+    ],
+)
+def test_a_crash_at_any_step_loses_no_alert_and_doubles_none(tmp_path, monkeypatch, module, step):
+    def run(campus, crash):
+        campus.open_course(size=20).study(days=6, absent=["s07"])
+        campus.now += 24 * 3600
+        campus.publish(campus.clicks(6, absent=["s07"]))
+        campus.publish([campus.event("close", through=on(6))], "clock")
+        if crash:
+            with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+                patch.setattr(module, step, lambda *_: 1 / 0)
+                campus.process()
+            campus.restart()
+        campus.process()
+        totals = [
+            (row["student"], row["activity"], row["status"], row["as_of"])
+            for row in campus.standings()
+        ]
+        return campus.alerts(), campus.outbox(), sorted(totals), results(campus)
+
+    unbroken = run(Campus(tmp_path / "unbroken"), crash=False)
+    assert unbroken[1] == ["s07"]
+    assert run(Campus(tmp_path / "broken"), crash=True) == unbroken
+
+
+def test_a_worker_that_lost_its_partition_writes_nothing(campus):
+    campus.wait(hours=13)
+    campus.publish([campus.event("activity", "s1")])
+    campus.consume()
+    frozen = campus.worker
+    campus.restart()
+    campus.send(campus.event("activity", "s1"))
+    frozen.settle()
+    assert frozen.claims == {}
+    assert (campus.standing("s1")["activity"], results(campus)) == (2, {"applied": 2})
+
+
+def test_a_batch_after_a_gap_is_not_applied_and_a_lasting_gap_stops_the_worker(campus):
+    campus.wait(hours=13)
+    for _ in range(2):
+        campus.publish([campus.event("activity", "s1")])
+    asyncio.run(campus.worker.consume(Batch(0, 1, campus.log.messages[0][1:], 2)))
+    assert campus.worker.claims[0].partition.offset == 0
+    campus.now += 600
+    with pytest.raises(EarlybellError, match="lost its place"):
+        campus.worker.tick()
+
+
+def test_an_event_in_the_wrong_partition_reaches_its_course(tmp_path):
+    campus = Campus(tmp_path, partitions=4)
+    campus.wait(hours=13)
+    for number in range(4):
+        campus.log.put(number, json.dumps(campus.event("activity", "s1")).encode())
+    campus.process()
+    assert [(row["course"], row["activity"]) for row in campus.standings()] == [(COURSE, 4)]
+
+
+def test_bad_messages_are_kept_aside_and_the_rest_go_on(campus):
+    campus.wait(hours=13)
+    good = [json.dumps(campus.event("activity", "s1")).encode() for _ in range(3)]
+    nameless = json.dumps(campus.event("activity")).encode()
+    nested = good[0][:-1] + b', "extra": ' + b"[" * 100_000
+    for value in b"\n".join([good[0], nameless, good[1]]), None, b"\xff\xfe", nested, good[2]:
+        campus.log.put(0, value)
+    campus.process()
+    assert campus.standing("s1")["activity"] == 3
+    with campus.database.reading() as connection:
+        kept = kept_aside(connection)
+    assert [each.place for each in kept] == [f"partition 0, offset {offset}" for offset in range(4)]
+    assert (kept[0].text, kept[0].reason) == (nameless, "Object missing required field `student`")
+    assert results(campus) == {"applied": 3, "rejected": 4}
+
+
+TIMES = st.one_of(
+    st.sampled_from([f"{on(day)}T09:00:00Z" for day in range(-2, 9)]),
+    st.datetimes().map(lambda t: f"{t.isoformat()}+14:00"),
+)
+DATES = st.one_of(st.sampled_from([on(day) for day in range(-3, 12)]), st.dates().map(str))
+NAMES = st.sampled_from(["a", "b", "c"])
+ANY_FIELDS = st.fixed_dictionaries(
+    {
+        "type": st.sampled_from([kind.__struct_config__.tag for kind in get_args(AnyEvent)]),
+        "id": st.sampled_from([f"e{number}" for number in range(30)]),
+        "time": TIMES,
+        "student": NAMES,
+        "assessment": NAMES,
+        "score": st.floats(0, 1),
+        "passed": st.booleans(),
+        "start": DATES,
+        "end": DATES,
+        "through": DATES,
+        "target": st.sampled_from(["e1", "e2", "#0000000000000001"]),
+        "name": NAMES,
+        "ids": st.lists(NAMES, max_size=2),
+        "of": st.sampled_from(["student", "course"]),
+        "count": st.sampled_from([1, 1_000_000]),
+    },
+    optional={
+        "due": TIMES,
+        "reset": st.booleans(),
+        "weight": st.floats(0, 1e6),
+        "attributes": st.dictionaries(
+            st.sampled_from(["credits", "previous_attempts", "x"]),
+            st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from(["nan", "inf", "a"]),
+        ),
+    },
+)
+
+
+@given(st.lists(st.tuples(ANY_FIELDS, st.sampled_from(["a", "b"])), min_size=8, max_size=30))
+def test_no_sequence_of_events_is_poison(tmp_path_factory, drawn):
+    campus = Campus(tmp_path_factory.mktemp("any"), partitions=2, batch=1)
+    campus.wait(hours=10 * 24)
+    for fields, course in drawn:
+        campus.send(fields if fields["type"] in ("void", "alias") else fields | {"course": course})
+    campus.lose_feed(days=1)
+    assert all(0 <= row["risk"] <= 1 for row in campus.standings() if row["enrolled"])

@@ -1,0 +1,162 @@
+"""The clock is in the log, late events land in their own day, and terms end."""
+
+import asyncio
+
+import pytest
+
+from earlybell.store.rejections import kept_aside
+from tests.campus import COURSE, Campus, at, on
+
+
+def test_an_event_changes_its_students_risk_at_once(campus):
+    campus.open_course().study(days=10)
+    campus.study(days=5, absent=["s03"])
+    before = {row["student"]: row["risk"] for row in campus.standings()}
+    campus.publish([campus.event("activity", "s03", hour=1, channel="quiz")])
+    campus.consume()
+    campus.worker.tick()
+    after = {row["student"]: row["risk"] for row in campus.standings()}
+    assert after.pop("s03") < before.pop("s03") - 0.01
+    assert after == before
+
+
+def test_a_new_install_scores_from_its_first_event(campus):
+    campus.wait(hours=13)
+    campus.send(campus.event("activity", "s1"), campus.event("enrolment", "s2"))
+    assert campus.standing("s1")["risk"] < campus.standing("s2")["risk"]
+
+
+def test_with_no_new_event_the_standing_is_the_close_score(campus):
+    campus.open_course().study(days=9)
+    closed = campus.scores()
+    for row in campus.standings():
+        assert row["risk"] == pytest.approx(closed[COURSE, 8, row["student"]], abs=1e-6)
+
+
+def test_a_day_closes_only_after_the_grace(campus):
+    campus.open_course().study(days=2)
+    campus.wait(hours=24.5 - campus.hour)
+    assert campus.standing("s01")["as_of"] == on(1)
+    campus.wait(hours=1)
+    assert campus.standing("s01")["as_of"] == on(2)
+
+
+def test_days_are_cut_in_the_institutions_time_zone(tmp_path):
+    campus = Campus(tmp_path, timezone="Pacific/Auckland")
+    campus.backfill([campus.event("activity", "s1", day=3, hour=13)], through=6)
+    assert campus.standing("s1")["last_active"] == on(4)
+
+
+def test_an_event_dated_2099_does_not_move_the_clock(campus):
+    campus.open_course().study(days=3)
+    future = campus.event("activity", "s01") | {"time": "2099-01-01T00:00:00Z"}
+    campus.send(future, campus.event("close", through="2099-01-01"))
+    assert campus.standing("s01")["as_of"] == on(2)
+    with campus.database.reading() as connection:
+        assert [kept.reason for kept in kept_aside(connection)] == [
+            "`time` 2099-01-01 is in the future"
+        ]
+
+
+def test_a_course_known_only_from_files_stops_at_its_last_day(campus):
+    campus.students = ["s1", "s2"]
+    campus.backfill([click for day in range(9) for click in campus.clicks(day)], through=8)
+    campus.wait(hours=30 * 24)
+    assert campus.standing("s1")["as_of"] == on(8)
+
+
+def test_a_live_backfill_is_not_closed_while_it_is_still_coming(campus):
+    campus.students, campus.now = ["s1", "s2"], at(30).timestamp()
+    campus.send(*campus.clicks(0))
+    assert not asyncio.run(campus.worker.run_clock())
+    campus.wait(hours=0.01)
+    assert (COURSE, 0, "s1") in campus.scores()
+
+
+def test_late_events_close_a_case_but_rewrite_no_closed_day(campus):
+    campus.open_course().study(days=14)
+    campus.study(days=14, absent=["s03"])
+    closed = campus.scores()
+    assert campus.standing("s03")["status"] == "alert"
+    campus.send(
+        *(campus.event("activity", "s03", day, count=9, channel="content") for day in range(14, 28))
+    )
+    assert [alert["closed_because"] for alert in campus.alerts()] == ["the student recovered"]
+    assert campus.standing("s03")["last_active"] == on(27)
+    assert campus.scores() == closed
+
+
+def test_a_click_before_its_enrolment_counts(campus):
+    campus.backfill(
+        [campus.event("activity", "s1", 0, count=4), campus.event("enrolment", "s1", 2)], through=3
+    )
+    assert campus.standing("s1")["activity"] == 4
+
+
+def test_a_withdrawal_closes_the_case_and_a_return_is_scored_again(campus):
+    campus.open_course().study(days=8, absent=["s07"])
+    campus.send(campus.event("withdrawal", "s07", hour=1))
+    assert [alert["closed_because"] for alert in campus.alerts()] == ["the student withdrew"]
+    assert (campus.standing("s07")["enrolled"], campus.standing("s07")["risk"]) == (False, None)
+    campus.study(days=2, absent=["s07"])
+    assert (COURSE, 9, "s07") not in campus.scores()
+    campus.send(campus.event("enrolment", "s07", hour=1))
+    assert campus.standing("s07")["risk"] > 0
+
+
+def test_a_courses_end_stops_its_alerts_and_closes_its_cases(campus):
+    campus.open_course(weeks=2).study(days=13, absent=["s07"])
+    campus.study(days=16, absent=["s07", "s08"])
+    assert [(alert["student"], alert["closed_because"]) for alert in campus.alerts()] == [
+        ("s07", "the course ended")
+    ]
+    assert campus.standing("s08")["as_of"] == on(13)
+
+
+def test_an_end_moved_into_the_past_closes_the_cases(campus):
+    campus.open_course().study(days=12, absent=["s07"])
+    campus.send(campus.event("course", hour=1, start=on(0), end=on(9)))
+    campus.study(days=1)
+    assert [alert["closed_because"] for alert in campus.alerts()] == ["the course ended"]
+
+
+@pytest.mark.parametrize("weeks, reset", [(2, False), (14, True)])
+def test_new_dates_or_a_reset_start_a_new_run(campus, weeks, reset):
+    campus.open_course(size=20, weeks=weeks).study(days=14, absent=["s07"])
+    campus.lose_feed(days=2)
+    campus.students = ["s01", *(f"new{number}" for number in range(19))]
+    dates = campus.event("course", hour=1, start=on(17), end=on(60), reset=reset)
+    campus.send(dates, *(campus.event("enrolment", each, hour=1.5) for each in campus.students))
+    campus.lose_feed(days=1)
+    campus.study(days=16, absent=["s01"])
+    assert {row["student"] for row in campus.standings()} == set(campus.students)
+    assert campus.standing("s01")["activity"] == 0
+    assert [(alert["student"], alert["kind"], alert["status"]) for alert in campus.alerts()] == [
+        ("s07", "never_started", "closed"),
+        ("s01", "never_started", "open"),
+    ]
+
+
+def test_history_is_not_news(campus):
+    campus.open_course()
+    absent = lambda day: ["s07"] if day > 12 else ["s07", "s08"]  # noqa: E731
+    events = [click for day in range(40) for click in campus.clicks(day, absent(day))]
+    campus.backfill(events, through=39, now=400)
+    assert sorted(campus.alerted()) == ["s07", "s08"]
+    assert campus.outbox() == []
+
+
+def test_cases_still_open_at_the_present_go_out_once(campus):
+    campus.open_course()
+    absent = lambda day: ["s07"] if day > 12 else ["s07", "s08"]  # noqa: E731
+    campus.backfill(
+        [click for day in range(40) for click in campus.clicks(day, absent(day))], through=39
+    )
+    assert sorted(campus.alerted()) == ["s07", "s08"]
+    assert campus.outbox() == ["s07"]
+    with campus.database.writing() as connection:
+        connection.exec_driver_sql("DELETE FROM outbox")
+    campus.restart()
+    campus.wait(hours=0)
+    campus.study(days=3, absent=["s07"])
+    assert campus.outbox() == []
