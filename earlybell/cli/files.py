@@ -1,96 +1,107 @@
 """ingest and convert."""
 
 import sys
-import time
-from collections import Counter
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from earlybell.cli.options import Courses, Data, Kafka, Paths, settings_from, split_commas
+import typer
+
+from earlybell.cli.options import Data, Kafka, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say
+from earlybell.cli.reading import Reading, reads_files
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
+    from earlybell.intake.files import Receipt
     from earlybell.producers.reading import Chunk
 
-_REJECTIONS_SHOWN = 5
+_REJECTIONS_SHOWN, _REASONS_SHOWN = 5, 20
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="PATH...", help="Files of any format, or folders or zips of them."),
+]
+Course = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--course",
+        metavar="ID",
+        help="Only this course; or the course of files that name none. May be repeated.",
+    ),
+]
 
 
-class _Count:
-    """What reading made of the files."""
-
-    def __init__(self) -> None:
-        self.events = self.rejected = 0
-        self.skipped: Counter[str] = Counter()
-
-    def add(self, chunk: "Chunk", shown: int | None = _REJECTIONS_SHOWN) -> None:
-        for rejection in chunk.rejections[
-            : None if shown is None else max(0, shown - self.rejected)
-        ]:
-            say(printable(f"Rejected {rejection.place}: {rejection.reason}"))
-        self.events += len(chunk.events)
-        self.rejected += len(chunk.rejections)
-        self.skipped += chunk.skipped
-
-    def closing(self, head: str) -> str:
-        why = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
-        skipped = f"{self.skipped.total():,} skipped" + (f" ({why})" if why else "")
-        return f"{head}, {skipped}, {self.rejected:,} rejected"
-
-
-def ingest(paths: Paths, course: Courses = None, data: Data = None, kafka: Kafka = None) -> None:
+@reads_files
+def ingest(
+    reading: Reading, paths: Files, course: Course = None, data: Data = None, kafka: Kafka = None
+) -> None:
     """Put files into the log. Without Kafka, return once they are scored."""
-    from earlybell.days import Days
+    from earlybell.intake.files import ingest_paths
     from earlybell.log.messages import FILE_SOURCE
-    from earlybell.producers.files import read_paths
-    from earlybell.producers.publisher import Backfill
-    from earlybell.producers.reading import ReadOptions
-    from earlybell.store.rejections import keep_aside
     from earlybell.workspace import Workspace
 
-    settings, count = settings_from(data=data, kafka=kafka), _Count()
-    chunks = read_paths(
-        paths, ReadOptions(Days(settings.timezone), time.time(), split_commas(course))
-    )
+    settings, shown = settings_from(data=data, kafka=kafka), 0
+    options = reading.options(settings, split_commas(course))
     with Workspace(settings) as workspace:
         workspace.process_journal()  # What a killed run left must not be counted as this one's.
         before = workspace.results(FILE_SOURCE)
-        backfill = Backfill(workspace.log, FILE_SOURCE, workspace.days)
         with progress("Reading") as advance:
-            for chunk in chunks:
-                backfill.publish(chunk.events)
-                if chunk.rejections:
-                    with workspace.database.writing() as connection:
-                        keep_aside(connection, chunk.rejections, time.time())
-                count.add(chunk)
+
+            def watch(chunk: "Chunk") -> None:
+                nonlocal shown
+                shown += _tell(chunk, _REJECTIONS_SHOWN - shown)
                 advance(chunk.progress)
-        backfill.close(time.time(), settings.grace_minutes * 60)
+
+            receipt = ingest_paths(workspace, paths, options, watch)
         with progress("Scoring") as advance:
             workspace.process_journal(advance)
         results = workspace.results(FILE_SOURCE) - before
-    count.rejected += results["rejected"]
+    receipt.rejected += results["rejected"]
+    if results["skipped"]:
+        receipt.skipped["voided, or of people who were forgotten"] = results["skipped"]
     applied = f"{results['applied']:,} applied, {results['duplicate']:,} duplicate"
-    print(count.closing(f"{count.events:,} published" if settings.kafka else applied))
-    if count.rejected:
+    print(_closing(receipt, f"{receipt.events:,} published" if settings.kafka else applied))
+    if receipt.rejected:
         say("Rejected input is kept: `earlybell rejected` lists it.")
-        if not count.events:
-            raise EarlybellError("Nothing in the files could be used.")
+    _fail_if_useless(receipt)
 
 
-def convert(paths: Paths, course: Courses = None, data: Data = None) -> None:
+@reads_files
+def convert(reading: Reading, paths: Files, course: Course = None, data: Data = None) -> None:
     """Print the events that ingest would publish, as JSON Lines."""
-    from earlybell.days import Days
     from earlybell.events import encoder
-    from earlybell.producers.files import read_paths
-    from earlybell.producers.reading import ReadOptions
+    from earlybell.intake.files import Receipt, preview_paths
 
-    settings, count = settings_from(data=data), _Count()
+    settings, receipt = settings_from(data=data), Receipt()
     with progress("Reading") as advance:
-        for chunk in read_paths(
-            paths, ReadOptions(Days(settings.timezone), time.time(), split_commas(course))
+        for chunk in preview_paths(
+            settings, paths, reading.options(settings, split_commas(course))
         ):
             sys.stdout.buffer.write(encoder.encode_lines(chunk.events))
-            count.add(chunk, shown=None)
+            _tell(chunk, len(chunk.rejections))
+            receipt.add(chunk)
             advance(chunk.progress)
-    say(count.closing(f"{count.events:,} converted"))
-    if count.rejected and not count.events:
+    say(_closing(receipt, f"{receipt.events:,} converted"))
+    _fail_if_useless(receipt)
+
+
+def _tell(chunk: "Chunk", most_rejections: int) -> int:
+    """Returns how many rejections it showed."""
+    for note in chunk.notes:
+        say(printable(note))
+    for rejection in (shown := chunk.rejections[:most_rejections]):
+        say(printable(f"Rejected {rejection.place}: {rejection.reason}"))
+    return len(shown)
+
+
+def _closing(receipt: "Receipt", head: str) -> str:
+    reasons = receipt.skipped.most_common()
+    why = ", ".join(f"{count:,} {reason}" for reason, count in reasons[:_REASONS_SHOWN])
+    why += ", and more that `earlybell status` lists" if reasons[_REASONS_SHOWN:] else ""
+    skipped = f"{receipt.skipped.total():,} skipped" + (f" ({why})" if why else "")
+    return printable(f"{head}, {skipped}, {receipt.rejected:,} rejected")
+
+
+def _fail_if_useless(receipt: "Receipt") -> None:
+    if receipt.rejected and not (receipt.events or receipt.skipped):
         raise EarlybellError("Nothing in the files could be used.")

@@ -2,10 +2,11 @@
 
 import typer
 
-from earlybell.cli import files, rejected
+from earlybell.cli import files, rejected, sources, status
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(files.ingest)
-    app.command()(files.convert)
+    for command in files.ingest, files.convert, sources.gateway, status.status:
+        app.command()(command)
+    app.add_typer(sources.app, name="sources")
     app.add_typer(rejected.app, name="rejected")

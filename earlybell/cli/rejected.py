@@ -1,6 +1,5 @@
 """rejected: list, retry and discard the input that was kept aside."""
 
-import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -59,35 +58,18 @@ def retry(
     kafka: Kafka = None,
 ) -> None:
     """Try rejected input again: all of it, or the given ids. What still fails stays."""
-    from earlybell.producers.jsonl import LineParser
-    from earlybell.producers.publisher import publish
-    from earlybell.producers.reading import ReadOptions
-    from earlybell.store.rejections import discard
+    from earlybell.intake.retry import retry_rejected
     from earlybell.workspace import Workspace
 
     if text is not None and len(ids or ()) != 1:
         raise EarlybellError("--text corrects one rejection: give its id.")
     with Workspace(settings_from(data=data or context.obj, kafka=kafka)) as workspace:
-        parser, chosen = (
-            LineParser(ReadOptions(workspace.days, time.time())),
-            _chosen(workspace.database, ids),
-        )
-        mended = {}
-        for kept in chosen:
-            try:
-                mended[kept] = parser.parse(kept.text if text is None else text.encode())
-            except ValueError as error:
-                say(printable(f"{kept.id} still fails: {error if text else kept.reason}"))
-        for source in {kept.source for kept in mended}:
-            publish(
-                workspace.log,
-                source,
-                [event for kept, event in mended.items() if kept.source == source],
-            )
-        with workspace.database.writing() as connection:
-            discard(connection, [kept.id for kept in mended])
+        chosen = _chosen(workspace.database, ids)
+        failures = retry_rejected(workspace, chosen, None if text is None else text.encode())
+        for id_, reason in failures.items():
+            say(printable(f"{id_} still fails: {reason}"))
         workspace.process_journal()
-    print(f"{len(mended):,} published, {len(chosen) - len(mended):,} still rejected")
+    print(f"{len(chosen) - len(failures):,} published, {len(failures):,} still rejected")
 
 
 @app.command("discard")

@@ -1,122 +1,91 @@
-"""Reads earlybell's own events: JSON Lines, plain or gzipped."""
+"""Reads files of JSON: an item on each line, or one document."""
 
 import codecs
-import gzip
-import io
-import zlib
-from collections import Counter
+import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
-
-import msgspec
-from xxhash import xxh3_64_intdigest
 
 from earlybell.errors import EarlybellError
-from earlybell.events import (
-    UNREADABLE,
-    AnyEvent,
-    Rejection,
-    decoder,
-    encoder,
-    why_unreadable,
-    why_untimely,
-)
-from earlybell.log.messages import FILE_SOURCE
-from earlybell.producers.reading import CHUNK_EVENTS, OTHER_COURSE, Chunk, ReadOptions
+from earlybell.events import UNREADABLE, why_unreadable
+from earlybell.producers.inputs import Input
+from earlybell.producers.items import read_exact_event, read_item, unpack
+from earlybell.producers.reading import Chunk, ReadOptions
+from earlybell.producers.translation import Translation
 
 MAX_LINE_BYTES = 262_144
-_NO_ID = "-"
-_NAMES = ("id", "course", "student", "assessment", "resource")
+MAX_DOCUMENT_BYTES = 1_000_000_000
+_HEAD_BYTES = 2 * MAX_LINE_BYTES
+_OPENING = re.compile(rb'\s*(?:\{\s*["}\'\w]|\[\s*[{\[\]])')
+_WHOLE_LINE = re.compile(
+    rb'(?:^\[?|^[^\s"{}][^\n"{}]{0,200} )\{ ?"[^\n]*\}\]?[ \t\r]*$', re.MULTILINE
+)
+_BATCH = re.compile(rb'"(?:statements|data)" ?: ?\[')
 
 
-class LineParser:
-    """Parses the lines of one file, and gives an id to those without."""
-
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
-        self._repeats: Counter[int] = Counter()
-
-    def parse(self, line: bytes) -> AnyEvent:
-        """The line's event, or a ValueError that says what is wrong with it."""
-        try:
-            try:
-                event = decoder.decode(line)
-            except msgspec.ValidationError:
-                event = self._parse_loosely(msgspec.json.decode(line, type=dict[str, Any]))
-        except UNREADABLE as error:
-            raise ValueError(why_unreadable(error)) from None
-        if reason := why_untimely(event, self._options.now):
-            raise ValueError(reason)
-        return event
-
-    def _parse_loosely(self, written: dict[str, Any]) -> AnyEvent:
-        """Accept what has one meaning: any letter case, numeric ids, numbers in quotes, nulls."""
-        fields = {name.lower(): value for name, value in written.items() if value not in (None, "")}
-        fields |= {name: str(fields[name]) for name in _NAMES if type(fields.get(name)) is int}
-        if isinstance(fields.get("type"), str):
-            fields["type"] = fields["type"].lower()
-        if len(self._options.courses) == 1:
-            fields.setdefault("course", self._options.courses[0])
-        event: AnyEvent = msgspec.convert({"id": _NO_ID} | fields, AnyEvent, strict=False)
-        if "id" not in fields:
-            content = xxh3_64_intdigest(encoder.encode(event))
-            self._repeats[content] += 1
-            event.id = f"{content:016x}-{self._repeats[content]}"
-        return event
+def is_json(file: Input) -> bool:
+    head = _head(file)
+    has_items = _OPENING.match(head) or _WHOLE_LINE.search(head)
+    return bool(has_items) or not re.sub(rb"(?m)^#.*", b"", head).strip()
 
 
-def read_jsonl(path: Path, options: ReadOptions) -> Iterator[Chunk]:
-    parser, chunk, size = LineParser(options), Chunk(), max(1, path.stat().st_size)
-    with path.open("rb") as file:
-        for number, line in enumerate(_lines(path, file), start=1):
-            if line.isspace() or not line:
-                continue
-            try:
-                if len(line) > MAX_LINE_BYTES:
-                    raise ValueError(f"the line is longer than {MAX_LINE_BYTES:,} bytes")
-                event = parser.parse(line)
-            except ValueError as error:
-                place = f"{path.name}:{number}"
-                chunk.rejections.append(Rejection(FILE_SOURCE, place, str(error), line.rstrip()))
-            else:
-                if options.courses and event.course not in options.courses:
-                    chunk.skipped[OTHER_COURSE] += 1
-                else:
-                    chunk.events.append(event)
-            if len(chunk.events) + len(chunk.rejections) >= CHUNK_EVENTS:
-                chunk.progress = file.tell() / size if file.seekable() else 0.0
-                yield chunk
-                chunk = Chunk()
-    chunk.progress = 1.0
-    yield chunk
+def read_json(file: Input, options: ReadOptions) -> Iterator[Chunk]:
+    out, are_own = Translation(options), True
+    for number, text in _document(file) or _lines(file, out):
+        if not (are_own and read_exact_event(text, out)):
+            read_item(text, f"{file.name}:{number}", out)
+            are_own = b'"course"' in text
+        if out.is_full:
+            yield out.take(file.progress())
+    yield out.take()
 
 
-def _lines(path: Path, file: io.BufferedReader) -> Iterator[bytes]:
-    """Lines, with any that is too long cut just past the limit."""
-    stream = (
-        io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    )
+def _head(file: Input) -> bytes:
+    return file.head(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+
+
+def _document(file: Input) -> list[tuple[str, bytes]] | None:
+    """None if the file is to be read by lines."""
+    head = _head(file).strip()
+    first = head.partition(b"\n")[0]
+    has_lines = bool(_WHOLE_LINE.search(head))
+    if not _OPENING.match(head) or (has_lines and first.startswith(b'{"') and first != head):
+        return None
+    text = file.whole(MAX_DOCUMENT_BYTES).removeprefix(codecs.BOM_UTF8)
+    is_one_line = b"\n" not in text.strip()
+    if is_one_line and first.startswith(b"{") and not _BATCH.search(first):
+        return None
+    # Objects that are laid out over several lines may follow one another.
+    documents = [text] if text.lstrip()[:1] == b"[" else re.split(rb"(?<=\n\})\s*(?=\{)", text)
     try:
-        head = stream.peek(4096)
-        _refuse_other_formats(path, head.removeprefix(codecs.BOM_UTF8))
-        if head.startswith(codecs.BOM_UTF8):
-            stream.read(len(codecs.BOM_UTF8))
+        items = [item for document in documents for item in unpack(document)]
+    except UNREADABLE as error:
+        if has_lines or re.match(rb"\{[^\r\n]{4}", first):
+            return None
+        raise EarlybellError(f"{file.name} is not valid JSON: {why_unreadable(error)}.") from None
+    return [(f"item {number}", item) for number, item in enumerate(items, start=1)] or None
+
+
+def _lines(file: Input, out: Translation) -> Iterator[tuple[int, bytes]]:
+    with file.open() as stream:
+        number = 0
         while line := stream.readline(MAX_LINE_BYTES + 1):
-            yield line
-            while len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
-                line = stream.readline(MAX_LINE_BYTES + 1)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise EarlybellError(f"{path} is a damaged gzip file: {error}") from None
+            number += 1
+            if len(line) > MAX_LINE_BYTES:
+                problem = ValueError(f"the line is longer than {MAX_LINE_BYTES:,} bytes")
+                out.set_aside(problem, f"{file.name}:{number}", line.rstrip())
+                while line and not line.endswith(b"\n"):
+                    line = stream.readline(MAX_LINE_BYTES + 1)
+            elif line[:1] == b"{" and not _BATCH.search(line):
+                yield number, line.rstrip()
+            else:
+                yield from ((number, item) for item in _items_on(line))
 
 
-def _refuse_other_formats(path: Path, head: bytes) -> None:
-    """One message for a file of the wrong kind, rather than a rejection for each line."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise EarlybellError(f"{path} is UTF-16 text. Save it as UTF-8.")
-    lines = [line.strip() for line in head.splitlines() if line.strip()]
-    if lines and not any(line.startswith(b"{") and len(line) > 1 for line in lines):
-        raise EarlybellError(
-            f"{path} is not a format that earlybell reads. Give JSON Lines (one event object on "
-            "each line), or the folder or zip that holds OULAD's files."
-        )
+def _items_on(line: bytes) -> list[bytes]:
+    """A line that is not plainly one item: a comment, a batch, or one behind a logger's prefix."""
+    line = line.removeprefix(codecs.BOM_UTF8).strip()
+    if line in (b"", b"[", b"]") or line.startswith(b"#"):
+        return []
+    try:
+        return list(unpack(line if _OPENING.match(line) else line[max(0, line.find(b'{"')) :]))
+    except UNREADABLE:
+        return [line]

@@ -1,10 +1,15 @@
 """What every reader takes and gives."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from earlybell.days import Days
-from earlybell.events import AnyEvent, Rejection
+from earlybell.events import AnyEvent, Rejection, Submission
+from earlybell.producers.meanings import Meanings
 
 CHUNK_EVENTS = 50_000
 OTHER_COURSE = "of another course"
@@ -12,16 +17,61 @@ OTHER_COURSE = "of another course"
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """docs/files.md says what each one does."""
+
     days: Days
     now: float
     courses: tuple[str, ...] = ()  # Empty means all.
+    timezone: ZoneInfo | None = None
+    date_order: str | None = None
+    year: int | None = None
+    as_of: datetime | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+    columns: Mapping[str, str] = field(default_factory=dict)
+    out_of: float | None = None
+    pass_mark: float | None = None
+    full_roster: bool = False
+    allow_mass_removal: bool = False
+    prefix: str = ""
+    meanings: Meanings = field(default_factory=Meanings)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """Of the times that name none."""
+        return self.timezone or self.days.zone
+
+    @property
+    def only_course(self) -> str | None:
+        """The course of input that names none."""
+        return self.courses[0] if len(self.courses) == 1 else None
+
+
+class Sighting(NamedTuple):
+    """What a platform said of a person, beside their id."""
+
+    course: str
+    student: str
+    name: str | None = None
+    email: str | None = None
+    roster_ids: tuple[str, ...] = ()  # A roster may list them under one of these.
+    login: str | None = None  # Some of their events come under this id.
 
 
 @dataclass
 class Chunk:
-    """A bounded piece of a file, read."""
+    """A bounded piece of a file, or a request, read."""
 
     events: list[AnyEvent] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # By reason.
     progress: float = 0.0  # How much of the file has been read, 0 to 1.
+    notes: list[str] = field(default_factory=list)  # What was assumed, for the user to check.
+    # `Directory.settle` turns these into events and things to remember.
+    sightings: set[Sighting] = field(default_factory=set)
+    assignments: dict[str, str] = field(default_factory=dict)  # The course of each.
+    courseless: list[Submission] = field(default_factory=list)
+
+
+class Skip(Exception):
+    """Input that is sound, but is no event of ours. Its text is the reason."""

@@ -1,0 +1,66 @@
+"""Puts files into a workspace's log, and what they say of people into its store."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from earlybell.intake.stored import StoredMemory, keep_rejections
+from earlybell.log.messages import FILE_SOURCE
+from earlybell.producers.files import read_paths
+from earlybell.producers.publisher import Backfill
+from earlybell.producers.reading import Chunk, ReadOptions
+from earlybell.settings import Settings
+from earlybell.store.database import FILE_NAME, Database
+from earlybell.store.sources import count_skips
+from earlybell.workspace import Workspace
+
+
+@dataclass
+class Receipt:
+    """What reading made of the files."""
+
+    events: int = 0
+    rejected: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, chunk: Chunk) -> None:
+        self.events += len(chunk.events)
+        self.rejected += len(chunk.rejections)
+        self.skipped += chunk.skipped
+        self.notes += chunk.notes
+
+
+def ingest_paths(
+    workspace: Workspace,
+    paths: Sequence[Path],
+    options: ReadOptions,
+    watch: Callable[[Chunk], None] = lambda chunk: None,
+) -> Receipt:
+    """Returns once all is durable, but not processed. After a failure, the same call is safe."""
+    database, receipt = workspace.database, Receipt()
+    memory = StoredMemory(database, workspace.days)
+    backfill = Backfill(workspace.log, FILE_SOURCE, workspace.days)
+    for chunk in read_paths(paths, options, memory):
+        backfill.publish(chunk.events)
+        if chunk.rejections:
+            with database.writing() as connection:
+                keep_rejections(connection, chunk.rejections, time.time())
+        watch(chunk)
+        receipt.add(chunk)
+    backfill.close(time.time(), workspace.settings.grace_minutes * 60)
+    with database.writing() as connection:
+        memory.save(connection)
+        count_skips(connection, FILE_SOURCE, receipt.skipped, time.time())
+    return receipt
+
+
+def preview_paths(
+    settings: Settings, paths: Sequence[Path], options: ReadOptions
+) -> Iterator[Chunk]:
+    """What `ingest_paths` would publish. It reads the store, if there is one, and no more."""
+    if not (settings.data / FILE_NAME).exists():
+        return read_paths(paths, options)
+    return read_paths(paths, options, StoredMemory(Database(settings.data), options.days))

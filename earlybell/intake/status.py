@@ -1,0 +1,222 @@
+"""Answers "why do I see no alerts?" from the store alone."""
+
+from collections import Counter, defaultdict
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, func, select
+
+from earlybell.days import DAY_SECONDS, Days, iso
+from earlybell.intake.stored import StoredMemory
+from earlybell.log.journal import Journal
+from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
+from earlybell.producers.directory import Directory
+from earlybell.producers.memory import Topic
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.database import Database, read_meta
+from earlybell.store.registry import Registry
+from earlybell.store.schema.core import cases, courses, rejections, standings
+from earlybell.store.schema.intake import drops, skips
+from earlybell.store.sources import all_sources
+from earlybell.streams.features.cohort import LEAST_UNMATCHED
+from earlybell.streams.history.course import History
+from earlybell.streams.history.facts import Kind
+
+QUIET_AFTER_DAYS = 2
+_TOP = 10
+
+
+@dataclass
+class SourceStatus:
+    name: str
+    state: str = "no token"  # Or "active", "revoked", "files".
+    last_event: str | None = None
+    applied: int = 0
+    duplicate: int = 0
+    skipped: int = 0
+    rejected: int = 0
+    skip_reasons: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class CourseStatus:
+    course: str
+    live: bool
+    as_of: str | None
+    students: int
+    open_alerts: int
+    lacks: list[str]  # Of "dates", "roster", "activity", "deadlines", "marks" and "outcomes".
+    unmatched: list[str]  # Active, in a course whose roster does not list them.
+    ambiguous_names: list[str]
+
+
+@dataclass
+class Status:
+    model: str
+    sources: list[SourceStatus] = field(default_factory=list)
+    courses: list[CourseStatus] = field(default_factory=list)
+    rejection_reasons: dict[str, int] = field(default_factory=dict)
+    waiting_submissions: int = 0
+    findings: list[str] = field(default_factory=list)
+
+
+_LACKS = {
+    "dates": "no dates, so the start is taken from the first event, and neither breaks nor the "
+    "end of term stop alerts. Ingest a table of courses.",
+    "roster": "no roster, so students are learned from their activity: one who never came cannot "
+    "be seen, and staff may be counted. Ingest a roster.",
+    "activity": "no activity, so silence cannot be seen. Connect a platform, or ingest its log.",
+    "deadlines": "no due dates, so missed work cannot be seen. Ingest a table of assessments.",
+    "marks": "no marks.",
+    "outcomes": "no outcomes, so they cannot train a model. Ingest them when the course has ended.",
+}
+
+
+def read_status(database: Database, now: float) -> Status:
+    days, checkpoints = Days(database.timezone()), Checkpoints(database)
+    status = Status(Registry(database).champion() or "starter")
+    directory = Directory(StoredMemory(database, days), now)
+    say = status.findings.append
+    if backlog := _backlog(database, checkpoints):
+        say(f"{backlog:,} messages in the log are not processed yet. Is `earlybell serve` running?")
+    with database.reading() as connection:
+        _add_sources(status, connection, checkpoints, days, now)
+        reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
+        top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
+        status.rejection_reasons = dict(top.tuples().all())
+        problems = select(drops.c.problem).where(drops.c.problem.is_not(None)).distinct()
+        status.findings += [
+            f"A drop was not taken. {each}" for each in connection.scalars(problems)
+        ]
+        rows = connection.execute(select(courses.c.course, courses.c.watched)).all()
+        for course, is_live in sorted(rows):
+            history = History(course, days, checkpoints, checkpoints.course(course))
+            _add_course(status, connection, history, is_live, directory, now)
+    status.waiting_submissions = len(directory.memory.shelf(Topic.WAITING))
+    if status.waiting_submissions:
+        say(
+            f"{status.waiting_submissions:,} Canvas submissions wait for an event or a gradebook "
+            "that shows their assignment's course."
+        )
+    for lack, meaning in _LACKS.items():
+        if lacking := [each.course for each in status.courses if lack in each.lacks]:
+            say(f"Courses {some(lacking)}: {meaning}")
+    if not status.courses:
+        say("No course has any events. Run `earlybell ingest`, or `earlybell sources add`.")
+    if status.model == "starter":
+        say("The starter model is serving: it ranks students, but has not learned from yours.")
+    return status
+
+
+def _backlog(database: Database, checkpoints: Checkpoints) -> int:
+    """The journal's unprocessed messages. Kafka's are the consumer lag among the metrics."""
+    with database.reading() as connection:
+        if not (read_meta(connection, "log") or "").startswith("journal"):
+            return 0
+    with closing(Journal(database.folder)) as journal:
+        return max(0, journal.end() - max(1, checkpoints.offset(0)))
+
+
+def some(names: list[str]) -> str:
+    more = f" and {len(names) - _TOP:,} more" if names[_TOP:] else ""
+    return ", ".join(names[:_TOP]) + more
+
+
+def _add_sources(
+    status: Status, connection: Connection, checkpoints: Checkpoints, days: Days, now: float
+) -> None:
+    states = {
+        each.name: "revoked" if each.revoked else "active" for each in all_sources(connection)
+    }
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    last: defaultdict[str, float] = defaultdict(float)
+    for (source, result), (events, received) in checkpoints.tallies().items():
+        counts[source][result], last[source] = events, max(last[source], received)
+    for source, reason, events, received in connection.execute(select(skips)):
+        reasons[source][reason], last[source] = events, max(last[source], received)
+    kept = select(rejections.c.source, func.count(), func.max(rejections.c.time))
+    for source, events, received in connection.execute(kept.group_by(rejections.c.source)):
+        counts[source]["kept aside"], last[source] = events, max(last[source], received)
+    for name in sorted({*states, *last} - {CLOCK_SOURCE}):
+        own = counts[name]
+        state = "files" if name == FILE_SOURCE else states.get(name, "no token")
+        status.sources.append(
+            SourceStatus(
+                name,
+                state,
+                days.moment(int(last[name])).isoformat() if last[name] else None,
+                own["applied"],
+                own["duplicate"],
+                own["skipped"] + reasons[name].total(),
+                own["kept aside"],
+                dict(reasons[name].most_common()),
+            )
+        )
+        quiet = int((now - last[name]) / DAY_SECONDS)
+        if state == "active" and not last[name]:
+            status.findings.append(f"Source {name} has sent nothing. Check its address and token.")
+        elif state == "active" and quiet >= QUIET_AFTER_DAYS:
+            status.findings.append(
+                f"Source {name} has sent nothing for {quiet} days. Days without a feed raise no "
+                "alerts for silence."
+            )
+
+
+def _add_course(
+    status: Status,
+    connection: Connection,
+    history: History,
+    is_live: bool,
+    directory: Directory,
+    now: float,
+) -> None:
+    course, today = history.name, history.days.of(now)
+    rows = connection.execute(select(standings).where(standings.c.course == course)).all()
+    enrolled = [row for row in rows if row.enrolled]
+    as_of = max((row.as_of for row in rows), default=None)
+    run = history.run_on(as_of or today, now)
+
+    def has(kind: Kind) -> bool:
+        return bool(len(history.facts.of(kind, 0, float("inf")).rows))
+
+    held = {
+        "dates": run.start is not None,
+        "roster": any(row.rostered for row in rows),
+        "activity": any(row.activity for row in rows),
+        "deadlines": has(Kind.DUE),
+        "marks": has(Kind.MARKED),
+        "outcomes": has(Kind.OUTCOME),
+    }
+    is_open = select(func.count()).where(cases.c.course == course, cases.c.closed.is_(None))
+    own = CourseStatus(
+        course,
+        is_live,
+        iso(as_of) if as_of else None,
+        len(enrolled),
+        connection.scalar(is_open) or 0,
+        [name for name, is_held in held.items() if not is_held],
+        sorted(row.student for row in enrolled if held["roster"] and not row.rostered),
+        directory.ambiguous(course),
+    )
+    status.courses.append(own)
+
+    def say(finding: str) -> None:
+        status.findings.append(f"Course {course} {finding}")
+
+    if run.end and (as_of or today) >= run.end:
+        say(f"ended on {iso(run.end)}, so it raises no alerts.")
+    elif run.start and (as_of or today) < run.start:
+        say(f"starts on {iso(run.start)}, and raises no alerts before that.")
+    elif not is_live and as_of and as_of < today - QUIET_AFTER_DAYS:
+        say(f"is known only from files, and stands as of {own.as_of}. Ingest a newer log.")
+    if own.unmatched:
+        say(f"has unmatched ids, which no roster lists: {some(own.unmatched)}.")
+        unseen = sum(row.rostered and not row.activity for row in enrolled)
+        if unseen and len(own.unmatched) >= max(LEAST_UNMATCHED, unseen / 2):
+            say(
+                f"has {unseen:,} students who were never seen. They may be those ids, so they are "
+                "not alerted. Add the platform's ids to the roster."
+            )
+    if own.ambiguous_names:
+        say(f"has ambiguous names, which join no ids: {some(own.ambiguous_names)}.")

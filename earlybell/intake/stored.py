@@ -1,0 +1,125 @@
+"""The readers' memory, kept in the store; and what else reading leaves there."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from sqlalchemy import Connection, func, select
+
+from earlybell.days import Days
+from earlybell.events import Rejection
+from earlybell.identities import Forgotten
+from earlybell.producers.ids import person_id
+from earlybell.producers.memory import Contacts, Memory, Shelf, Topic
+from earlybell.store import remembered
+from earlybell.store.contacts import move_contacts, save_contacts, save_tutors
+from earlybell.store.database import Database, put
+from earlybell.store.identities import read_forgotten
+from earlybell.store.rejections import keep_aside
+from earlybell.store.schema import people
+from earlybell.store.schema.core import aliases, standings
+
+_WORDS = re.compile(r"[\w.+@-]+")
+_QUOTED = re.compile(r'"([^"]{1,400})"')
+
+
+class StoredMemory(Memory):
+    def __init__(self, database: Database, days: Days) -> None:
+        super().__init__()
+        self._database, self._days = database, days
+
+    def stored(self, topic: Topic, course: str) -> Shelf:
+        with self._database.reading() as connection:
+            shelf = remembered.recall(connection, topic, course)
+            if topic in (Topic.LISTED, Topic.COURSE_ID) and not course:
+                _add_aliases(connection, topic, shelf)
+            return shelf
+
+    def courses_with(self, topic: Topic) -> set[str]:
+        with self._database.reading() as connection:
+            return super().courses_with(topic) | set(remembered.courses_with(connection, topic))
+
+    def is_forgotten(self, student: str) -> bool:
+        return student in self._forgotten
+
+    def enrolled(self, course: str) -> set[str]:
+        own = standings.c
+        query = select(own.student).where(own.course == course, own.enrolled, own.rostered)
+        with self._database.reading() as connection:
+            return set(connection.scalars(query))
+
+    def last_click(self, course: str) -> float | None:
+        query = select(func.max(standings.c.last_active)).where(standings.c.course == course)
+        with self._database.reading() as connection:
+            day = connection.scalar(query)
+        return self._days.start(day) if day else None
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self.changes) or self.contacts != Contacts()
+
+    def save(self, connection: Connection) -> None:
+        """Call this once the events are in the log: what is remembered is not published again."""
+        gone, contacts = read_forgotten(connection), self.contacts  # Someone may just have gone.
+        changes = {
+            key: held
+            for key, held in self.changes.items()
+            if not (held and any(id_ in gone for id_ in (key[2], key[3], held[0])))
+        }
+        remembered.remember(connection, changes)
+
+        def known_as(id_: str) -> str:
+            return self.value(Topic.LISTED, "", id_) or id_
+
+        listed = {id_: own for id_, own in contacts.people.items() if id_ not in gone}
+        save_contacts(connection, people.people, listed)
+        moved = [id_ for topic, _, id_, _ in changes if topic == Topic.LISTED]
+        move_contacts(connection, {id_: known_as(id_) for id_ in moved if known_as(id_) != id_})
+        sighted = {
+            known_as(id_): own
+            for id_, own in contacts.sighted.items()
+            if id_ not in gone and known_as(id_) not in gone
+        }
+        save_contacts(connection, people.people, sighted, overrule=False)
+        save_contacts(connection, people.tutors, contacts.tutors)
+        # A full roster that names no tutor at all says nothing about them.
+        whole = contacts.full_courses & contacts.course_tutors.keys()
+        save_tutors(connection, people.course_tutors, contacts.course_tutors, whole)
+        personal = {id_: own for id_, own in contacts.personal_tutors.items() if id_ not in gone}
+        save_tutors(connection, people.personal_tutors, personal, personal)
+        put(connection, people.course_titles, list(contacts.titles.items()))
+        self.changes, self.contacts = {}, Contacts()
+
+    @cached_property
+    def _forgotten(self) -> Forgotten:
+        with self._database.reading() as connection:
+            return read_forgotten(connection)
+
+
+def _add_aliases(connection: Connection, topic: Topic, shelf: Shelf) -> None:
+    """Those that came as events, and not through a reader."""
+    of = "student" if topic is Topic.LISTED else "course"
+    for _, id_, name, time in connection.execute(select(aliases).where(aliases.c.of == of)):
+        key = (id_, "") if topic is Topic.LISTED else ("", id_)
+        known, since = shelf.get(key, (id_, 0.0))
+        if name != known and time > since + 1e-4:
+            shelf[key] = name, time
+
+
+def keep_rejections(connection: Connection, rejections: Sequence[Rejection], now: float) -> None:
+    """Input that names a forgotten person leaves only its place and the fact of its rejection."""
+    gone = read_forgotten(connection)
+    erased = {"reason": "it could not be used, and names someone who was forgotten", "text": b""}
+    keep_aside(
+        connection,
+        [each._replace(**erased) if _names(each.text, gone) else each for each in rejections],  # type: ignore[arg-type]
+        now,
+    )
+
+
+def _names(text: bytes, gone: Forgotten) -> bool:
+    if not gone.hashes:
+        return False
+    written = text.decode(errors="replace")
+    words = {word[:400] for word in (*_WORDS.findall(written), *_QUOTED.findall(written))}
+    return any(word in gone or person_id(word) in gone for word in words)

@@ -1,0 +1,92 @@
+"""Holds a table of clicks, compactly, until its dates are certain; then gives each row an id."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.days import DAY_SECONDS
+from earlybell.events import Activity, Feed, encoder
+from earlybell.producers.meanings import Meaning
+from earlybell.producers.moments import NO_CLOCK, Moments
+from earlybell.producers.reading import CHUNK_EVENTS, Chunk, Skip
+from earlybell.producers.translation import BY_STAFF, Translation
+
+
+class Deed(NamedTuple):
+    """What rows have in common apart from who and when."""
+
+    key: str  # The same in every export of these rows.
+    meaning: Meaning
+    course: str
+    resource: str | None = None
+    times: int = 1
+    marker: str | None = None
+
+
+class Clicks:
+    def __init__(self, file: str, out: Translation, feed: Feed | None) -> None:
+        self._file, self._out, self._feed = file, out, feed
+        self._moments = Moments(file, out.options)
+        self._rows = array("i")  # Line, day, deed and student.
+        self._seconds = array("d")
+
+    def add(self, line: int, time: str, deed: int, student: int) -> None:
+        day, seconds = self._moments.stamp(time)
+        self._rows.extend((line, day, deed, student))
+        self._seconds.append(seconds)
+
+    def pairs(self) -> list[list[int]]:
+        """Each (deed, student) that occurs."""
+        rows = np.frombuffer(self._rows, np.int32).reshape(-1, 4).astype(np.int64)
+        packed = np.unique(rows[:, 2] << 32 | rows[:, 3])
+        pairs: list[list[int]] = np.column_stack([packed >> 32, packed & 0xFFFFFFFF]).tolist()
+        return pairs
+
+    def events(
+        self, deeds: Sequence[Deed | Skip], students: Sequence[str], staff: set[tuple[str, str]]
+    ) -> Iterator[Chunk]:
+        """Oldest first. Ids go by the minute, since some exports leave out the seconds."""
+        out, midnights, feed = self._out, self._moments.midnights, self._feed
+        if self._moments.has_local_times and not out.options.timezone:
+            out.chunk.notes.append(
+                f"{self._file}: times are taken to be in {out.options.zone}; --timezone changes it."
+            )
+        rows = np.frombuffer(self._rows, np.int32).reshape(-1, 4)
+        seconds = np.frombuffer(self._seconds).copy()
+        seconds[seconds == NO_CLOCK] = DAY_SECONDS / 2
+        starts = np.array([midnight.timestamp() for midnight in midnights])
+        instants = starts[rows[:, 1]] + seconds
+        order = instants.argsort(kind="stable")
+        repeats: dict[str, int] = {}
+        this_minute = 0
+        for at in range(0, len(order), CHUNK_EVENTS):
+            piece = order[at : at + CHUNK_EVENTS]
+            minutes = (instants[piece] // 60).astype(np.int64).tolist()
+            for (line, day, done, by), second, minute in zip(
+                rows[piece].tolist(), seconds[piece].tolist(), minutes, strict=True
+            ):
+                deed, student = deeds[done], students[by]
+                time = midnights[day] + timedelta(0, second)
+                try:
+                    if isinstance(deed, Skip):
+                        raise Skip(*deed.args)
+                    key, meaning, course, resource, times, marker = deed
+                    if (course, student) in staff:
+                        out.staff(course, student, time)
+                        raise Skip(BY_STAFF)
+                    if minute != this_minute:
+                        repeats, this_minute = {}, minute
+                    id_ = f"{key}-{student}-{minute}"
+                    repeats[id_] = repeat = repeats.get(id_, 0) + 1
+                    id_ = f"{id_}-{repeat}"
+                    out.emit(meaning, id_, time, course, student, feed, resource, marker=marker)
+                    if times > 1 and isinstance(click := out.chunk.events[-1], Activity):
+                        click.count = times
+                except (Skip, ValueError) as problem:
+                    text = encoder.encode({"student": student, "time": time})
+                    out.set_aside(problem, f"{self._file}:{line}", text)
+            yield out.take(0.5 + 0.5 * (at + len(piece)) / len(order))
+        yield out.take()

@@ -1,0 +1,71 @@
+"""One spelling for each person and course, whichever feed or table names them."""
+
+import hashlib
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+from xxhash import xxh3_64_hexdigest
+
+LONGEST_ID = 400
+_CANVAS_SHARD = 10**13
+_EMAIL = re.compile(r"(?:mailto:)?([^\s@:/]+@[^\s@:/]+)", re.IGNORECASE)
+_USER_ADDRESS = re.compile(r"https?://.*/users?/([^/?#]+)/?")
+_COURSE_ADDRESS = re.compile(
+    r"https?://.*/course(?:/view)?\.php\?id=(\d+)(?:[&#].*)?"  # Moodle
+    r"|https?://.*/courses?/((?:course|ccx)-v1:[^/?#]+).*"  # Open edX
+    r"|https?://[^/]*/course/([^/?#]+/[^/?#]+/[^/?#]+)"  # Open edX, before 2015
+)
+_CANVAS_URN = re.compile(r"urn:instructure:canvas:\w+:(\d+)(?::.*)?")
+
+
+def text_of(value: object) -> str:
+    """An id as text. Platforms send the same one as a number or a string."""
+    if isinstance(value, str):
+        return value.strip()
+    return str(value) if type(value) is int else ""
+
+
+def email_in(text: str) -> str | None:
+    found = _EMAIL.fullmatch(text[:LONGEST_ID])
+    return found[1].lower() if found else None
+
+
+def canvas_id(value: object) -> str:
+    """Canvas mixes local ids with global ones, which have the shard in front."""
+    text = text_of(value)[:LONGEST_ID].rpartition("~")[2]
+    return str(int(text) % _CANVAS_SHARD) if text.isdecimal() else text
+
+
+@lru_cache(65_536)
+def person_id(text: str, prefix: str = "") -> str:
+    """An e-mail address becomes its xAPI mbox_sha1sum, so that no event holds the address."""
+    if email := email_in(_checked(text, "student")):
+        return hashlib.sha1(f"mailto:{email}".encode(), usedforsecurity=False).hexdigest()
+    if address := _USER_ADDRESS.fullmatch(text):
+        return person_id(unquote(address[1]).strip(), prefix)
+    return prefix + local_id(text)
+
+
+@lru_cache(16_384)
+def course_id(text: str, prefix: str = "") -> str:
+    if address := _COURSE_ADDRESS.fullmatch(_checked(text, "course")):
+        return prefix + unquote(address[address.lastindex or 0])
+    return prefix + local_id(text)
+
+
+def local_id(text: str) -> str:
+    urn = _CANVAS_URN.fullmatch(text)
+    return canvas_id(urn[1]) if urn else text
+
+
+def digest(*parts: object) -> str:
+    return xxh3_64_hexdigest("\x1f".join(map(str, parts)).encode())
+
+
+def _checked(text: str, what: str) -> str:
+    if not text:
+        raise ValueError(f"it names no {what}")
+    if len(text) > LONGEST_ID:
+        raise ValueError(f"the {what}'s id is longer than {LONGEST_ID} characters")
+    return text

@@ -1,0 +1,93 @@
+"""Rows of Moodle's logstore_standard_log, from CSV or JSON."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from operator import itemgetter
+from typing import Any
+
+from earlybell.events import LATEST
+from earlybell.producers.ids import course_id, person_id, text_of
+from earlybell.producers.meanings import Meaning
+from earlybell.producers.platforms.moodle_names import (
+    ABOUT_ANOTHER,
+    FRONT_PAGE,
+    STAFF_ROLES,
+    event_kind,
+)
+from earlybell.producers.reading import Chunk, Skip
+from earlybell.producers.sheets import Sheet
+from earlybell.producers.translation import (
+    NO_COURSE,
+    NOBODY,
+    NOT_THEIR_DOING,
+    STAFF,
+    Translation,
+)
+
+FIELDS = (
+    *("eventname", "timecreated", "id", "courseid", "userid", "relateduserid", "realuserid"),
+    *("origin", "contextinstanceid", "contextlevel", "objectid", "edulevel", "anonymous"),
+)
+_NULLS = frozenset({"", "\\N", "NULL", "null", "0", "-1"})
+_GUEST, _COURSE_LEVEL, _PARTICIPATING = "1", "50", "2"
+
+
+def is_log_table(names: Sequence[str]) -> bool:
+    return "eventname" in names and "timecreated" in names
+
+
+def read_table(sheet: Sheet, out: Translation) -> Iterator[Chunk]:
+    absent = len(sheet.names)
+    pick = itemgetter(
+        *(sheet.names.index(name) if name in sheet.names else absent for name in FIELDS)
+    )
+    for line, cells in sheet.rows():
+        cells[absent:] = ("",)
+        try:
+            _read([cell.strip() for cell in pick(cells)], out)
+        except (Skip, ValueError) as problem:
+            sheet.set_aside(problem, line, cells, out)
+        if not line % 4096 and out.is_full:
+            yield out.take(sheet.progress())
+    yield out.take()
+
+
+def read_row(row: dict[str, Any], out: Translation) -> None:
+    _read([text_of(row.get(name)) for name in FIELDS], out)
+
+
+def _read(row: Sequence[str], out: Translation) -> None:
+    name, created, id_, course, user, related, real, origin, module, level, role, edu, anon = row
+    kind = event_kind(name)
+    if kind == "core role_assigned" and role in STAFF_ROLES and level == _COURSE_LEVEL:
+        meaning, user = STAFF, related
+    elif edu == _PARTICIPATING and out.options.meanings.of("moodle", kind) is None:
+        meaning = Meaning("other")  # A plugin that we do not know says that this is learning.
+    else:
+        meaning = out.meaning("moodle", kind)
+    if course in _NULLS or course == FRONT_PAGE:
+        raise Skip(NO_COURSE)
+    user = student = related if user == "" and not origin else user  # A row may lack a column.
+    if meaning.facts & ABOUT_ANOTHER and related not in _NULLS:
+        student = related
+    # Only a row with all of its columns is known to be from a site, where user 1 is the guest.
+    if student in _NULLS or anon == "1" or (student == _GUEST and edu):
+        raise Skip(NOBODY)
+    if origin in ("cli", "cron", "restore") or real not in _NULLS or student != user:
+        if "staff" in meaning.facts and kind != "core role_assigned":
+            raise Skip(NOT_THEIR_DOING)
+        meaning = meaning._replace(channel=None)
+    if not (created.isdecimal() and len(created) < 12 and int(created) < LATEST):
+        raise ValueError(f"timecreated is not a Unix time: {created[:40]}")
+
+    content = f"{created}-{student}-{module[:20]}-{kind[-80:]}"
+    out.emit(
+        meaning,
+        out.numbered(content) if id_ in _NULLS else f"{id_[:20]}-{content}",
+        datetime.fromtimestamp(int(created), UTC),
+        course_id(course, out.prefix),
+        person_id(student, out.prefix),
+        "log",
+        None if module in _NULLS or level == _COURSE_LEVEL else module,
+        marker=None if student == user or user in _NULLS else person_id(user, out.prefix),
+    )

@@ -1,0 +1,1 @@
+"""Plain tables: rosters, dates, assessments, results and activity."""

@@ -1,0 +1,54 @@
+"""Any table with a row for each thing that a student did."""
+
+from collections.abc import Iterator
+
+from earlybell.errors import EarlybellError
+from earlybell.events import CHANNELS, MAX_COUNT
+from earlybell.producers.clicks import Clicks, Deed
+from earlybell.producers.ids import course_id, digest, person_id
+from earlybell.producers.meanings import Meaning
+from earlybell.producers.reading import Chunk, ReadOptions, Skip
+from earlybell.producers.sheets import Sheet
+from earlybell.producers.tables.roster import STUDENT, role_of
+from earlybell.producers.tables.table import Row
+from earlybell.producers.translation import STAFF, Translation
+
+
+def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) -> Iterator[Chunk]:
+    if "course" not in fields and not options.only_course:
+        raise EarlybellError(f"{sheet.name} names no course. Give --course.")
+    out = Translation(options)
+    clicks = Clicks(sheet.name, out, None)
+    places: dict[tuple[str, ...], int] = {}
+    deeds: list[Deed] = []
+    students: dict[str, int] = {}
+    for line, cells in sheet.rows():
+        row = Row(line, cells, fields)
+        try:
+            key = row["course"], row["channel"], row["resource"], row["count"], row["role"]
+            if key not in places:
+                deeds.append(_deed(row, "course" in fields, options))
+                places[key] = len(deeds) - 1
+            student = person_id(row["student"] or row["email"], options.prefix)
+            clicks.add(line, row["time"], places[key], students.setdefault(student, len(students)))
+        except (Skip, ValueError) as problem:
+            sheet.set_aside(problem, line, cells, out)
+        if not line % 65_536:
+            yield out.take(sheet.progress() / 2)
+    yield from clicks.events(deeds, list(students), set())
+
+
+def _deed(row: Row, has_course: bool, options: ReadOptions) -> Deed:
+    kind, count = row["channel"].lower(), row["count"].removesuffix(".0") or "1"
+    if not (count.isdecimal() and len(count) < 9 and int(count) <= MAX_COUNT):
+        raise ValueError(f'the count "{count[:40]}" is not a whole number up to {MAX_COUNT:,}')
+    if not int(count):
+        raise Skip("with a count of 0")
+    meaning = Meaning(kind) if kind in CHANNELS else options.meanings.of("activity", kind)
+    if meaning and meaning.skip:
+        raise Skip(meaning.skip)
+    if role_of(row["role"]) != STUDENT:
+        meaning = STAFF
+    course = course_id(row["course"], options.prefix) if has_course else options.courses[0]
+    key = digest(kind, row["resource"], int(count))
+    return Deed(key, meaning or Meaning("other"), course, row["resource"] or None, int(count))

@@ -1,0 +1,83 @@
+"""Finds a table's fields by their headings. docs/tables.md lists them."""
+
+import re
+from collections.abc import Mapping
+
+from earlybell.errors import EarlybellError
+from earlybell.producers.sheets import Sheet, plain
+
+# For each field, its headings without case or punctuation, the surest first.
+HEADINGS = {
+    field: headings.split()
+    for field, headings in {
+        "student": "studentid idstudent studentnumber studentno learnerid student learner userid "
+        "user id idnumber sisid sisuserid matrikelnummer username login",
+        "course": "courseid course coursecode classid modulecode module class kurs curso cours",
+        "name": "name fullname studentname displayname student",
+        "first_name": "firstname givenname forename vorname prenom nombre nome nom voornaam",
+        "last_name": "lastname surname familyname nachname nomdefamille apellidos apellido cognome "
+        "sobrenome apelido cognoms achternaam nom",
+        "email": "email emailaddress studentemail mail emailadresse adressedecourriel courriel "
+        "direcciondecorreo indirizzoemail enderecodeemail adrecaelectronica emailadres",
+        "role": "role roles",
+        "status": "status enrolmentstatus enrollmentstatus",
+        "enrolled": "enrolled enrolledon enrolledat enrolmentdate enrollmentdate joined",
+        "withdrawn": "withdrawn withdrawnon withdrawnat withdrawaldate withdrew left",
+        "tutor": "tutoremail coursetutoremail teacheremail tutor tutors coursetutor coursetutors "
+        "teacher instructor",
+        "personal_tutor": "personaltutoremail advisoremail adviseremail personaltutor "
+        "personaltutors advisor adviser",
+        "leave_start": "leavestart leavefrom",
+        "leave_end": "leaveend leaveuntil leaveto",
+        "title": "title coursetitle coursename assessmenttitle assessmentname",
+        "start": "start startdate starts begin begindate from firstday",
+        "end": "end enddate ends to until lastday",
+        "break": "break breakname holiday",
+        "assessment": "assessmentid assessment assignmentid assignment",
+        "due": "due duedate dueat deadline newdue newduedate extension extendedto",
+        "weight": "weight weighting",
+        "out_of": "outof max maximum maxscore maxmark maxpoints pointspossible",
+        "optional": "optional",
+        "offline": "offline",
+        "exempt": "exempt excused",
+        "submitted": "submitted submittedat submittedon datesubmitted",
+        "score": "score mark finalscore finalmark finalgrade grade points total coursetotal",
+        "passed": "passed outcome result finalresult pass",
+        "time": "time timestamp datetime date marked markedat",
+        "channel": "channel activitytype activity action type event",
+        "count": "count clicks sumclick views",
+        "resource": "resource resourceid page",
+    }.items()
+}
+_PLATFORM = "(?:other|moodle|canvas|edx|openedx|lms|vle|sis|platform|external|anonymous)"
+OTHER_IDS = re.compile(
+    rf"(?:{_PLATFORM}(?:user|student)?(?:ids?|login|loginid|username)|alias(?:es)?|ids|username"
+    r"|login|loginid|userid|idnumber|studentnumber|otheremails?)\d*"
+)
+OTHER_COURSE_IDS = re.compile(
+    rf"(?:{_PLATFORM}courses?(?:ids?)?|course(?:{_PLATFORM}ids?|alias(?:es)?|ids))\d*"
+)
+ATTRIBUTES = {
+    plain(name): name
+    for name in (
+        *("previous_attempts", "credits", "prior_education", "gender", "age", "disability"),
+        *("deprivation", "region", "ethnicity"),
+    )
+} | {"sex": "gender", "ageband": "age"}
+KNOWN = frozenset(name for names in HEADINGS.values() for name in names) | set(ATTRIBUTES)
+
+
+def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
+    """Where each field stands. `given` is the user's own naming, which comes first."""
+    names = sheet.names
+    found = {field: names.index(plain(own)) for field, own in given.items() if plain(own) in names}
+    for field, headings in HEADINGS.items():
+        if field == "first_name" and "prenom" not in names and "cognoms" not in names:
+            headings = [heading for heading in headings if heading != "nom"]
+        places = (names.index(heading) for heading in headings if heading in names)
+        free = [at for at in places if at not in found.values()]
+        if free and field not in found:
+            if names.count(names[free[0]]) > 1 and field in ("student", "course", "time", "score"):
+                raise EarlybellError(f'{sheet.name} has two columns "{sheet.header[free[0]]}".')
+            found[field] = free[0]
+    return found

@@ -1,0 +1,144 @@
+"""Course dates, breaks, assessments and each student's own due dates."""
+
+from collections import defaultdict
+from datetime import date
+
+from earlybell.events import Assessment, Break, CourseDates
+from earlybell.producers.directory import OUTSET
+from earlybell.producers.ids import LONGEST_ID, course_id
+from earlybell.producers.memory import Topic
+from earlybell.producers.reading import Chunk
+from earlybell.producers.snapshots import Snapshots
+from earlybell.producers.tables.columns import OTHER_COURSE_IDS, OTHER_IDS
+from earlybell.producers.tables.table import Row, Table, flag, several
+
+_MOST_BREAKS = 200
+
+
+def course_dates(snapshots: Snapshots, course: str, start: date, end: date | None) -> CourseDates:
+    """With the campus's breaks and its own."""
+    memory = snapshots.memory
+    checked = CourseDates(id=course, time=OUTSET, course=course, start=start, end=end)
+    known, ended = snapshots.dates(course)
+    if ended and start > ended:  # A new run, whose students and marks are all new.
+        snapshots.renewed.add(course)
+        for topic in Topic.ENROLMENT, Topic.MARK, Topic.DUE, Topic.OUTCOME, Topic.NAME:
+            for student, item in list(memory.shelf(topic, course)):
+                memory.drop(topic, course, student, item)
+    spans = sorted(
+        (first, last)
+        for owner in ("", course)
+        for (_, first), (last, _) in memory.shelf(Topic.BREAKS, owner).items()
+        if last >= str(start) and first <= str(end or date.max)
+    )[:_MOST_BREAKS]
+    value = f"{checked.start}/{checked.end or ''}/{spans}"
+    head = snapshots.state(Topic.DATES, course, "", "", value, None if known else OUTSET)
+    breaks = tuple(Break(date.fromisoformat(a), date.fromisoformat(b)) for a, b in spans)
+    return CourseDates(**head, start=start, end=end, breaks=breaks)
+
+
+def read_courses(table: Table) -> Chunk:
+    names, taken = table.sheet.names, table.fields.values()
+    ids = [
+        at
+        for at, name in enumerate(names)
+        if at not in taken and (OTHER_IDS.fullmatch(name) or OTHER_COURSE_IDS.fullmatch(name))
+    ]
+
+    def read(row: Row) -> None:
+        course = course_id(row["course"]) if "course" in table.fields else table.only_course
+        start, end = table.day(row["start"]), table.day(row["end"])
+        if others := [course_id(id_) for at in ids for id_ in several(row[at])]:
+            table.directory.enlist_course(course, others)
+        course = table.directory.course(course)
+        if title := row["title"] or row["name"]:
+            table.directory.memory.contacts.titles[course] = title
+        if start:
+            table.add(course_dates(table.snapshots, course, start, end))
+        elif not (others or title):
+            raise ValueError("it has no start date")
+
+    if "start" in table.fields:  # A course that is listed for several terms ends on the latest.
+        table.rows.sort(key=lambda row: _start_or_never(table, row))
+    table.each(read)
+    return table.out.take()
+
+
+def _start_or_never(table: Table, row: Row) -> date:
+    try:
+        return table.day(row["start"]) or date.max
+    except ValueError:
+        return date.max
+
+
+def read_breaks(table: Table) -> Chunk:
+    """A calendar replaces the breaks in the span of time that it covers."""
+    snapshots, memory = table.snapshots, table.directory.memory
+    spans: defaultdict[str, list[Break]] = defaultdict(list)
+
+    def read(row: Row) -> None:
+        if not (start := table.day(row["start"])):
+            raise ValueError("it has no start date")
+        pause = Break(start, table.day(row["end"]) or start)
+        spans[table.course(row) if row["course"] else ""].append(pause)
+
+    table.each(read)
+    for owner, breaks in spans.items():
+        first, last = min(str(each.start) for each in breaks), max(str(each.end) for each in breaks)
+        for (_, began), (ended, _) in list(memory.shelf(Topic.BREAKS, owner).items()):
+            if ended >= first and began <= last:
+                memory.drop(Topic.BREAKS, owner, "", began)
+        for pause in sorted(breaks, key=lambda each: each.end):
+            memory.put(Topic.BREAKS, owner, "", str(pause.start), str(pause.end))
+    for course in sorted(memory.courses_with(Topic.DATES) if "" in spans else spans):
+        start, end = snapshots.dates(course)
+        if start:
+            table.add(course_dates(snapshots, course, start, end))
+    count = sum(map(len, spans.values()))
+    table.note(f"read as {count:,} breaks, which hold for courses whose dates a table gives.")
+    return table.out.take()
+
+
+def assessment_of(table: Table, row: Row, course: str) -> str:
+    name, title = row["assessment"][:LONGEST_ID], row["title"][:LONGEST_ID]
+    if not name:
+        raise ValueError("it names no assessment")
+    if title:
+        return table.snapshots.assessment(course, name, title)
+    return name if name.isdecimal() else table.snapshots.assessment(course, None, name)
+
+
+def read_assessments(table: Table) -> Chunk:
+    """A row with a student gives their own due date, or exempts them."""
+    snapshots = table.snapshots
+
+    def read(row: Row) -> None:
+        course = table.course(row)
+        name = assessment_of(table, row, course)
+        student = table.student(row) if row["student"] or row["email"] else None
+        weight, out_of = table.number(row["weight"]), table.number(row["out_of"])
+        if weight is not None and not 0 <= weight <= 1e6:
+            raise ValueError("the weight is not between 0 and 1,000,000")
+        due = table.moment(row["due"], at_end=True)
+        optional, offline, exempt = (flag(row[each]) for each in ("optional", "offline", "exempt"))
+        if out_of:
+            table.directory.memory.put(Topic.OUT_OF, course, "", name, str(out_of))
+        value = f"{due and due.timestamp()} {weight} {optional} {offline} {exempt}"
+        head = snapshots.state(
+            Topic.DUE, course, student or "", name, value, snapshots.outset(course)
+        )
+        table.add(
+            Assessment(
+                **head,
+                assessment=name,
+                student=student,
+                due=due,
+                weight=1.0 if weight is None else weight,
+                optional=optional,
+                offline=offline,
+                exempt=exempt,
+            )
+        )
+
+    table.each(read)
+    return table.out.take()

@@ -1,0 +1,66 @@
+"""Writes together all the requests that came during the last write, so that they share its wait."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from earlybell.errors import EarlybellError
+from earlybell.intake.receiver import Receiver
+from earlybell.producers.reading import Chunk
+from earlybell.web.gateway.refusal import Refusal
+from earlybell.workspace import Workspace
+
+RETRY_AFTER_SECONDS = 10
+_COUNTS_EVERY_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+
+
+class Writer:
+    def __init__(self, workspace: Workspace) -> None:
+        self._receiver, self._patience = (
+            Receiver(workspace),
+            workspace.settings.gateway_wait_seconds,
+        )
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="gateway")
+        self._queue: dict[asyncio.Future[bool], tuple[str, Chunk]] = {}
+        self._draining: asyncio.Task[None] | None = None
+
+    async def write(self, source: str, chunk: Chunk) -> None:
+        """Returns once the chunk is durable. A write that is given up on may still succeed."""
+        done = asyncio.get_running_loop().create_future()
+        self._queue[done] = source, chunk
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._patience):
+                    if await done:
+                        return
+        finally:
+            self._queue.pop(done, None)
+        raise Refusal(503, "The log is down or full. Send it again.", RETRY_AFTER_SECONDS)
+
+    async def keep_counts(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(_COUNTS_EVERY_SECONDS)
+                with suppress(EarlybellError):  # They are kept for the next time.
+                    await asyncio.wrap_future(self._thread.submit(self._receiver.save_counts))
+        finally:
+            with suppress(EarlybellError, TimeoutError):
+                self._thread.submit(self._receiver.save_counts).result(timeout=2)
+
+    async def _drain(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._queue:
+            batch, self._queue, is_durable = self._queue, {}, True
+            try:
+                await loop.run_in_executor(self._thread, self._receiver.receive, [*batch.values()])
+            except Exception as error:  # Whatever it was, the senders must keep their events.
+                logger.error("%d requests could not be written: %s", len(batch), error)
+                is_durable = False
+            for done in batch:
+                if not done.done():
+                    done.set_result(is_durable)
