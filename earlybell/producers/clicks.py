@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earlybell.days import DAY_SECONDS
-from earlybell.events import Activity, Feed, encoder
+from earlybell.events import EARLIEST, Activity, Feed, encoder
 from earlybell.producers.meanings import Meaning
 from earlybell.producers.moments import NO_CLOCK, Moments
 from earlybell.producers.reading import CHUNK_EVENTS, Chunk, Skip
@@ -64,9 +64,10 @@ class Clicks:
         this_minute = 0
         for at in range(0, len(order), CHUNK_EVENTS):
             piece = order[at : at + CHUNK_EVENTS]
+            is_timely = instants[piece[0]] >= EARLIEST and instants[piece[-1]] <= out.options.now
             minutes = (instants[piece] // 60).astype(np.int64).tolist()
-            for (line, day, done, by), second, minute in zip(
-                rows[piece].tolist(), seconds[piece].tolist(), minutes, strict=True
+            for line, day, done, by, second, minute in zip(
+                *rows[piece].T.tolist(), seconds[piece].tolist(), minutes, strict=True
             ):
                 deed, student = deeds[done], students[by]
                 time = midnights[day] + timedelta(0, second)
@@ -82,9 +83,31 @@ class Clicks:
                     id_ = f"{key}-{student}-{minute}"
                     repeats[id_] = repeat = repeats.get(id_, 0) + 1
                     id_ = f"{id_}-{repeat}"
-                    out.emit(meaning, id_, time, course, student, feed, resource, marker=marker)
-                    if times > 1 and isinstance(click := out.chunk.events[-1], Activity):
-                        click.count = times
+                    if is_timely and meaning.channel and not meaning.facts:  # Most rows, faster.
+                        out.chunk.events.append(
+                            Activity(
+                                id=id_,
+                                time=time,
+                                course=course,
+                                student=student,
+                                channel=meaning.channel,
+                                count=times,
+                                resource=resource,
+                                feed=feed,
+                            )
+                        )
+                    else:
+                        out.emit(
+                            meaning,
+                            id_,
+                            time,
+                            course,
+                            student,
+                            feed,
+                            resource,
+                            marker=marker,
+                            count=times,
+                        )
                 except (Skip, ValueError) as problem:
                     text = encoder.encode({"student": student, "time": time})
                     out.set_aside(problem, f"{self._file}:{line}", text)

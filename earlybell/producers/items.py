@@ -1,5 +1,6 @@
 """Reads JSON of any format that we know, item by item. Files and HTTP share this."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -25,6 +26,7 @@ MAX_DEPTH = 100
 _NO_ID = "-"
 _NAMES = ("id", "course", "student", "assessment", "resource")
 _ENVELOPES = ("statements", "data")
+BATCH = re.compile(rb'"(?:statements|data)"\s{0,9}:\s{0,99}\[')  # It may hold an envelope.
 
 Json = dict[str, Any]
 Reader = Callable[[Json, Translation], None]
@@ -37,9 +39,9 @@ def unpack(document: bytes, depth: int = 0) -> Iterator[bytes]:
     """The items of an array or an envelope, unread, so that a bad one spoils no other."""
     start = document[:64].lstrip()[:1] or document.lstrip()[:1]
     if start == b"[" and depth < 3:
-        for raw in _decode_list(document):
-            item = bytes(raw)
-            if item[:1] == b"[" or b'"data"' in item or b'"statements"' in item:
+        has_envelopes = bool(BATCH.search(document))
+        for item in map(bytes, _decode_list(document)):
+            if has_envelopes or item[:1] == b"[":
                 yield from unpack(item, depth + 1)
             else:
                 yield item

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from earlybell.errors import EarlybellError
 from earlybell.events import UNREADABLE, why_unreadable
 from earlybell.producers.inputs import Input
-from earlybell.producers.items import read_exact_event, read_item, unpack
+from earlybell.producers.items import BATCH, read_exact_event, read_item, unpack
 from earlybell.producers.reading import Chunk, ReadOptions
 from earlybell.producers.translation import Translation
 
@@ -18,7 +18,6 @@ _OPENING = re.compile(rb'\s*(?:\{\s*["}\'\w]|\[\s*[{\[\]])')
 _WHOLE_LINE = re.compile(
     rb'(?:^\[?|^[^\s"{}][^\n"{}]{0,200} )\{ ?"[^\n]*\}\]?[ \t\r]*$', re.MULTILINE
 )
-_BATCH = re.compile(rb'"(?:statements|data)" ?: ?\[')
 
 
 def is_json(file: Input) -> bool:
@@ -51,7 +50,7 @@ def _document(file: Input) -> list[tuple[str, bytes]] | None:
         return None
     text = file.whole(MAX_DOCUMENT_BYTES).removeprefix(codecs.BOM_UTF8)
     is_one_line = b"\n" not in text.strip()
-    if is_one_line and first.startswith(b"{") and not _BATCH.search(first):
+    if is_one_line and first.startswith(b"{") and not BATCH.search(first):
         return None
     # Objects that are laid out over several lines may follow one another.
     documents = [text] if text.lstrip()[:1] == b"[" else re.split(rb"(?<=\n\})\s*(?=\{)", text)
@@ -74,7 +73,7 @@ def _lines(file: Input, out: Translation) -> Iterator[tuple[int, bytes]]:
                 out.set_aside(problem, f"{file.name}:{number}", line.rstrip())
                 while line and not line.endswith(b"\n"):
                     line = stream.readline(MAX_LINE_BYTES + 1)
-            elif line[:1] == b"{" and not _BATCH.search(line):
+            elif line[:1] == b"{" and not BATCH.search(line):
                 yield number, line.rstrip()
             else:
                 yield from ((number, item) for item in _items_on(line))

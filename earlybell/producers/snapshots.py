@@ -85,22 +85,23 @@ class Snapshots:
         id_ = digest(topic, student, item, value, f"{when:.3f}")
         return {"id": id_, "time": datetime.fromtimestamp(when, UTC), "course": course}
 
-    def assessment(self, course: str, id_: str | None, title: str) -> str:
-        """One id for an assessment, though a gradebook knows it by its title alone."""
-        kind, colon, name = title.partition(": ")
-        keys = [key for key in (plain(title), plain(name) if colon and kind else "") if key]
-        known = next(filter(None, (self._titled(course, key) for key in keys[:1])), None)
-        if known is None and len(keys) > 1:
-            short = self._titled(course, keys[1])
-            # "Quiz: Week 1" is not "Assignment: Week 1", though a table may call either "Week 1".
-            known = short if short and self._titled(course, f"#{short}") is None else None
-        chosen = id_ if id_ and (known is None or known.isdecimal()) else known or title
-        for key in keys if known is None or id_ else keys[:1]:
-            if key == keys[0] or self._titled(course, key) is None:
-                self.memory.put(Topic.TITLE, course, "", key, chosen)
-        if colon:
+    def assessment(self, course: str, id_: str | None, title: str, has_kind: bool = False) -> str:
+        """One id for an assessment, though some files know it by its title alone.
+
+        With `has_kind` the title is Moodle's, such as "Quiz: Week 1"; a table may say "Week 1".
+        """
+        kind, _, name = title.partition(": ") if has_kind else ("", "", "")
+        known = self._titled(course, plain(title))
+        if not known and name and (short := self._titled(course, plain(name))):
+            known = short if self._titled(course, f"#{short}") in (None, kind) else None
+        chosen = id_ if id_ and (not known or known.isdecimal()) else known or title
+        for key in {plain(title), plain(name)} - {""}:
+            is_shared = self._titled(course, key) not in (None, chosen)
+            self.memory.put(Topic.TITLE, course, "", key, "" if is_shared else chosen)
+        if name:
             self.memory.put(Topic.TITLE, course, "", f"#{chosen}", kind)
         return chosen
 
     def _titled(self, course: str, key: str) -> str | None:
+        """The assessment with this title; empty if there are several."""
         return self.memory.value(Topic.TITLE, course, "", key)

@@ -122,6 +122,7 @@ class Translation:
         score: float | None = None,
         has_result: bool = False,
         marker: str | None = None,
+        count: int = 1,
     ) -> None:
         """`resource` is also the assessment. `marker` is whoever acted on the student."""
         events: list[AnyEvent] = []
@@ -135,6 +136,7 @@ class Translation:
                     course=course,
                     student=student,
                     channel=channel,
+                    count=count,
                     resource=resource,
                     feed=feed,
                 )

@@ -111,7 +111,7 @@ class MoodleGradebook:
                 if table.options.pass_mark is not None:
                     total = at, self._most("total", title, at, in_percent)
             elif ":" in title or not _SUBTOTAL.search(title):
-                name = table.snapshots.assessment(course, None, title)
+                name = table.snapshots.assessment(course, None, title, has_kind=True)
                 columns.append((name, at, self._most(name, title, at, in_percent)))
         if total is None and table.options.pass_mark is not None:
             raise EarlybellError(f"{table.sheet.name} has no course total for --pass-mark.")

@@ -49,7 +49,7 @@ _USER, _COURSE = re.compile("ser" + _ID), re.compile("course" + _ID)
 _MODULE, _ROLE = re.compile("module" + _ID), re.compile(" assigned the role" + _ID)
 _VIEWED_MODULE = re.compile(r"viewed the '(\w+)' activity")
 _LOGGED_IN_AS = re.compile(r"\S (?:as|als|como|comme|come|com a|en tant que) \S")
-_NO_DIGITS = str.maketrans("", "", "0123456789")
+_DIGITS = b"0123456789"
 _ENGLISH = re.compile(r"\buser with (?:the )?id\b", re.IGNORECASE)
 
 
@@ -125,7 +125,9 @@ class LogReport:
     def _add(self, line: int, cells: list[str], at: dict[str, int]) -> None:
         description, name = cells[at["description"]], cells[at["name"]]
         kind = self._kind(
-            description.translate(_NO_DIGITS), cells[at["component"]], cells[at["event"]]
+            description.encode().translate(None, _DIGITS),
+            cells[at["component"]],
+            cells[at["event"]],
         )
         course, course_name = "", cells[at["course"]]
         if kind.names_course and (found := _COURSE.search(description)):
@@ -166,8 +168,8 @@ class LogReport:
         deed = self._deeds.setdefault((kind, course, course_name, module, marker), len(self._deeds))
         self._clicks.add(line, cells[at["time"]], deed, self._users[user])
 
-    def _kind_of(self, wording: str, component: str, event: str) -> _Kind:
-        wording, meanings = " ".join(wording.lower().split()), self._out.options.meanings
+    def _kind_of(self, words: bytes, component: str, event: str) -> _Kind:
+        wording, meanings = " ".join(words.decode().lower().split()), self._out.options.meanings
         viewed = _VIEWED_MODULE.search(wording)
         module = viewed and viewed[1].replace("hpactivity", "h5pactivity")
         meaning = (
@@ -202,8 +204,8 @@ class LogReport:
                 deeds.append(course)
                 continue
             resource = module or None
-            if module and titles[course, self._titles[module]] == 1:
-                resource = snapshots.assessment(course, module, self._titles[module])
+            if module and titles[course, title := self._titles[module][:LONGEST_ID]] == 1:
+                resource = snapshots.assessment(course, module, title, has_kind=True)
             key = digest(kind.key, module)
             by = prefix + marker if marker[:1] not in ("", "0", "-") else None
             deeds.append(Deed(key, kind.meaning, course, resource, marker=by))

@@ -40,9 +40,10 @@ def statement_id(statement: Json, out: Translation) -> str:
         return given
     if not (statement.get("timestamp") or out.is_file):
         return str(uuid.uuid4())  # Nothing tells a retry from a second click.
-    content = {name: value for name, value in statement.items() if name not in _NOT_CONTENT}
-    if "registration" in (context := part(statement, "context")):
-        content["context"] = {name: context[name] for name in context if name != "registration"}
+    content = statement | {"context": dict(part(statement, "context"))}
+    content["context"].pop("registration", None)
+    for name in _NOT_CONTENT:
+        content.pop(name, None)
     found = xxh3_128_hexdigest(_sorted.encode(content))
     return out.numbered(f"{found[:8]}-{found[8:12]}-4{found[13:16]}-8{found[17:20]}-{found[20:]}")
 
@@ -60,14 +61,10 @@ def read_statement(statement: Json, id_: str, out: Translation) -> None:
 
     around = part(context, "contextActivities")
     parents = listed(around.get("parent"))
-    activities = [
-        (text_of(each.get("id")), _last_part(text_of(part(each, "definition").get("type"))), each)
-        for each in (target, *parents, *listed(around.get("grouping")))
-        if type(each) is dict
-    ]
+    activities = _activities([target, *parents, *listed(around.get("grouping"))])
     address, kind, _ = activities[0]
     event = text_of(part(context, "extensions", _MOODLE_INFO).get("event_name"))
-    module = next(filter(None, (_module(each[0]) for each in activities)), None)
+    module = _module(address) or next(filter(None, (_module(each[0]) for each in activities)), None)
     if event:
         meaning = _moodle_meaning(event_kind(event), verb, out)
     else:
@@ -101,6 +98,23 @@ def read_statement(statement: Json, id_: str, out: Translation) -> None:
     out.emit(meaning, id_, time, course, student, "xapi", resource, mark, bool(score), marker)
     if name or email:
         out.chunk.sightings.add(Sighting(course, student, name[:LONGEST_ID] or None, email))
+
+
+def _activities(written: list[Any]) -> list[tuple[str, str, Json]]:
+    """Each one's id, the last part of its type, and itself."""
+    try:  # Nearly always they are whole, and this is the gateway's busiest line.
+        return [
+            (each["id"].strip(), _last_part(each["definition"]["type"]), each) for each in written
+        ]
+    except (KeyError, TypeError, AttributeError):
+        return [
+            (
+                text_of(each.get("id")),
+                _last_part(text_of(part(each, "definition").get("type"))),
+                each,
+            )
+            for each in map(part, written)
+        ]
 
 
 def _moodle_meaning(event: str, verb: str, out: Translation) -> Meaning:
@@ -141,10 +155,9 @@ def _course(activities: list[tuple[str, str, Json]], around: Json) -> str | None
 
 
 def _identifier(agent: Json) -> str:
-    return text_of(
-        part(agent, "account").get("name")
-        or agent.get("mbox")
-        or agent.get("openid")
+    return (
+        text_of(part(agent, "account").get("name"))
+        or text_of(agent.get("mbox") or agent.get("openid"))
         or text_of(agent.get("mbox_sha1sum")).lower()
     )
 
@@ -153,7 +166,7 @@ def _person(actor: Json, prefix: str) -> tuple[str, str | None]:
     if actor.get("objectType") == "Group":
         raise Skip("by a group")
     identifier = _identifier(actor)
-    if identifier in ("0", "-1", "anonymous", "guest") or part(actor, "account").get("name") == 0:
+    if identifier in ("0", "-1", "anonymous", "guest"):
         raise Skip(NOBODY)
     return person_id(identifier, prefix), email_in(identifier) if "@" in identifier else None
 
@@ -171,6 +184,7 @@ def _event_id(id_: str) -> str:
     return id_.lower() if len(id_) <= LONGEST_ID else digest(id_)
 
 
+@lru_cache(1024)
 def _last_part(iri: str) -> str:
     return iri.rstrip("/").rpartition("/")[2].lower()
 

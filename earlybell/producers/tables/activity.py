@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from earlybell.errors import EarlybellError
 from earlybell.events import CHANNELS, MAX_COUNT
 from earlybell.producers.clicks import Clicks, Deed
-from earlybell.producers.ids import course_id, digest, person_id
+from earlybell.producers.ids import LONGEST_ID, course_id, digest, person_id
 from earlybell.producers.meanings import Meaning
 from earlybell.producers.reading import Chunk, ReadOptions, Skip
 from earlybell.producers.sheets import Sheet
@@ -51,4 +51,6 @@ def _deed(row: Row, has_course: bool, options: ReadOptions) -> Deed:
         meaning = STAFF
     course = course_id(row["course"], options.prefix) if has_course else options.courses[0]
     key = digest(kind, row["resource"], int(count))
-    return Deed(key, meaning or Meaning("other"), course, row["resource"] or None, int(count))
+    return Deed(
+        key, meaning or Meaning("other"), course, row["resource"][:LONGEST_ID] or None, int(count)
+    )

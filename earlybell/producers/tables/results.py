@@ -116,7 +116,8 @@ def read_outcomes(table: Table) -> Chunk:
             f"{table.sheet.name} has scores, but no assessment and no result. If they are final, "
             "give --pass-mark."
         )
-    most = greatest_mark(table, "", "score", [row["score"] for row in table.rows])
+    unscaled = [row["score"] for row in table.rows if not row["out_of"]]
+    most = greatest_mark(table, "", "score", unscaled)
 
     def read(row: Row) -> None:
         course, student, result = table.course(row), table.student(row), plain(row["passed"])

@@ -31,6 +31,7 @@ _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names.split
 _PRESENT = {"", "active", "enrolled", "current", "registered", "invited", "completed"}
 _GONE = {"withdrawn", "suspended", "inactive", "dropped", "left", "deleted", "unenrolled"}
 _IN, _OUT = "in", "out"
+_MOST_ROWS_A_PLACE = 4  # On average. A student may have a row for each role, term or section.
 
 Attributes = dict[str, str | float | bool | None]
 
@@ -280,7 +281,7 @@ def _attribute(text: str) -> str | float:
 def _refuse_repeats(table: Table) -> None:
     """A table of clicks with headings that we do not know must not pass for a roster."""
     places = {(row["student"] or row["email"], row["course"]) for row in table.rows}
-    if len(table.rows) > 3 * len(places):
+    if len(table.rows) > _MOST_ROWS_A_PLACE * len(places):
         raise EarlybellError(
             f"{table.sheet.name} has many rows for each student, so it is not a roster. If it is "
             "activity, name its columns: --columns student=NAME,time=NAME."
