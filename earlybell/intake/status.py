@@ -83,7 +83,7 @@ def read_status(database: Database, now: float) -> Status:
         _add_sources(status, connection, checkpoints, days, now)
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
         top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
-        status.rejection_reasons = dict(top.tuples().all())
+        status.rejection_reasons = {row.reason: row[1] for row in top}
         problems = select(drops.c.problem).where(drops.c.problem.is_not(None)).distinct()
         status.findings += [
             f"A drop was not taken. {each}" for each in connection.scalars(problems)

@@ -45,7 +45,8 @@ class Stage(IntEnum):
     ENROLMENTS = 3
     EVENTS = 4
     ASSESSMENTS = 5
-    RESULTS = 6
+    EXTENSIONS = 6
+    RESULTS = 7
 
 
 class _Unknown(EarlybellError):
@@ -214,7 +215,8 @@ class _Reading:
             if has_people and has & {"score", "submitted"}:
                 kinds.append((Stage.RESULTS, results.read_marks))
             if has & {"due", "exempt"} or not has_people:
-                kinds.append((Stage.ASSESSMENTS, schedule.read_assessments))
+                stage = Stage.EXTENSIONS if has_people else Stage.ASSESSMENTS
+                kinds.append((stage, schedule.read_assessments))
         elif has_people:
             if has & {"passed", "score"}:
                 kinds.append((Stage.RESULTS, results.read_outcomes))

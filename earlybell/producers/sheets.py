@@ -159,7 +159,7 @@ def _workbook(file: Input, fit: Fit) -> list[Sheet]:
                 raise EarlybellError(f"{file.name} is too large for a workbook. Save it as CSV.")
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
-        pages = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        pages = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise EarlybellError(f"{file.name} is a damaged workbook or zip: {error}") from None
     return [

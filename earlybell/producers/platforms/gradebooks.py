@@ -181,6 +181,8 @@ class MoodleGradebook:
 def read_canvas_gradebook(table: Table) -> Chunk:
     names, course, prefix = table.sheet.names, table.only_course, table.options.prefix
     id_at = names.index("id")
+    if "student" in names:
+        table.fields["name"] = names.index("student")
     others = [at for at, name in enumerate(names) if name in _CANVAS_IDS]
     shown = {at: _display(heading)[1] for at, heading in enumerate(table.sheet.header)}
     columns = {at: canvas_id(id_) for at, id_ in shown.items() if id_.isdecimal()}

@@ -71,6 +71,8 @@ def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
     """Where each field stands. `given` is the user's own naming, which comes first."""
     names = sheet.names
     found = {field: names.index(plain(own)) for field, own in given.items() if plain(own) in names}
+    if "student" not in found and _holds_names(sheet) and {"id", "userid"} & set(names):
+        found.setdefault("name", names.index("student"))
     for field, headings in HEADINGS.items():
         if field == "first_name" and "prenom" not in names and "cognoms" not in names:
             headings = [heading for heading in headings if heading != "nom"]
@@ -81,3 +83,12 @@ def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
                 raise EarlybellError(f'{sheet.name} has two columns "{sheet.header[free[0]]}".')
             found[field] = free[0]
     return found
+
+
+def _holds_names(sheet: Sheet) -> bool:
+    """A column "Student" may hold ids, or names with the ids beside them."""
+    if "student" not in sheet.names:
+        return False
+    at = sheet.names.index("student")
+    cells = [cell for row in sheet.sample for cell in row[at : at + 1] if cell.strip()]
+    return 2 * sum(" " in cell.strip() for cell in cells) > len(cells)

@@ -54,21 +54,24 @@ def read_courses(table: Table) -> Chunk:
         if title := row["title"] or row["name"]:
             table.directory.memory.contacts.titles[course] = title
         if start:
-            table.add(course_dates(table.snapshots, course, start, end))
+            known, _ = table.snapshots.dates(course)
+            if row is latest[row["course"]] or not known or start >= known:
+                table.add(course_dates(table.snapshots, course, start, end))
         elif not (others or title):
             raise ValueError("it has no start date")
 
-    if "start" in table.fields:  # A course that is listed for several terms ends on the latest.
-        table.rows.sort(key=lambda row: _start_or_never(table, row))
+    # A course may be listed for several terms. Those before the one that we know are history.
+    table.rows = sorted(table.rows, key=lambda row: _start_of(table, row))
+    latest = {row["course"]: row for row in table.rows}
     table.each(read)
     return table.out.take()
 
 
-def _start_or_never(table: Table, row: Row) -> date:
+def _start_of(table: Table, row: Row) -> date:
     try:
-        return table.day(row["start"]) or date.max
+        return table.day(row["start"]) or date.min
     except ValueError:
-        return date.max
+        return date.min
 
 
 def read_breaks(table: Table) -> Chunk:

@@ -67,7 +67,9 @@ class Gateway:
             request.headers.get(_VERSION_HEADER, "1.0"),
         )
         if resource == "about" and request.method in ("GET", "HEAD"):
-            response: Response = JSONResponse({"version": XAPI_VERSIONS})
+            # A client of 1.0 fails on a version that it does not know.
+            known = XAPI_VERSIONS if asked.startswith("2") else XAPI_VERSIONS[:1]
+            response: Response = JSONResponse({"version": known})
         elif resource != "statements":
             response = Refusal(404, "Only statements and about are served.").response()
         elif request.method not in ("POST", "PUT"):
