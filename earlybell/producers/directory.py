@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from earlybell.events import Alias, AnyEvent, Submission
@@ -17,7 +17,7 @@ OUTSET = datetime(2000, 1, 1, tzinfo=UTC)  # The time of what has held all along
 TICK = 0.001
 # Where a name was seen. When names join ids, that of the first of these is kept.
 ROSTER, LOG, GRADEBOOK = SIDES = "roster", "log", "gradebook"
-_USED = "used"
+_USED, _BY_NAME = "used", "by name"
 _IDS_IN_AN_ALIAS = 100
 
 Namesakes = set[tuple[str, str]]  # (side, id)
@@ -86,16 +86,37 @@ class Directory:
                 self._names[course][key].add((side, student))
         return self._names[course]
 
-    def join_namesakes(self, course: str, key: str) -> None:
+    def join_namesakes(self, course: str, keys: Iterable[str]) -> None:
         """Those with one name in a course are one person, if no source knows two of that name."""
-        sides = self._by_side(course, key)
-        if len(sides) > 1 and all(len(ids) == 1 for ids in sides):
+        roster_has_ids = cache(lambda: self._roster_has_ids(course))
+        for key in sorted(keys):
+            sides = self._by_side(course, key)
+            if len(sides) < 2 or any(len(ids) > 1 for ids in sides):
+                continue
             kept, *others = (id_ for ids in sides for id_ in ids)
-            self._claim(kept, {id_ for id_ in others if id_ != kept and not self.is_rostered(id_)})
+            for other in others:
+                if other == kept or self.is_rostered(other):
+                    continue
+                if self.is_rostered(kept) and (LOG, other) in self.namesakes(course)[key]:
+                    if roster_has_ids():  # Then whoever it does not list is someone else.
+                        continue
+                    self.memory.put(Topic.LINK, "", other, kept, _BY_NAME)
+                self._claim(kept, {other})
+
+    def _roster_has_ids(self, course: str) -> bool:
+        """Whether it lists people of this course under the ids that its log has for them."""
+        return any(
+            side == LOG
+            and self.is_rostered(id_)
+            and self.memory.value(Topic.LINK, "", id_, self.student(id_)) != _BY_NAME
+            for id_, side in self.memory.shelf(Topic.NAME, course)
+        )
 
     def unjoined(self, course: str, key: str) -> set[str]:
         """The ids that could be any of several people of one name."""
         sides = self._by_side(course, key)
+        if all(len(ids) == 1 for ids in sides):
+            return set()
         return {
             id_
             for at, ids in enumerate(sides[1:], start=1)
@@ -118,7 +139,8 @@ class Directory:
                 event.course = names[event.course]
 
     def _meet(self, chunk: Chunk) -> None:
-        named, memory = set(), self.memory
+        named: defaultdict[str, set[str]] = defaultdict(set)
+        memory = self.memory
         met = [each for each in chunk.sightings if not memory.is_forgotten(each.student)]
         for sighting in met:  # First, so that an id which two people share joins neither.
             for other in sighting.roster_ids:
@@ -131,9 +153,9 @@ class Directory:
                 memory.contacts.sighted[student] = name, email
             if name and course:
                 course = self.course(course)
-                named.add((course, self.note_name(course, student, LOG, name)))
-        for course, key in sorted(named):
-            self.join_namesakes(course, key)
+                named[course].add(self.note_name(course, student, LOG, name))
+        for course, keys in named.items():
+            self.join_namesakes(course, keys)
         chunk.sightings = set()
 
     def _place_submissions(self, chunk: Chunk) -> None:

@@ -149,6 +149,8 @@ class _Reading:
             else:
                 before, unknown = (len(self._readers), len(oneroster)), []
                 for sheet in open_sheets(file, self._options.encoding, self._fit):
+                    if not sheet.sample and sheet.fit:
+                        self._notes.append(f"{sheet.name} has no rows.")
                     try:
                         if (kind := part_of_oneroster(sheet)) is None:
                             self._add_sheet(sheet)

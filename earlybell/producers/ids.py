@@ -16,6 +16,7 @@ _COURSE_ADDRESS = re.compile(
     r"|https?://.*/courses?/((?:course|ccx)-v1:[^/?#]+).*"  # Open edX
     r"|https?://[^/]*/course/([^/?#]+/[^/?#]+/[^/?#]+)"  # Open edX, before 2015
 )
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 _CANVAS_URN = re.compile(r"urn:instructure:canvas:\w+:(\d+)(?::.*)?")
 
 
@@ -23,7 +24,15 @@ def text_of(value: object) -> str:
     """An id as text. Platforms send the same one as a number or a string."""
     if isinstance(value, str):
         return value.strip()
+    if type(value) is float and value.is_integer():
+        value = int(value)
     return str(value) if type(value) is int else ""
+
+
+def whole(cell: str) -> str:
+    """A cell without its padding, or the ".0" that pandas gives ids in a column with gaps."""
+    cell = cell.strip()
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
 def email_in(text: str) -> str | None:
@@ -68,4 +77,6 @@ def _checked(text: str, what: str) -> str:
         raise ValueError(f"it names no {what}")
     if len(text) > LONGEST_ID:
         raise ValueError(f"the {what}'s id is longer than {LONGEST_ID} characters")
+    if _ROUNDED.fullmatch(text):
+        raise ValueError(f"a spreadsheet has rounded the {what}'s id to {text}")
     return text

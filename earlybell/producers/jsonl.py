@@ -1,6 +1,7 @@
 """Reads files of JSON: an item on each line, or one document."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 
@@ -28,6 +29,8 @@ def is_json(file: Input) -> bool:
 
 def read_json(file: Input, options: ReadOptions) -> Iterator[Chunk]:
     out, are_own = Translation(options), True
+    if not file.head(_HEAD_BYTES).strip():
+        out.chunk.notes.append(f"{file.name} is empty.")
     for number, text in _document(file) or _lines(file, out):
         if not (are_own and read_exact_event(text, out)):
             read_item(text, f"{file.name}:{number}", out)
@@ -38,7 +41,7 @@ def read_json(file: Input, options: ReadOptions) -> Iterator[Chunk]:
 
 
 def _head(file: Input) -> bytes:
-    return file.head(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    return file.head(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
 
 
 def _document(file: Input) -> list[tuple[str, bytes]] | None:
@@ -65,14 +68,15 @@ def _document(file: Input) -> list[tuple[str, bytes]] | None:
 
 def _lines(file: Input, out: Translation) -> Iterator[tuple[int, bytes]]:
     with file.open() as stream:
-        number = 0
-        while line := stream.readline(MAX_LINE_BYTES + 1):
+        # Latin-1 leaves the bytes as they are, and the wrapper knows every line ending.
+        read_line, number = io.TextIOWrapper(stream, "latin-1").readline, 0
+        while line := read_line(MAX_LINE_BYTES + 1).encode("latin-1"):
             number += 1
             if len(line) > MAX_LINE_BYTES:
                 problem = ValueError(f"the line is longer than {MAX_LINE_BYTES:,} bytes")
                 out.set_aside(problem, f"{file.name}:{number}", line.rstrip())
                 while line and not line.endswith(b"\n"):
-                    line = stream.readline(MAX_LINE_BYTES + 1)
+                    line = read_line(MAX_LINE_BYTES + 1).encode("latin-1")
             elif line[:1] == b"{" and not BATCH.search(line):
                 yield number, line.rstrip()
             else:

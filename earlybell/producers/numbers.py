@@ -1,6 +1,7 @@
 """Reads a table's numbers in any locale, and never guesses what 1,234 is."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -23,7 +24,7 @@ class Numbers:
 
     def read(self, text: str) -> float | None:
         """None for a blank; a ValueError for what is not a number."""
-        digits = _PADDING.sub("", text).replace("\u2212", "-")
+        digits = _PADDING.sub("", unicodedata.normalize("NFKC", text)).replace("\u2212", "-")
         if not digits:
             return None
         with suppress(ValueError):

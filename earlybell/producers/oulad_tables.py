@@ -30,7 +30,7 @@ class RunRow(Row):
 
     @property
     def course(self) -> str:
-        return f"{self.code_module}-{self.code_presentation}".upper()
+        return f"{self.code_module.strip()}-{self.code_presentation.strip()}".upper()
 
 
 class CourseRow(RunRow):

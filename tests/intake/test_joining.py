@@ -232,3 +232,17 @@ def test_a_course_that_is_listed_for_two_terms_stays_in_its_second(school):
     for _ in range(2):
         school.ingest(school.save("courses.csv", *rows))
     assert school.workspace.results("file")["applied"] == 2
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_names_join_a_roster_only_if_it_lacks_the_platforms_ids(school, step):
+    rows = "7,S1,Ada Kern", "7,S2,Bo Bell", "8,15,Cy Ng", "8,16,Di Oz"
+    people = (5, "Ada Kern", 7), (6, "Bo Bell", 7), (15, "Cy Ng", 8), (99, "Di Oz", 8)
+    clicks = (log_row(id_, name, f"viewed the course with id '{at}'") for id_, name, at in people)
+    files = (
+        school.save("r.csv", "course,student,name", *rows),
+        school.save("l.csv", LOG_HEADER, *clicks),
+    )
+    for path in files[::step]:
+        school.ingest(path)
+    assert school.activity() == {"S1": 1, "S2": 1, "15": 1, "16": 0, "99": 1}

@@ -5,8 +5,6 @@ import gzip
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from earlybell.errors import EarlybellError
 from earlybell.events import decoder, encoder
@@ -195,8 +193,9 @@ LINES = "\n".join(map(json.dumps, MIXED))
             f"2025-09-15 10:00:00,1 INFO 7 [tracking] - {x}" for x in LINES.split("\n")
         ).encode(),
         gzip.compress(LINES.encode()),
+        LINES.replace("\n", "\r").encode(),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_any_way_of_saving_json_gives_the_same_events(content, reads, tmp_path):
     (path := tmp_path / "anything").write_bytes(content)
@@ -250,15 +249,16 @@ SOUND = [
 ]
 
 
-@given(st.randoms(use_true_random=False))
-def test_any_damaged_field_gives_valid_events_or_a_reason(random):
+@pytest.mark.parametrize("damage", DAMAGES, ids=range(len(DAMAGES)))
+def test_any_damaged_field_gives_valid_events_or_a_reason(damage):
+    reading = options()
     for sound in SOUND:
         for *way, last in places_in(sound):
             holder = item = copy.deepcopy(sound)
             for key in way:
                 holder = holder[key]
-            holder[last] = random.choice(DAMAGES)
-            out = Translation(options())
+            holder[last] = damage
+            out = Translation(reading)
             read_item(json.dumps(item).encode(), "here", out)
             chunk = out.take()
             assert chunk.events or chunk.skipped or chunk.rejections or chunk.courseless

@@ -3,6 +3,7 @@
 import itertools
 from datetime import date
 
+import openpyxl
 import pytest
 
 from earlybell.errors import EarlybellError
@@ -118,3 +119,30 @@ def test_a_oneroster_delta_withdraws_and_no_password_is_kept(tmp_path):
     assert result.of("alias")[0].ids == ("5", "ada")
     (rejection,) = result.rejections
     assert b"Bell" in rejection.text and b"hunter2" not in rejection.text
+
+
+def test_what_spreadsheets_do_to_ids_and_counts(tmp_path):
+    rows = "5.0;2025-09-15;1.200", "2,107E+16;2025-09-15;1"
+    result = read(save(tmp_path, "clicks.csv", "student;date;clicks", *rows), courses=("BIO",))
+    assert [(each.student, each.count) for each in result.events] == [("5", 1200)]
+    assert "a spreadsheet has rounded" in result.rejections[0].reason
+
+
+def test_an_extension_without_its_student_does_not_move_the_classs_date(tmp_path):
+    result = read(save(tmp_path, "own.csv", "course,student,assessment,due", "B,,A,2025-10-17"))
+    assert (result.events, result.rejections[0].reason) == ([], "it names no student")
+
+
+def test_a_workbook_gives_each_of_its_sheets_and_a_vast_one_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ("course", "start"), ("BIO", date(2025, 9, 1)):
+        book.active.append(row)
+    people = book.create_sheet("People")
+    for row in ("Course", "Student", "ID"), ("BIO", "Ada Kern", 5):
+        people.append(row)
+    book.save(path := tmp_path / "term.xlsx")
+    assert read(path).briefs == ["course BIO", "enrolment 5 BIO"]
+    people["XFD1000000"] = "stray"
+    book.save(path)
+    with pytest.raises(EarlybellError, match="too large for a workbook"):
+        read(path)

@@ -1,6 +1,7 @@
 """Moodle's and Canvas's gradebook exports: a row for each student, a column for each mark."""
 
 import re
+import unicodedata
 from collections import Counter
 from datetime import UTC, datetime
 
@@ -55,7 +56,7 @@ def is_canvas_gradebook(sheet: Sheet) -> bool:
 
 def _display(heading: str) -> tuple[str, str]:
     """A heading, and what its last brackets hold."""
-    found = _DISPLAY.fullmatch(heading[:LONGEST_ID])
+    found = _DISPLAY.fullmatch(unicodedata.normalize("NFKC", heading[:LONGEST_ID]))
     return (found[1], plain(found[2])) if found else (heading[:LONGEST_ID], "")
 
 
@@ -117,8 +118,7 @@ class MoodleGradebook:
             raise EarlybellError(f"{table.sheet.name} has no course total for --pass-mark.")
         table.each(self._identify)
         table.rows = [row for row in table.rows if row.line in self._own]
-        for key in sorted({key for _, key in self._own.values()}):
-            self._directory.join_namesakes(course, key)
+        self._directory.join_namesakes(course, {key for _, key in self._own.values()})
         rows = Counter(self._directory.student(id_) for id_, _ in self._own.values())
 
         def read_row(row: Row) -> None:

@@ -123,7 +123,7 @@ class LogReport:
         yield from self._events()
 
     def _add(self, line: int, cells: list[str], at: dict[str, int]) -> None:
-        description, name = cells[at["description"]], cells[at["name"]]
+        description, name = cells[at["description"]].replace("\xa0", " "), cells[at["name"]]
         kind = self._kind(
             description.encode().translate(None, _DIGITS),
             cells[at["component"]],

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Any
 
+from earlybell.errors import EarlybellError
 from earlybell.events import LATEST
-from earlybell.producers.ids import course_id, person_id, text_of
+from earlybell.producers.ids import course_id, person_id, text_of, whole
 from earlybell.producers.meanings import Meaning
 from earlybell.producers.platforms.moodle_names import (
     ABOUT_ANOTHER,
@@ -33,18 +34,21 @@ _GUEST, _COURSE_LEVEL, _PARTICIPATING = "1", "50", "2"
 
 
 def is_log_table(names: Sequence[str]) -> bool:
-    return "eventname" in names and "timecreated" in names
+    return "eventname" in names and ("timecreated" in names or "contextinstanceid" in names)
 
 
 def read_table(sheet: Sheet, out: Translation) -> Iterator[Chunk]:
+    if missing := {"timecreated", "userid", "courseid"} - set(sheet.names):
+        raise EarlybellError(f"{sheet.name} lacks the column {', '.join(sorted(missing))}.")
     absent = len(sheet.names)
     pick = itemgetter(
         *(sheet.names.index(name) if name in sheet.names else absent for name in FIELDS)
     )
     for line, cells in sheet.rows():
         cells[absent:] = ("",)
+        row = pick(cells)
         try:
-            _read([cell.strip() for cell in pick(cells)], out)
+            _read([*map(whole if "." in "".join(row) else str.strip, row)], out)
         except (Skip, ValueError) as problem:
             sheet.set_aside(problem, line, cells, out)
         if not line % 4096 and out.is_full:

@@ -58,6 +58,8 @@ class OneRoster:
             "users": self._user,
             "enrollments": self._enrolment,
         }
+        if unused := sorted(self._sheets.keys() - readers.keys()):
+            yield Chunk(notes=[f"Of OneRoster's files, {', '.join(unused)} are not needed."])
         for kind, read_row in readers.items():
             if sheet := self._sheets.get(kind):
                 fields = {_RENAMED.get(name, name): at for at, name in enumerate(sheet.names)}

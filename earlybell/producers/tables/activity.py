@@ -1,5 +1,6 @@
 """Any table with a row for each thing that a student did."""
 
+import re
 from collections.abc import Iterator
 
 from earlybell.errors import EarlybellError
@@ -11,7 +12,9 @@ from earlybell.producers.reading import Chunk, ReadOptions, Skip
 from earlybell.producers.sheets import Sheet
 from earlybell.producers.tables.roster import STUDENT, role_of
 from earlybell.producers.tables.table import Row
-from earlybell.producers.translation import STAFF, Translation
+from earlybell.producers.translation import STAFF, Translation, number
+
+_THOUSANDS = re.compile(r"[.,\s'](?=\d{3}(?:$|[.,\s']))")
 
 
 def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) -> Iterator[Chunk]:
@@ -39,10 +42,11 @@ def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) ->
 
 
 def _deed(row: Row, has_course: bool, options: ReadOptions) -> Deed:
-    kind, count = row["channel"].lower(), row["count"].removesuffix(".0") or "1"
-    if not (count.isdecimal() and len(count) < 9 and int(count) <= MAX_COUNT):
-        raise ValueError(f'the count "{count[:40]}" is not a whole number up to {MAX_COUNT:,}')
-    if not int(count):
+    kind, written = row["channel"].lower(), row["count"] or "1"
+    count = number(_THOUSANDS.sub("", written))  # A count is whole, so 1.200 is no fraction.
+    if count is None or not (count.is_integer() and 0 <= count <= MAX_COUNT):
+        raise ValueError(f'the count "{written[:40]}" is not a whole number up to {MAX_COUNT:,}')
+    if not count:
         raise Skip("with a count of 0")
     meaning = Meaning(kind) if kind in CHANNELS else options.meanings.of("activity", kind)
     if meaning and meaning.skip:

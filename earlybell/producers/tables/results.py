@@ -51,6 +51,8 @@ def state_mark(
     table: Table, course: str, student: str, name: str, score: float, as_of: datetime | None = None
 ) -> None:
     head = table.snapshots.state(Topic.MARK, course, student, name, f"{score:.6f}", as_of=as_of)
+    if not (as_of or table.options.as_of):
+        table.note("new marks are dated today, or with a finished log; --as-of changes it.")
     table.add(Mark(**head, student=student, assessment=name, score=round(score, 6)))
 
 

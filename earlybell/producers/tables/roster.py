@@ -11,7 +11,7 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.producers.directory import OUTSET, ROSTER
 from earlybell.producers.ids import LONGEST_ID, course_id, digest, email_in, person_id
 from earlybell.producers.memory import Topic
-from earlybell.producers.reading import Chunk, Skip
+from earlybell.producers.reading import OTHER_COURSE, Chunk, Skip
 from earlybell.producers.sheets import plain
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.columns import ATTRIBUTES, OTHER_COURSE_IDS, OTHER_IDS
@@ -67,6 +67,7 @@ class Rosters:
         self._members: defaultdict[str, dict[str, Member]] = defaultdict(dict)
         self._tutors: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
         self._personal: defaultdict[str, list[str]] = defaultdict(list)
+        self._courseless: set[str] = set()  # In a table of people alone.
         self.unread: set[str] = set()  # In a row that was rejected, so not missing.
         self.full: set[str] = set()
 
@@ -127,6 +128,8 @@ class Rosters:
                     self._directory.enlist_course(course, also)
                 given = {name: row[at] for at, name in list(attributes.items())[:64] if row[at]}
                 self._place(table, row, course, person, given)
+            else:
+                self._courseless.add(person)
             self.unread.discard(person)
 
         table.each(read_row)
@@ -144,7 +147,7 @@ class Rosters:
         has_left = (
             status in _GONE or plain(withdrawn) not in NO or plain(enrolled) in NO - {"", "0"}
         )
-        attributes: Attributes = {name: _attribute(text) for name, text in given.items()}
+        attributes: Attributes = {name: _attribute(given[name]) for name in sorted(given)}
         member = Member(role_of(row["role"]), joined, has_left, left, attributes)
         if back := table.day(row["leave_end"]):
             if not (away := table.moment(row["leave_start"])):
@@ -162,12 +165,14 @@ class Rosters:
     def finish(self) -> Chunk:
         """The events of all the rosters. Stops, having given none, at a mass removal."""
         chunk, wanted = Chunk(progress=1.0), self._snapshots.options.courses
-        self._join_ids(chunk)
-        teaching = set()
+        if wanted:
+            for course in self._members.keys() - set(map(self._directory.course, wanted)):
+                chunk.skipped[OTHER_COURSE] += len(self._members.pop(course))
+        # Nothing is kept of the others whom a file lists, such as parents.
+        places = [place for members in self._members.values() for place in members.items()]
+        self._join_ids(chunk, self._courseless.union(person for person, _ in places))
+        students = self._courseless.union(id_ for id_, own in places if own.role == STUDENT)
         for course, members in self._members.items():
-            if wanted and course not in map(self._directory.course, wanted):
-                chunk.skipped["of another course"] += len(members)
-                continue
             if course in self.full:
                 members |= {id_: Member(has_left=True) for id_ in self._missing(course, members)}
                 self._contacts.full_courses.add(course)
@@ -176,7 +181,6 @@ class Rosters:
                 if member.role == STUDENT:
                     self._enrol(chunk, course, person, member, is_first)
                     continue
-                teaching.add(person)
                 chunk.events.append(
                     Staff(id=f"staff-{person}", time=OUTSET, course=course, student=person)
                 )
@@ -184,20 +188,17 @@ class Rosters:
                     self._contacts.course_tutors[course].add(self._tutor(person))
             self._join_names(course, members)
             self._assign_tutors(course)
-        studying = {
-            id_ for own in self._members.values() for id_ in own if own[id_].role == STUDENT
-        }
-        for person, contact in self._people.items():
-            if any(contact) and (person in studying or person not in teaching):
-                self._contacts.people[person] = contact
-        for student, tutors in self._personal.items():
-            if tutors:
+        for student in students:
+            if any(contact := self._people[student]):
+                self._contacts.people[student] = contact
+            if tutors := self._personal.get(student):
                 self._contacts.personal_tutors[student].update(map(self._tutor, tutors))
         return chunk
 
-    def _join_ids(self, chunk: Chunk) -> None:
-        claims = Counter(id_ for person, ids in self._ids.items() for id_ in (person, *ids))
-        for person, ids in self._ids.items():
+    def _join_ids(self, chunk: Chunk, people: set[str]) -> None:
+        own = {person: self._ids[person] for person in sorted(people)}
+        claims = Counter(id_ for person, ids in own.items() for id_ in (person, *ids))
+        for person, ids in own.items():
             shared = {id_ for id_ in ids if claims[id_] > 1}
             for id_ in sorted(shared):
                 reason = "the roster gives one id or e-mail address to two people; it joins neither"
@@ -211,8 +212,7 @@ class Rosters:
             for person, member in members.items()
             if member.role == STUDENT and (name := self._people.get(person, (None,))[0])
         }
-        for key in sorted(keys):
-            self._directory.join_namesakes(course, key)
+        self._directory.join_namesakes(course, keys)
 
     def _missing(self, course: str, members: dict[str, Member]) -> list[str]:
         memory, known_as = self._snapshots.memory, self._directory.student

@@ -113,12 +113,15 @@ def assessment_of(table: Table, row: Row, course: str) -> str:
 
 def read_assessments(table: Table) -> Chunk:
     """A row with a student gives their own due date, or exempts them."""
-    snapshots = table.snapshots
+    snapshots, has = table.snapshots, table.fields.keys()
+    is_of_extensions = bool(has & {"student", "email"}) and "weight" not in has
 
     def read(row: Row) -> None:
         course = table.course(row)
         name = assessment_of(table, row, course)
-        student = table.student(row) if row["student"] or row["email"] else None
+        # In a table of extensions, a row that has lost its student must not move the class's date.
+        is_own = row["student"] or row["email"] or is_of_extensions
+        student = table.student(row) if is_own else None
         weight, out_of = table.number(row["weight"]), table.number(row["out_of"])
         if weight is not None and not 0 <= weight <= 1e6:
             raise ValueError("the weight is not between 0 and 1,000,000")

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from earlybell.errors import EarlybellError
 from earlybell.events import AnyEvent, why_untimely
-from earlybell.producers.ids import course_id, person_id
+from earlybell.producers.ids import course_id, person_id, whole
 from earlybell.producers.moments import Moments
 from earlybell.producers.numbers import Numbers
 from earlybell.producers.reading import Skip
@@ -36,7 +36,7 @@ class Row:
 
     def __getitem__(self, field: str | int) -> str:
         at = self._fields.get(field) if isinstance(field, str) else field
-        text = "" if at is None else self.cells[at].strip()
+        text = "" if at is None else whole(self.cells[at])
         return "" if text in EMPTY else text
 
 
@@ -45,6 +45,7 @@ class Table:
         self.sheet, self.fields, self.snapshots = sheet, fields, snapshots
         self.options, self.directory = snapshots.options, snapshots.directory
         self.out = Translation(self.options)
+        self._spellings: dict[str, str] = {}
         self.rows = [Row(line, cells, fields) for line, cells in sheet.rows()]
         self.number_columns: Iterable[int] = [
             fields[name] for name in ("score", "weight", "out_of") if name in fields
@@ -76,7 +77,10 @@ class Table:
 
     def course(self, row: Row) -> str:
         if "course" in self.fields:
-            return self.directory.course(course_id(row["course"]))
+            course = self.directory.course(course_id(row["course"]))
+            if (other := self._spellings.setdefault(course.casefold(), course)) != course:
+                self.note(f"{other} and {course} are two courses, as letter case counts in an id.")
+            return course
         return self.only_course
 
     @cached_property
