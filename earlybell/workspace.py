@@ -66,6 +66,11 @@ class Workspace(AbstractContextManager["Workspace"]):
             reached(offset)
             time.sleep(0.05)
 
+    def rescore(self) -> None:
+        """Score the running courses with the champion, unless a worker is there to do it."""
+        if isinstance(self.log, Journal) and self._lock_agents():
+            asyncio.run(self.service().drain())
+
     def results(self, source: str) -> Counter[str]:
         """How many of a source's events have had each result, ever."""
         tallies = self.checkpoints.tallies().items()

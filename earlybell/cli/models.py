@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from earlybell.store.database import Database
 
 app = typer.Typer(rich_markup_mode=None)
-_TAKES_EFFECT = "Running workers take it up within seconds; other courses, with their next event."
 
 
 def train(data: Data = None) -> None:
@@ -37,6 +36,8 @@ def train(data: Data = None) -> None:
             database, training, effort, on_step=lambda: advance(next(steps) / TRAINING_STEPS)
         )
     print(verdict.message)
+    if verdict.result == "promoted":
+        _rescore(data)
 
 
 @app.callback(invoke_without_command=True)
@@ -87,7 +88,8 @@ def promote(
         registry.add(version, starter, "Shipped with an earlier earlybell.", time.time())
     load_blend(registry.stored(version))  # A damaged model is refused here, not by each worker.
     registry.promote(version, time.time())
-    print(f"Model {version} now serves. {_TAKES_EFFECT}")
+    print(f"Model {version} now serves.")
+    _rescore(data or context.obj)
 
 
 @app.command()
@@ -96,10 +98,23 @@ def rollback(context: typer.Context, data: Data = None) -> None:
     from earlybell.store.registry import Registry
 
     version = Registry(_open(data or context.obj)).roll_back()
-    print(f"{f'Model {version}' if version else 'The starter model'} now serves. {_TAKES_EFFECT}")
+    print(f"{f'Model {version}' if version else 'The starter model'} now serves.")
+    _rescore(data or context.obj)
 
 
 def _open(data: Data) -> "Database":
     from earlybell.store.database import Database
 
     return Database(settings_from(data=data).data, create=False)
+
+
+def _rescore(data: Data) -> None:
+    """Workers take up a new model by themselves. With no broker and none running, do it here."""
+    from earlybell.store.checkpoints import Checkpoints
+    from earlybell.workspace import Workspace
+
+    database = _open(data)
+    if Checkpoints(database).follows_journal():
+        own = {"kafka": None, "timezone": database.timezone()}
+        with Workspace(settings_from(data=data).model_copy(update=own)) as workspace:
+            workspace.rescore()

@@ -24,10 +24,6 @@ Kafka = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Use Kafka as the log, not the data folder.")
 ]
 Port = Annotated[int | None, typer.Option(help="Where to listen for HTTP.  [default: 8000]")]
-Paths = Annotated[
-    list[Path],
-    typer.Argument(metavar="PATH...", help="JSON Lines files, or OULAD's folder or zip."),
-]
 Courses = Annotated[
     list[str] | None,
     typer.Option("--course", metavar="ID", help="Only this course. May be repeated."),

@@ -21,6 +21,7 @@ IN_TERM = "in_term"  # The running course's own river model, as a member of the 
 class Blend:
     def __init__(self, card: Card, members: dict[str, Storable]) -> None:
         self.card, self.members = card, members
+        self.train_seconds: dict[str, float] = {}  # Known only to the process that trained it.
         self.on_inference: Callable[[str, float], None] = lambda name, seconds: None
 
     @property

@@ -42,12 +42,13 @@ FEATURES = {
     "mark_standing_lately": LOWERS,
     "worst_standing": LOWERS,
     "low_marks": RAISES,
+    "class_missed": RAISES,
+    "work_known": EITHER,
     "previous_attempts": RAISES,
     "credits": RAISES,
     "prior_education": LOWERS,
     "has_feed": EITHER,
     "progress": LOWERS,
-    "class_missed": RAISES,
     "class_withdrawn": RAISES,
 }
 AT = {name: column for column, name in enumerate(FEATURES)}

@@ -1,8 +1,14 @@
 """How good a risk is, given who failed."""
 
 import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
+
+A = TypeVar("A")
+R = TypeVar("R")
 
 
 def roc_auc(failed: np.ndarray, risk: np.ndarray) -> float:
@@ -16,3 +22,8 @@ def roc_auc(failed: np.ndarray, risk: np.ndarray) -> float:
 
 def log_loss(failed: np.ndarray, logits: np.ndarray) -> float:
     return float((np.logaddexp(0, logits) - failed * logits).mean())
+
+
+def timed(step: Callable[[A], R], argument: A) -> tuple[R, float]:
+    started = time.perf_counter()
+    return step(argument), time.perf_counter() - started

@@ -13,6 +13,7 @@ from earlybell.models.interface import Weights, pass_or_fail, sigmoid
 _DIRECTIONS = np.array(list(FEATURES.values()))
 _PRIOR_WEIGHT = 0.08
 _PRIOR_STUDENTS = 6
+_STAGES = 4
 _TREES, _DEPTH = 120, 3
 
 
@@ -36,15 +37,17 @@ def fit_bounded_logistic(
 
 
 class SignedLogistic:
-    """Logistic regression whose weights slide from an early set to a late one over the term."""
+    """Logistic regression whose weights slide with the term, and with how much work is known."""
 
     def fit(self, examples: Examples) -> None:
         table = _by_stage(examples.inputs.features)
         centre = table.mean(0)
-        prior = np.concatenate([_DIRECTIONS * _PRIOR_WEIGHT, np.zeros(2 * len(FEATURES) + 1)])
+        prior = np.concatenate(
+            [_DIRECTIONS * _PRIOR_WEIGHT, np.zeros((_STAGES - 1) * len(FEATURES) + 1)]
+        )
         pull = np.append(np.full(table.shape[1], _PRIOR_STUDENTS / len(set(examples.people))), 0)
         centred = np.column_stack([table - centre, np.ones(len(table))])
-        directions = np.append(np.tile(_DIRECTIONS, 3), 0)
+        directions = np.append(np.tile(_DIRECTIONS, _STAGES), 0)
         self._weights = fit_bounded_logistic(centred, examples.failed, directions, prior, pull)
         self._weights[-1] -= centre @ self._weights[:-1]
 
@@ -63,7 +66,10 @@ class SignedLogistic:
 
 def _by_stage(features: np.ndarray) -> np.ndarray:
     late = np.sqrt(features[:, AT["progress"], None], dtype=np.float64)
-    return np.hstack([features, features * late / 2, features * (1 - late) / 2])
+    blind = (1 - features[:, AT["work_known"], None]) ** 2
+    return np.hstack(
+        [features, features * late / 2, features * (1 - late) / 2, features * late * blind]
+    )
 
 
 class SignedBoosting:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from earlybell.errors import EarlybellError
+from earlybell.models.augmenting import with_poorer_copies
 from earlybell.models.blend import IN_TERM, Blend
 from earlybell.models.card import Card, family
 from earlybell.models.inputs import BANDS, FEATURES, Examples, Inputs, risk_patterns
 from earlybell.models.interface import logit
 from earlybell.models.lineup import SERVED, make_storable
-from earlybell.models.measures import roc_auc
+from earlybell.models.measures import roc_auc, timed
 from earlybell.models.online import Lesson, online_logits, prior_weights, teach
 from earlybell.models.signed import fit_bounded_logistic
 
@@ -23,11 +24,12 @@ _PRIOR = {
     "signed_logistic": 0.4,
     "signed_boosting": 0.15,
     "ann_lstm": 0.15,
-    "grid": 0.15,
+    "grid": 0.1,
     "region": 0.15,
-    IN_TERM: 0,
+    IN_TERM: 0.1,
 }
 _PRIOR_STUDENTS = 40
+_LEAST_PULL = 0.02  # The members agree so closely that their exact shares are mostly noise.
 _FAMILY_PRIOR_STUDENTS = 2
 
 
@@ -94,7 +96,8 @@ def train_blend(
     held_out, folds = _folds(examples, run_of)
     unseen = {name: np.zeros(len(examples)) for name in SERVED} | {IN_TERM: in_term}
     for fold in range(FOLDS):
-        taught, tested = examples.take(folds != fold), examples.inputs.take(folds == fold)
+        taught = with_poorer_copies(examples.take(folds != fold))
+        tested = examples.inputs.take(folds == fold)
         for name in SERVED:
             if len(tested.features):
                 model = make_storable(name, effort / 2)
@@ -105,8 +108,9 @@ def train_blend(
     unseen["earlybell"] = np.sum([weights[name] * unseen[name] for name in weights], axis=0)
 
     members = {name: make_storable(name, effort) for name in SERVED}
-    for member in members.values():
-        member.fit(examples)
+    seconds, taught = {}, with_poorer_copies(examples)
+    for name, member in members.items():
+        seconds[name] = timed(member.fit, taught)[1]
         on_step()
     card = Card(
         features=list(FEATURES),
@@ -120,6 +124,7 @@ def train_blend(
         held_out_auc={name: round(mean_auc(runs, logits), 4) for name, logits in unseen.items()},
     )
     blend = Blend(card, members)
+    blend.train_seconds = seconds
     families = np.array([family(run.course) for run in runs])[run_of]
     _set_offsets(card, blend.logits(examples.inputs, in_term), examples, families)
     return blend
@@ -176,7 +181,9 @@ def _blend_weights(
         own = run_of == run
         table[own] -= table[own].mean(0)
         levels[own] = _level(table[own] @ list(_PRIOR.values()), examples.failed[own], 1e-3)
-    pull = np.append(np.full(len(_PRIOR), _PRIOR_STUDENTS / len(set(examples.people))), 0)
+    pull = np.append(
+        np.full(len(_PRIOR), _LEAST_PULL + _PRIOR_STUDENTS / len(set(examples.people))), 0
+    )
     prior = np.array([*_PRIOR.values(), 1.0])
     fitted = fit_bounded_logistic(
         np.column_stack([table, levels]), examples.failed, np.ones(len(prior)), prior, pull

@@ -28,7 +28,7 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
 
-    alert_floor: float = Field(0.5, gt=0, lt=1)
+    alert_floor: float = Field(0.45, gt=0, lt=1)
     alert_budget: float = Field(0.02, gt=0, le=1)
 
     retrain_hours: float = Field(24, ge=0)

@@ -12,7 +12,7 @@ from earlybell.identities import Identities
 from earlybell.store.database import Database, put, read_meta, write_meta
 from earlybell.store.erasure import erase_students, remove_courses
 from earlybell.store.identities import load_identities, save_identities
-from earlybell.store.records import Checkpoint, DayScores, Rescored, StoredCourse
+from earlybell.store.records import RESOLVED, Checkpoint, DayScores, Rescored, StoredCourse
 from earlybell.store.rejections import keep_aside
 from earlybell.store.schema.core import (
     cases,
@@ -39,6 +39,9 @@ _OF_DAY = (day_chunks.c.course == bindparam("name")) & (day_chunks.c.day == bind
 _LEDGER = select(day_chunks.c.ledger).where(_OF_DAY).order_by(day_chunks.c.number)
 _UNLIST = delete(standings).where(
     standings.c.course == bindparam("name"), standings.c.student == bindparam("gone")
+)
+_RESOLVED = select(cases.c.id).where(
+    cases.c.course == bindparam("name"), cases.c.closed_because == RESOLVED
 )
 _EPOCHS = select(partitions.c.number, partitions.c.epoch)
 
@@ -83,6 +86,10 @@ class Checkpoints:
                     "with --adopt-log."
                 )
             write_meta(connection, "log", log)
+
+    def follows_journal(self) -> bool:
+        with self._database.reading() as connection:
+            return (read_meta(connection, "log") or "").startswith("journal")
 
     def take(self, partition: int) -> tuple[Lease, int]:
         """A partition's lease and next offset. Its last owner can write no more."""
@@ -157,6 +164,10 @@ class Checkpoints:
             facts = list(connection.scalars(_FACTS, {"name": name}))
             return StoredCourse(head, facts, [(day, blob) for day, blob in clicks])
 
+    def resolved_cases(self, course: str) -> set[str]:
+        with self._database.reading() as connection:
+            return set(connection.scalars(_RESOLVED, {"name": course}))
+
     def ledgers(self, course: str) -> list[tuple[int, bytes]]:
         query = select(day_chunks.c.day, day_chunks.c.ledger).where(day_chunks.c.course == course)
         with self._database.reading() as connection:
@@ -166,14 +177,15 @@ class Checkpoints:
         with self._database.reading() as connection:
             return list(connection.scalars(_LEDGER, {"name": course, "on": day}))
 
-    def course_names(self, only_watched: bool = False) -> list[str]:
-        query = select(courses.c.course).order_by(courses.c.course)
+    def course_names(self) -> list[str]:
         with self._database.reading() as connection:
-            return list(
-                connection.scalars(
-                    query.where(courses.c.watched | courses.c.stale) if only_watched else query
-                )
-            )
+            return list(connection.scalars(select(courses.c.course).order_by(courses.c.course)))
+
+    def courses_to_attend(self, model: str) -> list[str]:
+        """Those that need a worker though no event comes: for their clock, or a new score."""
+        wanting = courses.c.watched | courses.c.stale | (courses.c.model != model)
+        with self._database.reading() as connection:
+            return list(connection.scalars(select(courses.c.course).where(wanting)))
 
     def has_stale(self) -> bool:
         """Whether a course that only files feed awaits its standings. Live ones always may."""

@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 from earlybell.events import Rejection
 from earlybell.identities import AliasClaim, Identities
 
+RESOLVED = "resolved by a tutor"  # Why a case closed, if its student may be raised again.
+
 
 class CourseHead(NamedTuple):
     """The small, changing part of a course's state."""
@@ -15,6 +17,7 @@ class CourseHead(NamedTuple):
     closed: int | None
     watched: bool  # Needs a worker's attention though no event comes.
     stale: bool  # Its standings may lag behind its state.
+    model: str | None  # Behind its standings. None once it has ended: those are final.
     head: bytes
 
 
@@ -133,6 +136,8 @@ class Archive(Protocol):
     def course_names(self) -> list[str]: ...
 
     def course(self, name: str, with_clicks: bool = True) -> StoredCourse | None: ...
+
+    def resolved_cases(self, course: str) -> set[str]: ...
 
     def ledger(self, course: str, day: int) -> list[bytes]: ...
 

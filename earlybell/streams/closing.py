@@ -28,10 +28,15 @@ class Rules:
     """What all of a worker's partitions score and alert by."""
 
     days: Days
-    blend: Blend
+    model: Blend | None  # With none, events are only stored, and clock records are passed over.
     policy: Policy = field(default_factory=Policy)
     grace: float = 3600.0
     quality: OnlineQuality = field(default_factory=OnlineQuality)
+
+    @property
+    def blend(self) -> Blend:
+        assert self.model
+        return self.model
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,7 @@ def _conclude(
     review.close_cases(caseload, rules.policy, out)
     if calendar.on_break(day):
         return
-    caseload.earn(rules.policy, len(rows))
+    caseload.earn(rules.policy, int(cohort.began.sum()))
     # With no word from the course all day, the feed may be dead: that is the operator's to hear.
     if calendar.day_counts or cohort.work.has_news_since(rules.days.start(day)):
         judge = judge_with(blend, course.name, each.online)

@@ -103,7 +103,10 @@ class Course:
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
         self.history.save(checkpoint, self.head.closed)
         self.head.latest, self.head.stale = self.history.latest, stale
-        head = CourseHead(self.name, self.head.closed, self.is_watched(), stale, pack(self.head))
+        model = None if self.has_ended() else self.head.model
+        head = CourseHead(
+            self.name, self.head.closed, self.is_watched(), stale, model, pack(self.head)
+        )
         checkpoint.heads.append(head)
 
 

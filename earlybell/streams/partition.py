@@ -170,7 +170,8 @@ class Partition:
             through = min(
                 event.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
             )
-            self._closes.append((self.shelf.open(event.course), through))
+            if self._rules.model:
+                self._closes.append((self.shelf.open(event.course), through))
         else:
             return self.shelf.open(event.course)
         return None
@@ -183,6 +184,11 @@ class Partition:
             if through > (course.head.closed or 0)
         ]
         self._closes = []
+        for course, through in closes:
+            if course.head.caseload.cases:
+                course.head.caseload.release(
+                    self.shelf.archive.resolved_cases(course.name), through
+                )
         yield from close_days(closes, self._rules, self.shelf.pending)
         self.shelf.changed(*(course for course, _ in closes))
         if self._amendments.are_waiting:

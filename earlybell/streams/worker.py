@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -42,9 +41,10 @@ class Claim:
 
     lease: Lease
     partition: Partition
-    to_refresh: deque[str]  # Courses to read back, or to score with a new model, when time allows.
     saved_at: float
     saved_offset: int
+    # Courses to read back, or to score with a new model, when time allows.
+    to_refresh: set[str] = field(default_factory=set)
     busy: bool = False  # Half-way through a batch: neither to be scored nor saved.
     backlog: bool = False
     applied_at: float = 0.0
@@ -81,16 +81,14 @@ class Worker:
             if number not in numbers or not self.checkpoints.holds(claim.lease):
                 self._release(claim)
         self.checkpoints.refresh_identities()
-        watched = self.checkpoints.course_names(only_watched=True)
-        homes = {name: self.log.partition_of(name) for name in watched}
         for number in set(numbers) - set(self.claims):
             lease, offset = self.checkpoints.take(number)
             partition = Partition(
                 number, offset, self.rules, self.checkpoints, self._is_home(number)
             )
-            own = deque(name for name in watched if homes[name] == number)
-            self.claims[number] = Claim(lease, partition, own, self.clock(), offset)
+            self.claims[number] = Claim(lease, partition, self.clock(), offset)
             self.metrics.lag.labels(number).set(0)
+        self._plan_refresh()
         self._dropping_since.clear()
         return {number: claim.partition.offset for number, claim in self.claims.items()}
 
@@ -99,11 +97,10 @@ class Worker:
         blend.on_inference = lambda name, seconds: self.metrics.inference.labels(name).observe(
             seconds
         )
-        self.rules.blend = blend
+        self.rules.model = blend
         self.metrics.model.clear()
         self.metrics.model.labels(blend.version).set(1)
-        for claim in self.claims.values():
-            claim.to_refresh.extend(claim.partition.shelf.courses)
+        self._plan_refresh()
 
     async def consume(self, batch: Batch) -> None:
         claim = self.claims.get(batch.partition)
@@ -171,6 +168,13 @@ class Worker:
             await asyncio.to_thread(publish, self.log, CLOCK_SOURCE, records)
         return bool(self._closing)
 
+    def _plan_refresh(self) -> None:
+        for name in self.checkpoints.courses_to_attend(self.rules.blend.version):
+            if claim := self.claims.get(self.log.partition_of(name)):
+                claim.to_refresh.add(name)
+        for claim in self.claims.values():
+            claim.to_refresh.update(claim.partition.shelf.courses)
+
     def _any_busy(self) -> bool:
         return any(claim.busy for claim in self.claims.values())
 
@@ -195,7 +199,7 @@ class Worker:
         fresh = {changes.course for _, changes in taken}
         for claim in claims:
             while claim.to_refresh and time.perf_counter() - started < REFRESH_SECONDS:
-                course = claim.partition.shelf.open(claim.to_refresh.popleft())
+                course = claim.partition.shelf.open(claim.to_refresh.pop())
                 if (
                     course
                     and course not in fresh

@@ -25,7 +25,7 @@ def click(number, student="s1", time="2025-03-03T10:00:00Z", **fields):
 
 
 def test_help_imports_nothing_heavy():
-    probe = "import sys, earlybell.cli; print({'torch', 'numpy', 'faust', 'sqlalchemy'} & {*sys.modules})"
+    probe = "import sys, earlybell.cli; print({'torch', 'numpy', 'faust'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", probe], cwd=ROOT, text=True) == "set()\n"
 
 

@@ -176,5 +176,5 @@ def test_a_wrong_password_gets_a_message(broker):
         kafka_username=KAFKA_USER,
         kafka_password="wrong",
     )
-    with pytest.raises(EarlybellError, match="Kafka at 127.0.0.1"):
+    with pytest.raises(EarlybellError, match="Check that it is running"):
         Topics(settings)

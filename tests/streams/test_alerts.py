@@ -1,7 +1,10 @@
 """Few alerts, the right ones, and no blame for work that was not owed."""
 
 import pytest
+from sqlalchemy import update
 
+from earlybell.store.records import RESOLVED
+from earlybell.store.schema.core import cases
 from earlybell.streams.alerts.caseload import Policy
 from tests.campus import Campus, at
 
@@ -16,20 +19,20 @@ def test_alerts_keep_to_the_weekly_budget_and_the_rest_are_watched(campus):
 
 
 def test_fractions_of_the_budget_carry_over_in_a_small_class(campus):
-    campus.open_course(size=20).study(days=40, absent=campus.students[:5])
-    assert [alert["day"] for alert in campus.alerts()] == [6, 18, 35]
+    campus.open_course(size=20).study(days=45, absent=campus.students[:5])
+    assert [alert["day"] for alert in campus.alerts()] == [11, 18, 35]
 
 
 def test_the_budget_goes_to_the_highest_risk(campus):
     campus.open_course(size=20).study(days=4)
     campus.send(campus.event("enrolment", "s09", hour=1, attributes={"previous_attempts": 3}))
-    campus.study(days=14, absent=["s02", "s09", "s16"])
+    campus.study(days=20, absent=["s02", "s09", "s16"])
     assert campus.alerted()[0] == "s09"
 
 
 def test_nobody_under_the_floor_is_raised(tmp_path):
     campus = Campus(tmp_path, policy=Policy(floor=0.99))
-    campus.open_course().study(days=10, absent=["s07"])
+    campus.open_course().study(days=13, absent=["s07"])
     assert campus.alerts() == []
 
 
@@ -39,7 +42,7 @@ def test_an_enrolment_has_one_open_case(campus):
 
 
 def test_a_student_who_comes_and_goes_does_not_flap(campus):
-    campus.open_course().study(days=10, absent=["s07"])
+    campus.open_course().study(days=13, absent=["s07"])
     for _ in range(3):
         campus.send(campus.event("activity", "s07", hour=1))
         campus.study(days=9, absent=["s07"])
@@ -47,7 +50,7 @@ def test_a_student_who_comes_and_goes_does_not_flap(campus):
 
 
 def test_a_student_who_recovers_and_stops_again_is_raised_again(campus):
-    campus.open_course().study(days=8, absent=["s07"])
+    campus.open_course().study(days=13, absent=["s07"])
     campus.study(days=24)
     campus.study(days=20, absent=["s07"])
     first, second = campus.alerts()
@@ -157,3 +160,14 @@ def test_protected_attributes_change_no_score(tmp_path):
         campus.study(days=5)
         scores.append(campus.scores())
     assert scores[0] == scores[1] != {}
+
+
+@pytest.mark.parametrize("why, alerts", [(RESOLVED, 2), ("wrongly flagged", 1)])
+def test_only_a_case_that_a_tutor_resolved_can_be_raised_again(campus, why, alerts):
+    campus.open_course().study(days=13, absent=["s07"])
+    with campus.database.writing() as connection:
+        connection.execute(update(cases).values(closed=campus.now, closed_because=why))
+    campus.study(days=14, absent=["s07"])
+    assert len(campus.alerts()) == 1
+    campus.study(days=3, absent=["s07"])
+    assert len(campus.alerts()) == alerts

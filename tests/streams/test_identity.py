@@ -67,7 +67,7 @@ def test_an_alias_reaches_a_course_that_has_left_memory(campus):
 def test_an_alias_closes_the_case_of_a_student_who_seemed_never_to_start(campus):
     campus.open_course()
     campus.students[7] = "login"
-    campus.study(days=12)
+    campus.study(days=13)
     assert campus.alerted() == ["s07"]
     campus.send(campus.event("alias", name="s07", ids=["login"]))
     assert [alert["status"] for alert in campus.alerts()] == ["closed"]
@@ -154,7 +154,7 @@ def test_a_forgotten_person_is_erased_under_every_id_and_stays_so(campus):
 
 
 def test_clearing_a_course_leaves_nothing_of_it(campus):
-    campus.open_course().study(days=8, absent=["s07"])
+    campus.open_course().study(days=13, absent=["s07"])
     campus.send(campus.event("clear"), campus.event("activity", "s01", hour=1))
     assert (activity(campus), campus.alerts(), campus.outbox(), campus.scores()) == (
         {"s01": 1},

@@ -57,10 +57,10 @@ def test_a_day_saved_in_many_pieces_is_counted_whole(campus):
 )
 def test_a_crash_at_any_step_loses_no_alert_and_doubles_none(tmp_path, monkeypatch, module, step):
     def run(campus, crash):
-        campus.open_course(size=20).study(days=6, absent=["s07"])
+        campus.open_course(size=20).study(days=11, absent=["s07"])
         campus.now += 24 * 3600
-        campus.publish(campus.clicks(6, absent=["s07"]))
-        campus.publish([campus.event("close", through=on(6))], "clock")
+        campus.publish(campus.clicks(11, absent=["s07"]))
+        campus.publish([campus.event("close", through=on(11))], "clock")
         if crash:
             with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
                 patch.setattr(module, step, lambda *_: 1 / 0)

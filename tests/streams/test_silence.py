@@ -22,10 +22,10 @@ def test_a_student_who_stops_is_raised_though_they_send_nothing(campus):
 
 
 def test_never_started_is_told_apart_from_stopped(campus):
-    campus.open_course().study(days=8, absent=["s07"])
+    campus.open_course().study(days=13, absent=["s07"])
     (alert,) = campus.alerts()
-    assert (alert["student"], alert["kind"], alert["day"]) == ("s07", "never_started", 6)
-    assert alert["reasons"][0].startswith("never started: no activity in 7 days")
+    assert (alert["student"], alert["kind"], alert["day"]) == ("s07", "never_started", 11)
+    assert alert["reasons"][0].startswith("never started: no activity in 12 days")
 
 
 def test_an_outage_alerts_no_tutor(campus):
@@ -75,11 +75,11 @@ def test_a_deadline_in_an_outage_is_not_missed(campus):
 def test_an_install_in_week_five_blames_nobody_for_the_weeks_before(campus):
     campus.wait(hours=30 * 24)
     campus.open_course().set_work("Essay", due=14)
-    campus.study(days=6, absent=["s07"])
+    campus.study(days=11, absent=["s07"])
     assert campus.alerts() == []
     campus.study(days=2, absent=["s07"])
     (alert,) = campus.alerts()
-    assert alert["reasons"][0].startswith("no activity in the 7 days on record")
+    assert alert["reasons"][0].startswith("no activity in the 12 days on record")
 
 
 def test_a_break_is_not_a_silence(campus):
@@ -113,7 +113,7 @@ def test_a_late_joiner_is_not_silent_for_the_days_before(campus):
     campus.hand_in("Essay")
     campus.study(days=11)
     campus.send(campus.event("enrolment", "newcomer", hour=1))
-    campus.study(days=5)
+    campus.study(days=10)
     assert campus.alerts() == []
     campus.study(days=3)
     assert [(alert["student"], alert["kind"]) for alert in campus.alerts()] == [

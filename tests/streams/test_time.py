@@ -94,12 +94,12 @@ def test_a_click_before_its_enrolment_counts(campus):
 
 
 def test_a_withdrawal_closes_the_case_and_a_return_is_scored_again(campus):
-    campus.open_course().study(days=8, absent=["s07"])
+    campus.open_course().study(days=13, absent=["s07"])
     campus.send(campus.event("withdrawal", "s07", hour=1))
     assert [alert["closed_because"] for alert in campus.alerts()] == ["the student withdrew"]
     assert (campus.standing("s07")["enrolled"], campus.standing("s07")["risk"]) == (False, None)
     campus.study(days=2, absent=["s07"])
-    assert (COURSE, 9, "s07") not in campus.scores()
+    assert (COURSE, 14, "s07") not in campus.scores()
     campus.send(campus.event("enrolment", "s07", hour=1))
     assert campus.standing("s07")["risk"] > 0
 
@@ -139,7 +139,7 @@ def test_new_dates_or_a_reset_start_a_new_run(campus, weeks, reset):
 
 def test_history_is_not_news(campus):
     campus.open_course()
-    absent = lambda day: ["s07"] if day > 12 else ["s07", "s08"]  # noqa: E731
+    absent = lambda day: ["s07"] if day > 17 else ["s07", "s08"]  # noqa: E731
     events = [click for day in range(40) for click in campus.clicks(day, absent(day))]
     campus.backfill(events, through=39, now=400)
     assert sorted(campus.alerted()) == ["s07", "s08"]
@@ -148,7 +148,7 @@ def test_history_is_not_news(campus):
 
 def test_cases_still_open_at_the_present_go_out_once(campus):
     campus.open_course()
-    absent = lambda day: ["s07"] if day > 12 else ["s07", "s08"]  # noqa: E731
+    absent = lambda day: ["s07"] if day > 17 else ["s07", "s08"]  # noqa: E731
     campus.backfill(
         [click for day in range(40) for click in campus.clicks(day, absent(day))], through=39
     )

@@ -38,6 +38,7 @@ courses = Table(
     Column("closed", Integer),
     Column("watched", Boolean, nullable=False),
     Column("stale", Boolean, nullable=False),
+    Column("model", Text),
     Column("head", LargeBinary, nullable=False),
 )
 

@@ -12,7 +12,7 @@ LEAST_WEEKLY_LIMIT = 2
 
 @dataclass(frozen=True)
 class Policy:
-    floor: float = 0.5
+    floor: float = 0.45
     budget: float = 0.02  # Alerts a week, as a share of the class.
 
     @property
@@ -56,6 +56,11 @@ class Caseload(Struct, array_like=True):
         self.resting = {other: until for other, until in self.resting.items() if until >= day}
         self.resting[row] = day + REST_DAYS
         return self.cases.pop(row)
+
+    def release(self, resolved: set[str], day: int) -> None:
+        """A case that a tutor closed any other way is held, so that it is not raised again."""
+        for row in [row for row, case in self.cases.items() if case.id in resolved]:
+            self.close(row, day)
 
     def drop(self, rows: list[int]) -> None:
         for row in rows:

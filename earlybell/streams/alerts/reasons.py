@@ -14,8 +14,11 @@ from earlybell.streams.features.summary import Column
 from earlybell.streams.features.table import feature_table, silence
 
 QUIET_DAYS, LONG_QUIET_DAYS = 7, 14
-USUAL_VISITS_MISSED = 6
-WEAK_MARK = 0.55
+UNSEEN_DAYS = 12  # Of the course being open, which may be before its start.
+USUAL_VISITS_MISSED = 7
+WEAK_MARK = 0.45
+FADING_DAYS = 21
+_DOUBT_DAYS = 4  # Keeps a few days of visits from being taken for a daily habit.
 _TYPICAL_OF_ROWS = 64
 
 Judge = Callable[[Inputs], np.ndarray]
@@ -26,13 +29,14 @@ def _is_unseen(s: np.ndarray) -> np.ndarray:
 
 
 def _never_started(s: np.ndarray) -> np.ndarray:
-    return np.asarray(_is_unseen(s) & (s[Column.DAYS_SINCE_CLICK] >= QUIET_DAYS))
+    overdue = (s[Column.DAYS_SINCE_CLICK] >= QUIET_DAYS) & (s[Column.DAYS_ALL] >= UNSEEN_DAYS)
+    return np.asarray(_is_unseen(s) & overdue)
 
 
 def _stopped(s: np.ndarray) -> np.ndarray:
     """A week's silence is news in a daily visitor, and not in a weekly one."""
     quiet = silence(s.T)
-    habit = s[Column.ACTIVE_ALL] / np.maximum(s[Column.DAYS_ALL] - quiet, 1)
+    habit = s[Column.ACTIVE_ALL] / (np.maximum(s[Column.DAYS_ALL] - quiet, 0) + _DOUBT_DAYS)
     unusual = (quiet >= QUIET_DAYS) & (quiet * habit >= USUAL_VISITS_MISSED)
     return np.asarray(~_is_unseen(s) & (unusual | (quiet >= LONG_QUIET_DAYS)))
 
@@ -40,7 +44,8 @@ def _stopped(s: np.ndarray) -> np.ndarray:
 def _fading(s: np.ndarray) -> np.ndarray:
     usual = s[Column.DAYS_28] * s[Column.CLASS_RATE_28]
     rarely = (s[Column.ACTIVE_28] <= usual / 4) & (s[Column.DAYS_IN_TERM] >= LONG_QUIET_DAYS)
-    return np.asarray(rarely & (usual >= 3) & ~_is_unseen(s) & ~_stopped(s))
+    is_long_enough = (s[Column.DAYS_28] >= FADING_DAYS) & (usual >= 3)
+    return np.asarray(rarely & is_long_enough & ~_is_unseen(s) & ~_stopped(s))
 
 
 def _missed_work(s: np.ndarray) -> np.ndarray:

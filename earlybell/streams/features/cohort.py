@@ -70,6 +70,11 @@ class Cohort:
         rows = self.roster.enrolled.nonzero()[0].tolist()
         return np.array(sorted(rows, key=self.history.students.names.__getitem__), np.intp)
 
+    @property
+    def began(self) -> np.ndarray:
+        """The class: its members, but for those who withdrew before the start."""
+        return np.asarray(self.roster.member & (self.roster.withdrew >= self.calendar.start))
+
     def features(self, rows: np.ndarray) -> np.ndarray:
         return feature_table(self.summary[rows], self.norms)
 
@@ -121,8 +126,7 @@ class Cohort:
         length = USUAL_LENGTH_DAYS if run.end is None else run.end - calendar.start + 1
         out[Column.HAS_FEED] = calendar.has_feed
         out[Column.PROGRESS] = min(max((self.day - calendar.start) / max(length, 1), 0), 1)
-        began = roster.member & (roster.withdrew >= calendar.start)
-        out[Column.CLASS_WITHDRAWN] = 1 - (roster.enrolled.sum() + 1) / (began.sum() + 1)
+        out[Column.CLASS_WITHDRAWN] = 1 - (roster.enrolled.sum() + 1) / (self.began.sum() + 1)
         unseen = roster.enrolled & (out[Column.CLICKS_ALL] == 0) & (out[Column.SUBMITTED] == 0)
         unmatched = (roster.enrolled & ~roster.rostered).sum()
         out[Column.MAY_BE_UNMATCHED] = unseen & (

@@ -71,6 +71,7 @@ def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:
         "previous_attempts": np.sqrt(np.clip(s[Column.PREVIOUS_ATTEMPTS], 0, 4)),
         "credits": s[Column.CREDITS],
         "prior_education": s[Column.PRIOR_EDUCATION],
+        "work_known": 1 - 3 / (s[Column.OWED] + s[Column.MARKS] + 3),
         "has_feed": s[Column.HAS_FEED],
         "progress": s[Column.PROGRESS],
         "class_missed": s[Column.CLASS_MISSED],

@@ -1,0 +1,189 @@
+"""Would this have worked on a past term? Trains on some courses and replays others."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+
+from earlybell.errors import EarlybellError
+from earlybell.evaluation.replay import close_days, take_events
+from earlybell.models.blend import Blend, load_starter
+from earlybell.models.inputs import Prediction
+from earlybell.models.interface import Model, pass_or_fail
+from earlybell.models.lineup import GENERAL, make_model
+from earlybell.models.measures import timed
+from earlybell.models.training import TRAINING_STEPS, examples_of, train_blend
+from earlybell.store.blobs import unpack_scores
+from earlybell.store.listings import alerts as list_alerts
+from earlybell.streams.course import Course
+from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.outcomes import Outcomes, outcomes_of
+from earlybell.streams.features.table import silence
+from earlybell.streams.retraining.corpus import finished_runs
+from earlybell.workspace import Workspace
+
+SERVED, DISENGAGING, ABSENT = "earlybell", "river_in_term", "absent_seven_days"
+USUAL_DAYS = (14, 28, 56, 112)
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """What each model said of the students enrolled on one day."""
+
+    day: int  # From the course's start.
+    rows: np.ndarray
+    predictions: dict[str, Prediction]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One test course, replayed."""
+
+    outcomes: Outcomes
+    closes: dict[int, np.ndarray]  # The served scores, by day from the start.
+    sittings: list[Sitting]
+    alerts: list[tuple[int, int]]  # (row, day)
+
+    @property
+    def course(self) -> str:
+        return self.outcomes.history.name
+
+    @property
+    def students(self) -> list[str]:
+        return self.outcomes.history.students.names
+
+
+@dataclass
+class Backtest:
+    blend: Blend
+    models: dict[str, Model]
+    train_seconds: dict[str, float]
+    test_seconds: dict[str, float] = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def run_backtest(
+    workspace: Workspace,
+    train: Sequence[str],
+    test: Sequence[str],
+    days: Sequence[int],
+    advance: Callable[[float], None] = lambda share: None,
+) -> Backtest:
+    """`workspace` is a scratch folder whose journal holds the events."""
+    take_events(workspace, lambda share: advance(0.1 * share))
+    train, test = ([_listed(workspace, course) for course in courses] for courses in (train, test))
+    tested = [_last_run(workspace, course) for course in dict.fromkeys(test)]
+    chosen = [_days_of(outcomes, days) for outcomes in tested]
+
+    result = _train(workspace, train, lambda share: advance(0.1 + 0.7 * share))
+    through = {
+        each.history.name: max(each.last, each.start + own[-1])
+        for each, own in zip(tested, chosen, strict=True)
+    }
+    close_days(workspace, result.blend, through)
+    for outcomes, own in zip(tested, chosen, strict=True):
+        result.trials.append(_trial(workspace, outcomes, own, result))
+        if outcomes.name in result.blend.card.runs:
+            result.warnings.append(
+                f"The model has seen {outcomes.history.name} in training, so these figures flatter "
+                "it. Train on other courses with --train."
+            )
+        if not outcomes.is_finished:
+            result.warnings.append(
+                f"{outcomes.history.name} has outcomes for {outcomes.share_known:.0%} of the "
+                "students who stayed, too few to judge by. It is left out of the figures."
+            )
+    return result
+
+
+def _listed(workspace: Workspace, course: str) -> str:
+    listed = workspace.checkpoints.identities.name_of("course", course)
+    if listed not in (known := workspace.checkpoints.course_names()):
+        raise EarlybellError(
+            f"The files hold no course {course}. They hold: {', '.join(known[:30])}."
+        )
+    return listed
+
+
+def _last_run(workspace: Workspace, course: str) -> Outcomes:
+    """The course's last finished run or, with none, its last."""
+    history = Course(course, workspace.days, workspace.checkpoints).history
+    return max(
+        (outcomes_of(history, run) for run in history.runs()),
+        key=lambda each: (each.is_finished, each.start),
+    )
+
+
+def _days_of(outcomes: Outcomes, days: Sequence[int]) -> list[int]:
+    length, name = outcomes.last - outcomes.start, outcomes.history.name
+    if days and max(days) > length:
+        raise EarlybellError(f"--days has {max(days)}, but the last day of {name} is {length}.")
+    return sorted(set(days or [day for day in USUAL_DAYS if day <= length] or [length]))
+
+
+def _train(
+    workspace: Workspace, courses: Sequence[str], advance: Callable[[float], None]
+) -> Backtest:
+    if not courses:
+        starter = load_starter()
+        return Backtest(starter, dict(starter.members), {})
+    runs, effort = (
+        finished_runs(workspace.checkpoints, workspace.days, courses),
+        workspace.settings.training_effort,
+    )
+    steps = iter(np.linspace(0, 1, TRAINING_STEPS + len(GENERAL)))
+    blend, seconds = timed(
+        lambda runs: train_blend(runs, effort, lambda: advance(next(steps))), runs
+    )
+    blend.dump()  # Gives it its version.
+    result = Backtest(blend, dict(blend.members), blend.train_seconds | {SERVED: seconds})
+    examples = examples_of(runs)
+    for name in GENERAL:
+        if name not in result.models:
+            result.models[name] = model = make_model(name)
+            result.train_seconds[name] = timed(model.fit, examples)[1]
+        advance(next(steps))
+    if unused := sorted(set(courses) - {run.course for run in runs}):
+        result.warnings.append(f"Not trained on, for want of outcomes: {', '.join(unused)}.")
+    return result
+
+
+def _trial(workspace: Workspace, outcomes: Outcomes, days: list[int], result: Backtest) -> Trial:
+    history, start = outcomes.history, outcomes.start
+    last = max(outcomes.last, start + days[-1])
+    closes = {
+        closed.day - start: unpack_scores(closed.scores)
+        for closed in workspace.checkpoints.scores(history.name)
+        if start <= closed.day <= last
+    }
+    sittings = [
+        _sit(Cohort(history, start + day), day, closes[day], result)
+        for day in days
+        if day in closes
+    ]
+    with workspace.database.reading() as connection:
+        raised = list(list_alerts(connection, workspace.days, [history.name]))
+    dated = [
+        (history.students[alert["student"]], _ordinal(alert["time"]) - start) for alert in raised
+    ]
+    return Trial(outcomes, closes, sittings, [(row, day) for row, day in dated if day in closes])
+
+
+def _sit(cohort: Cohort, day: int, served: np.ndarray, result: Backtest) -> Sitting:
+    rows = served["row"].astype(np.intp)
+    predictions = {SERVED: pass_or_fail(served["risk"].astype(float))}
+    inputs, spent = cohort.inputs(rows), result.test_seconds
+    for name, model in result.models.items() if len(rows) else ():
+        predictions[name], seconds = timed(model.predict, inputs)
+        spent[name] = spent.get(name, 0) + seconds
+    spent[SERVED] = math.fsum(spent.get(name, 0) for name in result.blend.members)
+    predictions[DISENGAGING] = pass_or_fail(served["disengaging"].astype(float))
+    predictions[ABSENT] = pass_or_fail((silence(cohort.summary[rows]) >= 7).astype(float))
+    return Sitting(day, rows, predictions)
+
+
+def _ordinal(time: str) -> int:
+    return date.fromisoformat(time[:10]).toordinal()

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from river import linear_model, optim
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from earlybell.errors import EarlybellError
+from earlybell.evaluation.figures import average_precision
+from earlybell.models.blend import load_blend
+from earlybell.models.card import STARTER_FILE, family
+from earlybell.models.inputs import risk_patterns
+from earlybell.models.interface import sigmoid
+from earlybell.models.measures import roc_auc
+from earlybell.models.online import IN_TERM_RATE, Lesson, OnlineQuality, online_logits, teach
+from earlybell.models.training import TooLittleData, train_blend
+from tests.campus import starter
+from tests.simulated import simulated_runs
+
+
+def risks(blend, run):
+    return sigmoid(
+        blend.logits(run.inputs, run.in_term_logits(blend.card.online_prior))
+        + blend.offset(run.course)
+    )
+
+
+@pytest.mark.parametrize("courses, held_out", [(1, "students"), (3, "courses")])
+def test_a_blend_is_calibrated_and_survives_storage(courses, held_out):
+    blend = train_blend(simulated_runs(courses=courses), effort=0.1)
+    later = simulated_runs(seed=1, courses=1, enrolments=150)[0]
+    assert blend.card.held_out == held_out
+    assert risks(blend, later).mean() == pytest.approx((later.bands == 0).mean(), abs=0.05)
+    assert np.array_equal(risks(load_blend(blend.dump()), later), risks(blend, later))
+
+
+@pytest.mark.parametrize("enrolments, failing", [(5, 0.4), (60, 0)])
+def test_too_few_students_or_one_class_only_gets_a_message(enrolments, failing):
+    with pytest.raises(
+        TooLittleData, match=f"and {round(enrolments * failing)} failed or withdrew"
+    ):
+        train_blend(simulated_runs(courses=1, enrolments=enrolments, failing=failing))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda stored: stored[:-9], lambda stored: stored[:-3] + b"odd", lambda _: b"\x80\x04pickle."],
+)
+def test_a_damaged_model_is_refused(damage):
+    with pytest.raises(EarlybellError, match="damaged"):
+        load_blend(damage(STARTER_FILE.read_bytes()))
+
+
+def test_the_grids_evidence_lies_on_the_silent_stretches():
+    inputs = simulated_runs(seed=1, courses=1, enrolments=150)[0].inputs
+    evidence, patterns = starter().evidence(inputs), risk_patterns(inputs.sequences)
+    assert roc_auc(patterns[..., :8].ravel(), evidence[..., :8].ravel()) > 0.75
+
+
+@pytest.mark.parametrize(
+    "one, other, same",
+    [
+        ("AAA-2013J", "AAA-2014B", True),
+        ("course-v1:Org+CS1+2024_T1", "course-v1:Org+CS1+2025_T2", True),
+        ("AAA-2013J", "BBB-2013J", False),
+        ("2024-BIO", "2024-CHEM", False),
+        ("2019", "2020", False),
+    ],
+)
+def test_runs_of_one_course_are_one_family(one, other, same):
+    assert (family(one) == family(other)) is same
+
+
+def test_rivers_weights_restore_it_exactly():
+    random = np.random.default_rng(0)
+    features, labels = random.normal(size=(60, 3)), random.random(60) < 0.4
+    unbroken = linear_model.LogisticRegression(
+        optim.SGD(IN_TERM_RATE), intercept_lr=4 * IN_TERM_RATE
+    )
+    for row, label in zip(features.tolist(), labels.tolist(), strict=True):
+        unbroken.learn_one(dict(enumerate(row)), label)
+    weights = teach(
+        teach([0.0] * 4, Lesson(features[:25], labels[:25])), Lesson(features[25:], labels[25:])
+    )
+    expected = unbroken.predict_proba_one(dict(enumerate(features[0])))[True]
+    assert sigmoid(online_logits(weights, features))[0] == pytest.approx(expected, abs=1e-12)
+
+
+def test_the_drift_alarm_sounds_when_the_labels_change_and_not_before():
+    random, quality = np.random.default_rng(0), OnlineQuality()
+
+    def observe(sign):
+        for _ in range(30):
+            features = random.normal(size=(40, 1))
+            quality.observe(Lesson(features, sign * features[:, 0] > 0), [4.0, 0.0])
+
+    observe(1)
+    assert quality.drifts == 0 and min(quality.roc_aucs().values()) > 0.85
+    observe(-1)
+    assert quality.drifts > 0
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
+def test_our_quick_measures_agree_with_scikit_learn(drawn):
+    failed, risk = map(np.array, zip(*drawn, (True, 2), (False, 3), strict=True))
+    assert roc_auc(failed, risk) == pytest.approx(roc_auc_score(failed, risk))
+    assert average_precision(failed, risk) == pytest.approx(average_precision_score(failed, risk))
