@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, select
 
 from earlybell.days import Days, iso
+from earlybell.store.casework import Case, find_cases
 from earlybell.store.schema.core import cases, outbox, standings
+from earlybell.store.scope import OPERATOR
 
 STUDENT_FIELDS = (
     *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
@@ -84,18 +85,20 @@ def mark_sent(connection: Connection, destination: str, ids: Sequence[str]) -> N
     connection.execute(sent, [{"sent": each} for each in ids])
 
 
-def _alerts(
-    connection: Connection, days: Days, conditions: list[ColumnElement[bool]]
-) -> Iterator[dict[str, Any]]:
+def alert_record(case: Case, days: Days) -> dict[str, Any]:
     def written(instant: float) -> str:
         return days.moment(int(instant)).isoformat()
 
-    query = select(cases).where(*conditions).order_by(cases.c.time, cases.c.course, cases.c.student)
-    for case in connection.execute(query):
-        values = (
-            *(case.id, case.course, case.student, written(case.time), round(case.risk, 6)),
-            *(msgspec.json.decode(case.reasons), case.kind, band(case.risk)),
-            *(("closed", written(case.closed)) if case.closed else ("open", None)),
-            *(case.closed_because, case.model),
-        )
-        yield dict(zip(ALERT_FIELDS, values, strict=True))
+    values = (
+        *(case.id, case.course, case.student, written(case.time), round(case.risk, 6)),
+        *(case.reasons, case.kind, band(case.risk)),
+        *(("closed", written(case.closed)) if case.closed else ("open", None)),
+        *(case.closed_because, case.model),
+    )
+    return dict(zip(ALERT_FIELDS, values, strict=True))
+
+
+def _alerts(
+    connection: Connection, days: Days, conditions: list[ColumnElement[bool]]
+) -> Iterator[dict[str, Any]]:
+    return (alert_record(case, days) for case in find_cases(connection, OPERATOR, *conditions))

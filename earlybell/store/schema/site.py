@@ -1,1 +1,98 @@
 """The tables of accounts, casework and delivery."""
+
+from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, Text, true
+
+from earlybell.store.schema.core import aliases, cases, metadata, standings
+
+Index("aliases_by_name", aliases.c.of, aliases.c.name)
+Index("cases_by_student", cases.c.student)
+Index("open_cases", cases.c.student, cases.c.course, sqlite_where=cases.c.closed.is_(None))
+Index("watch_list", standings.c.student, sqlite_where=standings.c.watch == true())
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("tutor", Text, primary_key=True),
+    Column("admin", Boolean, nullable=False),
+    Column("disabled", Boolean, nullable=False),
+    Column("password", Text),  # Its Argon2 hash.
+    Column("subject", Text),  # Who the OIDC provider said they were, the first time.
+)
+
+credentials = Table(
+    "credentials",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("tutor", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+
+viewings = Table(
+    "viewings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("tutor", Text, nullable=False),
+    Column("what", Text, nullable=False),
+    Column("course", Text),
+    Column("student", Text),
+    Index("viewings_by_student", "student"),
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("course", Text, nullable=False),
+    Column("student", Text, nullable=False),
+    Column("alert", Text),  # Null for a note or a contact outside any case.
+    Column("time", Double, nullable=False),
+    Column("tutor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("detail", Text),  # To whom it was assigned, or until when it was snoozed.
+    Column("note", Text, nullable=False),
+    Index("steps_by_student", "student"),
+)
+
+# What a case's steps add up to.
+handling = Table(
+    "handling",
+    metadata,
+    Column("alert", Text, primary_key=True),
+    Column("assignee", Text),
+    Column("contacted", Double),  # The first time.
+    Column("snoozed_until", Integer),
+    sqlite_with_rowid=False,
+)
+
+couriers = Table(
+    "couriers",
+    metadata,
+    Column("destination", Text, primary_key=True),
+    Column("holder", Text),
+    Column("busy_until", Double, nullable=False),  # The end of a lease, or of a pause.
+    Column("failures", Integer, nullable=False),
+    Column("problem", Text),
+    Column("last_sent", Double),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("destination", Text, primary_key=True),
+    Column("alert", Text, primary_key=True),
+    Column("due", Double, nullable=False),
+    Column("failures", Integer, nullable=False),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("alert", Text, primary_key=True),
+    Column("destination", Text, primary_key=True),
+    Column("recipient", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+)

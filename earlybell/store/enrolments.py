@@ -1,0 +1,177 @@
+"""Enrolments and courses as they stand, with names, for those who may see them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Integer, Row, case, cast, exists, func, select
+
+from earlybell.days import iso
+from earlybell.store.casework import HANDLED_CASES, ITS_STANDING
+from earlybell.store.listings import HIGH_RISK, RAISED_RISK, band
+from earlybell.store.schema.core import cases, standings
+from earlybell.store.schema.people import course_titles, people
+from earlybell.store.schema.site import handling
+from earlybell.store.scope import Condition, Viewer
+
+Status = Literal["alert", "watch", "ok", "withdrawn"]
+HAS_OPEN_CASE = exists().where(ITS_STANDING, cases.c.closed.is_(None))
+STATUS = case(
+    (~standings.c.enrolled, "withdrawn"),
+    (HAS_OPEN_CASE, "alert"),
+    (standings.c.watch, "watch"),
+    else_="ok",
+)
+RISKIEST_FIRST = standings.c.risk.desc().nulls_last(), standings.c.student, standings.c.course
+BY_ID = standings.c.course, standings.c.student
+RECORD_FIELDS = (
+    *("course", "student", "name", "status", "band", "rank", "risk"),
+    *("activity", "last_active", "as_of", "model"),
+)
+_PARTS = 10**9  # Risks are ranked as whole numbers, which JSON carries exactly.
+_NAMED = standings.outerjoin(people, people.c.student == standings.c.student)
+
+
+class Enrolment(NamedTuple):
+    course: str
+    student: str
+    enrolled: bool
+    risk: float | None
+    activity: int
+    last_active: int | None
+    as_of: int
+    model: str
+    name: str | None
+    email: str | None
+    title: str
+    status: Status
+
+    @property
+    def band(self) -> str | None:
+        return None if self.risk is None else band(self.risk)
+
+    @property
+    def calibrated(self) -> bool:
+        return is_calibrated(self.model)
+
+
+class ClassRisks:
+    """The risks of everyone enrolled on a course."""
+
+    def __init__(self, connection: Connection, course: str) -> None:
+        whole = func.json_group_array(cast(standings.c.risk * _PARTS, Integer))
+        query = select(whole).where(standings.c.course == course, standings.c.risk.is_not(None))
+        self._parts = np.sort(msgspec.json.decode(connection.execute(query).scalar_one()))
+        self.risks, self.size = self._parts / _PARTS, len(self._parts)
+
+    def rank(self, risk: float | None) -> int | None:
+        """1 is the highest. Equal risks share a rank."""
+        if risk is None:
+            return None
+        return 1 + self.size - int(self._parts.searchsorted(int(risk * _PARTS), "right"))
+
+
+def is_calibrated(model: str) -> bool:
+    """The starter model's risk ranks students; it is not their chance of failing here."""
+    return not model.startswith("starter")
+
+
+def find_enrolments(
+    connection: Connection,
+    viewer: Viewer,
+    *conditions: Condition,
+    order: Sequence[ColumnElement[Any]] = RISKIEST_FIRST,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Enrolment]:
+    query = select(
+        *(standings.c[name] for name in Enrolment._fields[:8]),
+        *(people.c.name, people.c.email, func.coalesce(course_titles.c.title, standings.c.course)),
+        STATUS,
+    ).select_from(_NAMED.outerjoin(course_titles, course_titles.c.course == standings.c.course))
+    query = query.where(viewer.sees(*BY_ID), *conditions).order_by(*order)
+    return [Enrolment._make(row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
+def enrolment_records(connection: Connection, found: list[Enrolment]) -> list[dict[str, Any]]:
+    """As they are exported, with RECORD_FIELDS. A risk that is no probability is left out."""
+    classes = {course: ClassRisks(connection, course) for course in {each.course for each in found}}
+    records = []
+    for each in found:
+        values = (
+            *(each.course, each.student, each.name, each.status),
+            *(each.band, classes[each.course].rank(each.risk)),
+            round(each.risk, 6) if each.calibrated and each.risk is not None else None,
+            *(each.activity, each.last_active and iso(each.last_active), iso(each.as_of)),
+            each.model,
+        )
+        records.append(dict(zip(RECORD_FIELDS, values, strict=True)))
+    return records
+
+
+def count_enrolments(connection: Connection, viewer: Viewer, *conditions: Condition) -> int:
+    query = select(func.count()).select_from(_NAMED).where(viewer.sees(*BY_ID), *conditions)
+    return connection.execute(query).scalar_one()
+
+
+def named_like(text: str) -> Condition:
+    """Each word is part of the id or name. GLOB, as LIKE folds the case of ASCII letters only."""
+
+    def either_case(letter: re.Match[str]) -> str:
+        forms = {letter[0], letter[0].lower(), letter[0].upper()}
+        return f"[{''.join(form for form in forms if len(form) == 1)}]"
+
+    whole = standings.c.student + " " + func.coalesce(people.c.name, "")
+    found: Condition = whole.is_not(None)
+    for word in text.split():
+        found &= whole.bool_op("GLOB")("*" + re.sub(r"[^\W\d]|[*?\[]", either_case, word) + "*")
+    return found
+
+
+def course_title(connection: Connection, course: str) -> str:
+    query = select(course_titles.c.title).where(course_titles.c.course == course)
+    return connection.scalar(query) or course
+
+
+def course_summaries(
+    connection: Connection, viewer: Viewer, *conditions: Condition
+) -> list[Row[Any]]:
+    """A row a course, those with most cases awaiting a first contact first."""
+    own = standings.c
+    classes = (
+        select(
+            own.course,
+            func.count(own.risk).label("enrolled"),
+            func.count().filter(own.risk >= HIGH_RISK).label("high"),
+            func.count().filter(own.risk >= RAISED_RISK, own.risk < HIGH_RISK).label("raised"),
+            func.count().filter(own.last_active > own.as_of - 7, own.enrolled).label("active"),
+            func.max(own.as_of).label("as_of"),
+        )
+        .where(viewer.teaches(own.course), *conditions)
+        .group_by(own.course)
+        .subquery()
+    )
+    open_cases = (
+        select(
+            cases.c.course,
+            func.count().label("open"),
+            func.count().filter(handling.c.contacted.is_(None)).label("waiting"),
+        )
+        .select_from(HANDLED_CASES)
+        .where(cases.c.closed.is_(None), viewer.teaches(cases.c.course))
+        .group_by(cases.c.course)
+        .subquery()
+    )
+    waiting = func.coalesce(open_cases.c.waiting, 0).label("waiting")
+    query = (
+        select(
+            classes,
+            func.coalesce(course_titles.c.title, classes.c.course).label("title"),
+            *(func.coalesce(open_cases.c.open, 0).label("open"), waiting),
+        )
+        .outerjoin(open_cases, open_cases.c.course == classes.c.course)
+        .outerjoin(course_titles, course_titles.c.course == classes.c.course)
+    )
+    return list(connection.execute(query.order_by(waiting.desc(), classes.c.course)))
