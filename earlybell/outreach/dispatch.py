@@ -1,0 +1,48 @@
+"""The configured destinations, each served by a thread of its own so that none delays another."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
+from earlybell.days import Days
+from earlybell.outreach.chat import Chat
+from earlybell.outreach.courier import Courier
+from earlybell.outreach.destination import Destination
+from earlybell.outreach.mail import Mail
+from earlybell.outreach.webhook import Webhook
+from earlybell.outreach.wording import Wording
+from earlybell.settings import Settings
+from earlybell.store.deliveries import LEASE_SECONDS
+
+POLL_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+
+
+def destinations_of(settings: Settings, address: str) -> list[Destination]:
+    days, wording = Days(settings.timezone), Wording(address, settings.notify_names)
+
+    def make(name: str) -> Destination:
+        match name.split(":"):
+            case ["webhook", key]:
+                return Webhook(name, settings.webhooks[key], days)
+            case ["chat", key]:
+                return Chat(name, settings.chats[key].get_secret_value(), wording)
+        return Mail(settings, days, wording)
+
+    return [make(name) for name in settings.destinations()]
+
+
+async def keep_delivering(courier: Courier) -> None:
+    thread = ThreadPoolExecutor(1, courier.destination.name)
+    try:
+        while True:
+            try:
+                await asyncio.wrap_future(thread.submit(courier.deliver))
+            except Exception:  # A fault in one destination must not stop the scoring.
+                logger.exception("Delivery to %s failed.", courier.destination.name)
+                await asyncio.sleep(LEASE_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
+    finally:
+        courier.stopping.set()
+        thread.shutdown()

@@ -1,0 +1,31 @@
+"""A first message to a student, for their tutor to change and send. It names no risk or model."""
+
+from collections.abc import Sequence
+
+from earlybell.store.casework import Case
+
+_NOTICED = {
+    "never_started": "I haven't seen you in {} yet, and wondered if anything is in the way.",
+    "stopped": "I haven't seen you in {} for a little while.",
+    "fading": "I've seen less of you in {} lately.",
+    "missed_work": "I don't seem to have all of your work for {}.",
+    "low_marks": "I'd be glad to go through your recent work in {} with you.",
+}
+
+
+def draft_message(student: str | None, tutor: str, cases: Sequence[Case]) -> tuple[str, str]:
+    """The subject and the body."""
+    noticed = [
+        sentence.format(" and ".join(titles))
+        for kind, sentence in _NOTICED.items()
+        if (titles := [case.title for case in cases if case.kind == kind])
+    ]
+    return "How are things going?", "\n\n".join(
+        [
+            f"Hello {student}," if student else "Hello,",
+            " ".join([*noticed, "How are things going?"]),
+            "If a short chat would help, tell me a time that suits you. "
+            "You are not in any trouble, and there is usually something we can do.",
+            f"Best wishes,\n{tutor}",
+        ]
+    )

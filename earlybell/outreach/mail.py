@@ -1,0 +1,77 @@
+"""E-mail to a student's tutors, at once or as a daily digest."""
+
+import smtplib
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import timedelta
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+from functools import partial
+
+from sqlalchemy import Connection
+
+from earlybell.days import Days
+from earlybell.outreach.destination import (
+    TIMEOUT_SECONDS,
+    Destination,
+    RefusedError,
+    Send,
+    UnreachableError,
+)
+from earlybell.outreach.wording import Wording
+from earlybell.settings.site import MAIL, SiteSettings
+from earlybell.store.accounts import ADDRESS
+from earlybell.store.casework import Case
+from earlybell.store.deliveries import tutors_addresses
+
+
+class Mail(Destination):
+    def __init__(self, settings: SiteSettings, days: Days, wording: Wording) -> None:
+        super().__init__(MAIL)
+        self._settings, self._days, self._wording = settings, days, wording
+
+    def recipients(self, connection: Connection, ids: list[str]) -> dict[str, set[str]]:
+        return tutors_addresses(connection, ids)
+
+    def first_try(self, now: float) -> float:
+        if (hour := self._settings.mail_digest_hour) is None:
+            return now
+        today = self._days.moment(now).replace(hour=hour, minute=0, second=0, microsecond=0)
+        return (today if today.timestamp() >= now else today + timedelta(days=1)).timestamp()
+
+    @contextmanager
+    def connect(self) -> Iterator[Send]:
+        settings = self._settings
+        tls = ssl.create_default_context(cafile=settings.smtp_ca_file)
+        dial = partial(smtplib.SMTP_SSL, context=tls) if settings.smtp_security == "tls" else None
+        host, port = settings.smtp_host or "", settings.smtp_port
+        try:
+            with closing((dial or smtplib.SMTP)(host, port, timeout=TIMEOUT_SECONDS)) as server:
+                if settings.smtp_security == "starttls":
+                    server.starttls(context=tls)
+                if settings.smtp_username and settings.smtp_password:
+                    server.login(settings.smtp_username, settings.smtp_password.get_secret_value())
+                yield partial(self._send, server)
+                with suppress(OSError):  # The mail has been accepted.
+                    server.quit()
+        except OSError as error:
+            raise UnreachableError(f"The mail server {host}:{port} failed: {error}") from None
+
+    def _send(self, server: smtplib.SMTP, recipient: str, cases: Sequence[Case]) -> None:
+        if not ADDRESS.fullmatch(recipient):
+            raise RefusedError(f"{recipient!r} is not an e-mail address.")
+        sender, message = self._settings.mail_from or "", EmailMessage()
+        message["From"], message["To"] = f"earlybell <{sender}>", recipient
+        message["Subject"], message["Date"] = self._wording.subject(cases), formatdate()
+        message["Message-ID"] = make_msgid(domain=sender.partition("@")[2])
+        message["Auto-Submitted"] = "auto-generated"
+        message.set_content(self._wording.body(cases), cte="quoted-printable")
+        try:
+            server.send_message(message, sender, [recipient])
+        except (
+            smtplib.SMTPRecipientsRefused,
+            smtplib.SMTPDataError,
+            smtplib.SMTPNotSupportedError,
+        ) as error:
+            raise RefusedError(f"The mail server refused mail to {recipient}: {error}") from None
