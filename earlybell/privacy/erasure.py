@@ -1,0 +1,77 @@
+"""Forgets a person. Each step may be done again, so a run that was cut short can be repeated."""
+
+import time
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, delete, select, update
+
+from earlybell.errors import EarlybellError
+from earlybell.events import Forget
+from earlybell.log.journal import Journal
+from earlybell.log.messages import CLOCK_SOURCE
+from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, mention_of
+from earlybell.producers.publisher import publish
+from earlybell.store import intake_privacy
+from earlybell.store.identities import add_forgotten, read_forgotten
+from earlybell.store.rejections import discard
+from earlybell.store.schema.core import cases, outbox
+from earlybell.store.schema.site import steps
+from earlybell.workspace import Workspace
+
+PATIENCE_SECONDS = 60
+SHORTEST_ID_IN_NOTES = 5  # "12" in a note is more likely a date than a student.
+
+
+def forget_person(workspace: Workspace, person: Person) -> None:
+    with workspace.database.writing() as connection:
+        hashes = tuple(map(read_forgotten(connection).hash, sorted(person.ids)))
+        add_forgotten(connection, hashes)
+        # Now, while the aliases that tie these ids together are still there.
+        _erase_rows(connection, person)
+    record = Forget(id=uuid.uuid4().hex, time=datetime.now(UTC), hashes=hashes)
+    publish(workspace.log, CLOCK_SOURCE, [record])
+    workspace.process_journal()
+    wait_until(
+        lambda: not person.courses(workspace.checkpoints),
+        "The request is in the log, but no worker has carried it out yet. Start one, and then "
+        "run this again to finish.",
+    )
+    with workspace.database.writing() as connection:
+        _erase_rows(connection, person)  # Again, for what was written meanwhile.
+    scrub(workspace)
+
+
+def scrub(workspace: Workspace) -> None:
+    """Drop the rows of cases that are gone, and empty the logs in which deleted bytes linger."""
+    with workspace.database.writing() as connection:
+        for table in BY_ALERT:
+            connection.execute(delete(table).where(table.c.alert.not_in(select(cases.c.id))))
+    busy = "A long read of the store keeps deleted bytes in its log. Run this again."
+    if isinstance(workspace.log, Journal):
+        workspace.log.trim(workspace.checkpoints.offset(0))
+        wait_until(workspace.log.scrub, busy)
+    wait_until(workspace.database.scrub, busy)
+
+
+def wait_until(is_done: Callable[[], bool], otherwise: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not is_done():
+        if time.monotonic() > deadline:
+            raise EarlybellError(otherwise)
+        time.sleep(0.5)
+
+
+def _erase_rows(connection: Connection, person: Person) -> None:
+    discard(connection, [kept.id for kept in person.rejected_input(connection)])
+    for table in outbox, *BY_ALERT, *BY_STUDENT:
+        connection.execute(delete(table).where(person.rows_in(table)))
+    intake_privacy.erase(connection, person.ids)
+    telling = {id_ for id_ in person.ids if len(id_) >= SHORTEST_ID_IN_NOTES} | person.emails
+    if telling:
+        named = mention_of(frozenset(telling))
+        for id_, note in connection.execute(select(steps.c.id, steps.c.note)).all():
+            if named.search(note):
+                redacted = named.sub("[erased]", note)
+                connection.execute(update(steps).where(steps.c.id == id_).values(note=redacted))

@@ -1,0 +1,115 @@
+"""All that is held on a person, as plain values."""
+
+import math
+from datetime import date
+from typing import Any
+
+import msgspec
+import numpy as np
+from sqlalchemy import Connection, Table, select
+
+from earlybell.days import Days, iso
+from earlybell.models.inputs import BANDS, TRAITS
+from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, find_person
+from earlybell.store import intake_privacy
+from earlybell.store.blobs import unpack_scores
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.database import Database
+from earlybell.store.schema.core import cases, outbox, standings
+from earlybell.streams.course import Course
+from earlybell.streams.history.course import History
+from earlybell.streams.history.entries import COUNT_BITS, ROW_SHIFT, parts
+from earlybell.streams.history.facts import Kind
+
+_INSTANTS = {"time", "closed", "contacted", "due"}
+_DAYS = {"day", "last_active", "as_of", "snoozed_until"}
+
+
+def export_person(database: Database, student: str) -> dict[str, Any]:
+    """Empty, but for `ids`, if nothing is held."""
+    days, checkpoints = Days(database.timezone()), Checkpoints(database)
+    with database.reading() as connection:
+        person = find_person(connection, student)
+        held: dict[str, list[dict[str, Any]]] = {
+            table.name: _rows(connection, table, person)
+            for table in (standings, cases, *BY_STUDENT, outbox, *BY_ALERT)
+        }
+        held |= intake_privacy.held_on(connection, person.ids)
+        held["rejected_input"] = [
+            kept._asdict() | {"text": kept.text.decode(errors="backslashreplace")}
+            for kept in person.rejected_input(connection)
+        ]
+    held = {name: [_readable(row, days) for row in rows] for name, rows in held.items()}
+    held["courses"] = [
+        _course(Course(name, days, checkpoints).history, checkpoints, person)
+        for name in person.courses(checkpoints)
+    ]
+    return {"ids": sorted(person.ids)} | {name: rows for name, rows in held.items() if rows}
+
+
+def _rows(connection: Connection, table: Table, person: Person) -> list[dict[str, Any]]:
+    return [row._asdict() for row in connection.execute(select(table).where(person.rows_in(table)))]
+
+
+def _readable(row: dict[str, Any], days: Days) -> dict[str, Any]:
+    for name, value in row.items():
+        if value is not None and name in _INSTANTS:
+            row[name] = days.moment(int(value)).isoformat()
+        elif value is not None and name in _DAYS:
+            row[name] = iso(value)
+        elif name == "reasons":
+            row[name] = msgspec.json.decode(value)
+    return row
+
+
+def _course(history: History, checkpoints: Checkpoints, person: Person) -> dict[str, Any]:
+    rows = [history.students[id_] for id_ in person.ids if id_ in history.students]
+    activity = []
+    for day, (cells, counts) in sorted(history.ledger.every_day(), key=lambda each: each[0]):
+        own = np.isin(cells >> ROW_SHIFT - COUNT_BITS, rows)
+        for cell, count in zip(cells[own].tolist(), counts[own].tolist(), strict=True):
+            _, channel, feed, _ = parts(cell << COUNT_BITS)
+            activity.append({"day": iso(day), "channel": channel, "feed": feed, "count": count})
+    facts = sorted(
+        (time, Kind(kind), item, value)
+        for kind, found in history.facts.unmerged().items()
+        for own in [found.take(np.isin(found.rows, rows))]
+        for time, item, value in zip(own.times, own.items, own.values.tolist(), strict=True)
+    )
+    scores = [
+        {"day": iso(day), "risk": round(risk, 6), "disengaging": round(soon, 6), "model": model}
+        for _, day, model, blob in checkpoints.scores(history.name)
+        for closed in [unpack_scores(blob)]
+        for _, risk, soon in closed[np.isin(closed["row"], rows)].tolist()
+    ]
+    return {
+        "course": history.name,
+        "activity": activity,
+        "facts": [
+            _readable({"time": time, "fact": kind.name.lower()}, history.days)
+            | _particulars(history, kind, item, value)
+            for time, kind, item, value in facts
+        ],
+        "scores": scores,
+    }
+
+
+def _particulars(history: History, kind: Kind, item: int, value: float) -> dict[str, Any]:
+    labels, number = history.labels.names, value if math.isfinite(value) else None
+    match kind:
+        case Kind.ON_LEAVE:
+            return {"end": date.fromordinal(int(value)).isoformat()}
+        case Kind.OUTCOME:
+            return {"passed": bool(item), "band": BANDS[item], "score": number}
+        case Kind.SUBMITTED:
+            return {"assessment": labels[item]}
+        case Kind.MARKED:
+            return {"assessment": labels[item], "score": number}
+        case Kind.OWN_DUE:
+            own = {"assessment": labels[item], "due": number, "exempt": value == math.inf}
+            return _readable(own, history.days)
+        case Kind.TRAIT:
+            return {"name": TRAITS[item], "value": number}
+        case Kind.ATTRIBUTE:
+            return {"name": labels[item], "value": labels[int(value)]}
+    return {}

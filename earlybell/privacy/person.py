@@ -1,0 +1,84 @@
+"""Finds one person in the store: their ids, and the rows and courses that hold them."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from sqlalchemy import Connection, Table, select
+
+from earlybell.producers.ids import person_id
+from earlybell.store import intake_privacy
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.other_ids import student_ids
+from earlybell.store.rejections import KeptAside, kept_aside
+from earlybell.store.schema.core import cases
+from earlybell.store.schema.people import people, personal_tutors
+from earlybell.store.schema.site import attempts, handling, notices, steps, viewings
+from earlybell.store.scope import Condition
+from earlybell.streams.history.course import stored_students
+
+BY_STUDENT = people, personal_tutors, steps, viewings
+BY_ALERT = handling, attempts, notices
+
+
+@dataclass(frozen=True)
+class Person:
+    ids: frozenset[str]
+    emails: frozenset[str]
+    names: frozenset[str]
+
+    def rows_in(self, table: Table) -> Condition:
+        if "student" in table.c:
+            return table.c.student.in_(self.ids)
+        return table.c.alert.in_(select(cases.c.id).where(self.rows_in(cases)))
+
+    def courses(self, checkpoints: Checkpoints) -> list[str]:
+        """Those whose state names them, in this run or an earlier one."""
+        return [
+            name
+            for name in checkpoints.course_names()
+            if (stored := checkpoints.course(name, with_clicks=False))
+            and not self.ids.isdisjoint(stored_students(stored.facts))
+        ]
+
+    def rejected_input(self, connection: Connection) -> list[KeptAside]:
+        named = mention_of(self.ids | self.emails | self.names)
+        return [
+            kept
+            for kept in kept_aside(connection)
+            if named.search(f"{kept.place} {kept.reason} {kept.text.decode(errors='replace')}")
+        ]
+
+
+def find_person(connection: Connection, student: str) -> Person:
+    ids = {student}
+    with suppress(ValueError):
+        ids.add(person_id(student))  # As the readers would have written it.
+    while True:
+        found = {other for id_ in ids for other in student_ids(connection, id_)}
+        if (found := intake_privacy.every_id(connection, found) - {""}) == ids:
+            break
+        ids = found
+    contacts = connection.execute(select(people).where(people.c.student.in_(ids))).all()
+    return Person(
+        frozenset(ids),
+        frozenset(each.email for each in contacts if each.email),
+        frozenset(each.name for each in contacts if each.name),
+    )
+
+
+def mention_of(words: frozenset[str]) -> re.Pattern[str]:
+    """Any of the words, as plain text, JSON or a URL writes it, but not as part of a longer one."""
+    escaped = {
+        json.dumps(word, ensure_ascii=only)[1:-1] for word in words for only in (True, False)
+    }
+    forms = {
+        *words,
+        *escaped,
+        *(form.replace("/", "\\/") for form in escaped),
+        *(quote(word, safe="") for word in words),
+    }
+    choices = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+    return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.IGNORECASE)

@@ -1,0 +1,111 @@
+"""Clears the courses, and the logs of access and rejections, that are past the retention period."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Collection
+
+from sqlalchemy import Connection, delete, func, select
+
+from earlybell.days import DAY_SECONDS
+from earlybell.errors import EarlybellError
+from earlybell.events import Clear
+from earlybell.log.messages import CLOCK_SOURCE
+from earlybell.privacy.erasure import scrub, wait_until
+from earlybell.privacy.person import BY_STUDENT
+from earlybell.producers.publisher import publish
+from earlybell.store import intake_privacy
+from earlybell.store.schema.core import aliases, cases, courses, day_chunks, rejections
+from earlybell.store.schema.people import course_titles, course_tutors
+from earlybell.store.schema.site import steps, viewings
+from earlybell.store.scope import among
+from earlybell.streams.course import Course
+from earlybell.streams.history.course import stored_students
+from earlybell.workspace import Workspace
+
+EVERY_SECONDS = 6 * 3600
+
+logger = logging.getLogger(__name__)
+
+
+def expired_courses(workspace: Workspace, days_kept: int, now: float) -> list[str]:
+    """Those whose end, and whose last event, are both longer ago than the period."""
+    cutoff = workspace.days.of(now) - days_kept
+    last_event = select(func.max(day_chunks.c.day)).where(day_chunks.c.course == courses.c.course)
+    quiet = select(courses.c.course).where(last_event.scalar_subquery() < cutoff)
+    with workspace.database.reading() as connection:
+        names = list(connection.scalars(quiet.order_by(courses.c.course)))
+
+    def is_over(name: str) -> bool:
+        run = Course(name, workspace.days, workspace.checkpoints).history.runs()[-1]
+        return (run.end or run.start or 0) < cutoff
+
+    return list(filter(is_over, names))
+
+
+def apply_retention(
+    workspace: Workspace, days_kept: int, now: float, run_agents: bool = True
+) -> list[str]:
+    """Returns the courses cleared. Inside a server, the agents are running already."""
+    names, checkpoints = expired_courses(workspace, days_kept, now), workspace.checkpoints
+    # This comes first: once a course's state is gone, nothing says who was on it.
+    leaving = _students_of(workspace, names)
+    staying = _students_of(workspace, {*checkpoints.course_names()} - {*names}) if names else set()
+    with workspace.database.writing() as connection:
+        _clear_rows(connection, names, leaving, staying)
+        for log in viewings, rejections:
+            connection.execute(delete(log).where(log.c.time < now - days_kept * DAY_SECONDS))
+    moment = workspace.days.moment(now)
+    records = [Clear(id=uuid.uuid4().hex, time=moment, course=name) for name in names]
+    publish(workspace.log, CLOCK_SOURCE, records)
+    if run_agents:
+        workspace.process_journal()
+    wait_until(
+        lambda: set(names).isdisjoint(checkpoints.course_names()),
+        "No worker has cleared the expired courses yet. Start one, and run this again.",
+    )
+    scrub(workspace)
+    return names
+
+
+async def keep_to_retention(workspace: Workspace, days_kept: int) -> None:
+    while True:
+        try:
+            names = await asyncio.to_thread(
+                apply_retention, workspace, days_kept, time.time(), False
+            )
+            if names:
+                logger.info("Retention has ended for %d courses, which are cleared.", len(names))
+        except EarlybellError as error:
+            logger.error("%s", error)
+        await asyncio.sleep(EVERY_SECONDS)
+
+
+def _students_of(workspace: Workspace, names: Collection[str]) -> set[str]:
+    identities = workspace.checkpoints.refresh_identities()
+    return {
+        identities.name_of("student", id_)
+        for name in names
+        if (stored := workspace.checkpoints.course(name, with_clicks=False))
+        for id_ in stored_students(stored.facts)
+    }
+
+
+def _clear_rows(
+    connection: Connection, names: list[str], leaving: set[str], staying: set[str]
+) -> None:
+    # Cases and notes stay under the course id that they began with.
+    renamed = select(aliases.c.id).where(aliases.c.of == "course", among(aliases.c.name, names))
+    every_name = [*names, *connection.scalars(renamed)]
+    for table in cases, steps, course_tutors, course_titles:
+        connection.execute(delete(table).where(among(table.c.course, every_name)))
+    for name in names:
+        intake_privacy.clear_course(connection, name)
+    if gone := leaving - staying:
+        for table in set(BY_STUDENT) - {viewings}:
+            connection.execute(delete(table).where(among(table.c.student, gone)))
+        for id_ in gone:
+            intake_privacy.erase(connection, [id_])
+        theirs = aliases.c.of == "student", among(aliases.c.name, gone)
+        connection.execute(delete(aliases).where(*theirs))
