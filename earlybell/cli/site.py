@@ -2,9 +2,13 @@
 
 import typer
 
-from earlybell.cli import run
+from earlybell.cli import accounts, notify, privacy, report, run
 
 
 def register(app: typer.Typer) -> None:
-    for command in run.demo, run.serve, run.worker:
+    for command in run.demo, run.serve, run.worker, report.report:
         app.command()(command)
+    app.add_typer(accounts.app, name="accounts")
+    app.add_typer(notify.app, name="notify")
+    for duty in privacy.export_student, privacy.forget, privacy.retention:
+        app.command()(duty)

@@ -1,0 +1,91 @@
+"""notify: see, try and run the delivery of alerts."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from earlybell.cli.options import Data, Format, Formatted, settings_from
+from earlybell.cli.output import printable, say, show
+from earlybell.errors import EarlybellError
+
+if TYPE_CHECKING:
+    from earlybell.outreach.destination import Destination
+    from earlybell.settings import Settings
+
+app = typer.Typer(rich_markup_mode=None)
+_NONE = "No destination is configured, so nothing is sent. Set smtp_host, webhooks or chats."
+
+
+@app.callback(invoke_without_command=True)
+def notify(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
+    """List where alerts are sent, and how many wait."""
+    context.obj = data
+    if context.invoked_subcommand:
+        return
+    from earlybell.days import Days
+    from earlybell.store.database import Database
+    from earlybell.store.deliveries import delivery_status
+
+    settings = settings_from(data=data)
+    with Database(settings.data, create=False).reading() as connection:
+        rows = delivery_status(connection, settings.destinations())
+    for row in rows:
+        if row["last_sent"]:
+            row["last_sent"] = Days(settings.timezone).moment(int(row["last_sent"])).isoformat()
+    show(rows, ("destination", "waiting", "last_sent", "problem"), form, if_empty=_NONE)
+
+
+@app.command()
+def test(
+    destination: Annotated[
+        str | None, typer.Argument(help="email, webhook:NAME or chat:NAME.  [default: each]")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="For e-mail.  [default: mail_from]")
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Send a test message, which is about no student."""
+    settings = settings_from(data=data)
+    chosen = [each for each in _destinations(settings) if destination in (None, each.name)]
+    if not chosen:
+        known = ", ".join(settings.destinations())
+        raise EarlybellError(f"There is no destination {destination}. Configured: {known}.")
+    failures = []
+    for each in chosen:
+        try:
+            with each.connect() as send:
+                send(to or settings.mail_from or "", [])
+            print(f"{each.name}: sent")
+        except EarlybellError as error:
+            failures.append(printable(str(error)))
+    if failures:
+        raise EarlybellError(" ".join(failures))
+
+
+@app.command()
+def send(context: typer.Context, data: Data = None) -> None:
+    """Send what is due, once. For sites that use `ingest` and run no server."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from earlybell.outreach.courier import Courier
+    from earlybell.store.database import Database
+    from earlybell.store.deliveries import delivery_status
+
+    settings = settings_from(data=data or context.obj)
+    database = Database(settings.data, create=False)
+    couriers = [Courier(database, each) for each in _destinations(settings)]
+    with ThreadPoolExecutor(len(couriers)) as threads:
+        say(f"Messages sent: {sum(threads.map(Courier.deliver, couriers)):,}.")
+    with database.reading() as connection:
+        states = delivery_status(connection, settings.destinations())
+    if failing := [each["destination"] for each in states if each["problem"] and each["waiting"]]:
+        raise EarlybellError(f"Alerts still wait for {', '.join(failing)}. See `earlybell notify`.")
+
+
+def _destinations(settings: "Settings") -> list["Destination"]:
+    from earlybell.outreach.dispatch import destinations_of
+
+    if not settings.destinations():
+        raise EarlybellError(_NONE)
+    return destinations_of(settings, settings.address(settings.host, settings.port))

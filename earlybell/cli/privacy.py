@@ -1,0 +1,79 @@
+"""export-student, forget and retention."""
+
+import json
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from earlybell.cli.options import Data, Kafka, settings_from
+from earlybell.cli.output import printable, say
+from earlybell.errors import EarlybellError
+
+Student = Annotated[str, typer.Argument(metavar="STUDENT", help="Any one of their ids.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do it without asking.")]
+
+
+def export_student(student: Student, data: Data = None) -> None:
+    """Print all that is held on a person, as JSON."""
+    from earlybell.privacy.export import export_person
+    from earlybell.store.database import Database
+    from earlybell.store.viewings import record_viewing
+
+    database = Database(settings_from(data=data).data, create=False)
+    held = export_person(database, student)
+    if list(held) == ["ids"]:
+        raise EarlybellError(printable(f"Nothing is held on {student}."))
+    with database.writing() as connection:
+        record_viewing(connection, time.time(), "the operator", "export-student", None, [student])
+    print(json.dumps(held, indent=1))
+
+
+def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
+    """Erase a person for good, under every id. Their later events are dropped."""
+    from earlybell.privacy.erasure import forget_person
+    from earlybell.privacy.person import find_person
+    from earlybell.store.database import Database
+    from earlybell.workspace import Workspace
+
+    settings = settings_from(data=data, kafka=kafka)
+    Database(settings.data, create=False).close()
+    if not student.strip():
+        raise EarlybellError("Give the student's id.")
+    with Workspace(settings) as workspace:
+        workspace.process_journal()  # It may hold another id of theirs.
+        with workspace.database.reading() as connection:
+            person = find_person(connection, student)
+        courses = person.courses(workspace.checkpoints)
+        say(printable(f"Ids: {', '.join(sorted(person.ids))}"))
+        say(printable(f"Courses: {', '.join(courses) or 'none. Check the spelling of the id.'}"))
+        _confirm(yes, "Erase this person for good?")
+        forget_person(workspace, person)
+    print(f"Forgotten. Ids: {len(person.ids)}, courses: {len(courses)}.")
+    if settings.kafka:
+        say("Their events and alerts stay in Kafka's topics until its own retention ends.")
+
+
+def retention(yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
+    """List the courses past retention_days, and clear them. `serve` does this by itself."""
+    from earlybell.privacy.retention import apply_retention, expired_courses
+    from earlybell.workspace import Workspace
+
+    settings = settings_from(data=data, kafka=kafka)
+    if not settings.retention_days:
+        raise EarlybellError("retention_days is not set, so everything is kept.")
+    with Workspace(settings) as workspace:
+        workspace.process_journal()
+        if names := expired_courses(workspace, settings.retention_days, time.time()):
+            say("\n".join(map(printable, names)))
+            _confirm(yes, "Clear these courses for good?")
+        cleared = apply_retention(workspace, settings.retention_days, time.time())
+    print(f"Courses cleared: {len(cleared):,}.")
+
+
+def _confirm(yes: bool, question: str) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise EarlybellError("Nothing was erased. Add --yes to go ahead.")
+    if not yes:
+        typer.confirm(question, abort=True, err=True)

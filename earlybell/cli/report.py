@@ -1,0 +1,66 @@
+"""report: a course's page as one file, straight from a teacher's exports."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from earlybell.cli.files import Files
+from earlybell.cli.options import settings_from
+from earlybell.cli.output import printable, progress, say
+from earlybell.cli.reading import Reading, reads_files
+from earlybell.errors import EarlybellError
+
+_SHOWN = 5
+
+
+@reads_files
+def report(
+    reading: Reading,
+    paths: Files,
+    course: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Only this course; or the course of files that name none."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")] = Path(
+        "report.html"
+    ),
+) -> None:
+    """Write a course's page as one HTML file, from a log and a gradebook. Nothing else is kept."""
+    from earlybell.intake.files import ingest_paths
+    from earlybell.store.rejections import kept_aside
+    from earlybell.web.report import course_report
+    from earlybell.workspace import Workspace
+
+    if out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir():
+        raise EarlybellError(f"--out takes an .html file in a folder that exists, not {out}.")
+    with TemporaryDirectory(prefix="earlybell-report-") as folder:
+        settings = settings_from(data=folder).model_copy(update={"kafka": None})
+        options = reading.options(settings, (course,) if course else ())
+        with Workspace(settings) as workspace:
+            receipt = ingest_paths(workspace, paths, options)
+            with progress("Scoring") as advance:
+                workspace.process_journal(advance)
+            with workspace.database.reading() as connection:
+                rejected = kept_aside(connection)
+            for kept in rejected[:_SHOWN]:
+                say(printable(f"Left out {kept.place}: {kept.reason}"))
+            for note in receipt.notes:
+                say(printable(note))
+            name = _only(workspace.checkpoints.course_names())
+            page = course_report(workspace.database, workspace.days, name, time.time())
+    out.touch(mode=0o600)
+    out.write_text(page, "utf-8")
+    say(f"{receipt.events:,} events read, {len(rejected):,} rejected. The file names students.")
+    print(out)
+
+
+def _only(courses: list[str]) -> str:
+    if not courses:
+        raise EarlybellError("Nothing in the files could be used.")
+    if len(courses) > 1:
+        some = ", ".join(courses[:_SHOWN]) + (", ..." if courses[_SHOWN:] else "")
+        raise EarlybellError(printable(f"The files hold several courses: {some}. Add --course."))
+    return courses[0]

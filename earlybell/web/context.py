@@ -1,0 +1,92 @@
+"""What the routes of one running site share."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable
+from typing import Annotated, Any, TypeVar
+
+from cachetools import TLRUCache, TTLCache
+from fastapi import Depends, Request
+from prometheus_client import CollectorRegistry
+
+from earlybell.days import Days
+from earlybell.models.blend import Blend
+from earlybell.settings import Settings
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.database import Database
+from earlybell.store.scope import Viewer
+from earlybell.store.viewings import record_viewing
+from earlybell.web.classroom import Classroom
+from earlybell.web.passwords import Throttle
+from earlybell.web.vitals import Vitals
+
+SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
+CLASSROOM_SECONDS = 4
+T = TypeVar("T")
+
+
+class Site:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        checkpoints: Checkpoints,
+        blend: Callable[[], Blend],
+        metrics: CollectorRegistry,
+        clock: Callable[[], float] = time.time,
+        simulated: bool = False,
+    ) -> None:
+        self.settings, self.database, self.blend, self.clock = settings, database, blend, clock
+        self.simulated = simulated
+        self.days, self.checkpoints = Days(settings.timezone), checkpoints
+        self.vitals = Vitals(metrics, self.checkpoints, clock)
+        self.throttle = Throttle()
+        self.stopping = asyncio.Event()
+        self._lock = threading.Lock()
+        self._kept: TLRUCache[tuple[Hashable, float], Any] = TLRUCache(
+            64, lambda key, _, now: now + key[1], clock
+        )
+        self._viewed: TTLCache[Hashable, bool] = TTLCache(50_000, SAME_VIEWING_SECONDS, clock)
+
+    @property
+    def today(self) -> int:
+        return self.days.of(self.clock())
+
+    def lately(self, key: Hashable, seconds: float, make: Callable[[], T]) -> T:
+        """What `make` gave for this key within so many seconds, or gives now."""
+        with self._lock:
+            value: T | None = self._kept.get((key, seconds))
+        if value is None:
+            value = make()
+            with self._lock:
+                self._kept[key, seconds] = value
+        return value
+
+    def classroom(self, course: str) -> Classroom:
+        return self.lately(
+            ("classroom", course),
+            CLASSROOM_SECONDS,
+            lambda: Classroom(course, self.days, self.checkpoints, self.clock()),
+        )
+
+    def log_viewing(
+        self, viewer: Viewer, what: str, students: Iterable[str | None], course: str | None = None
+    ) -> None:
+        """Called before the answer is sent: what cannot be logged is not shown."""
+        look = viewer.tutor, what, course
+        with self._lock:
+            new = [each for each in dict.fromkeys(students) if (look, each) not in self._viewed]
+        if new:
+            with self.database.writing() as connection:
+                record_viewing(connection, self.clock(), *look, new)
+            with self._lock:
+                self._viewed.update({(look, each): True for each in new})
+
+
+async def _site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+TheSite = Annotated[Site, Depends(_site_of)]

@@ -1,0 +1,120 @@
+"""One course: its activity, the spread of risk, its deadlines and its students."""
+
+import io
+import re
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from earlybell.store import enrolments
+from earlybell.store.casework import NotVisibleError, find_cases
+from earlybell.store.enrolments import STATUS, ClassRisks, Status, find_enrolments
+from earlybell.store.schema.core import cases, standings
+from earlybell.store.scope import Condition, Viewer, among
+from earlybell.tables import write_csv
+from earlybell.web.classroom import Classroom
+from earlybell.web.context import Site, TheSite
+from earlybell.web.guard import Tutor
+from earlybell.web.rendering import page, page_of
+
+router = APIRouter()
+SPREAD_BINS = 20  # The bands' edges fall between bins.
+OWING_NAMED = 8
+
+
+class Search(BaseModel):
+    id: str
+    q: str = Field(default="", max_length=100)
+    status: Status | Literal[""] = ""
+    owing: str = ""
+    at: int = Field(default=1, ge=1, le=1_000_000)
+
+    def conditions(self, room: Classroom) -> list[Condition]:
+        return [
+            standings.c.course == self.id,
+            *([enrolments.named_like(self.q)] if self.q else []),
+            *([STATUS.is_(self.status)] if self.status else []),
+            *([among(standings.c.student, room.owing(self.owing))] if self.owing else []),
+        ]
+
+
+@router.get("/course")
+def show_course(
+    request: Request, site: TheSite, viewer: Tutor, search: Annotated[Search, Query()]
+) -> Response:
+    room = _enter(site, viewer, search.id)
+    with site.database.reading() as connection:
+        values = course_values(connection, viewer, room, search, **page_of(search.at))
+    named = [*values["students"], *(own for each in values["deadlines"] for own in each["named"])]
+    site.log_viewing(viewer, "course page", [own.student for own in named], search.id)
+    return page(request, "course.html", **values)
+
+
+@router.get("/course.csv")
+def export_course(site: TheSite, viewer: Tutor, search: Annotated[Search, Query()]) -> Response:
+    room = _enter(site, viewer, search.id)
+    with site.database.reading() as connection:
+        found = find_enrolments(connection, viewer, *search.conditions(room))
+        records = enrolments.enrolment_records(connection, found)
+    site.log_viewing(viewer, "CSV export", [None], search.id)
+    write_csv(table := io.StringIO(), enrolments.RECORD_FIELDS, records)
+    name = re.sub(r"[^A-Za-z0-9-]+", "-", search.id)[-80:].strip("-") or "course"
+    return Response(
+        table.getvalue().encode("utf-8-sig"),  # Without the mark, Excel garbles accents.
+        media_type="text/csv",
+        headers={"Content-Disposition": f'attachment; filename="{name}.csv"'},
+    )
+
+
+def course_values(
+    connection: Connection,
+    viewer: Viewer,
+    room: Classroom,
+    search: Search,
+    limit: int | None = None,
+    offset: int = 0,
+) -> dict[str, Any]:
+    """All that course.html shows. With no limit, every student."""
+    chosen, own = search.conditions(room), standings.c.course == search.id
+    students = find_enrolments(connection, viewer, *chosen, limit=limit, offset=offset)
+    flagged = among(cases.c.student, (each.student for each in students if each.status == "alert"))
+    is_open = cases.c.course == search.id, cases.c.closed.is_(None)
+    own_cases = {case.student: case for case in find_cases(connection, viewer, *is_open, flagged)}
+    risks = ClassRisks(connection, search.id)
+    passed, coming = room.deadlines()
+    most = OWING_NAMED if limit else None
+    deadlines = [
+        {
+            "heading": heading,
+            "deadline": deadline,
+            "named": find_enrolments(
+                connection, viewer, own, among(standings.c.student, deadline.owing), limit=most
+            ),
+        }
+        for heading, deadline in (("Next deadline", coming), ("Last deadline", passed))
+        if deadline
+    ]
+    return {
+        "search": search,
+        "room": room,
+        "title": enrolments.course_title(connection, search.id),
+        "class": risks,
+        "spread": np.histogram(risks.risks, SPREAD_BINS, (0, 1))[0].tolist(),
+        "open_cases": enrolments.count_enrolments(connection, viewer, own, STATUS.is_("alert")),
+        "watched": enrolments.count_enrolments(connection, viewer, own, STATUS.is_("watch")),
+        "deadlines": deadlines,
+        "has_next": coming is not None,
+        "students": students,
+        "cases": own_cases,
+        "found": enrolments.count_enrolments(connection, viewer, *chosen),
+    }
+
+
+def _enter(site: Site, viewer: Viewer, course: str) -> Classroom:
+    with site.database.reading() as connection:
+        if not viewer.may_open(connection, course):
+            raise NotVisibleError
+    return site.classroom(course)

@@ -1,0 +1,91 @@
+"""The inbox, and the stream that tells an open one when to refresh."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse, StreamingResponse
+
+from earlybell.store import inbox
+from earlybell.store.enrolments import BY_ID, find_enrolments
+from earlybell.store.scope import OPERATOR, Viewer
+from earlybell.web.context import TheSite
+from earlybell.web.guard import Tutor, session_holder
+from earlybell.web.rendering import PageNumber, page, page_of
+
+router = APIRouter()
+LOOK_SECONDS = 0.5
+HEARTBEAT_SECONDS = 20
+
+
+@router.get("/")
+async def home() -> Response:
+    return RedirectResponse("/inbox", 303)
+
+
+@router.get("/inbox")
+def show_inbox(
+    request: Request,
+    site: TheSite,
+    viewer: Tutor,
+    tray: inbox.Tray = "open",
+    at: PageNumber = 1,
+    watch_at: PageNumber = 1,
+) -> Response:
+    with site.database.reading() as connection:
+        version = inbox.inbox_version(connection, viewer)
+        counts = inbox.tray_counts(connection, viewer, site.today)
+        people = inbox.people_with_cases(connection, viewer, tray, site.today, **page_of(at))
+        watched, watch = inbox.watch_list(connection, viewer, site.clock(), **page_of(watch_at))
+        has_students = people or find_enrolments(connection, viewer, order=BY_ID, limit=1)
+    shown = [own[0].student for own in people] + [own[0].student for own in watch]
+    site.log_viewing(viewer, "inbox", shown)
+    return page(
+        request,
+        "inbox.html",
+        version=version,
+        tray=tray,
+        counts=counts,
+        people=people,
+        at=at,
+        watched=watched,
+        watch=watch,
+        watch_at=watch_at,
+        has_students=bool(has_students),
+    )
+
+
+@router.get("/inbox/live")
+async def live_inbox(request: Request, site: TheSite) -> Response:
+    """Sends the version of the viewer's inbox, and so nothing of anyone else's students."""
+
+    def version_of(viewer: Viewer) -> str:
+        with site.database.reading() as connection:
+            return inbox.inbox_version(connection, viewer)
+
+    def own_version() -> str | None:
+        viewer = session_holder(request, site)
+        return version_of(viewer) if viewer else None
+
+    def campus_version() -> str:
+        """Shared by all streams, so that an idle one costs no query of its own."""
+        return site.lately("campus version", LOOK_SECONDS, lambda: version_of(OPERATOR))
+
+    async def versions() -> AsyncIterator[str]:
+        campus, own, spoke = "", "", 0.0
+        while not site.stopping.is_set():
+            before, campus = campus, await run_in_threadpool(campus_version)
+            overdue = site.clock() - spoke >= HEARTBEAT_SECONDS
+            if campus != before or overdue:
+                if not (latest := await run_in_threadpool(own_version)):
+                    return
+                if latest != own or overdue:
+                    own, spoke = latest, site.clock()
+                    yield f"data: {own}\n\n"
+            with suppress(TimeoutError):
+                await asyncio.wait_for(site.stopping.wait(), LOOK_SECONDS)
+
+    unbuffered = {"X-Accel-Buffering": "no"}
+    return StreamingResponse(versions(), media_type="text/event-stream", headers=unbuffered)

@@ -1,0 +1,139 @@
+"""One person: their courses together, their cases, and one history."""
+
+from datetime import date
+from itertools import groupby
+from typing import Annotated, Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, Field
+from sqlalchemy import Row
+
+from earlybell.errors import EarlybellError
+from earlybell.outreach.draft import draft_message
+from earlybell.store import casework
+from earlybell.store.casework import MAX_SNOOZE_DAYS, Action, Case, NotVisibleError, Step
+from earlybell.store.enrolments import ClassRisks, Enrolment, find_enrolments
+from earlybell.store.other_ids import student_ids
+from earlybell.store.schema.core import cases, standings
+from earlybell.store.schema.site import steps
+from earlybell.web.context import Site, TheSite
+from earlybell.web.guard import Tutor
+from earlybell.web.rendering import link, page
+
+router = APIRouter(prefix="/student")
+COURSES_DRAWN = 6  # Any others are a click away.
+
+
+class Entry(NamedTuple):
+    """A line of a student's history."""
+
+    time: float
+    action: str
+    courses: list[str]
+    tutor: str | None = None
+    detail: str | None = None
+    note: str = ""
+
+
+class StepForm(BaseModel):
+    student: str
+    action: Action
+    case: list[str] = Field([], max_length=200)
+    course: list[str] = Field([], max_length=200)
+    note: str = ""
+    assignee: str | None = None
+    until: date | None = None
+
+
+@router.get("")
+def show_student(
+    request: Request, site: TheSite, viewer: Tutor, id: str, course: str = ""
+) -> Response:
+    with site.database.reading() as connection:
+        ids = student_ids(connection, id)
+        enrolments = find_enrolments(connection, viewer, standings.c.student.in_(ids))
+        own_cases = casework.find_cases(connection, viewer, cases.c.student.in_(ids))
+        if not (enrolments or own_cases):
+            raise NotVisibleError
+        student = (enrolments or own_cases)[0].student
+        own_steps = casework.find_steps(connection, viewer, steps.c.student.in_(ids))
+        open_cases = [case for case in own_cases if not case.closed]
+        assignees: dict[str, str] = {}
+        for case in open_cases:
+            assignees |= casework.possible_assignees(connection, case.course, student)
+        enrolments.sort(key=lambda own: (own.course != course, own.status != "alert", -own.as_of))
+        panels = [
+            {
+                "own": own,
+                "class": ClassRisks(connection, own.course),
+                "may_open": viewer.may_open(connection, own.course),
+            }
+            for own in enrolments[:COURSES_DRAWN]
+        ]
+    site.log_viewing(viewer, "student page", [student])
+    name = (enrolments or own_cases)[0].name
+    email = enrolments[0].email if enrolments else None
+    subject, body = draft_message(name, viewer.name, open_cases)
+    letter = urlencode({"subject": subject, "body": body.replace("\n", "\r\n")}, quote_via=quote)
+    titles = {each.course: each.title for group in (enrolments, own_cases) for each in group}
+    return page(
+        request,
+        "student.html",
+        student=student,
+        name=name,
+        email=email,
+        enrolments=enrolments,
+        panels=[
+            panel | _evidence(site, own, own_cases)
+            for panel, own in zip(panels, enrolments, strict=False)
+        ],
+        cases=open_cases,
+        assignees=assignees,
+        history=_history(own_cases, own_steps, titles),
+        draft=body,
+        mailto=f"mailto:{quote(email or '', safe='@')}?{letter}",
+        snooze=[date.fromordinal(site.today + days) for days in (1, 7, MAX_SNOOZE_DAYS)],
+    )
+
+
+@router.post("/steps")
+def take_step(site: TheSite, viewer: Tutor, form: Annotated[StepForm, Form()]) -> Response:
+    if not (form.case or form.course):
+        raise EarlybellError("Tick at least one course.")
+    step, now = Step(form.action, form.note, form.assignee, form.until), site.clock()
+    with site.database.writing() as connection:
+        casework.act_on_cases(connection, viewer, form.case, step, now, site.today)
+        casework.act_outside_cases(connection, viewer, form.student, form.course, step, now)
+    return RedirectResponse(link("/student", id=form.student), 303)
+
+
+def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, Any]:
+    room = site.classroom(own.course)
+    known = room.knows(own.student)
+    return {
+        "risks": room.risk_over_time(own.student) if known else [],
+        "heatmap": room.heatmap(own.student, site.blend()) if known else None,
+        "work": room.work(own.student) if known else [],
+        "alerts": [site.days.of(case.time) for case in own_cases if case.course == own.course],
+        "live": room.live,
+    }
+
+
+def _history(own: list[Case], taken: list[Row[Any]], titles: dict[str, str]) -> list[Entry]:
+    """Newest first. One step that was taken in several cases is one line."""
+    entries = [
+        Entry(case.time, "raised", [case.title], note="\n".join(case.reasons)) for case in own
+    ]
+    entries += [
+        Entry(case.closed, "closed", [case.title], detail=case.closed_because)
+        for case in own
+        if case.closed and case.closed_because not in casework.CLOSING.values()
+    ]
+    for (time, action, *rest), same in groupby(
+        taken, lambda step: (step.time, step.action, step.tutor_name, step.assignee_name, step.note)
+    ):
+        courses = [titles.get(step.course, step.course) for step in same]
+        entries.append(Entry(time, action, courses, *rest))
+    return sorted(entries, key=lambda entry: entry.time)[::-1]

@@ -1,0 +1,49 @@
+"""For administrators: how the system is running, and who has looked at whom."""
+
+from fastapi import APIRouter, Request, Response
+
+from earlybell.days import DAY_SECONDS
+from earlybell.intake.status import QUIET_AFTER_DAYS
+from earlybell.log.messages import FILE_SOURCE
+from earlybell.store.accounts import login_of
+from earlybell.store.deliveries import delivery_status
+from earlybell.store.registry import Registry
+from earlybell.store.viewings import latest_viewings
+from earlybell.web.context import TheSite
+from earlybell.web.rendering import PAGE_ROWS, PageNumber, page
+
+router = APIRouter()
+
+
+@router.get("/system")
+def show_system(request: Request, site: TheSite) -> Response:
+    feeds: dict[str, dict[str, float]] = {}
+    for (source, result), (events, last) in sorted(site.checkpoints.tallies().items()):
+        feed = feeds.setdefault(source, {"last": 0})
+        feed |= {result: events, "last": max(last, feed["last"])}
+    for source, feed in feeds.items():
+        feed["silent"] = (
+            source != FILE_SOURCE and site.clock() - feed["last"] > QUIET_AFTER_DAYS * DAY_SECONDS
+        )
+    with site.database.reading() as connection:
+        deliveries = delivery_status(connection, site.settings.destinations())
+    return page(
+        request,
+        "system.html",
+        vitals=site.vitals,
+        feeds=feeds,
+        card=site.blend().card,
+        trainings=Registry(site.database).trainings(1),
+        deliveries=deliveries,
+    )
+
+
+@router.get("/access-log")
+def show_access_log(
+    request: Request, site: TheSite, student: str = "", tutor: str = "", at: PageNumber = 1
+) -> Response:
+    with site.database.reading() as connection:
+        found = latest_viewings(
+            connection, student.strip(), login_of(tutor), PAGE_ROWS + 1, (at - 1) * PAGE_ROWS
+        )
+    return page(request, "access_log.html", found=found, student=student, tutor=tutor, at=at)

@@ -1,0 +1,102 @@
+"""Templates, and the words in which they show days, spans of time and ranks."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import Query, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from earlybell.days import DAY_SECONDS, Days
+from earlybell.store.listings import HIGH_RISK, RAISED_RISK, band
+from earlybell.web.guard import csrf_token
+
+PAGE_ROWS = 40
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+
+
+@dataclass(frozen=True)
+class Times:
+    """Instants and days as a reader would say them at `now`."""
+
+    days: Days
+    now: float
+
+    def day(self, ordinal: int) -> str:
+        day, today = date.fromordinal(ordinal), self.days.of(self.now)
+        return f"{day.day} {day:%b}" + (f" {day.year}" if abs(today - ordinal) > 180 else "")
+
+    def moment(self, instant: float) -> str:
+        return f"{self.day(self.days.of(instant))}, {self.days.moment(instant):%H:%M}"
+
+    def recent(self, ordinal: int) -> str:
+        ago = self.days.of(self.now) - ordinal
+        if not 0 <= ago < 28:
+            return self.day(ordinal)
+        return {0: "today", 1: "yesterday"}.get(ago, f"{ago} days ago")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def span(seconds: float) -> str:
+    for unit, size in ("day", DAY_SECONDS), ("hour", 3600), ("minute", 60):
+        if seconds >= 2 * size:
+            return plural(round(seconds / size), unit)
+    return plural(max(0, round(seconds)), "second")
+
+
+def ordinal(number: int) -> str:
+    ending = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10)
+    return f"{number:,}{ending or 'th'}"
+
+
+def link(path: str, **query: object) -> str:
+    """Ids go in the query: in a path, a browser would rewrite one such as `..`."""
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def page_of(number: int) -> dict[str, Any]:
+    return {"limit": PAGE_ROWS, "offset": (number - 1) * PAGE_ROWS}
+
+
+templates = Environment(
+    loader=PackageLoader("earlybell.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals |= {
+    "link": link,
+    "PAGE_ROWS": PAGE_ROWS,
+    "HIGH_RISK": HIGH_RISK,
+    "RAISED_RISK": RAISED_RISK,
+}
+templates.filters |= {
+    "band": band,
+    "plural": plural,
+    "span": span,
+    "ordinal": ordinal,
+    "number": "{:,.0f}".format,
+    "percent": "{:.0%}".format,
+    "sentence": lambda text: text[:1].upper() + text[1:],
+}
+
+
+def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    site = request.app.state.site
+    around = {
+        "viewer": getattr(request.state, "viewer", None),
+        "path": request.url.path,
+        "csrf": csrf_token(request),
+        "times": Times(site.days, site.clock()),
+        "simulated": site.simulated,
+        "standalone": False,
+    }
+    return HTMLResponse(templates.get_template(template).render(around | values), status)

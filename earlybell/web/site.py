@@ -1,0 +1,109 @@
+"""The tutors' site: an app of its own, so that its middleware costs the gateway nothing."""
+
+import hmac
+import logging
+from pathlib import Path
+from urllib.parse import urlencode
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.middleware.sessions import SessionMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from earlybell.errors import EarlybellError
+from earlybell.store.casework import NotVisibleError
+from earlybell.store.database import read_meta
+from earlybell.web import api
+from earlybell.web.context import Site
+from earlybell.web.guard import SignInNeededError, administrator, check_csrf, signed_in
+from earlybell.web.pages import account, campus, course, inbox, signin, single_sign_on, student
+from earlybell.web.pages import system as system_pages
+from earlybell.web.rendering import page, templates
+
+MAX_BODY_BYTES = 100_000
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+logger = logging.getLogger(__name__)
+
+
+def site_app(site: Site) -> FastAPI:
+    settings = site.settings
+    app = FastAPI(title="earlybell", version="1", openapi_url=None, max_body_size=MAX_BODY_BYTES)
+    app.state.site, app.state.provider = site, single_sign_on.provider_of(settings)
+    open_to_all = [Depends(check_csrf)]
+    for_tutors = [Depends(signed_in), *open_to_all]
+    for routers, guards in (
+        ((signin.router, single_sign_on.router), open_to_all),
+        ((inbox.router, student.router, course.router, campus.router, account.router), for_tutors),
+        ((system_pages.router,), [*for_tutors, Depends(administrator)]),
+    ):
+        for router in routers:
+            app.include_router(router, dependencies=guards, include_in_schema=False)
+    app.include_router(api.router)
+    app.include_router(api.description)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    for kind in HTTPException, RequestValidationError, EarlybellError:
+        app.add_exception_handler(kind, _explain)
+    app.add_exception_handler(SignInNeededError, _ask_to_sign_in)
+
+    with site.database.reading() as connection:
+        key = hmac.digest(f"{read_meta(connection, 'secret')}".encode(), b"session", "sha256")
+    secure = (settings.site_url or "").startswith("https:")
+    app.add_middleware(
+        SessionMiddleware,
+        secret_key=key.hex(),
+        session_cookie="__Host-earlybell" if secure else "earlybell",
+        max_age=int(settings.session_hours * 3600),
+        https_only=secure,
+    )
+    app.add_middleware(_with_safe_headers)
+    for name in templates.list_templates():
+        templates.get_template(name)  # Compiled now, so that no tutor waits for it.
+    return app
+
+
+def _with_safe_headers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_safely(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = "no-cache" if scope["path"].startswith("/static/") else "no-store"
+                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
+            await send(message)
+
+        await app(scope, receive, send_safely)
+
+    return guarded
+
+
+def _ask_to_sign_in(request: Request, _: Exception) -> Response:
+    wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+    query = f"?{urlencode({'next': wanted})}" if request.method == "GET" else ""
+    return RedirectResponse(f"/login{query}", 303)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    status, detail, headers = 404 if isinstance(error, NotVisibleError) else 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        problems = (f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+        status, detail = 422, " ".join(problems)
+    elif error.__cause__:  # The store failed, and the text names its folder.
+        logger.error("%s", error)
+        status, detail = 503, "The store is not answering. Try again, or tell the operator."
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"detail": detail}, status, headers)
+    return page(request, "problem.html", status, detail=detail)

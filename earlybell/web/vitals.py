@@ -1,0 +1,82 @@
+"""The last five minutes of the system's running, for the system page."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from prometheus_client import CollectorRegistry
+
+from earlybell.store.checkpoints import Checkpoints
+
+SAMPLE_SECONDS, SAMPLES = 5, 61
+RATE_OF_SAMPLES = 6  # Events are counted at checkpoints, so a shorter span would flicker.
+
+
+class Sample(NamedTuple):
+    time: float
+    events: int  # Taken by all workers, ever. The rest are this process's.
+    latencies: dict[float, float]  # Messages scored within each bound, ever.
+    lag: int
+    online_auc: dict[str, float]
+    labels: int
+    drift_alarms: int
+
+
+class Vitals:
+    def __init__(
+        self, metrics: CollectorRegistry, checkpoints: Checkpoints, clock: Callable[[], float]
+    ) -> None:
+        self._metrics, self._checkpoints, self._clock = metrics, checkpoints, clock
+        self._samples: deque[Sample] = deque(maxlen=SAMPLES)
+        self.sample()
+
+    async def keep_sampling(self) -> None:
+        while True:
+            await asyncio.sleep(SAMPLE_SECONDS)
+            await asyncio.to_thread(self.sample)
+
+    def sample(self) -> None:
+        samples = [each for family in self._metrics.collect() for each in family.samples]
+
+        def values(name: str, label: str = "") -> dict[str, float]:
+            own = (each for each in samples if each.name == f"earlybell_{name}")
+            return {each.labels.get(label, ""): each.value for each in own}
+
+        buckets = values("receipt_to_score_seconds_bucket", "le")
+        self._samples.append(
+            Sample(
+                self._clock(),
+                sum(events for events, _ in self._checkpoints.tallies().values()),
+                {float(bound): count for bound, count in buckets.items()},
+                int(sum(values("consumer_lag_messages", "partition").values())),
+                values("online_roc_auc", "model"),
+                int(sum(values("online_labels_total").values())),
+                int(sum(values("drift_alarms_total").values())),
+            )
+        )
+
+    @property
+    def latest(self) -> Sample:
+        return self._samples[-1]
+
+    def rate(self) -> float:
+        recent = list(self._samples)[-1 - RATE_OF_SAMPLES :]
+        return _rate(recent[0], recent[-1])
+
+    def rates(self) -> list[float]:
+        return [_rate(*pair) for pair in pairwise(list(self._samples))]
+
+    def latency(self, share: float) -> float | None:
+        """The bound within which this share of the messages were scored. None if none were."""
+        first, last = self._samples[0].latencies, self.latest.latencies
+        counts = np.array([count - first[bound] for bound, count in last.items()])
+        if not counts.any():
+            return None
+        return list(last)[int(counts.searchsorted(share * counts[-1]))]
+
+
+def _rate(earlier: Sample, later: Sample) -> float:
+    return (later.events - earlier.events) / max(later.time - earlier.time, 1)

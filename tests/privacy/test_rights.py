@@ -1,0 +1,174 @@
+"""export-student, forget and retention, on a real journal."""
+
+import json
+import time
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import select
+
+from earlybell.events import Activity, Rejection
+from earlybell.intake.files import ingest_paths
+from earlybell.privacy.erasure import forget_person, scrub
+from earlybell.privacy.export import export_person
+from earlybell.privacy.person import BY_ALERT, BY_STUDENT, find_person, mention_of
+from earlybell.privacy.retention import apply_retention, expired_courses
+from earlybell.producers.publisher import publish
+from earlybell.producers.reading import ReadOptions
+from earlybell.settings import Settings
+from earlybell.store.accounts import grant
+from earlybell.store.casework import Action, Step, act_on_cases, find_cases
+from earlybell.store.database import put
+from earlybell.store.deliveries import Queue
+from earlybell.store.rejections import keep_aside
+from earlybell.store.schema import site
+from earlybell.store.schema.core import metadata
+from earlybell.store.schema.people import course_titles, people
+from earlybell.store.scope import OPERATOR
+from earlybell.store.viewings import record_viewing
+from earlybell.workspace import Workspace
+from tests.outreach.receivers import Mailbox
+from tests.privacy.traces import traces
+from tests.programs import eventually
+from tests.web.term import COURSE, QUIET, term
+
+OTHER_ID, NAME, EMAIL = "moodle-55123", "Quentin Quietly", "quentin.q@example.org"
+MARKS = QUIET, OTHER_ID, NAME, EMAIL, "about their health"
+ROSTER = f"course,student,name,email\n{COURSE},{QUIET},{NAME},{EMAIL}\n"
+
+
+def ingest(workspace, name, text):
+    (path := workspace.settings.data.parent / name).write_text(text)
+    ingest_paths(workspace, [path], ReadOptions(workspace.days, time.time()))
+    workspace.process_journal()
+
+
+def history():
+    now = datetime.now(UTC).isoformat()
+    extra = [
+        {
+            "id": "a",
+            "type": "alias",
+            "time": "2020-01-01T00:00:00Z",
+            "name": QUIET,
+            "ids": [OTHER_ID],
+        },
+        {"id": "b", "type": "activity", "time": now, "course": "OTHER", "student": OTHER_ID},
+        {"id": "c", "type": "mark", "time": now, "course": COURSE, "student": QUIET, "score": 7},
+        {"id": "d", "type": "mark", "time": now, "course": COURSE, "student": "s01", "score": 7},
+    ]
+    return "".join(json.dumps(event) + "\n" for event in [*term(), *extra])
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """Every table that can hold a student holds the quiet one."""
+    with Workspace(Settings(data=tmp_path / "data", **Mailbox().settings)) as workspace:
+        ingest(workspace, "events.jsonl", history())
+        ingest(workspace, "roster.csv", ROSTER)
+        now, queue = time.time(), Queue("email", "test")
+        with workspace.database.writing() as connection:
+            (case,) = find_cases(connection, OPERATOR)
+            step = Step(Action.CONTACTED, "We spoke about their health.")
+            act_on_cases(connection, OPERATOR, [case.id], step, now, 0)
+            mention = None, COURSE, "s01", None, now, "t", "note", None, f"Lives with {QUIET}."
+            put(connection, site.steps, [mention])
+            grant(connection, "mentor", [], [QUIET])
+            record_viewing(connection, now, "mentor", "student page", None, [QUIET, "s01"])
+            queue.schedule_new(connection, now)
+            queue.note_sent(connection, "mentor@example.org", [case.id], now)
+            row = Rejection("file", "marks.csv, line 3", "no mark", f"{NAME},abc".encode())
+            keep_aside(connection, [row], now)
+        yield workspace
+
+
+def test_no_table_with_a_student_or_an_alert_is_overlooked():
+    holding = {
+        name for name, table in metadata.tables.items() if {"student", "alert"} & {*table.c.keys()}
+    }
+    others = {"standings", "cases", "outbox", "remembered"}
+    assert holding == {table.name for table in (*BY_STUDENT, *BY_ALERT)} | others
+
+
+def test_export_then_forget_then_nothing_brings_them_back(workspace, earlybell):
+    held = json.loads(earlybell("export-student", OTHER_ID).stdout)
+    assert {QUIET, OTHER_ID} <= set(held["ids"])
+    assert {*held} >= {"standings", "cases", "outbox", *(t.name for t in (*BY_STUDENT, *BY_ALERT))}
+    assert held["people"] == [{"student": QUIET, "name": NAME, "email": EMAIL}]
+    assert len(held["rejected_input"]) == 2 and "s01" not in json.dumps(held)
+    own, other = held["courses"]
+    clicks = [each for each in term() if each.get("student") == QUIET and "count" in each]
+    assert sum(day["count"] for day in own["activity"]) == sum(each["count"] for each in clicks)
+    assert other["activity"][0]["count"] == 1 and len(own["scores"]) >= 14
+    assert {"fact": "attribute", "name": "region", "value": "Far Isles"}.items() <= next(
+        each for each in own["facts"] if each["fact"] == "attribute"
+    ).items()
+
+    folder, classmate = workspace.settings.data, export_person(workspace.database, "s02")
+    assert "Add --yes" in earlybell("forget", QUIET, status=1).stderr
+    assert traces(folder, MARKS) == set(MARKS)
+    with workspace.database.reading() as connection:
+        person = find_person(connection, OTHER_ID)
+    forget_person(workspace, person)
+    assert traces(folder, [*MARKS, held["cases"][0]["id"], "Far Isles"]) == set()
+    assert export_person(workspace.database, "s02")["courses"] == classmate["courses"]
+    neighbour = export_person(workspace.database, "s01")
+    assert neighbour["steps"][0]["note"] == "Lives with [erased]." and neighbour["rejected_input"]
+
+    ingest(workspace, "events.jsonl", history())
+    ingest(workspace, "roster.csv", ROSTER)
+    click = Activity(id="z", time=datetime.now(UTC), course="NEW", student=OTHER_ID)
+    publish(workspace.log, "lms", [click])
+    workspace.process_journal()
+    scrub(workspace)
+    assert traces(folder, MARKS) == set()
+    assert "Nothing is held" in earlybell("export-student", QUIET, status=1).stderr
+
+
+def test_retention_clears_only_what_is_past_its_period(workspace):
+    now, year = time.time(), 365 * 86_400
+    future = datetime.fromtimestamp(now + year, UTC).date().isoformat()
+    still_running = [
+        {"type": "course", "start": str(datetime.now(UTC).date()), "end": future},
+        {"type": "enrolment", "student": "s01"},
+    ]
+    head = {"time": datetime.now(UTC).isoformat(), "course": "LONG"}
+    lines = [json.dumps(head | {"id": each["type"]} | each) for each in still_running]
+    ingest(workspace, "long.jsonl", "\n".join(lines))
+    with workspace.database.writing() as connection:
+        put(connection, course_titles, [(COURSE, "An old title")])
+        put(connection, people, [("s01", "Stays Enrolled", None)])
+    assert expired_courses(workspace, 30, now) == []
+    assert expired_courses(workspace, 30, now + 40 * 86_400) == ["OTHER"]
+    assert apply_retention(workspace, 30, now + year) == [COURSE, "OTHER"]
+    assert workspace.checkpoints.course_names() == ["LONG"]
+    words = [*MARKS, "An old title", "Stays Enrolled"]
+    assert traces(workspace.settings.data, words) == {"Stays Enrolled"}
+    with workspace.database.reading() as connection:
+        assert not any(connection.execute(select(table)).all() for table in BY_ALERT)
+
+
+def test_nothing_is_cleared_until_a_period_is_set(earlybell):
+    assert "everything is kept" in earlybell("retention", "--yes", status=1).stderr
+
+
+@given(st.text(st.characters(codec="utf-8"), min_size=1, max_size=12))
+def test_an_id_is_found_however_json_writes_it(student):
+    for only_ascii in True, False:
+        line = json.dumps({"student": student}, ensure_ascii=only_ascii)
+        assert mention_of(frozenset([student])).search(line)
+
+
+def test_an_id_is_not_found_inside_a_longer_one():
+    named = mention_of(frozenset(["s1"]))
+    assert [bool(named.search(text)) for text in ("s10", "as1", "user_s1,")] == [False, False, True]
+
+
+def test_on_kafka_a_worker_does_the_erasing(on_kafka):
+    on_kafka.serve("worker")
+    on_kafka("ingest", on_kafka.write("term.jsonl", term()))
+    eventually(lambda: traces(on_kafka.data, [QUIET]) and on_kafka.rows("alerts"))
+    assert "stay in Kafka" in on_kafka("forget", QUIET, "--yes").stderr
+    assert traces(on_kafka.data, [QUIET, "s02"]) == {"s02"}

@@ -1,0 +1,199 @@
+import re
+from urllib.parse import urljoin, urlsplit
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earlybell.store.accounts import disable_account
+from earlybell.store.credentials import Kind
+from earlybell.store.database import Database, put
+from earlybell.store.schema.people import course_tutors
+from earlybell.web.pages.signin import local_path
+from scripts.local_kafka import free_port
+from tests.web.provider import CLIENT, SECRET, Provider, new_key
+from tests.web.school import ADMIN, ART_TUTOR, BIO, BIO_TUTOR, PASSWORD, Served, listening
+
+
+def sign_in(visitor, login=BIO_TUTOR, password=PASSWORD, path="/login"):
+    return visitor.submit(path, login=login, password=password)
+
+
+def is_in(visitor):
+    return visitor.get("/inbox").status_code == 200
+
+
+def test_a_password_leads_back_to_the_page_that_was_wanted(served):
+    visitor = served.nobody()
+    form = visitor.get(f"/course?id={BIO}").headers["location"]
+    answer = sign_in(visitor, f" {BIO_TUTOR.upper()} ", path=form)
+    assert answer.headers["location"] == f"/course?id={BIO}"
+    assert "httponly; samesite=lax" in answer.headers["set-cookie"]
+    assert is_in(visitor)
+
+
+@given(st.text("/\\:@.\t\nab%?"))
+def test_signing_in_never_leads_to_another_site(wanted):
+    path = local_path(wanted).replace("\\", "/").replace("\t", "")  # As browsers read it.
+    assert urlsplit(urljoin("https://school.example/login", path)).netloc == "school.example"
+
+
+def test_a_wrong_password_and_an_unknown_login_look_alike(served):
+    visitor = served.nobody()
+    wrong, unknown = sign_in(visitor, password="x"), sign_in(visitor, "who@example.org")
+    assert wrong.status_code == unknown.status_code == 401
+    assert wrong.text.replace(BIO_TUTOR, "") == unknown.text.replace("who@example.org", "")
+    assert not is_in(visitor)
+
+
+def test_guessing_is_throttled_for_that_login_only(served):
+    statuses = [sign_in(served.nobody(), password="guess").status_code for _ in range(6)]
+    assert statuses == [401] * 5 + [429]
+    assert sign_in(served.nobody()).status_code == 429
+    assert sign_in(served.nobody(), ART_TUTOR).status_code == 303
+
+
+def test_a_client_that_tries_many_logins_is_throttled(served):
+    for number in range(30):
+        served.site.throttle.settle(f"login{number}", "127.0.0.1", succeeded=False)
+    assert sign_in(served.nobody()).status_code == 429
+
+
+def test_signing_out_ends_a_copy_of_the_cookie_too(served):
+    visitor = served.signed_in(BIO_TUTOR)
+    copy = served.nobody(cookies=dict(visitor.cookies))
+    assert is_in(copy)
+    visitor.submit("/logout")
+    assert not is_in(copy)
+
+
+def test_the_first_link_makes_one_administrator_once(tmp_path):
+    with Served(Database(tmp_path)).running() as served:
+        key, spare, visitor = (
+            served.key(Kind.SETUP, ""),
+            served.key(Kind.SETUP, ""),
+            served.nobody(),
+        )
+        assert "first account" in visitor.text("/welcome", key=key)
+        short = visitor.submit("/welcome", key=key, login=ADMIN, password="short")
+        assert short.status_code == 400 and "12 to 256" in short.text
+        visitor.submit("/welcome", key=key, login=ADMIN, password=PASSWORD)
+        for path, advice in ("/inbox", "ingest"), ("/campus", "ingest"), ("/system", "notify test"):
+            assert f"earlybell {advice}" in visitor.text(path)
+        for again, status in (key, 410), (spare, 400):
+            late = served.nobody().submit("/welcome", key=again, login="x", password=PASSWORD)
+            assert late.status_code == status
+
+
+def test_a_new_password_ends_other_sessions(served):
+    here, elsewhere = served.signed_in(BIO_TUTOR), served.signed_in(BIO_TUTOR)
+    new = "another long password"
+    assert here.submit("/account/password", current="wrong", password=new).status_code == 400
+    here.submit("/account/password", current=PASSWORD, password=new)
+    assert is_in(here) and not is_in(elsewhere)
+    assert sign_in(elsewhere).status_code == 401
+    assert sign_in(elsewhere, password=new).status_code == 303
+
+
+def test_a_token_works_until_its_owner_revokes_it_and_is_never_stored(served):
+    tutor = served.signed_in(BIO_TUTOR)
+    page = tutor.submit("/account/tokens", label="script").text
+    token, id_ = re.search(r"eb_token_[\w-]+", page)[0], re.search(r'value="(\w{64})"', page)[1]
+    program = served.nobody(headers={"Authorization": f"Bearer {token}"})
+    served.signed_in(ART_TUTOR).submit("/account/tokens/revoke", token=id_)
+    assert program.get("/api/cases").status_code == 200
+    stored = b"".join(path.read_bytes() for path in served.database.folder.iterdir())
+    assert id_.encode() in stored and token.encode() not in stored
+    tutor.submit("/account/tokens/revoke", token=id_)
+    assert program.get("/api/cases").status_code == 401
+
+
+def test_behind_https_the_cookie_is_for_https_only(database):
+    with Served(database, site_url="https://school.example").running() as served:
+        cookie = served.nobody().get("/login").headers["set-cookie"]
+    assert cookie.startswith("__Host-") and "secure" in cookie
+
+
+def test_the_accounts_command_invites_grants_and_disables(served, earlybell):
+    link = earlybell("accounts", "add", "New@example.org", "--course", BIO).stdout.strip()
+    assert link.startswith("http://127.0.0.1:8000/welcome?key=")
+    visitor = served.nobody()
+    visitor.submit("/welcome", key=link.split("=")[1], password=PASSWORD, login=ADMIN)
+    assert "Biology" in visitor.text("/campus") and visitor.get("/system").status_code == 403
+    token = earlybell("accounts", "token", "new@example.org").stdout.strip()
+    program = served.nobody(headers={"Authorization": f"Bearer {token}"})
+    assert len(program.get("/api/students").json()["items"]) == 50
+    earlybell("accounts", "withdraw", "new@example.org", "--course", BIO)
+    assert program.get("/api/students").json()["items"] == []
+    earlybell("accounts", "disable", "new@example.org")
+    assert not is_in(visitor) and program.get("/api/students").status_code == 401
+    assert "no access" in earlybell("accounts", "invite", "new@example.org", status=1).stderr
+    assert {row["login"]: row["disabled"] for row in earlybell.rows("accounts")}[
+        "new@example.org"
+    ] == "true"
+
+
+@pytest.fixture
+def provider():
+    provider = Provider()
+    with listening(provider.app) as provider.url:
+        yield provider
+
+
+def with_provider(database, issuer):
+    client = {"oidc_client_id": CLIENT, "oidc_client_secret": SECRET}
+    return Served(database, oidc_issuer=issuer, **client).running()
+
+
+def callback(visitor, provider, **claims):
+    """Where the provider sends the browser once this person has signed in there."""
+    provider.claims = claims
+    authorize = visitor.get("/login/sso", params={"next": "/campus"}).headers["location"]
+    return visitor.get(authorize).headers["location"]
+
+
+def test_single_sign_on_admits_a_tutor_whom_the_roster_names(database, provider):
+    with database.writing() as connection:
+        put(connection, course_tutors, [(BIO, "new@example.org")], replace=False)
+    with with_provider(database, provider.url) as served:
+        visitor, stranger = served.nobody(), served.nobody()
+        back = callback(visitor, provider, email="New@example.org", name="Dr New")
+        assert stranger.get(back).status_code == 401 and not is_in(stranger)
+        assert visitor.get(back).headers["location"] == "/campus"
+        page = visitor.text("/campus")
+        assert "Dr New" in page and "Biology" in page and "Drawing" not in page
+
+
+def test_single_sign_on_turns_away_everyone_else(database, provider):
+    with database.writing() as connection:
+        disable_account(connection, ART_TUTOR)
+    with with_provider(database, provider.url) as served:
+        first = served.nobody()
+        first.get(callback(first, provider, sub="bio", email=BIO_TUTOR))
+        assert is_in(first)
+        for claims, why in (
+            ({"email": "student@example.org"}, "not a tutor"),
+            ({"email": ART_TUTOR}, "not a tutor"),
+            ({"email": ADMIN, "email_verified": False}, "not verified"),
+            ({"email": BIO_TUTOR}, "someone else"),
+            ({"name": "No address"}, "oidc_claim"),
+        ):
+            visitor = served.nobody()
+            answer = visitor.get(callback(visitor, provider, **claims))
+            assert answer.status_code == 403 and why in answer.text
+            assert not is_in(visitor)
+
+
+def test_an_id_token_that_is_not_the_providers_for_this_sign_in_is_refused(database, provider):
+    with with_provider(database, provider.url) as served:
+        for wrong in {"aud": "another"}, {"iss": "another"}, {"nonce": "old"}, {"exp": 1}, {}:
+            provider.signing = provider.published if wrong else new_key()
+            visitor = served.nobody()
+            assert visitor.get(callback(visitor, provider, email=ADMIN, **wrong)).status_code == 401
+            assert not is_in(visitor)
+
+
+def test_a_provider_that_is_down_is_named_and_passwords_still_work(database):
+    with with_provider(database, f"http://127.0.0.1:{free_port()}") as served:
+        assert "provider is not answering" in served.nobody().get("/login/sso").text
+        assert sign_in(served.nobody()).status_code == 303
