@@ -81,6 +81,12 @@ async def post_all(port: int, requests: list[bytes], connections: int, status: b
     return time.perf_counter() - started
 
 
+def cpu_seconds(process: int) -> float:
+    """Unlike the time on the clock, it changes little on a busy machine."""
+    user, system = Path(f"/proc/{process}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def measure_gateway(folder: Path, kafka: str | None) -> None:
     data, port, draw = ["--data", str(folder / "data")], free_port(), random.Random(0)
     added = subprocess.run([*EARLYBELL, "sources", "add", "moodle", *data], capture_output=True)
@@ -101,10 +107,10 @@ def measure_gateway(folder: Path, kafka: str | None) -> None:
         return [request(line, statement(draw)) for line in lines]
 
     runs = [
-        ("batches of 100, 8 connections", batches(1000, 100), 8, 100, b"200"),
-        ("batches of 100, 1 connection", batches(300, 100), 1, 100, b"200"),
-        ("single PUTs, 16 connections", puts(8000), 16, 1, b"204"),
-        ("single PUTs, 1 connection", puts(1000), 1, 1, b"204"),
+        ("batches of 100, 8 connections", batches(800, 100), 8, 100, b"200"),
+        ("batches of 100, 1 connection", batches(150, 100), 1, 100, b"200"),
+        ("single PUTs, 16 connections", puts(5000), 16, 1, b"204"),
+        ("single PUTs, 1 connection", puts(500), 1, 1, b"204"),
         ("one batch of 1,000", batches(1, 1000), 1, 1000, b"200"),
         ("one batch of 10,000", batches(1, 10_000), 1, 10_000, b"200"),
     ]
@@ -118,9 +124,13 @@ def measure_gateway(folder: Path, kafka: str | None) -> None:
                 time.sleep(0.1)
             asyncio.run(post_all(port, batches(50, 100), 8, b"200"))  # A warm-up.
             for name, requests, connections, size, status in runs:
+                before = cpu_seconds(gateway.pid)
                 seconds = asyncio.run(post_all(port, requests, connections, status))
+                cpu = (cpu_seconds(gateway.pid) - before) / (len(requests) * size) * 1e6
                 rate = len(requests) * size / seconds
-                print(f"{'Kafka' if kafka else 'journal'}, {name}: {rate:,.0f} statements/s")
+                print(
+                    f"{'Kafka' if kafka else 'journal'}, {name}: {rate:,.0f}/s, {cpu:.0f} µs of CPU"
+                )
         finally:
             gateway.terminate()
 
@@ -171,7 +181,8 @@ def measure_log(folder: Path, name: str, rows_of: Callable[[int], Iterator[list[
         seconds = time.perf_counter() - started
         if f"{rows:,} converted" not in said:
             raise SystemExit(said)
-        print(f"{name}, {rows:,} rows: {seconds:.1f} s, {usage.ru_maxrss / 1024:.0f} MB")
+        cpu, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        print(f"{name}, {rows:,} rows: {seconds:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB")
 
 
 def main() -> None:

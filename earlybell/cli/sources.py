@@ -3,6 +3,7 @@
 import re
 import signal
 import socket
+import sys
 import time
 from typing import Annotated
 
@@ -104,6 +105,7 @@ def gateway(port: Port = None, data: Data = None, kafka: Kafka = None) -> None:
         for job in jobs:
             job.cancel()
 
+    sys.setswitchinterval(0.0005)  # Each write passes between threads many times.
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, lambda *_: None)  # uvicorn raises the signal again once it has stopped.
     with Workspace(settings) as workspace:

@@ -51,8 +51,8 @@ class Receiver:
         for _, chunk in chunks:
             chunk.sightings -= self._sighted
             sighted |= chunk.sightings
-        is_waiting = any(chunk.courseless for _, chunk in chunks)
-        if sighted or is_waiting or now - self._checked > _STALE_AFTER_SECONDS:
+        needs_memory = any(chunk.courseless or chunk.sections for _, chunk in chunks)
+        if sighted or needs_memory or now - self._checked > _STALE_AFTER_SECONDS:
             self._checked = now
             with self._database.reading() as connection:
                 current = edition(connection)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import Literal
 
-from earlybell.events import Alias, AnyEvent, Submission
+from earlybell.events import Alias, AnyEvent, Enrolment, Submission, Withdrawal
 from earlybell.producers.ids import digest
 from earlybell.producers.memory import Memory, Topic
 from earlybell.producers.reading import Chunk
@@ -132,6 +132,8 @@ class Directory:
         self._meet(chunk)
         if chunk.assignments or chunk.courseless:
             self._place_submissions(chunk)
+        if chunk.sections:
+            self._follow_sections(chunk)
         chunk.events[:0], self._aliases = self._aliases, []
         if self.memory.shelf(Topic.COURSE_ID):
             names = {id_: self.course(id_) for id_ in {event.course for event in chunk.events}}
@@ -175,6 +177,23 @@ class Directory:
                 )
                 memory.drop(Topic.WAITING, "", student, id_)
         chunk.assignments, chunk.courseless = {}, []
+
+    def _follow_sections(self, chunk: Chunk) -> None:
+        """A student who leaves one of their sections has not left the course."""
+        memory, needless = self.memory, set()
+        for section, event in sorted(chunk.sections, key=lambda each: each[1].time):
+            if isinstance(event, Enrolment | Withdrawal):
+                place = Topic.SECTION, self.course(event.course), event.student, ""
+                own = set((memory.value(*place) or "").split())
+                own = own | {section} if isinstance(event, Enrolment) else own - {section}
+                memory.put(*place, " ".join(sorted(own)))
+                if own and isinstance(event, Withdrawal):
+                    needless.add(event.id)
+                    chunk.skipped["changes of section"] += 1
+        chunk.events, chunk.sections = (
+            [each for each in chunk.events if each.id not in needless],
+            [],
+        )
 
     def _by_side(self, course: str, key: str) -> list[set[str]]:
         seen = self.namesakes(course).get(key, ())

@@ -17,6 +17,7 @@ class Topic(StrEnum):
     NAME = "name"  # item: where the name was seen.
     ASSIGNMENT = "assignment"  # item: a Canvas assignment; value: its course.
     WAITING = "waiting"  # item: a submission's id; value: its assignment.
+    SECTION = "section"  # value: the ids of their current Canvas enrolments.
     TITLE = "title"  # item: an assessment's title; value: its id.
     OUT_OF = "out of"  # item: an assessment; value: its greatest mark.
     # The last thing that an undated file said:

@@ -71,6 +71,7 @@ class Chunk:
     sightings: set[Sighting] = field(default_factory=set)
     assignments: dict[str, str] = field(default_factory=dict)  # The course of each.
     courseless: list[Submission] = field(default_factory=list)
+    sections: list[tuple[str, AnyEvent]] = field(default_factory=list)  # Enrolments, by their id.
 
 
 class Skip(Exception):

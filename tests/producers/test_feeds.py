@@ -264,3 +264,13 @@ def test_any_damaged_field_gives_valid_events_or_a_reason(damage):
             assert chunk.events or chunk.skipped or chunk.rejections or chunk.courseless
             for event in chunk.events:
                 decoder.decode(encoder.encode(event))
+
+
+def test_a_canvas_student_withdraws_with_their_last_section(reads):
+    def change(minute, section, state):
+        body = {"user_id": "6", "enrollment_id": section, "workflow_state": state}
+        return live_event("enrollment_updated", body, event_time=f"2025-09-15T10:0{minute}:00Z")
+
+    moved = change(3, "1", "deleted"), change(1, "1", "active"), change(2, "2", "active")
+    assert reads(*moved).briefs == ["enrolment 6 12"] * 2
+    assert reads(*moved, change(4, "2", "deleted")).briefs[-1] == "withdrawal 6 12"

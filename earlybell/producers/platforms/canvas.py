@@ -83,6 +83,8 @@ def read_live_event(event: Json, out: Translation) -> None:
 
     score = share(body.get("score"), body.get("points_possible"))
     out.emit(meaning, id_, time, course, student, "canvas", resource, score)
+    if section := canvas_id(body.get("enrollment_id")):
+        out.chunk.sections.append((section, out.chunk.events[-1]))
     others = (metadata.get("user_sis_id"), metadata.get("user_login")) if is_own else ()
     known = [text_of(each)[:LONGEST_ID] for each in (*others, body.get("student_sis_id"))]
     out.chunk.sightings.add(

@@ -241,6 +241,8 @@ class Rosters:
         if is_new or not member.has_left:
             # Whoever a later roster adds is not held to the deadlines before it.
             at = member.joined or (snapshots.outset(course) if is_first or left else None)
+            if at and course in snapshots.renewed:  # One who stays on is in the new run too.
+                at = max(at, snapshots.outset(course))
             if at and left:
                 at = min(at, left - timedelta(seconds=1))
             value = f"{_IN} {digest(sorted(member.attributes.items()))}"

@@ -2,8 +2,12 @@
 
 import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 
 from earlybell.errors import EarlybellError
 from earlybell.intake.receiver import Receiver
@@ -17,13 +21,35 @@ _COUNTS_EVERY_SECONDS = 1
 logger = logging.getLogger(__name__)
 
 
+class _Thread:
+    """Runs jobs in turn. Unlike an executor, it lets the process end while Kafka is down."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+        threading.Thread(target=self._run, name="gateway", daemon=True).start()
+
+    def submit(self, job: Callable[[], None]) -> Future[None]:
+        done: Future[None] = Future()
+        self._jobs.put((job, done))
+        return done
+
+    def _run(self) -> None:
+        while True:
+            job, done = self._jobs.get()
+            if done.set_running_or_notify_cancel():
+                try:
+                    done.set_result(job())
+                except Exception as error:
+                    done.set_exception(error)
+
+
 class Writer:
     def __init__(self, workspace: Workspace) -> None:
         self._receiver, self._patience = (
             Receiver(workspace),
             workspace.settings.gateway_wait_seconds,
         )
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="gateway")
+        self._thread = _Thread()
         self._queue: dict[asyncio.Future[bool], tuple[str, Chunk]] = {}
         self._draining: asyncio.Task[None] | None = None
 
@@ -53,11 +79,11 @@ class Writer:
                 self._thread.submit(self._receiver.save_counts).result(timeout=2)
 
     async def _drain(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._queue:
             batch, self._queue, is_durable = self._queue, {}, True
             try:
-                await loop.run_in_executor(self._thread, self._receiver.receive, [*batch.values()])
+                receive = partial(self._receiver.receive, [*batch.values()])
+                await asyncio.wrap_future(self._thread.submit(receive))
             except Exception as error:  # Whatever it was, the senders must keep their events.
                 logger.error("%d requests could not be written: %s", len(batch), error)
                 is_durable = False
