@@ -4,7 +4,7 @@ OULAD ?= ../shared/data/oulad ../shared/data/oulad-gradebook-only
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: install demo test lint kafka bench starter lock
+.PHONY: install demo test lint kafka bench starter schema lock
 
 install: $(READY)
 
@@ -33,6 +33,9 @@ bench: $(READY)
 
 starter: $(READY)
 	$(BIN)/python -m scripts.make_starter $(OULAD)
+
+schema: $(READY)
+	$(BIN)/python -c 'import json; from earlybell.events import json_schema; print(json.dumps(json_schema(), indent=1))' > docs/event.schema.json
 
 # Torch's GPU libraries are left out: which of them it needs depends on the build.
 lock:

@@ -80,7 +80,7 @@ class Workload:
             course.save(checkpoint, stale=False)
         workspace.checkpoints.save(lease, checkpoint, (), time.time())
         close_days(workspace, load_starter(), dict.fromkeys(self.courses, self.day - 1))
-        workspace.process_journal()
+        workspace.rescore()
 
     def _about(self, enrolment: int, name: str, instant: float) -> dict:
         return {

@@ -16,6 +16,11 @@ from earlybell.streams.worker import Worker
 
 BUFFERED_BATCHES = 32
 
+# A new cluster says this until it has made its offsets topic, and the client asks again.
+logging.getLogger("aiokafka.consumer.group_coordinator").addFilter(
+    lambda record: "GroupCoordinatorNotAvailable" not in record.getMessage()
+)
+
 
 class _Untouched(codecs.Codec):
     def loads(self, s: bytes) -> Any:
