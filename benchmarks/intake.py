@@ -107,9 +107,10 @@ def measure_gateway(folder: Path, kafka: str | None) -> None:
         return [request(line, statement(draw)) for line in lines]
 
     runs = [
-        ("batches of 100, 8 connections", batches(800, 100), 8, 100, b"200"),
+        ("batches of 100, 32 connections", batches(800, 100), 32, 100, b"200"),
+        ("batches of 100, 8 connections", batches(400, 100), 8, 100, b"200"),
         ("batches of 100, 1 connection", batches(150, 100), 1, 100, b"200"),
-        ("single PUTs, 16 connections", puts(5000), 16, 1, b"204"),
+        ("single PUTs, 32 connections", puts(5000), 32, 1, b"204"),
         ("single PUTs, 1 connection", puts(500), 1, 1, b"204"),
         ("one batch of 1,000", batches(1, 1000), 1, 1000, b"200"),
         ("one batch of 10,000", batches(1, 10_000), 1, 10_000, b"200"),
