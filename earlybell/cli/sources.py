@@ -2,7 +2,6 @@
 
 import re
 import signal
-import socket
 import sys
 import time
 from typing import Annotated
@@ -98,7 +97,6 @@ def gateway(port: Port = None, data: Data = None, kafka: Kafka = None) -> None:
 
     async def run(workspace: Workspace) -> None:
         listener = listen(settings.host, settings.port)
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or replies wait 40 ms.
         jobs = [asyncio.create_task(job) for job in mount_gateway(web, workspace)]
         say(f"The gateway is at http://{settings.host}:{listener.getsockname()[1]}. Ctrl-C stops.")
         await serve_http(web, listener)
