@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy.stats import median_abs_deviation, norm
 from sklearn.model_selection import StratifiedKFold
 
 from earlybell.errors import EarlybellError
 from earlybell.evaluation.figures import class_figures, mean_figures, score_figures
 from earlybell.evaluation.preparation import Preparation, table_patterns
-from earlybell.models.inputs import BANDS, Examples
+from earlybell.models.inputs import BANDS, Examples, Prediction
+from earlybell.models.interface import Model, pass_or_fail
 from earlybell.models.lineup import GENERAL, NETWORKS, make_model
 from earlybell.models.measures import timed
 
@@ -135,6 +137,7 @@ def compare(
             model = make_model(name, effort * 2, deadline_channel=-1)
             train_seconds = timed(model.fit, examples)[1]
             said, test_seconds = timed(model.predict, unseen)
+            said = _with_the_scores_verdict(said, model, examples)
             figures = class_figures(target.classes[tested], said.classes)
             figures |= {"train_seconds": train_seconds, "test_seconds": test_seconds}
             parts[name].append(figures | score_figures(target.scores[tested], said.scores))
@@ -151,6 +154,18 @@ def compare(
     return Comparison(
         target, folds, [{"model": name, **mean_figures(own)} for name, own in parts.items()], claims
     )
+
+
+def _with_the_scores_verdict(said: Prediction, model: Model, taught: Examples) -> Prediction:
+    """With a pass mark, the predicted score is a second opinion on the class."""
+    if taught.class_count != 2 or np.isnan(said.scores).any():
+        return said
+    cut = (taught.scores[taught.failed].max() + taught.scores[~taught.failed].min()) / 2
+    spread = median_abs_deviation(
+        model.predict(taught.inputs).scores - taught.scores, scale="normal"
+    )
+    fails = norm.cdf(cut, said.scores, spread + 1e-9)
+    return said._replace(classes=pass_or_fail((said.risk + fails) / 2).classes)
 
 
 def _claim(deep: str, other: str, wrong: dict[str, np.ndarray]) -> Claim:

@@ -16,7 +16,6 @@ from earlybell.streams.alerts.caseload import Caseload
 from earlybell.streams.alerts.reasons import Judge
 from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.history.course import History
-from earlybell.streams.history.facts import WHOLE_CLASS
 from earlybell.streams.history.runs import FOREVER
 
 QUIET_COURSE_DAYS = 28  # A course with no end date is not scored after this long with no event.
@@ -46,6 +45,7 @@ class Baseline:
     lift: np.ndarray  # By row: the blend's logit less the quick one.
     usual_lift: float
     next_deadline: float
+    is_behind: bool = False  # Facts or students have come since its day.
 
 
 class Course:
@@ -94,11 +94,14 @@ class Course:
         usual = float(lifts.mean()) if len(lifts) else blend.offset(self.name)
         lift = np.full(len(cohort.summary), usual)
         lift[cohort.rows] = lifts
-        self.baseline = Baseline(cohort, blend.version, lift, usual, next_deadline=0.0)
+        history, end = self.history, self.history.days.end(cohort.day)
+        self.baseline = Baseline(cohort, blend.version, lift, usual, cohort.work.next_deadline(end))
         self.head.model, self.all_changed = blend.version, True
-        history = self.history  # The cohort has seen these changes.
+        # Of the changes that the standings wait for, keep those that the cohort has not seen.
         history.clicked = {day: rows for day, rows in history.clicked.items() if day > cohort.day}
-        history.told.discard(WHOLE_CLASS)
+        history.told = set()
+        has_newcomers = history.latest > end and not cohort.roster.member.all()
+        self.baseline.is_behind = has_newcomers or history.facts.newest() > end
 
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
         self.history.save(checkpoint, self.head.closed)

@@ -38,13 +38,6 @@ class Changes:
     out: Checkpoint
 
 
-def deadline_passed(course: Course, rules: Rules, now: float) -> bool:
-    baseline = course.baseline
-    return baseline is not None and baseline.next_deadline <= _due_by(
-        course, baseline.cohort.day, rules, now
-    )
-
-
 def take_changes(course: Course, rules: Rules, now: float, out: Checkpoint) -> Changes:
     history, clicks = course.history, course.history.clicks
     day = _baseline_day(course, rules, now)
@@ -56,14 +49,15 @@ def take_changes(course: Course, rules: Rules, now: float, out: Checkpoint) -> C
         or WHOLE_CLASS in history.told
         or len(late) > REBUILD_SHARE * len(history.students)
     ):
-        baseline = _rebuild(course, day, rules)
+        baseline, late = _rebuild(course, day, rules), set()
     changed = set[int]().union(history.told - {WHOLE_CLASS}, *history.clicked.values())
     cohort, urgent = baseline.cohort, history.marked
     is_new = any(row >= len(cohort.summary) or not cohort.roster.member[row] for row in changed)
-    if late or is_new or history.told or deadline_passed(course, rules, now):
-        before, due_by = cohort.summary, _due_by(course, day, rules, now)
+    due_by = _due_by(course, day, rules, now)
+    if late or is_new or history.told or baseline.is_behind or baseline.next_deadline <= due_by:
+        before = cohort.summary
         cohort.catch_up(np.fromiter(late, np.intp), max(now, due_by), due_by)
-        baseline.next_deadline = cohort.work.next_deadline(due_by)
+        baseline.next_deadline, baseline.is_behind = cohort.work.next_deadline(due_by), False
         grown = len(cohort.summary) - len(baseline.lift)
         baseline.lift = np.pad(baseline.lift, (0, grown), constant_values=baseline.usual_lift)
         missed = cohort.summary[: len(before), Column.MISSED] - before[:, Column.MISSED]

@@ -24,6 +24,8 @@ from earlybell.streams.partition import Partition
 from earlybell.streams.rescoring import Changes, rescore
 
 CHECKPOINT_SECONDS = 5.0
+CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
+IDLE_SECONDS = 5.0
 QUIET_SECONDS = 1.0
 BACKLOG_SECONDS = 1.0
 RESCORE_SECONDS = 0.1  # At a time, after which other work gets a turn.
@@ -110,6 +112,8 @@ class Worker:
             return
         self._dropping_since.pop(batch.partition, None)
         partition, claim.busy = claim.partition, True
+        if not partition.has_unsaved:
+            claim.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
         for _ in partition.apply(batch.messages):
             await asyncio.sleep(0)
         if partition.strays:
@@ -127,9 +131,12 @@ class Worker:
     def tick(self) -> None:
         """Rescore what changed, in one call for all partitions, and save what is due."""
         now = self.clock()
-        for claim in self.claims.values():
-            # Kafka's own markers can leave a lag that no message will ever clear.
-            claim.backlog &= now - claim.applied_at < CHECKPOINT_SECONDS or self._any_busy()
+        if all(
+            not claim.busy and now - claim.applied_at > IDLE_SECONDS
+            for claim in self.claims.values()
+        ):
+            for claim in self.claims.values():
+                claim.backlog = False  # Kafka's own markers leave a lag that no message clears.
         free = [claim for claim in self.claims.values() if not claim.busy]
         self._rescore([claim for claim in free if not claim.backlog], now)
         for claim in free:
@@ -175,9 +182,6 @@ class Worker:
         for claim in self.claims.values():
             claim.to_refresh.update(claim.partition.shelf.courses)
 
-    def _any_busy(self) -> bool:
-        return any(claim.busy for claim in self.claims.values())
-
     def _is_home(self, number: int) -> Callable[[str], bool]:
         return lambda course: self.log.partition_of(course) == number
 
@@ -220,7 +224,8 @@ class Worker:
     def _save_if_due(self, claim: Claim) -> None:
         now, partition = self.clock(), claim.partition
         quiet = not claim.backlog and now - max(claim.applied_at, claim.saved_at) >= QUIET_SECONDS
-        overdue = now - claim.saved_at >= CHECKPOINT_SECONDS
+        period = CHECKPOINT_SECONDS_IN_BACKLOG if claim.backlog else CHECKPOINT_SECONDS
+        overdue = now - claim.saved_at >= period
         if partition.has_decisions or (partition.has_unsaved and (quiet or overdue)):
             self._save(claim)
 

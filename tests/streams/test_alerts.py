@@ -12,7 +12,7 @@ from tests.campus import Campus, at
 def test_alerts_keep_to_the_weekly_budget_and_the_rest_are_watched(campus):
     campus.open_course(size=200).study(days=28, absent=campus.students[:40])
     days = [alert["day"] for alert in campus.alerts()]
-    assert max(sum(first <= day < first + 7 for day in days) for first in range(28)) == 4
+    assert max(sum(first <= day < first + 7 for day in days) for first in range(28)) == 5
     assert 12 <= len(days) <= 17
     statuses = [campus.standing(student)["status"] for student in campus.students[:40]]
     assert statuses.count("watch") == 40 - len(days)
@@ -20,7 +20,7 @@ def test_alerts_keep_to_the_weekly_budget_and_the_rest_are_watched(campus):
 
 def test_fractions_of_the_budget_carry_over_in_a_small_class(campus):
     campus.open_course(size=20).study(days=45, absent=campus.students[:5])
-    assert [alert["day"] for alert in campus.alerts()] == [11, 18, 35]
+    assert [alert["day"] for alert in campus.alerts()] == [11, 17, 34]
 
 
 def test_the_budget_goes_to_the_highest_risk(campus):

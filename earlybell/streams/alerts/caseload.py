@@ -8,6 +8,8 @@ from msgspec import Struct
 REST_DAYS = 14  # After a case closes, before the same student can be raised again.
 RECOVERY_SHARE_OF_FLOOR = 0.7
 LEAST_WEEKLY_LIMIT = 2
+WEEKS_SAVED = 3  # A term's first weeks give little to act on, and its first deadline a lot.
+CATCH_UP = 1.25  # How much faster than it is earned the budget may be spent.
 
 
 @dataclass(frozen=True)
@@ -27,28 +29,27 @@ class Case(Struct, array_like=True):
 
 
 class Caseload(Struct, array_like=True):
-    credit: float | None = None
+    credit: float = 1.0
     limit: int = 0  # On alerts in any seven days.
     raised: list[int] = []  # The days of the latest alerts.
     cases: dict[int, Case] = {}  # By row.
     resting: dict[int, int] = {}  # By row, until a day.
 
     def earn(self, policy: Policy, class_size: int) -> None:
-        """Add a day's share of the weekly budget. Fractions carry over; a quiet month does not."""
+        """Add a day's share of the weekly budget. What is not spent carries over, for a while."""
         weekly = policy.budget * class_size
-        self.limit = max(LEAST_WEEKLY_LIMIT, math.ceil(weekly))
-        earned = max(1.0, weekly) if self.credit is None else self.credit + weekly / 7
-        self.credit = min(earned, self.limit + weekly / 7)
+        self.limit = max(LEAST_WEEKLY_LIMIT, math.ceil(CATCH_UP * weekly))
+        self.credit = min(self.credit + weekly / 7, max(LEAST_WEEKLY_LIMIT, WEEKS_SAVED * weekly))
 
     def affordable(self, day: int) -> int:
         self.raised = [raised for raised in self.raised if raised > day - 7]
-        return max(0, min(int((self.credit or 0) + 1e-9), self.limit - len(self.raised)))
+        return max(0, min(int(self.credit + 1e-9), self.limit - len(self.raised)))
 
     def may_raise(self, row: int, day: int) -> bool:
         return row not in self.cases and self.resting.get(row, 0) < day
 
     def open(self, row: int, day: int, case: Case) -> None:
-        self.credit = (self.credit or 0) - 1
+        self.credit -= 1
         self.raised.append(day)
         self.cases[row] = case
 

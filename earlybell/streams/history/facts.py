@@ -66,6 +66,9 @@ class Facts:
         rows = self._merged(found.rows)
         return found if rows is found.rows else found._replace(rows=rows)
 
+    def newest(self) -> float:
+        return max((float(found.times[-1]) for found in self.unmerged().values()), default=0.0)
+
     def unmerged(self) -> dict[int, Found]:
         """By kind, under the rows that they came with."""
         if self._sorted_up_to < len(self._unsaved):
