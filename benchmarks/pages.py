@@ -139,13 +139,12 @@ def scored(client: httpx2.Client) -> np.ndarray:
 def measure(workspace: Workspace, courses: list[SimulatedCourse], rate: int, rounds: int) -> None:
     port, stop = free_port(), threading.Event()
     url = f"http://127.0.0.1:{port}"
-    server = subprocess.Popen(
-        [sys.executable, "-m", "earlybell", "serve", "--port", str(port)],
-        env=environment(workspace),
-        stderr=subprocess.DEVNULL,
-    )
+    command = [sys.executable, "-m", "earlybell", "serve", "--port", str(port)]
+    server = subprocess.Popen(command, env=environment(workspace))
     try:
-        while server.poll() is None:
+        while True:
+            if server.poll() is not None:
+                sys.exit("The server did not start.")
             with suppress(httpx2.TransportError):
                 if httpx2.get(f"{url}/health").is_success:
                     break

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, func, insert, select, union, update
 
 from earlybell.errors import EarlybellError
 from earlybell.store.database import put
+from earlybell.store.records import RESOLVED
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import (
     course_titles,
@@ -22,7 +23,6 @@ from earlybell.store.schema.people import (
 from earlybell.store.schema.site import accounts, handling, steps
 from earlybell.store.scope import Condition, Viewer
 
-RESOLVED = "resolved by a tutor"
 MAX_NOTE = 4000
 MAX_SNOOZE_DAYS = 180
 HANDLED_CASES = cases.outerjoin(handling, handling.c.alert == cases.c.id)

@@ -16,6 +16,7 @@ from earlybell.store.checkpoints import Checkpoints
 from earlybell.streams.course import Course
 from earlybell.streams.features.activity import recent_clicks
 from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.summary import Column
 
 DAYS_SHOWN = 28
 USUAL_OF_WEEKS = 4
@@ -86,6 +87,12 @@ class Classroom:
     def knows(self, student: str) -> bool:
         """A new student's standing is stored a few seconds before their state."""
         return student in self._history.students
+
+    def average_mark(self, student: str) -> float | None:
+        if not self.knows(student):
+            return None
+        own = self._cohort.summary[self._history.students[student]]
+        return float(own[Column.MARK]) if own[Column.MARKS] else None
 
     def deadlines(self) -> tuple[Deadline | None, Deadline | None]:
         """The latest that has passed, and the next."""

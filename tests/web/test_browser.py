@@ -1,0 +1,185 @@
+"""The pages in Chromium."""
+
+import json
+import re
+import shutil
+import signal
+from datetime import UTC, datetime
+
+import httpx2
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+from standardwebhooks import Webhook
+
+from earlybell.store.credentials import Kind
+from earlybell.web.rendering import link
+from tests.outreach.receivers import SECRET, Mailbox, Receiver
+from tests.privacy.traces import traces
+from tests.programs import eventually, require_programs
+from tests.web.school import ADMIN, ART, BIO, BOTH, PASSWORD
+from tests.web.term import COURSE, term
+
+QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+TUTOR, STUDENT, NAME = "tutor@example.org", "wobbly-90210", "Wendy <script>Wobble</script>"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser(pristine):
+    """The school is made first: its agents cannot run inside Playwright's event loop."""
+    require_programs("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_FLAGS)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test if a script fails, or the policy has to block anything."""
+    errors = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error.message))
+        page.on("console", lambda said: "Policy" in said.text and errors.append(said.text))
+        yield page
+    assert errors == []
+
+
+def findings(page):
+    """What axe finds, of any gravity, and whether the page is wider than the screen."""
+    found = [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]]
+    too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    return found + ["too wide"] * too_wide
+
+
+def first_link(process):
+    return eventually(lambda: re.search(r"http\S+/welcome\S+", process.output.read_text()))[0]
+
+
+def test_from_a_posted_event_to_a_live_alert_to_a_closed_case(page, earlybell):
+    events = [
+        each | ({"student": STUDENT} if each.get("student") == "s00" else {})
+        for each in term(quiet=False)
+    ]
+    roster = ["course,student,name,tutor_email", f"{COURSE},{STUDENT},{NAME},{TUTOR}"]
+    with Mailbox().running() as mailbox, Receiver() as receiver:
+        earlybell.settings |= mailbox.settings | {"webhooks": json.dumps({"sis": receiver.webhook})}
+        earlybell.settings["alert_floor"] = 0.7
+        server = earlybell.serve()
+        earlybell("ingest", earlybell.write("term.jsonl", events), earlybell.write("r.csv", roster))
+        source = earlybell("sources", "add", "lms").stdout
+        token = {"Authorization": "Bearer " + re.search(r"[\w-]{32,}", source)[0]}
+        invitation = earlybell("accounts", "add", TUTOR, "--course", COURSE).stdout.strip()
+        assert httpx2.get(first_link(server)).status_code == 200
+        assert httpx2.get(f"{server.url}/api/cases", headers=token).status_code == 401
+
+        page.goto(invitation.replace("http://127.0.0.1:8000", server.url))
+        assert findings(page) == []
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("No open cases")).to_be_visible()
+        assert findings(page) == []
+
+        mark = {"id": "low", "type": "mark", "time": datetime.now(UTC).isoformat()}
+        mark |= {"course": COURSE, "student": STUDENT, "assessment": "Essay", "score": 0.05}
+        httpx2.post(f"{server.url}/events", json=mark, headers=token).raise_for_status()
+        expect(page.locator("#cases li.new")).to_contain_text("Scored 5% in Essay")
+        expect(page.get_by_role("status")).to_contain_text("1 student may be worth a conversation")
+        eventually(lambda: mailbox.mail and receiver.taken)
+    assert mailbox.recipients == [TUTOR]
+    assert Webhook(SECRET).verify(*receiver.taken[0])["data"]["student"] == STUDENT
+
+    page.get_by_role("link", name=NAME).press("Enter")
+    page.get_by_text("Draft a message").press("Enter")
+    page.locator("#draft").fill("Shall we talk? A & B")
+    assert page.locator("#send-draft").get_attribute("href").endswith("talk%3F%20A%20%26%20B")
+    page.get_by_label("Note").fill("Rang her.\n<b>Ill</b> last week.")
+    page.get_by_role("button", name="Mark as contacted").press("Enter")
+    expect(page.locator(".note")).to_have_text("Rang her.\n<b>Ill</b> last week.")
+    page.get_by_role("button", name="Resolved").press("Enter")
+    expect(page.get_by_role("heading", name="No open case")).to_be_visible()
+    assert findings(page) == []
+    page.get_by_role("link", name="Inbox").click()
+    expect(page.get_by_text("No open cases")).to_be_visible()
+    assert earlybell.rows("alerts")[0]["closed_because"].startswith("resolved")
+
+    assert traces(earlybell.data, [STUDENT, NAME]) == {STUDENT, NAME}
+    earlybell("forget", STUDENT, "--yes")
+    assert traces(earlybell.data, [STUDENT, NAME, "Rang her"]) == set()
+    server.send_signal(signal.SIGTERM)  # With the inbox's stream still open.
+    assert server.wait(60) == 0 and "ERROR" not in server.output.read_text()
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
+def test_every_page_is_accessible_and_loads_nothing_from_elsewhere(page, served, width, scheme):
+    asked = set()
+    page.on("request", lambda request: asked.add(request.url))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    for path in (
+        *("/login", link("/welcome", key=served.key(Kind.DEMO, ADMIN))),
+        *(link("/student", id=BOTH), link("/course", id=ART), link("/course", id="unknown")),
+        *("/campus", "/follow-up", "/system", "/access-log", "/account"),
+    ):
+        page.goto(served.url + path)
+        assert findings(page) == [], path
+    assert all(url.startswith(served.url) for url in asked)
+
+
+def test_an_inbox_keeps_its_focus_as_it_changes_and_empties_when_the_session_ends(page, served):
+    page.goto(served.url + link("/welcome", key=served.key(Kind.DEMO, ADMIN)))
+    name = page.get_by_role("link", name="Twocourse")
+    name.focus()
+    step = f"/api/cases/{served.case(BIO, BOTH).id}/steps"
+    served.caller(ADMIN).post(step, json={"action": "contacted"})
+    served.now += 1
+    expect(page.get_by_text("Contacted today")).to_be_visible()
+    expect(name).to_be_focused()
+    served.now += 13 * 3600
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_a_lone_teachers_report_is_one_file_that_works_by_itself(page, earlybell):
+    log = ["Time,User full name,Event context,Component,Event name,Description"]
+    for each in term():
+        if each["type"] == "activity":
+            when, name = datetime.fromisoformat(each["time"]), f"Pupil {each['student']}"
+            number = re.search(r"\d+", each["student"])[0]
+            said = f"The user with id '1{number}' viewed the course with id '7'."
+            log.append(f'"{when:%d/%m/%y, %H:%M}",{name},Course: Biology,System,Course viewed,{said}')
+    book = ["First name,Last name,ID number,Assignment: Essay (Percentage)"]
+    book += [f"Pupil,s{number:02d},,{60 + number // 2} %" for number in range(60)]
+    files = earlybell.write("log.csv", log), earlybell.write("grades.csv", book)
+    done = earlybell("report", *files, "--course", "Biology", "--date-order", "dmy")
+    assert not earlybell.data.exists()
+
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto((earlybell.folder / done.stdout.strip()).as_uri())
+    rows = page.locator("#list tbody tr:visible")
+    expect(rows).to_have_count(61)
+    expect(rows.filter(has_text="Pupil quiet")).to_contain_text("Stopped: no activity")
+    assert findings(page) == [] and len(asked) == 1
+    page.get_by_label("Name or id").fill("QUIET pupil")
+    expect(rows).to_have_count(1)
+
+
+def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell, monkeypatch):
+    opened = earlybell.folder / "opened"
+    opener = earlybell.write("browser", ["#!/bin/sh", f'echo "$1" > {opened}'])
+    opener.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(opener))
+    with Receiver() as receiver:
+        earlybell.settings["webhooks"] = json.dumps({"real": receiver.webhook})
+        demo = earlybell.serve("demo")
+        address = eventually(lambda: opened.exists() and opened.read_text().strip())
+        page.goto(address)
+        expect(page.get_by_text("None of these people is real")).to_be_visible()
+        expect(page.locator("#cases .people > li").first).to_contain_text("Raised")
+        assert httpx2.get(address).status_code == 410
+        assert httpx2.get(first_link(demo)).headers["location"] == "/inbox"
+        page.get_by_role("link", name="System").click()
+        expect(page.get_by_text("ROC AUC").first).to_be_visible()
+        expect(page.locator(".figure b").first).not_to_have_text("0.0")
+        demo.terminate()
+        assert demo.wait(60) == 0 and not receiver.taken
