@@ -36,7 +36,7 @@ from earlybell.workspace import Workspace
 from scripts.local_kafka import free_port
 
 SOURCE = "benchmark"
-WARM_UP_SECONDS = 30
+WARM_UP_SECONDS = 120
 ROUND_SECONDS = 6  # Longer than any of the site's caches, so that no page is served from one.
 
 
@@ -133,7 +133,19 @@ def scored(client: httpx2.Client) -> np.ndarray:
         r"score_seconds_count",
         rf'events_total\{{result="applied",source="{SOURCE}"\}}',
     )
-    return np.array([float(re.findall(rf"{each} (\S+)", text)[0]) for each in patterns])
+    return np.array([sum(map(float, re.findall(rf"{each} (\S+)", text))) for each in patterns])
+
+
+def warm_up(client: httpx2.Client) -> None:
+    """After a start, the agents read every course back before they keep pace."""
+    started = time.time()
+    while time.time() - started < WARM_UP_SECONDS:
+        before = scored(client)
+        time.sleep(5)
+        quick, messages, _ = scored(client) - before
+        if quick > messages / 2:
+            return
+    print("The agents never caught up, so the pages are timed while they are saturated.")
 
 
 def measure(workspace: Workspace, courses: list[SimulatedCourse], rate: int, rounds: int) -> None:
@@ -150,8 +162,8 @@ def measure(workspace: Workspace, courses: list[SimulatedCourse], rate: int, rou
                     break
             time.sleep(0.5)
         threading.Thread(target=keep_clicking, args=(workspace, courses, rate, stop)).start()
-        time.sleep(WARM_UP_SECONDS)
         admin = sign_in(workspace, url, "administrator", [])
+        warm_up(admin)
         tutor = sign_in(workspace, url, "tutor", [course.name for course in courses[:5]])
         before, started = scored(admin), time.time()
         taken = time_pages(admin, tutor, courses, rounds)
@@ -165,7 +177,7 @@ def measure(workspace: Workspace, courses: list[SimulatedCourse], rate: int, rou
         print(f"| {name} | {np.median(times):.0f} | {max(times):.0f} |")
     print(
         f"\nMeanwhile {events / (time.time() - started):,.0f} events a second were applied, "
-        f"and {quick / messages:.1%} of messages were scored within 250 ms."
+        f"and {quick / max(1, messages):.1%} of messages were scored within 250 ms."
     )
 
 

@@ -1,4 +1,4 @@
-"""Puts the agents, the gateway, the site and delivery on one event loop."""
+"""Puts the agents, the gateway, the site and delivery in one process."""
 
 import asyncio
 import signal
@@ -13,7 +13,7 @@ from earlybell.privacy.retention import keep_to_retention
 from earlybell.store.accounts import administrators
 from earlybell.store.credentials import LINK_DAYS, Kind, issue, revoke_all
 from earlybell.streams.service import Job, Service
-from earlybell.web.app import http_app, listen, serve_http
+from earlybell.web.app import http_app, listen, serve_http, serve_http_aside
 from earlybell.web.context import Site
 from earlybell.web.gateway import mount_gateway
 from earlybell.web.site import site_app
@@ -59,15 +59,14 @@ class Server:
             simulated=bool(simulation),
         )
         couriers = [Courier(database, each) for each in destinations_of(settings, self.address)]
-
-        async def run() -> None:
-            jobs = mount_gateway(self._app, workspace)
-            self._app.mount("/", site_app(site))
-            jobs += [site.vitals.keep_sampling(), *map(keep_delivering, couriers)]
-            if settings.retention_days:
-                jobs.append(keep_to_retention(workspace, settings.retention_days))
-            if simulation:
-                jobs.append(simulation())
-            await self._service.run(serve_http(self._app, self._listener, site.stopping.set), *jobs)
-
-        asyncio.run(run())
+        with_http = [*mount_gateway(self._app, workspace), site.vitals.keep_sampling()]
+        self._app.mount("/", site_app(site))
+        jobs = [
+            serve_http_aside(self._app, self._listener, with_http, site.stopping.set),
+            *map(keep_delivering, couriers),
+        ]
+        if settings.retention_days:
+            jobs.append(keep_to_retention(workspace, settings.retention_days))
+        if simulation:
+            jobs.append(simulation())
+        asyncio.run(self._service.run(*jobs))

@@ -11,7 +11,7 @@ from earlybell.errors import EarlybellError
 from earlybell.events import Forget
 from earlybell.log.journal import Journal
 from earlybell.log.messages import CLOCK_SOURCE
-from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, mention_of
+from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person
 from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
 from earlybell.store.identities import add_forgotten, read_forgotten
@@ -21,7 +21,6 @@ from earlybell.store.schema.site import steps
 from earlybell.workspace import Workspace
 
 PATIENCE_SECONDS = 60
-SHORTEST_ID_IN_NOTES = 5  # "12" in a note is more likely a date than a student.
 
 
 def forget_person(workspace: Workspace, person: Person) -> None:
@@ -68,10 +67,8 @@ def _erase_rows(connection: Connection, person: Person) -> None:
     for table in outbox, *BY_ALERT, *BY_STUDENT:
         connection.execute(delete(table).where(person.rows_in(table)))
     intake_privacy.erase(connection, person.ids)
-    telling = {id_ for id_ in person.ids if len(id_) >= SHORTEST_ID_IN_NOTES} | person.emails
-    if telling:
-        named = mention_of(frozenset(telling))
-        for id_, note in connection.execute(select(steps.c.id, steps.c.note)).all():
-            if named.search(note):
-                redacted = named.sub("[erased]", note)
-                connection.execute(update(steps).where(steps.c.id == id_).values(note=redacted))
+    named = person.plain_mention()
+    for id_, note in connection.execute(select(steps.c.id, steps.c.note)).all():
+        if named.search(note):
+            redacted = named.sub("[erased]", note)
+            connection.execute(update(steps).where(steps.c.id == id_).values(note=redacted))

@@ -19,6 +19,7 @@ from earlybell.store.schema.site import attempts, handling, notices, steps, view
 from earlybell.store.scope import Condition
 from earlybell.streams.history.course import stored_students
 
+SHORTEST_TELLING_ID = 5
 BY_STUDENT = people, personal_tutors, steps, viewings
 BY_ALERT = handling, attempts, notices
 
@@ -44,12 +45,19 @@ class Person:
         ]
 
     def rejected_input(self, connection: Connection) -> list[KeptAside]:
-        named = mention_of(self.ids | self.emails | self.names)
+        named, plainly = mention_of(self.ids | self.emails | self.names), self.plain_mention()
         return [
             kept
             for kept in kept_aside(connection)
-            if named.search(f"{kept.place} {kept.reason} {kept.text.decode(errors='replace')}")
+            if named.search(kept.text.decode(errors="replace"))
+            or plainly.search(f"{kept.place} {kept.reason}")
         ]
+
+    def plain_mention(self) -> re.Pattern[str]:
+        """For prose, where "12" is more likely a date or a line than a student."""
+        return mention_of(
+            self.emails | {id_ for id_ in self.ids if len(id_) >= SHORTEST_TELLING_ID}
+        )
 
 
 def find_person(connection: Connection, student: str) -> Person:
@@ -80,5 +88,5 @@ def mention_of(words: frozenset[str]) -> re.Pattern[str]:
         *(form.replace("/", "\\/") for form in escaped),
         *(quote(word, safe="") for word in words),
     }
-    choices = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+    choices = "|".join(map(re.escape, sorted(forms, key=len, reverse=True))) or "(?!)"
     return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.IGNORECASE)

@@ -25,6 +25,7 @@ from earlybell.streams.history.course import stored_students
 from earlybell.workspace import Workspace
 
 EVERY_SECONDS = 6 * 3600
+_IDS_TO_A_STATEMENT = 1000
 
 logger = logging.getLogger(__name__)
 
@@ -102,10 +103,10 @@ def _clear_rows(
         connection.execute(delete(table).where(among(table.c.course, every_name)))
     for name in names:
         intake_privacy.clear_course(connection, name)
-    if gone := leaving - staying:
+    if gone := sorted(leaving - staying):
         for table in set(BY_STUDENT) - {viewings}:
             connection.execute(delete(table).where(among(table.c.student, gone)))
-        for id_ in gone:
-            intake_privacy.erase(connection, [id_])
+        for start in range(0, len(gone), _IDS_TO_A_STATEMENT):
+            intake_privacy.erase(connection, gone[start : start + _IDS_TO_A_STATEMENT])
         theirs = aliases.c.of == "student", among(aliases.c.name, gone)
         connection.execute(delete(aliases).where(*theirs))

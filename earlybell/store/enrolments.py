@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Integer, Row, case, cast, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Integer, case, cast, exists, func, select
 
 from earlybell.days import iso
 from earlybell.store.casework import HANDLED_CASES, ITS_STANDING
@@ -55,6 +55,18 @@ class Enrolment(NamedTuple):
     @property
     def calibrated(self) -> bool:
         return is_calibrated(self.model)
+
+
+class CourseSummary(NamedTuple):
+    course: str
+    enrolled: int
+    high: int
+    raised: int
+    active: int  # In its last seven days.
+    as_of: int
+    title: str
+    open: int
+    waiting: int  # Open cases with no contact yet.
 
 
 class ClassRisks:
@@ -135,9 +147,7 @@ def course_title(connection: Connection, course: str) -> str:
     return connection.scalar(query) or course
 
 
-def course_summaries(
-    connection: Connection, viewer: Viewer, *conditions: Condition
-) -> list[Row[Any]]:
+def course_summaries(connection: Connection, viewer: Viewer) -> list[CourseSummary]:
     """A row a course, those with most cases awaiting a first contact first."""
     own = standings.c
     classes = (
@@ -149,7 +159,7 @@ def course_summaries(
             func.count().filter(own.last_active > own.as_of - 7, own.enrolled).label("active"),
             func.max(own.as_of).label("as_of"),
         )
-        .where(viewer.teaches(own.course), *conditions)
+        .where(viewer.teaches(own.course))
         .group_by(own.course)
         .subquery()
     )
@@ -174,4 +184,7 @@ def course_summaries(
         .outerjoin(open_cases, open_cases.c.course == classes.c.course)
         .outerjoin(course_titles, course_titles.c.course == classes.c.course)
     )
-    return list(connection.execute(query.order_by(waiting.desc(), classes.c.course)))
+    # As one value: each row fetched is a wait for the interpreter, which the agents share.
+    whole = select(func.json_group_array(func.json_array(*query.subquery().c)))
+    rows = map(CourseSummary._make, msgspec.json.decode(connection.execute(whole).scalar_one()))
+    return sorted(rows, key=lambda row: (-row.waiting, row.course))

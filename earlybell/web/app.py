@@ -1,7 +1,11 @@
 """The HTTP app, and the server that runs it beside the agents."""
 
+import asyncio
 import socket
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Response
@@ -19,7 +23,9 @@ def http_app(metrics: CollectorRegistry) -> FastAPI:
 
     @app.get("/health")
     async def health() -> dict[str, str]:
-        """Answered on the agents' event loop, so it fails if they hang."""
+        """Takes a turn on the agents' event loop, so it fails if they hang."""
+        loop = getattr(app.state, "agents_loop", asyncio.get_running_loop())
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop))
         return {"status": "ok"}
 
     return app
@@ -40,19 +46,41 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
-    on_stop: Callable[[], None]
+    def __init__(self, app: FastAPI, on_stop: Callable[[], None] = lambda: None) -> None:
+        super().__init__(
+            uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=5)
+        )
+        self._on_stop = on_stop
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.on_stop()  # Live streams never end of themselves, and uvicorn waits for them.
+        self._on_stop()  # Live streams never end of themselves, and uvicorn waits for them.
         await super().shutdown(sockets)
 
 
-async def serve_http(
-    app: FastAPI, listener: socket.socket, on_stop: Callable[[], None] = lambda: None
-) -> None:
+async def serve_http(app: FastAPI, listener: socket.socket) -> None:
     """Returns on SIGINT or SIGTERM."""
-    server = _Server(
-        uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=5)
-    )
-    server.on_stop = on_stop
-    await server.serve([listener])
+    await _Server(app).serve([listener])
+
+
+async def serve_http_aside(
+    app: FastAPI,
+    listener: socket.socket,
+    jobs: list[Coroutine[Any, Any, None]],
+    on_stop: Callable[[], None],
+) -> None:
+    """The same, on a loop of its own with these jobs: no request waits for the agents' turn."""
+    server, app.state.agents_loop = _Server(app, on_stop), asyncio.get_running_loop()
+
+    async def serve() -> None:
+        tasks = map(asyncio.create_task, [server.serve([listener]), *jobs])
+        ended, _ = await asyncio.wait(list(tasks), return_when=asyncio.FIRST_COMPLETED)
+        for task in ended:
+            task.result()
+
+    # A page gives up the interpreter at each row that it reads, and waits this long to get it back.
+    sys.setswitchinterval(0.0002)
+    with server.capture_signals(), ThreadPoolExecutor(1, "http") as thread:
+        try:
+            await asyncio.wrap_future(thread.submit(asyncio.run, serve()))
+        finally:
+            server.should_exit = True

@@ -20,7 +20,7 @@ from earlybell.producers.reading import ReadOptions
 from earlybell.settings import Settings
 from earlybell.store.accounts import grant
 from earlybell.store.casework import Action, Step, act_on_cases, find_cases
-from earlybell.store.database import put
+from earlybell.store.database import Database, put
 from earlybell.store.deliveries import Queue
 from earlybell.store.rejections import keep_aside
 from earlybell.store.schema import site
@@ -164,6 +164,13 @@ def test_an_id_is_found_however_json_writes_it(student):
 def test_an_id_is_not_found_inside_a_longer_one():
     named = mention_of(frozenset(["s1"]))
     assert [bool(named.search(text)) for text in ("s10", "as1", "user_s1,")] == [False, False, True]
+
+
+def test_a_short_id_is_not_a_line_number(tmp_path):
+    with Database(tmp_path).writing() as connection:
+        keep_aside(connection, [Rejection("file", "marks.csv, line 3", "no mark", b"s9,abc")], 0)
+        assert find_person(connection, "3").rejected_input(connection) == []
+        assert len(find_person(connection, "s9").rejected_input(connection)) == 1
 
 
 def test_on_kafka_a_worker_does_the_erasing(on_kafka):

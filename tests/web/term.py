@@ -8,7 +8,7 @@ _TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def term(quiet=True):
-    """With `quiet`, one more student came in the first two days only, and has an open case."""
+    """The first student comes seldom and has no mark. With `quiet`, one more has stopped coming."""
 
     def event(kind, ago, student=None, **fields):
         time = (_TODAY - timedelta(ago)).isoformat()
@@ -19,7 +19,8 @@ def term(quiet=True):
     event("course", 22, start=str(first), end=str(first + timedelta(70)))
     for number, student in enumerate(CLASS):
         event("enrolment", 22, student)
-        event("mark", 4, student, assessment="Essay", score=0.6 + number / 300) if number else None
+        if number:
+            event("mark", 4, student, assessment="Essay", score=0.6 + number / 300)
         for ago in range(21, -1, -1):
             if (ago + number) % 7 not in ((2, 5) if number else (0, 2, 3, 5, 6)):
                 event(

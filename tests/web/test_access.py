@@ -1,5 +1,7 @@
 """Every route, as each kind of caller who must be kept out."""
 
+import re
+
 import pytest
 from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
@@ -233,6 +235,7 @@ def test_who_saw_whom_is_logged_once_a_sitting(served):
     served.now += 600
     tutor.text("/student", id=BIO_ONLY)
     log = served.signed_in(ADMIN).words("/access-log", student=BIO_ONLY)
+    log = re.sub(r"18 Sep, 02:\d\d ", "", log)
     assert log.count(f"{BIO_TUTOR} {BIO_ONLY} Student page") == 2
     for line in "Inbox", "Course page":
         assert f"{BIO_TUTOR} {BIO_ONLY} {line}" in log

@@ -47,7 +47,9 @@ def page(browser):
 
 def findings(page):
     """What axe finds, of any gravity, and whether the page is wider than the screen."""
-    found = [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]]
+    found = [
+        (each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]
+    ]
     too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
     return found + ["too wide"] * too_wide
 
@@ -146,7 +148,9 @@ def test_a_lone_teachers_report_is_one_file_that_works_by_itself(page, earlybell
             when, name = datetime.fromisoformat(each["time"]), f"Pupil {each['student']}"
             number = re.search(r"\d+", each["student"])[0]
             said = f"The user with id '1{number}' viewed the course with id '7'."
-            log.append(f'"{when:%d/%m/%y, %H:%M}",{name},Course: Biology,System,Course viewed,{said}')
+            log.append(
+                f'"{when:%d/%m/%y, %H:%M}",{name},Course: Biology,System,Course viewed,{said}'
+            )
     book = ["First name,Last name,ID number,Assignment: Essay (Percentage)"]
     book += [f"Pupil,s{number:02d},,{60 + number // 2} %" for number in range(60)]
     files = earlybell.write("log.csv", log), earlybell.write("grades.csv", book)

@@ -5,9 +5,10 @@ from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, Text, tru
 from earlybell.store.schema.core import aliases, cases, metadata, standings
 
 Index("aliases_by_name", aliases.c.of, aliases.c.name)
-Index("cases_by_student", cases.c.student)
+Index("cases_by_student", cases.c.student, cases.c.closed)
 Index("open_cases", cases.c.student, cases.c.course, sqlite_where=cases.c.closed.is_(None))
-Index("watch_list", standings.c.student, sqlite_where=standings.c.watch == true())
+_watched = standings.c.student, standings.c.risk, standings.c.watch
+Index("watch_list", *_watched, sqlite_where=standings.c.watch == true())
 
 accounts = Table(
     "accounts",

@@ -1,1 +1,1 @@
-"""The pages. Their handlers run in threads, off the event loop that the agents share."""
+"""The pages. Their handlers run in threads, since the store blocks."""

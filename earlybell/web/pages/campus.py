@@ -1,11 +1,8 @@
 """Every course at a glance, and what has followed the alerts."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import Row
 
-from earlybell.store.enrolments import course_summaries, course_title
+from earlybell.store.enrolments import CourseSummary, course_summaries, course_title
 from earlybell.store.follow_up import follow_up
 from earlybell.store.schema.core import cases
 from earlybell.web.context import TheSite
@@ -20,7 +17,7 @@ SUMMARY_SECONDS = 5
 def show_campus(
     request: Request, site: TheSite, viewer: Tutor, q: str = "", at: PageNumber = 1
 ) -> Response:
-    def summarise() -> list[Row[Any]]:
+    def summarise() -> list[CourseSummary]:
         with site.database.reading() as connection:
             return course_summaries(connection, viewer)
 

@@ -23,7 +23,7 @@ from earlybell.web.guard import Tutor
 from earlybell.web.rendering import link, page
 
 router = APIRouter(prefix="/student")
-COURSES_DRAWN = 6  # Any others are a click away.
+COURSES_DRAWN = 4  # Any others are a click away.
 
 
 class Entry(NamedTuple):
