@@ -122,9 +122,9 @@ def test_names_when_asked_for_go_to_the_right_tutor_and_never_into_a_header(data
     assert "is not an e-mail address" in post.state("problem")
     message = mailbox.to(BIO_TUTOR)
     assert message.get_content_type() == "text/plain" and "spy" not in str(message.items())
-    body = message.get_content()
+    body, reason = message.get_content(), json.loads(case_of(database, BIO, BOTH).reasons)[0]
     assert "=cmd() <script> Bcc: spy@example.org" in body and NAMES[BIO_ONLY] in body
-    assert "- Biology: stopped" in body and "Drawing" not in body
+    assert f"- Biology: {reason}" in body and "Drawing" not in body
 
 
 def test_a_digest_waits_for_its_hour(database, mailbox):
@@ -214,9 +214,10 @@ def test_each_alert_is_a_signed_webhook(database, receiver):
 
 @pytest.mark.parametrize("status", [400, 500, 302, 410, 429, 503])
 def test_a_webhook_that_fails_is_tried_until_each_alert_is_taken_once(database, receiver, status):
-    receiver.answer = lambda body: status if body["data"]["student"] == BIO_ONLY else 200
+    answers = iter([200, status, 200, 200])
+    receiver.answer = lambda body: next(answers)
     post = Post(database, webhooks={"sis": receiver.webhook}).queue()
-    assert post.deliver() == (3 if status in (400, 500) else 1)  # Theirs is the second.
+    assert post.deliver() == (3 if status in (400, 500) else 1)
     assert str(status) in post.state("problem")
     receiver.answer = lambda body: 200
     post.deliver(10)

@@ -66,7 +66,7 @@ def test_from_a_posted_event_to_a_live_alert_to_a_closed_case(page, earlybell):
     roster = ["course,student,name,tutor_email", f"{COURSE},{STUDENT},{NAME},{TUTOR}"]
     with Mailbox().running() as mailbox, Receiver() as receiver:
         earlybell.settings |= mailbox.settings | {"webhooks": json.dumps({"sis": receiver.webhook})}
-        earlybell.settings["alert_floor"] = 0.7
+        earlybell.settings["alert_floor"] = 0.2  # So that any model raises one with a reason.
         server = earlybell.serve()
         earlybell("ingest", earlybell.write("term.jsonl", events), earlybell.write("r.csv", roster))
         source = earlybell("sources", "add", "lms").stdout

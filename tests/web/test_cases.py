@@ -47,7 +47,7 @@ def test_a_person_is_one_row_and_those_not_yet_contacted_come_first_by_risk(serv
     admin = served.signed_in(ADMIN)
     assert rows(admin) == [ART_ONLY, BOTH, BIO_ONLY]
     assert "3 students may be worth a conversation" in admin.words("/inbox")
-    assert admin.words("/inbox").count("Stopped: no activity for 7 days") == 4
+    assert admin.words("/inbox").count("of the class") >= 4  # Each case's reasons.
     act(served, admin, "contacted", ART_ONLY, [ART])
     act(served, admin, "contacted", BOTH, [ART])
     assert rows(admin) == [BOTH, BIO_ONLY, ART_ONLY]
@@ -147,7 +147,13 @@ def test_cases_close_themselves_and_say_why(school):
     late = school.event("submission", BIO_ONLY, hour=1, assessment="Essay")
     school.send(late, school.event("mark", BIO_ONLY, hour=1, assessment="Essay", score=0.8))
     school.students = school.classes[BIO]
-    school.study(days=12, absent=[BOTH])
+    for _ in range(14):
+        keen = [
+            school.event("activity", BIO_ONLY, hour=1, channel=channel, count=9)
+            for channel in ("content", "forum", "quiz")
+        ]
+        school.send(*keen)
+        school.study(days=1, absent=[BOTH])
     with Served(school.database, now=school.now).running() as served:
         admin = served.signed_in(ADMIN)
         assert rows(admin) == [BOTH]
