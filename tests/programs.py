@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
@@ -86,8 +86,8 @@ class Earlybell:
 
         def answers():
             assert process.poll() is None, process.output.read_text()
-            with suppress(httpx.TransportError):
-                return httpx.get(f"{process.url}/health").is_success
+            with suppress(httpx2.TransportError):
+                return httpx2.get(f"{process.url}/health").is_success
 
         eventually(answers)
         return process

@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -91,7 +91,8 @@ class Topics:
         self._send(self.alerts, [(alert, id_.encode(), [], None) for id_, alert in alerts])
 
     def close(self) -> None:
-        self._producer.close(timeout=5)
+        with suppress(KafkaError):  # Whoever waits on an unsent message hears of it.
+            self._producer.close(timeout=5)
 
     def _send(self, topic: str, sends: Sequence[_Send]) -> None:
         with self._explained():

@@ -13,7 +13,8 @@ BANDS = ("low", "medium", "high")  # Low is a fail or a withdrawal.
 TRAITS = ("previous_attempts", "credits", "prior_education")  # The only attributes a model sees.
 
 RAISES, LOWERS, EITHER = 1, -1, 0
-# Each feature, and which way more of it may move the risk.
+# Each feature, and which way more of it may move the risk. Stored models and each course's river
+# weights follow this order: a change needs new format versions, and a new starter model.
 FEATURES = {
     "clicks_7": LOWERS,
     "clicks_28": LOWERS,

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 
-import httpx
+import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -103,7 +103,7 @@ def test_serve_takes_what_ingest_adds_and_shows_it_in_its_metrics(earlybell):
     assert done.stdout == f"{len(events):,} applied, 7 duplicate, 0 skipped, 0 rejected\n"
     assert len(earlybell.rows("students")) == 60
 
-    text = httpx.get(f"{server.url}/metrics").text
+    text = httpx2.get(f"{server.url}/metrics").text
     samples = [
         sample for family in text_string_to_metric_families(text) for sample in family.samples
     ]

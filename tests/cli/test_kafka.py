@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 from datetime import date, timedelta
 
-import httpx
+import httpx2
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
@@ -98,7 +98,7 @@ def test_any_client_can_publish_and_open_cases_reach_the_alerts_topic(on_kafka, 
     assert all(alert["reasons"] for alert in sent)
     assert (
         'earlybell_events_total{result="rejected",source="kafka"} 4'
-        in httpx.get(f"{worker.url}/metrics").text
+        in httpx2.get(f"{worker.url}/metrics").text
     )
 
 
@@ -119,7 +119,7 @@ def test_workers_that_join_and_die_count_each_event_once(on_kafka, broker):
         eventually(lambda: send_some() and count(on_kafka, "applied"))
         second = on_kafka.serve("worker")
         eventually(
-            lambda: send_some() and 'result="applied"' in httpx.get(f"{second.url}/metrics").text
+            lambda: send_some() and 'result="applied"' in httpx2.get(f"{second.url}/metrics").text
         )
         send_some()
         first.kill()

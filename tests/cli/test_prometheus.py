@@ -1,7 +1,7 @@
 import subprocess
 from contextlib import suppress
 
-import httpx
+import httpx2
 
 from scripts.local_kafka import free_port
 from tests.programs import eventually, require_programs
@@ -18,12 +18,20 @@ def test_a_real_prometheus_scrapes_the_demo(earlybell, tmp_path):
     )
 
     def model_served():
-        with suppress(httpx.TransportError):
-            reply = httpx.get(f"http://{address}/api/v1/query", params={"query": "earlybell_model_info"})
+        with suppress(httpx2.TransportError):
+            reply = httpx2.get(
+                f"http://{address}/api/v1/query", params={"query": "earlybell_model_info"}
+            )
             return reply.is_success and reply.json()["data"]["result"]
 
-    options = "--config.file=prometheus.yml", "--storage.tsdb.path=series", f"--web.listen-address={address}"
-    with subprocess.Popen(["prometheus", *options], cwd=tmp_path, stderr=subprocess.DEVNULL) as prometheus:
+    options = (
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=series",
+        f"--web.listen-address={address}",
+    )
+    with subprocess.Popen(
+        ["prometheus", *options], cwd=tmp_path, stderr=subprocess.DEVNULL
+    ) as prometheus:
         try:
             (series,) = eventually(model_served)
         finally:

@@ -6,7 +6,7 @@ import os
 import signal
 import time
 
-import httpx
+import httpx2
 import pytest
 
 from earlybell.events import encoder
@@ -149,7 +149,7 @@ def test_the_running_system_retrains_itself_and_can_be_rolled_back(earlybell):
     earlybell("ingest", earlybell.write("term.jsonl", [*finished_events(), RUNNING]))
 
     def serving(kind):
-        return f'earlybell_model_info{{version="{kind}-' in httpx.get(f"{server.url}/metrics").text
+        return f'earlybell_model_info{{version="{kind}-' in httpx2.get(f"{server.url}/metrics").text
 
     eventually(lambda: serving("local"))
     first, second = earlybell.rows("models")

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-import httpx
+import httpx2
 from joserfc import jws
 from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
@@ -47,10 +47,10 @@ class CanvasKeys:
                 raise Refusal(503, "Its signing key is not known yet.", FETCH_EVERY_SECONDS)
             self._tried = time.monotonic()
             try:
-                async with httpx.AsyncClient() as client:
+                async with httpx2.AsyncClient() as client:
                     published = (await client.get(self._url)).raise_for_status().json()
                 self._keys, self._fetched = KeySet.import_key_set(published), time.monotonic()
-            except (httpx.HTTPError, JoseError, ValueError, KeyError, TypeError):
+            except (httpx2.HTTPError, JoseError, ValueError, KeyError, TypeError):
                 raise Refusal(
                     503, "Canvas's keys cannot be fetched.", FETCH_EVERY_SECONDS
                 ) from None
