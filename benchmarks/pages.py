@@ -187,7 +187,7 @@ def main() -> None:
     parser.add_argument("--enrolments", type=int, default=200_000)
     parser.add_argument("--days", type=int, default=21)
     parser.add_argument("--rate", type=int, default=500, help="events a second")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=10)
     given = parser.parse_args()
     with (
         TemporaryDirectory() as folder,
