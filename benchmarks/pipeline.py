@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 from aiokafka import AIOKafkaProducer
 
 from benchmarks.workload import SOURCE, Workload
-from earlybell.events import close, encoder
+from earlybell.events import AnyEvent, close, encoder
 from earlybell.log.choice import open_log
 from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.log.topics import Topics
@@ -33,21 +33,23 @@ from scripts.local_kafka import Broker
 BATCH = 200
 
 
-async def send_singly(topics: Topics, address: str, workload: Workload) -> None:
+async def send_singly(producer: AIOKafkaProducer, topics: Topics, events: list[AnyEvent]) -> None:
     """One event to a message, uncompressed, as a platform's own client would send them."""
+    by_partition = defaultdict(list)
+    for event in events:
+        by_partition[topics.partition_of(event.course)].append(event)
+    for partition, own in by_partition.items():
+        for start in range(0, len(own), BATCH):
+            batch = producer.create_batch()
+            for event in own[start : start + BATCH]:
+                batch.append(key=event.course.encode(), value=encoder.encode(event), timestamp=None)
+            await producer.send_batch(batch, topics.events, partition=partition)
+
+
+async def fill_singly(topics: Topics, address: str, workload: Workload) -> None:
     async with AIOKafkaProducer(bootstrap_servers=address, max_batch_size=BATCH * 500) as producer:
         for events in workload.busy_day():
-            by_partition = defaultdict(list)
-            for event in events:
-                by_partition[topics.partition_of(event.course)].append(event)
-            for partition, own in by_partition.items():
-                for start in range(0, len(own), BATCH):
-                    batch = producer.create_batch()
-                    for event in own[start : start + BATCH]:
-                        batch.append(
-                            key=event.course.encode(), value=encoder.encode(event), timestamp=None
-                        )
-                    await producer.send_batch(batch, topics.events, partition=partition)
+            await send_singly(producer, topics, events)
 
 
 def fill(settings: Settings, workload: Workload, packed: bool) -> None:
@@ -56,7 +58,7 @@ def fill(settings: Settings, workload: Workload, packed: bool) -> None:
             for events in workload.busy_day():
                 publish(log, SOURCE, events)
         else:
-            asyncio.run(send_singly(log, settings.kafka, workload))
+            asyncio.run(fill_singly(log, settings.kafka, workload))
         publish(
             log, CLOCK_SOURCE, [close(name, workload.day, time.time()) for name in workload.courses]
         )

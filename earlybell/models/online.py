@@ -28,9 +28,10 @@ def _rows(features: np.ndarray) -> list[dict[Any, float]]:
     return [dict(enumerate(row)) for row in features.tolist()]
 
 
-def online_logits(weights: Sequence[float], features: np.ndarray) -> np.ndarray:
-    """What river's logistic model with these weights (the intercept last) says of each row."""
-    return np.asarray(features @ np.array(weights[:-1]) + weights[-1])
+def online_logits(weights: Sequence[float] | np.ndarray, features: np.ndarray) -> np.ndarray:
+    """What river's logistic model says of each row. The weights (intercept last) may be by row."""
+    weights = np.asarray(weights)
+    return np.asarray((features * weights[..., :-1]).sum(1) + weights[..., -1])
 
 
 def teach(weights: Sequence[float], lesson: Lesson, rate: float = IN_TERM_RATE) -> list[float]:

@@ -77,8 +77,6 @@ class _Reading:
             folders = folders_in(path)
             if not is_box(path):
                 loose += folders[0]
-            elif is_oulad(tables := OuladTables(path)):
-                self._readers.append((Stage.EVENTS, OuladReader(tables, self._options).read))
             else:
                 before = len(self._readers)
                 for files in folders:
@@ -140,6 +138,9 @@ class _Reading:
 
     def _add_files(self, files: list[Input], are_named: bool) -> None:
         """A file that we cannot place is an error if it was named, and a note in a folder."""
+        if is_oulad(tables := OuladTables(files, self._options.encoding)):
+            self._readers.append((Stage.EVENTS, OuladReader(tables, self._options).read))
+            files = [file for file in files if are_named and file not in tables.files.values()]
         oneroster: dict[str, Sheet] = {}
         for file in files:
             if not are_named and file.name.lower().endswith(_NOT_DATA):

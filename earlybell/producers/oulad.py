@@ -105,7 +105,7 @@ class OuladReader:
                 announced = self._head("dates", course, ANNOUNCED_DAY)
                 yield CourseDates(**announced, start=start, end=start + timedelta(length - 1))
         if not self._starts:
-            raise EarlybellError(f"{FILES[CourseRow]} in {self._tables.path} lists no course.")
+            raise EarlybellError(f"{FILES[CourseRow]} lists no course.")
 
     def _roster(self) -> Iterator[AnyEvent]:
         dates = {(row.course, row.id_student): row for row in self._rows(RegistrationRow)}

@@ -1,12 +1,10 @@
-"""Opens OULAD's CSV files, in a folder or a zip, and checks their rows."""
+"""Reads OULAD's CSV files into typed rows, far quicker than a table of unknown shape."""
 
 import csv
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import IO, Annotated, Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,7 +12,9 @@ from msgspec import Meta, Struct
 from earlybell.errors import EarlybellError
 from earlybell.events import MAX_COUNT, MAX_COURSE_DAYS, Name, Rejection
 from earlybell.log.messages import FILE_SOURCE
+from earlybell.producers.inputs import Input
 from earlybell.producers.reading import CHUNK_EVENTS
+from earlybell.producers.sheets import HEADER_WITHIN_ROWS, SEPARATORS, lines_of, plain
 
 Day = Annotated[int, Meta(ge=-MAX_COURSE_DAYS, le=MAX_COURSE_DAYS)]
 Id = Annotated[int, Meta(ge=0, lt=2**31)]
@@ -98,7 +98,6 @@ FILES: dict[type[Row], str] = {
     ClickRow: "studentVle.csv",
 }
 _EMPTY = {"", "?", "NA"}
-_HEADER_WITHIN_LINES = 20
 R = TypeVar("R", bound=Row)
 
 
@@ -112,45 +111,32 @@ class Rows(Generic[R]):
 
 
 class OuladTables:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._files: dict[str, Path | zipfile.Path] = {}
-        self._sizes: dict[str, int] = {}
-        if path.is_dir():
-            for file in path.iterdir():
-                self._files[file.name.lower()] = file
-                self._sizes[file.name.lower()] = file.stat().st_size
-        elif path.is_file() and zipfile.is_zipfile(path):
-            archive = zipfile.ZipFile(path)
-            for entry in archive.infolist():
-                member = zipfile.Path(archive, entry.filename)
-                self._files[member.name.lower()] = member
-                self._sizes[member.name.lower()] = entry.file_size
+    def __init__(self, files: list[Input], encoding: str) -> None:
+        self._encoding = encoding
+        named = {file.name.lower().removesuffix(".gz"): file for file in files}
+        self.files = {
+            kind: named[name.lower()] for kind, name in FILES.items() if name.lower() in named
+        }
 
     def has(self, kind: type[Row]) -> bool:
-        return FILES[kind].lower() in self._files
+        return kind in self.files
 
     def read(self, kind: type[R]) -> Iterator[Rows[R]]:
-        name = FILES[kind]
         if not self.has(kind):
-            raise EarlybellError(f"{self.path} has some of OULAD's files but not {name}.")
+            raise EarlybellError(f"Some of OULAD's files were given, but not {FILES[kind]}.")
+        file = self.files[kind]
         try:
-            with self._files[name.lower()].open(encoding="utf-8-sig", newline="") as text:
-                yield from _parse(kind, text, self._sizes[name.lower()])
-        except UnicodeDecodeError:
-            raise EarlybellError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
-        except (csv.Error, zipfile.BadZipFile) as error:
-            raise EarlybellError(f"{name} in {self.path} is damaged: {error}") from None
+            yield from _parse(kind, lines_of(file, self._encoding), file.progress)
+        except csv.Error as error:
+            raise EarlybellError(f"{file.name} is damaged: {error}") from None
 
 
-def _parse(kind: type[R], text: IO[str], size: int) -> Iterator[Rows[R]]:
+def _parse(kind: type[R], text: Iterator[str], progress: Callable[[], float]) -> Iterator[Rows[R]]:
     number, delimiter, columns = _find_header(kind, text)
     in_order = columns == list(range(len(columns)))
-    read = 0
     # One row to a line, so that a stray quote spoils that row alone.
     while lines := list(islice(text, CHUNK_EVENTS)):
-        read += sum(map(len, lines))
-        rows = Rows[R]([], [], min(1.0, read / size))
+        rows = Rows[R]([], [], progress())
         try:
             table = list(csv.reader(lines, delimiter=delimiter))
             if in_order and len(table) == len(lines) and kind is ClickRow:
@@ -171,17 +157,17 @@ def _parse(kind: type[R], text: IO[str], size: int) -> Iterator[Rows[R]]:
         yield rows
 
 
-def _find_header(kind: type[Row], text: IO[str]) -> tuple[int, str, list[int]]:
+def _find_header(kind: type[Row], text: Iterator[str]) -> tuple[int, str, list[int]]:
     """The header's line number, the separator, and where each of the row's fields stands."""
     wanted = kind.__struct_fields__
     missing = list(wanted)
-    for number, line in enumerate(islice(text, _HEADER_WITHIN_LINES), start=1):
-        for delimiter in ",;\t|":
+    for number, line in enumerate(islice(text, HEADER_WITHIN_ROWS), start=1):
+        for delimiter in SEPARATORS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [cell.strip().lower().replace(" ", "_") for cell in cells]
-            missing = min(missing, [name for name in wanted if name not in names], key=len)
+            names = [plain(cell) for cell in cells]
+            missing = min(missing, [name for name in wanted if plain(name) not in names], key=len)
             if not missing:
-                return number, delimiter, [names.index(name) for name in wanted]
+                return number, delimiter, [names.index(plain(name)) for name in wanted]
     raise EarlybellError(f"{FILES[kind]} lacks the column {', '.join(missing)}.")
 
 

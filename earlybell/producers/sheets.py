@@ -23,7 +23,7 @@ HEADER_WITHIN_ROWS = 30
 MAX_WORKBOOK_BYTES = 2_000_000_000  # Unpacked.
 MAX_WORKBOOK_CELLS = 50_000_000
 MAX_LINE_CHARACTERS = 1_000_000
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _ROW_NUMBER = re.compile(rb'<row r="(\d{1,9})"')
 _FAR_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})\d')
 _SECRET = re.compile("passw|kennwort|contrasena|motdepasse")
@@ -73,7 +73,7 @@ def open_sheets(file: Input, encoding: str, fit: Fit) -> list[Sheet]:
         return _workbook(file, fit)
     sheets = [
         Sheet(file, file.name, partial(_first_rows, file, encoding, separator), fit, separator)
-        for separator in _SEPARATORS
+        for separator in SEPARATORS
     ]
     separator = max(sheets, key=lambda sheet: (sheet.fit, len(sheet.header))).separator
     return [Sheet(file, file.name, partial(_rows, file, encoding, separator), fit, separator)]
@@ -97,7 +97,7 @@ def _width_with(heading: str, cells: list[str]) -> int:
     return sum(map(bool, cells)) if plain(heading) in map(plain, cells) else 0
 
 
-def _lines(file: Input, encoding: str) -> Iterator[str]:
+def lines_of(file: Input, encoding: str) -> Iterator[str]:
     try:
         with file.open() as stream:
             text = io.TextIOWrapper(stream, encoding, newline="")
@@ -116,7 +116,7 @@ def _lines(file: Input, encoding: str) -> Iterator[str]:
 
 def _first_rows(file: Input, encoding: str, separator: str) -> Rows:
     """Line by line, since the separator may be the wrong one."""
-    for number, line in enumerate(_lines(file, encoding), start=1):
+    for number, line in enumerate(lines_of(file, encoding), start=1):
         if line.strip():
             yield number, _split(line[: csv.field_size_limit()], separator)
 
@@ -130,7 +130,7 @@ def _rows(file: Input, encoding: str, separator: str) -> Rows:
 
     def lines() -> Iterator[str]:
         nonlocal last
-        for last in _lines(file, encoding):  # noqa: UP028 - keeps the line at hand
+        for last in lines_of(file, encoding):  # noqa: UP028 - keeps the line at hand
             yield last
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)

@@ -146,7 +146,7 @@ class Checkpoints:
 
     def save_standings(self, changed: Sequence[tuple[Lease, Rescored]]) -> None:
         """Standings follow from state, so they need not wait for a checkpoint."""
-        with self._database.writing() as connection:
+        with self._database.writing(durable=False) as connection:
             held = _leases(connection)
             own = [rescored for lease, rescored in changed if lease in held]
             put(connection, standings, [row for each in own for row in each.standings])

@@ -49,8 +49,10 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+    def writing(self, durable: bool = True) -> Iterator[Connection]:
+        """What is not durable may be lost to a power cut, until a later write that is."""
+        flush = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
+        with self._transaction(flush, "BEGIN IMMEDIATE") as connection:
             yield connection
 
     def pin_timezone(self, timezone: str) -> None:
@@ -76,10 +78,11 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, *opening: str) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
+                for statement in opening:
+                    connection.exec_driver_sql(statement)
                 yield connection
         except IntegrityError:
             raise

@@ -1,7 +1,6 @@
 """One course in a partition: its history, its clock, its cases and its latest scores."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct, field
@@ -14,6 +13,7 @@ from earlybell.store.blobs import pack, unpack
 from earlybell.store.records import Archive, Checkpoint, CourseHead
 from earlybell.streams.alerts.caseload import Caseload
 from earlybell.streams.alerts.reasons import Judge
+from earlybell.streams.baseline import Baseline
 from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.history.course import History
 from earlybell.streams.history.runs import FOREVER
@@ -34,18 +34,6 @@ class Head(Struct):
     stale: bool = False  # The stored standings may lag behind this state.
     caseload: Caseload = field(default_factory=Caseload)
     online: list[list[float]] = []  # River's weights after each of the latest lessons.
-
-
-@dataclass
-class Baseline:
-    """What the full blend made of the last scored day. Later events move risks from here."""
-
-    cohort: Cohort
-    model: str
-    lift: np.ndarray  # By row: the blend's logit less the quick one.
-    usual_lift: float
-    next_deadline: float
-    is_behind: bool = False  # Facts or students have come since its day.
 
 
 class Course:
@@ -89,19 +77,15 @@ class Course:
 
     def set_baseline(
         self, cohort: Cohort, blend: Blend, features: np.ndarray, logits: np.ndarray
-    ) -> None:
-        lifts = logits - blend.quick_logits(features)
+    ) -> Baseline:
+        lifts, history = logits - blend.quick_logits(features), self.history
         usual = float(lifts.mean()) if len(lifts) else blend.offset(self.name)
-        lift = np.full(len(cohort.summary), usual)
-        lift[cohort.rows] = lifts
-        history, end = self.history, self.history.days.end(cohort.day)
-        self.baseline = Baseline(cohort, blend.version, lift, usual, cohort.work.next_deadline(end))
+        self.baseline = Baseline(cohort, blend.version, lifts, usual, self.online_weights(blend))
         self.head.model, self.all_changed = blend.version, True
         # Of the changes that the standings wait for, keep those that the cohort has not seen.
         history.clicked = {day: rows for day, rows in history.clicked.items() if day > cohort.day}
         history.told = set()
-        has_newcomers = history.latest > end and not cohort.roster.member.all()
-        self.baseline.is_behind = has_newcomers or history.facts.newest() > end
+        return self.baseline
 
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
         self.history.save(checkpoint, self.head.closed)

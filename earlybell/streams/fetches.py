@@ -6,6 +6,7 @@ which need not match any saved state.
 """
 
 import dataclasses
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -43,7 +44,7 @@ class WholeFetches(DefaultSchedulingStrategy):
 
 
 class Consumer(driver.Consumer):
-    logger = driver.Consumer.logger
+    logger = logging.getLogger("faust.consumer")
     transport: "Transport"
     scheduler: WholeFetches
 

@@ -25,10 +25,10 @@ from earlybell.events import (
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, Message, is_everywhere, source_of
 from earlybell.store.records import Archive, Checkpoint
 from earlybell.streams.campuswide import Amendments
+from earlybell.streams.changes import Changes, take_changes
 from earlybell.streams.closing import Rules, close_days
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import APPLIED
-from earlybell.streams.rescoring import Changes, take_changes
 from earlybell.streams.shelf import Shelf
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.

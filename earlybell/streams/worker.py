@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -17,11 +18,12 @@ from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.store.checkpoints import Checkpoints, Lease
 from earlybell.store.records import Checkpoint
+from earlybell.streams.changes import Changes
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Course
 from earlybell.streams.metrics import Metrics
 from earlybell.streams.partition import Partition
-from earlybell.streams.rescoring import Changes, rescore
+from earlybell.streams.rescoring import rescore
 
 CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
@@ -51,7 +53,7 @@ class Claim:
     backlog: bool = False
     applied_at: float = 0.0
     cause: float = 0.0  # When the oldest message behind the latest decisions was received.
-    receipts: list[np.ndarray] = field(default_factory=list)  # Of unscored messages.
+    receipts: Counter[int] = field(default_factory=Counter)  # Of unscored messages, oldest first.
 
 
 class Worker:
@@ -119,14 +121,15 @@ class Worker:
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
         claim.busy, claim.applied_at = False, self.clock()
-        receipts = np.array([message.timestamp for message in batch.messages])
-        claim.receipts.append(np.array(np.unique(receipts, return_counts=True)))
+        receipts = [message.timestamp for message in batch.messages]
+        claim.receipts.update(receipts)
         claim.cause = receipts[0] / 1000
         lag = max(0, batch.end - partition.offset)
         claim.backlog = lag > 0 and claim.applied_at - receipts[-1] / 1000 > BACKLOG_SECONDS
         if self.claims.get(batch.partition) is claim:
             self.metrics.lag.labels(batch.partition).set(lag)
-            self._save_if_due(claim)
+            if partition.has_decisions:
+                self._save(claim)
 
     def tick(self) -> None:
         """Rescore what changed, in one call for all partitions, and save what is due."""
@@ -140,7 +143,13 @@ class Worker:
         free = [claim for claim in self.claims.values() if not claim.busy]
         self._rescore([claim for claim in free if not claim.backlog], now)
         for claim in free:
-            self._save_if_due(claim)
+            if claim.partition.has_decisions:
+                self._save(claim)
+        # One at a time, or live events would wait for every partition's checkpoint at once.
+        if due := [
+            claim for claim in self.claims.values() if not claim.busy and self._is_due(claim, now)
+        ]:
+            self._save(min(due, key=lambda claim: claim.saved_at))
         if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
             raise EarlybellError("The worker lost its place in a partition. Start it again.")
 
@@ -194,9 +203,7 @@ class Worker:
     def _rescore(self, claims: list[Claim], now: float) -> None:
         started = time.perf_counter()
         taken: list[tuple[Claim, Changes]] = []
-        for claim in sorted(
-            claims, key=lambda claim: claim.receipts[0][0, 0] if claim.receipts else 0
-        ):
+        for claim in sorted(claims, key=lambda claim: next(iter(claim.receipts), 0)):
             partition = claim.partition
             while partition.shelf.unscored and time.perf_counter() - started < RESCORE_SECONDS:
                 taken.append((claim, partition.take_changes(partition.shelf.unscored.pop(), now)))
@@ -217,17 +224,14 @@ class Worker:
             self.checkpoints.save_standings(list(zip(leases, standings, strict=True)))
         for claim in claims:
             if claim.receipts and not claim.partition.shelf.unscored:
-                received, counts = np.hstack(claim.receipts)
+                received, counts = np.array([*claim.receipts.items()]).T
                 self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
-                claim.cause, claim.receipts = received[0] / 1000, []
+                claim.cause, claim.receipts = received[0] / 1000, Counter()
 
-    def _save_if_due(self, claim: Claim) -> None:
-        now, partition = self.clock(), claim.partition
+    def _is_due(self, claim: Claim, now: float) -> bool:
         quiet = not claim.backlog and now - max(claim.applied_at, claim.saved_at) >= QUIET_SECONDS
         period = CHECKPOINT_SECONDS_IN_BACKLOG if claim.backlog else CHECKPOINT_SECONDS
-        overdue = now - claim.saved_at >= period
-        if partition.has_decisions or (partition.has_unsaved and (quiet or overdue)):
-            self._save(claim)
+        return claim.partition.has_unsaved and (quiet or now - claim.saved_at >= period)
 
     def _save(self, claim: Claim) -> None:
         now, claim.busy = self.clock(), True  # If the store fails, this state is never saved.

@@ -38,8 +38,8 @@ def write(folder, change=lambda text: text, **replaced):
     return folder
 
 
-def read(path):
-    chunks = list(read_paths([path], ReadOptions(DAYS, time.time())))
+def read(*paths):
+    chunks = list(read_paths(paths, ReadOptions(DAYS, time.time())))
     return [each for chunk in chunks for each in chunk.events], [
         each for chunk in chunks for each in chunk.rejections
     ]
@@ -89,6 +89,11 @@ def test_a_zip_gives_the_folders_events(tmp_path):
     folder = write(tmp_path / "oulad")
     shutil.make_archive(folder, "zip", tmp_path, "oulad")
     assert read(tmp_path / "oulad.zip") == read(folder)
+
+
+def test_the_files_may_be_named_one_by_one_or_lie_in_a_subfolder(tmp_path):
+    folder = write(tmp_path / "oulad")
+    assert read(*folder.iterdir()) == read(tmp_path) == read(folder)
 
 
 def test_a_bad_row_is_rejected_and_the_rest_are_read(tmp_path):

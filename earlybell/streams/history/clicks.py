@@ -13,6 +13,7 @@ class Clicks:
 
     def __init__(self) -> None:
         self.slots: dict[int, int] = {}
+        self.newest = 0
         self.daily = np.zeros((0, 0), np.uint32)
         self.by_channel = np.zeros((0, 0, len(CHANNELS)), np.uint16)
 
@@ -25,14 +26,20 @@ class Clicks:
             self.by_channel = np.pad(self.by_channel, ((0, taller), (0, wider), (0, 0)))
 
     def add(self, day: int, cells: np.ndarray, counts: np.ndarray) -> None:
-        """Add counts to cells, which are `row * channels + channel`, sorted and distinct."""
+        """Cells are `row * channels + channel`, sorted and distinct. Their rows are reserved."""
         rows, channels = np.divmod(cells, len(CHANNELS))
-        slot = self.slots.setdefault(day, len(self.slots))
-        self.reserve(int(rows[-1]) + 1, slot + 1)
+        slot = self._slot(day)
         added = self.by_channel[rows, slot, channels] + counts
         self.by_channel[rows, slot, channels] = np.minimum(added, _CHANNEL_LIMIT)
         added = self.daily[rows, slot] + np.bincount(rows - rows[0], counts)[rows - rows[0]]
         self.daily[rows, slot] = np.minimum(added, _DAILY_LIMIT)
+
+    def add_one(self, day: int, row: int, channel: int, count: int) -> None:
+        slot = self._slot(day)
+        self.by_channel[row, slot, channel] = min(
+            self.by_channel.item(row, slot, channel) + count, _CHANNEL_LIMIT
+        )
+        self.daily[row, slot] = min(self.daily.item(row, slot) + count, _DAILY_LIMIT)
 
     def clear(self, day: int) -> None:
         if day in self.slots:
@@ -42,3 +49,9 @@ class Clicks:
         """The days with clicks, in order, and their slots."""
         days = sorted(day for day in self.slots if first <= day <= last)
         return np.array(days, np.intp), np.array([self.slots[day] for day in days], np.intp)
+
+    def _slot(self, day: int) -> int:
+        if day not in self.slots:
+            self.slots[day], self.newest = len(self.slots), max(day, self.newest)
+            self.reserve(0, len(self.slots))
+        return self.slots[day]

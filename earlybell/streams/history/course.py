@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from earlybell.days import Days
-from earlybell.events import Activity, CourseDates, Event, Mark, Submission
+from earlybell.events import CHANNELS, Activity, CourseDates, Event, Mark, Submission
 from earlybell.identities import Identities, event_key
 from earlybell.store.blobs import pack, unpack
 from earlybell.store.records import Archive, Checkpoint, FactChunk, StoredCourse
@@ -16,10 +16,12 @@ from earlybell.streams.history.entries import (
     CHANNEL_PARTS,
     FEED_BITS,
     FEED_PARTS,
+    FEEDS,
     NOT_A_CLICK,
     ROW_SHIFT,
     Cells,
     as_counted,
+    parts,
 )
 from earlybell.streams.history.facts import WHOLE_CLASS, Facts, Kind
 from earlybell.streams.history.ledger import NO_PAGE, Ledger, Page, stored_cells
@@ -28,6 +30,7 @@ from earlybell.streams.history.runs import FOREVER, Run, run_on, runs_of
 from earlybell.streams.history.translation import facts_in
 
 MAX_FACT_CHUNKS = 64
+_FEW = 16
 APPLIED, DUPLICATE, SKIPPED = "applied", "duplicate", "skipped"
 
 
@@ -57,6 +60,7 @@ class History:
         self.told: set[int] = set()  # Rows with new facts, or WHOLE_CLASS.
         self.marked: set[int] = set()
 
+        self._runs: tuple[int, list[Run]] = -1, []  # And how many dates they were made from.
         self._clicks = Clicks()
         self._uncounted: set[Page] = set()
         chunks = [unpack(blob, _SavedFacts) for blob in (stored.facts if stored else ())]
@@ -114,7 +118,9 @@ class History:
         return self._clicks
 
     def runs(self) -> list[Run]:
-        return runs_of(self.dates, self.days, math.inf)
+        if self._runs[0] != len(self.dates):
+            self._runs = len(self.dates), runs_of(self.dates, self.days, math.inf)
+        return self._runs[1]
 
     def run_on(self, day: int, known_by: float) -> Run:
         return run_on(runs_of(self.dates, self.days, known_by), day)
@@ -130,7 +136,7 @@ class History:
         """Work everything out again, after the past has been changed."""
         _ = self.clicks
         self._count_afresh(self.ledger.every_day())
-        self._fact_chunks, self._saved = MAX_FACT_CHUNKS, (0, 0, 0)
+        self._fact_chunks, self._saved, self._runs = MAX_FACT_CHUNKS, (0, 0, 0), (-1, [])
         self.told.add(WHOLE_CLASS)
 
     def save(self, checkpoint: Checkpoint, closed: int | None) -> None:
@@ -156,6 +162,8 @@ class History:
         return len(self.students), len(self.labels), len(self.dates)
 
     def _count(self, page: Page) -> None:
+        if len(page.entries) - page.counted <= _FEW and self._count_few(page):
+            return
         cells, counts = page.take_uncounted()
         if not len(cells):
             return
@@ -165,6 +173,19 @@ class History:
             self._clicks.clear(page.day)
             cells, counts = page.cells()
         self._clicks.add(page.day, *as_counted(cells, counts, self.students.merged))
+
+    def _count_few(self, page: Page) -> bool:
+        """The live case, where array operations cost more than they save. False if feeds mix."""
+        clicks = [parts(entry) for entry in page.entries[page.counted :] if entry != NOT_A_CLICK]
+        page.feeds.update(FEEDS.index(feed) for _, _, feed, _ in clicks if feed)
+        if len(page.feeds) > 1:
+            return False
+        page.counted = len(page.entries)
+        for row, channel, _, count in clicks:
+            row = self.students.merges.get(row, row)
+            self._clicks.add_one(page.day, row, CHANNELS.index(channel), count)
+            self.clicked.setdefault(page.day, set()).add(row)
+        return True
 
     def _count_afresh(self, by_day: Iterable[tuple[int, Cells]]) -> None:
         days = [(day, cells) for day, cells in by_day if len(cells[0])]
