@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -114,8 +115,9 @@ class Service:
 
     async def _tick(self) -> None:
         while True:
-            await asyncio.sleep(TICK_SECONDS)
+            started = time.monotonic()
             self.worker.tick()
+            await asyncio.sleep(max(TICK_SECONDS / 8, started + TICK_SECONDS - time.monotonic()))
 
     async def _keep_time(self) -> None:
         while True:
