@@ -126,6 +126,13 @@ class Assessment(Event, tag="assessment", kw_only=True):
             raise ValueError("`exempt` needs a `student`; use `optional` for the whole class")
 
 
+class Title(Event, tag="title", kw_only=True):
+    """What people call an assessment whose id is a platform's number."""
+
+    assessment: Name
+    title: Name
+
+
 class Staff(Event, tag="staff", kw_only=True):
     """The person named as `student` works on the course, and is never counted as its student."""
 
@@ -166,6 +173,9 @@ class Close(Event, tag="close", kw_only=True):
     """The clock: the course's days are complete through this date. earlybell writes these."""
 
     through: date
+    # From a course that has joined this one, and has alerted for those days already: its open
+    # cases, as (id, student, whether it has been sent).
+    cases: tuple[tuple[Name, Name, bool], ...] | None = None
 
 
 AnyEvent = (
@@ -178,6 +188,7 @@ AnyEvent = (
     | Outcome
     | CourseDates
     | Assessment
+    | Title
     | Staff
     | Void
     | Alias
@@ -191,6 +202,18 @@ HAPPENINGS = (Activity, Submission, Mark, Outcome)
 decoder: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
 encoder = msgspec.json.Encoder()
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+_TIME, _DATE = (
+    "a time with its timezone offset, as in 2025-09-01T10:15:00Z",
+    "a date, as in 2025-09-01",
+)
+_WANTED = {
+    "type": "activity, submission, mark, enrolment, withdrawal, outcome or another of ours",
+    "score": "a number from 0 to 1",
+    "count": f"a whole number from 1 to {MAX_COUNT:,}",
+    **dict.fromkeys(("time", "due"), _TIME),
+    **dict.fromkeys(("start", "end"), _DATE),
+}
 
 
 class Rejection(NamedTuple):
@@ -207,7 +230,13 @@ def why_unreadable(error: Exception) -> str:
         return "nested too deeply"
     if isinstance(error, UnicodeDecodeError):
         return "not UTF-8 text"
-    return str(error)
+    problem, _, field = str(error).partition(" - at `$.")
+    field = field.rstrip("`")
+    return (
+        f"`{field}` must be {_WANTED[field]}"
+        if field in _WANTED
+        else problem + f", in `{field}`" * bool(field)
+    )
 
 
 def why_untimely(event: Event, received: float) -> str | None:

@@ -139,6 +139,6 @@ def compare(
         print(
             f"{claim.deep} against {claim.other}: the error is cut by {claim.cut:.0%} "
             f"(95% interval {claim.low:.0%} to {claim.high:.0%}), "
-            f"so the 10-15% claim {claim.verdict}."
+            f"so the paper's 10-15% claim {claim.verdict}."
         )
     say(f"The report is {out / 'report.html'}.")

@@ -14,7 +14,7 @@ from earlybell.producers.sheets import plain, sheet_with
 MAX_ROWS, MAX_COLUMNS = 200_000, 1_000
 _BLANKS = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null"}
 _NUMERIC_SHARE = 0.9
-_ID_ENDINGS = ("studentid", "userid", "idstudent", "studentnumber", "rollno")
+_ID_ENDINGS = ("studentid", "userid", "idstudent", "studentnumber", "studentno", "rollno")
 
 
 @dataclass(frozen=True)

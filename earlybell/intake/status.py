@@ -67,7 +67,7 @@ _LACKS = {
     "be seen, and staff may be counted. Ingest a roster.",
     "activity": "no activity, so silence cannot be seen. Connect a platform, or ingest its log.",
     "deadlines": "no due dates, so missed work cannot be seen. Ingest a table of assessments.",
-    "marks": "no marks.",
+    "marks": "no marks, so low ones cannot be seen. Ingest a gradebook.",
     "outcomes": "no outcomes, so they cannot train a model. Ingest them when the course has ended.",
 }
 
@@ -100,7 +100,7 @@ def read_status(database: Database, now: float) -> Status:
         )
     for lack, meaning in _LACKS.items():
         if lacking := [each.course for each in status.courses if lack in each.lacks]:
-            say(f"Courses {some(lacking)}: {meaning}")
+            say(f"{'Courses' if lacking[1:] else 'Course'} {some(lacking)}: {meaning}")
     if not status.courses:
         say("No course has any events. Run `earlybell ingest`, or `earlybell sources add`.")
     if status.model == "starter":

@@ -20,6 +20,7 @@ from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables import results, schedule
 from earlybell.producers.tables.activity import read_activity
 from earlybell.producers.tables.columns import KNOWN, OTHER_COURSE_IDS, OTHER_IDS, find_fields
+from earlybell.producers.tables.own_events import is_own_events, read_event_table
 from earlybell.producers.tables.roster import Rosters
 from earlybell.producers.tables.table import Table
 from earlybell.producers.translation import Translation
@@ -100,6 +101,7 @@ class _Reading:
         met: set[str] = set()
         for done, reader in enumerate([lambda: iter(opening), *rest]):
             for chunk in reader():
+                chunk.events += self._snapshots.titles_for(chunk.events)
                 directory.settle(chunk)
                 if options.courses:
                     self._pick(chunk)
@@ -175,6 +177,8 @@ class _Reading:
             return add(
                 (Stage.EVENTS, partial(moodle_table.read_table, sheet, Translation(options)))
             )
+        if is_own_events(sheet):
+            return add((Stage.EVENTS, partial(read_event_table, sheet, options)))
         if moodle_report.is_log_report(sheet):
             return add((Stage.EVENTS, moodle_report.LogReport(sheet, self._snapshots).read))
         fields = find_fields(sheet, options.columns)

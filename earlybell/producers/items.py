@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -107,11 +108,18 @@ def read_own_event(written: Json, out: Translation) -> None:
     """Accepts what has one meaning: any letter case, numeric ids, numbers in quotes, nulls."""
     fields = {name.lower(): value for name, value in written.items() if value not in (None, "")}
     fields |= {name: str(fields[name]) for name in _NAMES if type(fields.get(name)) is int}
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", str(fields.get("due"))):
+        fields["due"] = datetime.fromisoformat(f"{fields['due']}T23:59:59").replace(
+            tzinfo=out.options.zone
+        )
     if isinstance(fields.get("type"), str):
         fields["type"] = fields["type"].lower()
     if out.options.only_course and fields.get("type") not in ("void", "alias", "forget"):
         fields.setdefault("course", out.options.only_course)
-    event: AnyEvent = msgspec.convert({"id": _NO_ID} | fields, AnyEvent, strict=False)
+    try:
+        event: AnyEvent = msgspec.convert({"id": _NO_ID} | fields, AnyEvent, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(why_unreadable(error)) from None
     if "id" not in fields:
         event.id = out.numbered(digest(encoder.encode(event).decode()))
     _accept(event, out)

@@ -110,7 +110,8 @@ def lines_of(file: Input, encoding: str) -> Iterator[str]:
     except UnicodeError:
         raise EarlybellError(
             f"{file.name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
-            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+            "or, if it is a table, name its encoding: "
+            "--encoding cp1252 or --encoding utf-16."
         ) from None
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from earlybell.days import DAY_SECONDS
-from earlybell.events import Activity, AnyEvent
+from earlybell.events import Activity, AnyEvent, Assessment, Mark, Submission, Title
 from earlybell.producers.directory import OUTSET, TICK, Directory
 from earlybell.producers.ids import digest
 from earlybell.producers.memory import Topic
@@ -19,6 +19,7 @@ class Snapshots:
         self.options, self.directory, self.memory = options, directory, directory.memory
         self.courses: set[str] = set()  # Those that this reading has met.
         self.renewed: set[str] = set()  # Those that it has given a new run.
+        self._titles: dict[tuple[str, str], str] = {}  # Of numbered assessments; "" once told.
         self._last_click: dict[str, datetime] = {}
         self._present: dict[str, float] = {}
 
@@ -95,12 +96,34 @@ class Snapshots:
         if not known and name and (short := self._titled(course, plain(name))):
             known = short if self._titled(course, f"#{short}") in (None, kind) else None
         chosen = id_ if id_ and (not known or known.isdecimal()) else known or title
+        if chosen.isdecimal() and title:
+            self._titles.setdefault((course, chosen), name or title)
         for key in {plain(title), plain(name)} - {""}:
             is_shared = self._titled(course, key) not in (None, chosen)
             self.memory.put(Topic.TITLE, course, "", key, "" if is_shared else chosen)
         if name:
             self.memory.put(Topic.TITLE, course, "", f"#{chosen}", kind)
         return chosen
+
+    def titles_for(self, events: list[AnyEvent]) -> list[Title]:
+        """For the numbered assessments that these events are the first to name."""
+        work = (each for each in events if isinstance(each, Submission | Mark | Assessment))
+        titles = []
+        for course, id_ in (
+            dict.fromkeys((each.course, each.assessment) for each in work) if self._titles else ()
+        ):
+            if title := self._titles.get((course, id_)):
+                self._titles[course, id_] = ""
+                titles.append(
+                    Title(
+                        id=digest(f"title {id_} {title}"),
+                        time=OUTSET,
+                        course=course,
+                        assessment=id_,
+                        title=title,
+                    )
+                )
+        return titles
 
     def _titled(self, course: str, key: str) -> str | None:
         """The assessment with this title; empty if there are several."""

@@ -230,6 +230,8 @@ def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
         for alert in checkpoint.alerts
     ]
     put(connection, cases, opened, replace=False)
+    for id_, student in checkpoint.renamed:
+        connection.execute(update(cases).where(cases.c.id == id_).values(student=student))
     if checkpoint.closures:
         connection.execute(
             update(cases).where(cases.c.id == bindparam("case"), cases.c.closed.is_(None)),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from earlybell.store.blobs import pack_scores, unpack_scores
 from earlybell.store.database import put
@@ -38,10 +38,12 @@ def erase_students(connection: Connection, erasures: Sequence[Erasure]) -> None:
 
 
 def remove_courses(connection: Connection, removals: Sequence[Removal]) -> None:
-    for course, keep_cases in removals:
+    for course, heir in removals:
         for table in courses, fact_chunks, day_chunks, day_scores, standings:
             connection.execute(delete(table).where(table.c.course == course))
-        if not keep_cases:
+        if heir:
+            connection.execute(update(cases).where(cases.c.course == course).values(course=heir))
+        else:
             _delete_cases(connection, cases.c.course == course)
 
 

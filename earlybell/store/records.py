@@ -102,7 +102,7 @@ class Erasure(NamedTuple):
 
 class Removal(NamedTuple):
     course: str
-    keep_cases: bool
+    heir: str | None  # The course that takes its cases. With none, they are deleted.
 
 
 @dataclass
@@ -116,6 +116,7 @@ class Checkpoint:
     scores: list[DayScores] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)
+    renamed: list[tuple[str, str]] = field(default_factory=list)  # (case, its student's new id)
     announcements: list[str] = field(default_factory=list)  # Ids of alerts to send.
     aliases: list[AliasClaim] = field(default_factory=list)
     voids: list[int] = field(default_factory=list)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 from xxhash import xxh3_64_hexdigest
 
 from earlybell.events import Rejection
@@ -27,7 +27,7 @@ def keep_aside(connection: Connection, rejected: Sequence[Rejection], now: float
 
 
 def kept_aside(connection: Connection) -> list[KeptAside]:
-    order = rejections.c.time, rejections.c.place
+    order = rejections.c.time, func.length(rejections.c.place), rejections.c.place
     return [KeptAside(*row) for row in connection.execute(select(rejections).order_by(*order))]
 
 

@@ -10,6 +10,7 @@ from earlybell.identities import event_key
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
 from earlybell.store.blobs import unpack
 from earlybell.store.records import Closure, Erasure
+from earlybell.streams.alerts.review import JOINED
 from earlybell.streams.course import Course, Head
 from earlybell.streams.history.amending import erase, retell, void
 from earlybell.streams.history.course import stored_students
@@ -97,20 +98,37 @@ class Amendments:
             erase(history, rows)
         elif history.students.remerge():
             history.amended()
+        self._move_cases(course)
         people = self._identities.digest(names)
         if rows or people != course.head.people:
             course.head.people, course.all_changed = people, True
             self._shelf.changed(course)
 
+    def _move_cases(self, course: Course) -> None:
+        """A case stays open when its student's ids are joined."""
+        students, caseload, pending = (
+            course.history.students,
+            course.head.caseload,
+            self._shelf.pending,
+        )
+        for row, listed in students.merges.items():
+            if row in caseload.resting:
+                caseload.resting.setdefault(listed, caseload.resting.pop(row))
+            if case := caseload.cases.pop(row, None):
+                if caseload.adopt(listed, case):
+                    pending.renamed.append((case.id, students.names[listed]))
+                else:
+                    pending.closures.append(Closure(case.id, course.history.latest, JOINED))
+
     def _join(
         self, course: Course, listed: str, now: float
     ) -> Iterator[tuple[str, list[AnyEvent]]]:
-        why = "the course was joined to another"
-        self._shelf.pending.closures += [
-            Closure(case.id, now, why) for case in course.head.caseload.cases.values()
-        ]
-        events = list(retell(course.history, listed))
-        self._shelf.remove(course.name, keep_cases=True)
+        events, names = list(retell(course.history, listed)), course.history.students.names
+        self._shelf.remove(course.name, heir=listed)
         yield JOINED_SOURCE if course.head.live else FILE_SOURCE, events
         if course.head.closed:
-            yield CLOCK_SOURCE, [close(listed, course.head.closed, now)]
+            record, cases = close(listed, course.head.closed, now), course.head.caseload.cases
+            record.cases = tuple(
+                (case.id, names[row], case.announced) for row, case in cases.items()
+            )
+            yield CLOCK_SOURCE, [record]

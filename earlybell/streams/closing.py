@@ -46,6 +46,7 @@ class _CourseDay:
     inputs: Inputs
     online: Sequence[float]
     begins_run: bool
+    is_repeat: bool
 
 
 def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) -> Iterator[None]:
@@ -55,7 +56,17 @@ def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) 
     """
     waiting: list[_CourseDay] = []
     for course, through in closes:
-        for day in list(course.days_to_close(through)):
+        days = list(course.days_to_close(through))
+        if (
+            not days
+            and course.head.scored
+            and course.head.unreviewed
+            and through <= (course.head.closed or 0)
+        ):
+            # Files have come late. The day's score stands, but what they show must not go unheard.
+            days = [course.head.scored]
+        course.head.unreviewed = False
+        for day in days:
             waiting.append(_prepare(course, day, rules))
             course.head.scored = day
             if (
@@ -70,16 +81,21 @@ def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) 
 
 def _prepare(course: Course, day: int, rules: Rules) -> _CourseDay:
     cohort, head = Cohort(course.history, day), course.head
+    is_repeat = day == head.scored
     begins_run = cohort.calendar.run.first != head.run
     if begins_run:
         head.run, head.online = cohort.calendar.run.first, []
-    if is_lesson_day(cohort) and (ripe := lesson(Cohort(course.history, day - RIPEN_DAYS), cohort)):
+    if (
+        not is_repeat
+        and is_lesson_day(cohort)
+        and (ripe := lesson(Cohort(course.history, day - RIPEN_DAYS), cohort))
+    ):
         rules.quality.observe(ripe, course.online_weights(rules.blend, _LESSONS_KEPT - 1))
         head.online = [*head.online, teach(course.online_weights(rules.blend), ripe)][
             -_LESSONS_KEPT:
         ]
     online = course.online_weights(rules.blend)
-    return _CourseDay(course, cohort, cohort.inputs(cohort.rows), online, begins_run)
+    return _CourseDay(course, cohort, cohort.inputs(cohort.rows), online, begins_run, is_repeat)
 
 
 def _score(waiting: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[None]:
@@ -111,6 +127,8 @@ def _conclude(
         course.set_baseline(cohort, blend, each.inputs.features, logits)
         course.history.marked.clear()
 
+    if day <= course.head.alerted and not each.is_repeat:
+        return
     if each.begins_run:
         close_all(course.head.caseload, day, time, out)
         course.head.caseload = Caseload()
@@ -122,8 +140,9 @@ def _conclude(
     review.close_cases(caseload, rules.policy, out)
     if calendar.on_break(day):
         return
-    caseload.earn(rules.policy, int(cohort.began.sum()))
+    if not each.is_repeat:
+        caseload.earn(rules.policy, int(cohort.began.sum()))
     # With no word from the course all day, the feed may be dead: that is the operator's to hear.
-    if calendar.day_counts or cohort.work.has_news_since(rules.days.start(day)):
+    if each.is_repeat or calendar.day_counts or cohort.work.has_news_since(rules.days.start(day)):
         judge = judge_with(blend, course.name, each.online)
         review.open_cases(caseload, rules.policy, judge, blend.version, out)

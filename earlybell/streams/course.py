@@ -10,9 +10,10 @@ from earlybell.models.blend import Blend
 from earlybell.models.inputs import Inputs
 from earlybell.models.online import online_logits
 from earlybell.store.blobs import pack, unpack
-from earlybell.store.records import Archive, Checkpoint, CourseHead
-from earlybell.streams.alerts.caseload import Caseload
+from earlybell.store.records import Archive, Checkpoint, Closure, CourseHead
+from earlybell.streams.alerts.caseload import Case, Caseload
 from earlybell.streams.alerts.reasons import Judge
+from earlybell.streams.alerts.review import JOINED
 from earlybell.streams.baseline import Baseline
 from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.history.course import History
@@ -26,6 +27,8 @@ class Head(Struct):
 
     closed: int | None = None  # The clock.
     scored: int | None = None  # The last closed day that was in term.
+    alerted: int = 0  # Through this day, a course that joined this one has raised the alerts.
+    unreviewed: bool = False  # Events have come since the last clock record.
     run: int = 1  # The first day of the run that the cases belong to.
     live: bool = False  # Fed by something other than files, so it follows the wall clock.
     latest: float = 0.0
@@ -48,9 +51,9 @@ class Course:
         self.received = 0  # When its last event reached the log, in milliseconds.
 
     def days_to_close(self, through: int) -> Iterator[int]:
-        """The days after the clock that are in term."""
+        """The days in term that have not been scored."""
         for run in self.history.runs():
-            first = max(run.first, run.start or 1, (self.head.closed or 0) + 1)
+            first = max(run.first, run.start or 1, (self.head.scored or 0) + 1)
             last = min(run.last, run.end or FOREVER, through)
             if run.end is not None:
                 yield from range(first, last + 1)
@@ -59,6 +62,20 @@ class Course:
                 awake = range(max(first, eventful), min(last, eventful + QUIET_COURSE_DAYS) + 1)
                 yield from awake
                 first = max(first, awake.stop)
+
+    def inherit(
+        self, cases: Sequence[tuple[str, str, bool]], through: int, out: Checkpoint
+    ) -> None:
+        """Take over the open cases of a course that has joined this one."""
+        students, self.head.alerted = self.history.students, through
+        for id_, student, announced in cases:
+            row = students.get(student)
+            if row is None or not self.head.caseload.adopt(
+                students.merges.get(row, row), Case(id_, announced)
+            ):
+                out.closures.append(Closure(id_, self.history.days.end(through), JOINED))
+            else:
+                out.renamed.append((id_, students.names[students.merges.get(row, row)]))
 
     def has_ended(self) -> bool:
         end = self.history.runs()[-1].end

@@ -164,14 +164,17 @@ class Partition:
         if not self.shelf.is_home(event.course):
             self.strays.append((source, event))
         elif isinstance(event, Clear):
-            self.shelf.remove(event.course, keep_cases=False)
+            self.shelf.remove(event.course)
         elif isinstance(event, Close):
             # No day ends before it is over, whatever a record says.
             through = min(
                 event.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
             )
             if self._rules.model:
-                self._closes.append((self.shelf.open(event.course), through))
+                self._closes.append((course := self.shelf.open(event.course), through))
+                if event.cases is not None:
+                    course.inherit(event.cases, through, self.shelf.pending)
+                    self.shelf.changed(course)
         else:
             return self.shelf.open(event.course)
         return None
@@ -181,7 +184,7 @@ class Partition:
         closes = [
             (course, through)
             for course, through in self._closes
-            if through > (course.head.closed or 0)
+            if through > (course.head.closed or 0) or course.head.unreviewed
         ]
         self._closes = []
         for course, through in closes:
@@ -197,8 +200,9 @@ class Partition:
 
     def _note(self, touched: set[Course], source: str) -> None:
         self.shelf.changed(*touched)
-        for course in touched if source not in (FILE_SOURCE, CLOCK_SOURCE) else ():
-            course.head.live = True
+        for course in touched:
+            course.head.unreviewed = True
+            course.head.live |= source not in (FILE_SOURCE, CLOCK_SOURCE)
         touched.clear()
 
     def _decode(self, message: Message, source: str) -> list[AnyEvent]:

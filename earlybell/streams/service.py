@@ -50,9 +50,6 @@ class Service:
         )
         destinations = settings.destinations() + ([ALERTS_TOPIC] if isinstance(log, Topics) else [])
         self.worker = Worker(log, Checkpoints(database), rules, destinations)
-        # The libraries' objects live for ever, and events hold no cycles.
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
 
     async def run(self, *others: Job) -> None:
         """Run everything, until one of the other jobs returns."""
@@ -90,10 +87,14 @@ class Service:
             app, channel = embedded_app(self.worker)
             offset = self.worker.assign([0])[0]
             jobs = [self._feed(app, channel, self._log, offset), _run_app(app)]
+        # The libraries' objects live for ever, and events hold no cycles.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
         try:
             yield [*jobs, self._tick()]
             self.worker.save_all()
         finally:
+            gc.unfreeze()  # Or some libraries report leaks as the process ends.
             with suppress(TimeoutError):
                 await asyncio.wait_for(app.stop(), 10)
 

@@ -32,11 +32,15 @@ class Shelf:
         self.unscored.update(courses)
         self.unsaved.update(courses)
 
-    def remove(self, name: str, keep_cases: bool) -> None:
+    def remove(self, name: str, heir: str | None = None) -> None:
         if course := self.courses.pop(name, None):
             self.unscored.discard(course)
             self.unsaved.discard(course)
         pending = self.pending
         pending.scores = [scores for scores in pending.scores if scores.course != name]
-        pending.alerts = [alert for alert in pending.alerts if keep_cases or alert.course != name]
-        pending.removals.append(Removal(name, keep_cases))
+        pending.alerts = [
+            alert._replace(course=heir) if heir and alert.course == name else alert
+            for alert in pending.alerts
+            if heir or alert.course != name
+        ]
+        pending.removals.append(Removal(name, heir))

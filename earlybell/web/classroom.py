@@ -81,7 +81,7 @@ class Classroom:
         cohort.catch_up(np.empty(0, np.intp), max(now, due_by), due_by)
         self.run, self.has_feed = cohort.calendar.run, cohort.calendar.has_feed
         self.has_ended = course.has_ended()
-        self._labels = [course.history.labels.names[item] for item in cohort.work.items]
+        self._labels = [course.history.title(item) for item in cohort.work.items]
         self.activity, self.clicks_today = self._class_days()
 
     def knows(self, student: str) -> bool:
@@ -186,6 +186,8 @@ class Classroom:
     def _class_days(self) -> tuple[list[ClassDay], int]:
         calendar, clicks = self._cohort.calendar, self._history.clicks
         last = min(self._history.days.of(self.present), self.run.end or self.run.last)
+        if not self.live:  # A gradebook may be newer than the log, which is no fall in activity.
+            last = min(last, clicks.newest or last)
         daily = clicks.daily[: len(self._cohort.roster.member)][self._cohort.roster.member]
         by_slot = np.count_nonzero(daily, axis=0)
         active = {day: int(by_slot[slot]) for day, slot in clicks.slots.items()}

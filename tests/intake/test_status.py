@@ -30,7 +30,7 @@ def test_status_says_what_has_come_and_what_is_missing(school):
         ("8", ["deadlines", "marks"], ["5", "6", "7"]),
     ]
     for words in (
-        *("Source moodle has sent nothing", "Courses 7: no dates", "one who never came cannot"),
+        *("Source moodle has sent nothing", "Course 7: no dates", "one who never came cannot"),
         *("Courses 7, 8: no outcomes", "never seen. They may be those ids", "starter model"),
         "Course 7 is known only from files",
     ):

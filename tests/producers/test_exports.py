@@ -100,7 +100,7 @@ def test_another_encoding_is_named_by_an_option(encoding, tmp_path):
     (path := tmp_path / "log.csv").write_bytes(written(LOG).encode(encoding))
     with pytest.raises(EarlybellError, match="--encoding"):
         read(path)
-    assert len(read(path, encoding=encoding).briefs) == 6
+    assert len(read(path, encoding=encoding).briefs) == 7
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_a_time_is_read_rightly_or_its_order_is_asked_for(times, spelling):
 
 def test_a_bad_row_is_kept_aside_and_an_open_quote_is_named(tmp_path):
     result = read(save(tmp_path, "log.csv", *LOG, log_row(5, "A", when="31/02/25, 10:00")))
-    assert [each.place for each in result.rejections] == ["log.csv:11"] and len(result.briefs) == 6
+    assert [each.place for each in result.rejections] == ["log.csv:11"] and len(result.briefs) == 7
     with pytest.raises(EarlybellError, match=r"log\.csv:2 has a quote that is not closed"):
         read(save(tmp_path, "log.csv", LOG[0], '"15/09/25, 10:00,A', *LOG[1:]))
 

@@ -50,8 +50,9 @@ def line(**changes):
         line(id=1, student=7, count="2", type="Activity", channel=None),
         line(time="2025-03-03T11:00:00+01:00"),
         line(name="A Person", ip="192.0.2.1"),
+        b"id,type,time,course,student,count,score\n1,activity,2025-03-03T10:00:00Z,BIO,7,2,\n",
     ],
-    ids=["BOM", "CRLF", "gzip", "loose types", "offset", "unknown fields"],
+    ids=["BOM", "CRLF", "gzip", "loose types", "offset", "unknown fields", "a table"],
 )
 def test_a_file_as_people_save_it_gives_the_clean_files_events(read, content):
     assert read(content) == read(LINE) != ([], [])
@@ -62,8 +63,8 @@ def test_a_file_as_people_save_it_gives_the_clean_files_events(read, content):
     [
         (line(time="2025-03-03T10:00:00"), "timezone"),
         (line(time="1970-01-01T00:00:00Z"), "1990"),
-        (line(type="mark", assessment="Essay", score=71), "score"),
-        (line(type="clik"), "clik"),
+        (line(type="mark", assessment="Essay", score=71), "`score` must be a number from 0 to 1"),
+        (line(type="clik"), "`type` must be activity, submission"),
         (line(resource="r" * 300_000), "longer than"),
         (b'{"id": "\xff"}\n', "UTF-8"),
         (b'{"a": ' + b"[" * 100_000 + b"\n", "nested"),

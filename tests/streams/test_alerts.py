@@ -88,6 +88,15 @@ def test_a_passed_deadline_raises_an_alert_at_once_but_only_if_the_feed_is_alive
     assert alert["reasons"] == ["has not handed in Essay (due 11 Sep); 98% of the class has"]
 
 
+def test_a_reason_calls_an_assessment_by_its_title(campus):
+    campus.open_course().set_work("55", due=3)
+    campus.send(campus.event("title", assessment="55", title="Essay"))
+    campus.study(days=3)
+    campus.hand_in("55", but=["s03"])
+    campus.study(days=1)
+    assert campus.alerts()[0]["reasons"][0].startswith("has not handed in Essay")
+
+
 def miss_the_essay(campus, own=None, **terms):
     campus.open_course().set_work("Essay", due=10, **terms)
     if own:

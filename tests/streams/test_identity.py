@@ -96,6 +96,19 @@ def test_a_late_alias_joins_two_courses_without_counting_anything_twice(campus, 
     assert (activity(campus), campus.checkpoints.course_names()) == (activity(whole), [COURSE])
 
 
+@pytest.mark.parametrize("of, name, old", [("student", "S7", "s07"), ("course", "Biology", COURSE)])
+def test_a_case_stays_open_and_is_not_doubled_when_ids_are_joined(campus, of, name, old):
+    campus.open_course().study(days=14, absent=["s07"])
+    (before,) = campus.alerts()
+    campus.send(campus.event("alias", of=of, name=name, ids=[old]))
+    campus.restart()
+    campus.study(days=3, absent=["s07"])
+    assert campus.alerts() == [before | {of: name}]
+    assert len(campus.outbox()) == 1
+    campus.send(campus.event("withdrawal", "s07", hour=1))
+    assert campus.alerts()[0]["closed_because"] == "the student withdrew"
+
+
 def test_staff_are_not_students_however_late_the_roster_says_so(campus):
     campus.send(campus.event("activity", "teacher"), campus.event("activity", "s1"))
     campus.lose_feed(days=2)

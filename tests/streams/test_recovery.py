@@ -139,6 +139,7 @@ ANY_FIELDS = st.fixed_dictionaries(
         "time": TIMES,
         "student": NAMES,
         "assessment": NAMES,
+        "title": NAMES,
         "score": st.floats(0, 1),
         "passed": st.booleans(),
         "start": DATES,

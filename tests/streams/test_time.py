@@ -86,6 +86,24 @@ def test_late_events_close_a_case_but_rewrite_no_closed_day(campus):
     assert campus.scores() == closed
 
 
+@pytest.mark.parametrize("dated, day", [(False, 11), (True, 29)])
+def test_a_log_that_comes_after_the_gradebook_still_raises_its_alerts(campus, dated, day):
+    campus.students = [f"s{number:02d}" for number in range(30)]
+    gradebook = [campus.event("enrolment", each, -5) for each in campus.students]
+    gradebook += [
+        campus.event("mark", each, 30, assessment="Essay", score=0.7) for each in campus.students
+    ]
+    campus.backfill(
+        gradebook + [campus.event("course", start=on(0), end=on(90))] * dated, through=29, now=60
+    )
+    closed = campus.scores()
+    log = [click for day in range(30) for click in campus.clicks(day, absent=["s07"])]
+    for _ in range(2):
+        campus.backfill(log, through=28, now=60)
+        assert [(alert["student"], alert["day"]) for alert in campus.alerts()] == [("s07", day)]
+    assert closed.items() <= campus.scores().items()
+
+
 def test_a_click_before_its_enrolment_counts(campus):
     campus.backfill(
         [campus.event("activity", "s1", 0, count=4), campus.event("enrolment", "s1", 2)], through=3

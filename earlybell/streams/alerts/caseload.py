@@ -30,7 +30,7 @@ class Case(Struct, array_like=True):
 
 class Caseload(Struct, array_like=True):
     credit: float = 1.0
-    limit: int = 0  # On alerts in any seven days.
+    limit: int = LEAST_WEEKLY_LIMIT  # On alerts in any seven days.
     raised: list[int] = []  # The days of the latest alerts.
     cases: dict[int, Case] = {}  # By row.
     resting: dict[int, int] = {}  # By row, until a day.
@@ -62,6 +62,10 @@ class Caseload(Struct, array_like=True):
         """A case that a tutor closed any other way is held, so that it is not raised again."""
         for row in [row for row, case in self.cases.items() if case.id in resolved]:
             self.close(row, day)
+
+    def adopt(self, row: int, case: Case) -> bool:
+        """False if the student has another case already."""
+        return self.cases.setdefault(row, case).id == case.id
 
     def drop(self, rows: list[int]) -> None:
         for row in rows:

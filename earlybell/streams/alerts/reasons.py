@@ -106,8 +106,7 @@ def _say_low_marks(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _assessment(cohort: Cohort, column: int) -> str:
-    name: str = cohort.history.labels.names[cohort.work.items[column]]
-    return f"assessment {name}" if name.isdigit() else name
+    return cohort.history.title(cohort.work.items[column])
 
 
 @dataclass(frozen=True)

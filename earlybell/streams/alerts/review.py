@@ -12,6 +12,7 @@ from earlybell.streams.alerts.reasons import Judge, concerns_of, explain
 from earlybell.streams.features.cohort import Cohort
 
 COURSE_ENDED = "the course ended"
+JOINED = "the student has another case, under an id that was joined to this one"
 _SPARE_CANDIDATES = 4
 
 

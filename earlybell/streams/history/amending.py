@@ -14,7 +14,8 @@ from earlybell.streams.history.entries import NOT_A_CLICK, ROW_SHIFT, parts
 from earlybell.streams.history.facts import TAG_SHIFT, WHOLE_CLASS, Kind
 from earlybell.streams.history.translation import Fact, event_of
 
-_NAME_LABELS = (Kind.SUBMITTED, Kind.MARKED, Kind.DUE, Kind.OWN_DUE, Kind.ATTRIBUTE)
+_TWO_LABELS = (Kind.ATTRIBUTE, Kind.TITLE)
+_NAME_LABELS = (Kind.SUBMITTED, Kind.MARKED, Kind.DUE, Kind.OWN_DUE, *_TWO_LABELS)
 
 
 def void(history: History, days: Iterable[int], keys: np.ndarray) -> None:
@@ -44,7 +45,7 @@ def erase(history: History, rows: list[int]) -> None:
     used: set[int] = set()
     for kind, found in history.facts.unmerged().items():
         used.update(found.items.tolist() if kind in _NAME_LABELS else ())
-        used.update(found.values.astype(int).tolist() if kind == Kind.ATTRIBUTE else ())
+        used.update(found.values.astype(int).tolist() if kind in _TWO_LABELS else ())
     for label in set(range(len(history.labels))) - used:
         history.labels.erase(label)
     history.students.remerge()

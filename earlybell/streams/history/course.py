@@ -125,6 +125,12 @@ class History:
     def run_on(self, day: int, known_by: float) -> Run:
         return run_on(runs_of(self.dates, self.days, known_by), day)
 
+    def title(self, assessment: int) -> str:
+        titles = self.facts.of(Kind.TITLE, 0, math.inf)
+        given = titles.values[titles.items == assessment]
+        name = self.labels.names[int(given[-1]) if len(given) else assessment]
+        return f"assessment {name}" if name.isdigit() else name
+
     def eventful_days(self, first: int = 1, last: int = FOREVER) -> list[int]:
         """The days with a click, submission or mark, in order."""
         eventful = set(self.clicks.slots)

@@ -26,6 +26,7 @@ class Kind(IntEnum):
     TRAIT = 9  # item: a place in TRAITS
     ATTRIBUTE = 10  # item and value: labels
     STAFF = 11
+    TITLE = 12  # item and value: labels
 
 
 class Found(NamedTuple):

@@ -17,6 +17,7 @@ from earlybell.events import (
     Outcome,
     Staff,
     Submission,
+    Title,
     Withdrawal,
 )
 from earlybell.models.inputs import BANDS, TRAITS
@@ -49,6 +50,8 @@ def facts_in(event: Event, labels: Names) -> Iterator[Fact]:
                     yield Fact(Kind.ATTRIBUTE, labels[name], labels[text])
         case Withdrawal():
             yield Fact(Kind.WITHDREW)
+        case Title():
+            yield Fact(Kind.TITLE, labels[event.assessment], labels[event.title])
         case Staff():
             yield Fact(Kind.STAFF)
         case Leave():
@@ -80,6 +83,8 @@ def event_of(facts: list[Fact], head: dict[str, Any], labels: list[str], days: D
             return Mark(**head, assessment=labels[item], score=value)
         case Kind.WITHDREW:
             return Withdrawal(**head)
+        case Kind.TITLE:
+            return Title(**head, assessment=labels[item], title=labels[int(value)])
         case Kind.STAFF:
             return Staff(**head)
         case Kind.ON_LEAVE:

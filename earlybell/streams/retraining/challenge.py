@@ -136,8 +136,9 @@ def _judge(challenger: Blend, champion: Blend, unseen: list[FinishedRun]) -> tup
     wins = losses[0] < losses[1] and aucs[0] >= aucs[1] - AUC_TOLERANCE
     students = sum(len(set(run.people)) for run in unseen)
     return wins, (
-        f"On {students} enrolments that neither saw, against {champion.version}: log loss "
-        f"{losses[0]:.3f} to {losses[1]:.3f}, ROC-AUC {aucs[0]:.3f} to {aucs[1]:.3f}."
+        f"On {students} enrolments that neither saw, its log loss is {losses[0]:.3f} (lower is "
+        f"better) and its ROC-AUC {aucs[0]:.3f}; "
+        f"{champion.version} has {losses[1]:.3f} and {aucs[1]:.3f}."
     )
 
 
