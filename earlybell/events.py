@@ -127,7 +127,7 @@ class Assessment(Event, tag="assessment", kw_only=True):
 
 
 class Title(Event, tag="title", kw_only=True):
-    """What people call an assessment whose id is a platform's number."""
+    """What people call an assessment whose id is not its name."""
 
     assessment: Name
     title: Name

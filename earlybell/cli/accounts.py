@@ -35,7 +35,12 @@ def accounts(context: typer.Context, form: Formatted = Format.TABLE, data: Data 
     with _store(context, data) as connection:
         rows = list_accounts(connection)
     fields = "login", "name", "admin", "disabled", "courses", "tutees"
-    show(rows, fields, form, if_empty="No accounts yet. `earlybell accounts add` makes one.")
+    show(
+        rows,
+        fields,
+        form,
+        if_empty="No accounts yet. Use `accounts add`, or `accounts invite` for a roster's tutor.",
+    )
 
 
 @app.command()

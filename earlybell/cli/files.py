@@ -58,7 +58,7 @@ def ingest(
         results = workspace.results(FILE_SOURCE) - before
     receipt.rejected += results["rejected"]
     if results["skipped"]:
-        receipt.skipped["voided, or of people who were forgotten"] = results["skipped"]
+        receipt.skipped["voided or forgotten"] = results["skipped"]
     applied = f"{results['applied']:,} applied, {results['duplicate']:,} duplicate"
     print(_closing(receipt, f"{receipt.events:,} published" if settings.kafka else applied))
     if receipt.rejected:

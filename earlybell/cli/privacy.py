@@ -19,6 +19,7 @@ def export_student(student: Student, data: Data = None) -> None:
     """Print all that is held on a person, as JSON."""
     from earlybell.privacy.export import export_person
     from earlybell.store.database import Database
+    from earlybell.store.other_ids import listed_id
     from earlybell.store.viewings import record_viewing
 
     database = Database(settings_from(data=data).data, create=False)
@@ -26,15 +27,22 @@ def export_student(student: Student, data: Data = None) -> None:
     if list(held) == ["ids"]:
         raise EarlybellError(printable(f"Nothing is held on {student}."))
     with database.writing() as connection:
-        record_viewing(connection, time.time(), "the operator", "export-student", None, [student])
+        # Under their id, not the address that was typed.
+        listed = listed_id(
+            connection,
+            student if "@" not in student or "people" not in held else held["people"][0]["student"],
+        )
+        record_viewing(connection, time.time(), "the operator", "export-student", None, [listed])
     print(json.dumps(held, indent=1))
 
 
 def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
     """Erase a person for good, under every id. Their later events are dropped."""
     from earlybell.privacy.erasure import forget_person
+    from earlybell.privacy.export import export_person
     from earlybell.privacy.person import find_person
     from earlybell.store.database import Database
+    from earlybell.store.identities import read_forgotten
     from earlybell.workspace import Workspace
 
     settings = settings_from(data=data, kafka=kafka)
@@ -45,9 +53,14 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
         workspace.process_journal()  # It may hold another id of theirs.
         with workspace.database.reading() as connection:
             person = find_person(connection, student)
+            is_under_way = student in read_forgotten(connection)
         courses = person.courses(workspace.checkpoints)
+        if not (
+            courses or is_under_way or export_person(workspace.database, student).keys() - {"ids"}
+        ):
+            raise EarlybellError(printable(f"Nothing is held on {student}. Check the spelling."))
         say(printable(f"Ids: {', '.join(sorted(person.ids))}"))
-        say(printable(f"Courses: {', '.join(courses) or 'none. Check the spelling of the id.'}"))
+        say(printable(f"Courses: {', '.join(courses) or 'none'}"))
         _confirm(yes, "Erase this person for good?")
         forget_person(workspace, person)
     print(f"Forgotten. Ids: {len(person.ids)}, courses: {len(courses)}.")
@@ -66,7 +79,7 @@ def retention(yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
     with Workspace(settings) as workspace:
         workspace.process_journal()
         if names := expired_courses(workspace, settings.retention_days, time.time()):
-            say("\n".join(map(printable, names)))
+            say("\n".join(["Past their retention:", *map(printable, names)]))
             _confirm(yes, "Clear these courses for good?")
         cleared = apply_retention(workspace, settings.retention_days, time.time())
     print(f"Courses cleared: {len(cleared):,}.")

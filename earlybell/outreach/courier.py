@@ -121,7 +121,7 @@ class Courier:
                         queue.note_sent(connection, recipient, ids, self._clock())
                         queue.finish(connection, [id_ for id_ in ids if not owed[id_]])
         except UnreachableError as error:
-            logger.error("%s Its alerts wait, and will be tried again.", error)
+            logger.error("Alerts wait, and will be tried again: %s", error)
             with self._database.writing() as connection:
                 queue.back_off(connection, self._clock(), str(error))
             return sent

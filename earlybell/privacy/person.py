@@ -20,6 +20,9 @@ from earlybell.store.scope import Condition
 from earlybell.streams.history.course import stored_students
 
 SHORTEST_TELLING_ID = 5
+_PERSON_FIELD = (
+    r"""(?:student|user|learner|actor|name|login|id ?number|(?-i:ID))[a-z _]{0,12}["':=\\ ]{1,8}"""
+)
 BY_STUDENT = people, personal_tutors, steps, viewings
 BY_ALERT = handling, attempts, notices
 
@@ -32,7 +35,7 @@ class Person:
 
     def rows_in(self, table: Table) -> Condition:
         if "student" in table.c:
-            return table.c.student.in_(self.ids)
+            return table.c.student.in_(self.ids | self.emails)
         return table.c.alert.in_(select(cases.c.id).where(self.rows_in(cases)))
 
     def courses(self, checkpoints: Checkpoints) -> list[str]:
@@ -45,7 +48,14 @@ class Person:
         ]
 
     def rejected_input(self, connection: Connection) -> list[KeptAside]:
-        named, plainly = mention_of(self.ids | self.emails | self.names), self.plain_mention()
+        numbers = {id_ for id_ in self.ids if id_.isdecimal() and len(id_) < SHORTEST_TELLING_ID}
+        named, plainly = (
+            mention_of(self.ids - numbers | self.emails | self.names),
+            self.plain_mention(),
+        )
+        if numbers:  # A bare 12 is more likely a date or a mark, and the line another student's.
+            as_id = rf"{_PERSON_FIELD}(?:{'|'.join(numbers)})(?![\w.:-])"
+            named = re.compile(f"{named.pattern}|{as_id}", re.IGNORECASE)
         return [
             kept
             for kept in kept_aside(connection)

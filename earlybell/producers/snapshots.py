@@ -19,7 +19,7 @@ class Snapshots:
         self.options, self.directory, self.memory = options, directory, directory.memory
         self.courses: set[str] = set()  # Those that this reading has met.
         self.renewed: set[str] = set()  # Those that it has given a new run.
-        self._titles: dict[tuple[str, str], str] = {}  # Of numbered assessments; "" once told.
+        self._titles: dict[tuple[str, str], str] = {}  # By course and id; "" once told.
         self._last_click: dict[str, datetime] = {}
         self._present: dict[str, float] = {}
 
@@ -96,7 +96,7 @@ class Snapshots:
         if not known and name and (short := self._titled(course, plain(name))):
             known = short if self._titled(course, f"#{short}") in (None, kind) else None
         chosen = id_ if id_ and (not known or known.isdecimal()) else known or title
-        if chosen.isdecimal() and title:
+        if title and plain(chosen) not in (plain(title), plain(name)):
             self._titles.setdefault((course, chosen), name or title)
         for key in {plain(title), plain(name)} - {""}:
             is_shared = self._titled(course, key) not in (None, chosen)
@@ -106,7 +106,7 @@ class Snapshots:
         return chosen
 
     def titles_for(self, events: list[AnyEvent]) -> list[Title]:
-        """For the numbered assessments that these events are the first to name."""
+        """For the assessments that these events are the first to name."""
         work = (each for each in events if isinstance(each, Submission | Mark | Assessment))
         titles = []
         for course, id_ in (

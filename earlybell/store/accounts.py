@@ -9,6 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from earlybell.errors import EarlybellError
 from earlybell.store.database import put
+from earlybell.store.other_ids import listed_id
 from earlybell.store.schema.people import course_tutors, personal_tutors, tutors
 from earlybell.store.schema.site import accounts, credentials
 from earlybell.store.scope import Viewer
@@ -70,8 +71,18 @@ def administrators(connection: Connection) -> list[Viewer]:
 def grant(
     connection: Connection, tutor: str, courses: Iterable[str], tutees: Iterable[str]
 ) -> None:
-    put(connection, course_tutors, [(course, tutor) for course in courses], replace=False)
-    put(connection, personal_tutors, [(student, tutor) for student in tutees], replace=False)
+    put(
+        connection,
+        course_tutors,
+        [(listed_id(connection, id_, "course"), tutor) for id_ in courses],
+        replace=False,
+    )
+    put(
+        connection,
+        personal_tutors,
+        [(listed_id(connection, id_), tutor) for id_ in tutees],
+        replace=False,
+    )
 
 
 def withdraw(
@@ -81,8 +92,16 @@ def withdraw(
     return sum(
         connection.execute(delete(table).where(table.c.tutor == tutor, column.in_(names))).rowcount
         for table, column, names in (
-            (course_tutors, course_tutors.c.course, list(courses)),
-            (personal_tutors, personal_tutors.c.student, list(tutees)),
+            (
+                course_tutors,
+                course_tutors.c.course,
+                [listed_id(connection, id_, "course") for id_ in courses],
+            ),
+            (
+                personal_tutors,
+                personal_tutors.c.student,
+                [listed_id(connection, id_) for id_ in tutees],
+            ),
         )
     )
 

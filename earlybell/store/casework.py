@@ -183,7 +183,7 @@ def _handle(connection: Connection, case: Case, step: Step, now: float, today: i
     elif step.action is Action.CONTACTED and not case.closed:
         contacted = contacted or now
     elif step.action is Action.ASSIGN:
-        assignee = detail = step.assignee or None
+        assignee = detail = (step.assignee or "").lower() or None
         if assignee and assignee not in possible_assignees(connection, case.course, case.student):
             raise EarlybellError(f"{assignee} does not tutor this student in {case.title}.")
     elif step.action is Action.SNOOZE:

@@ -2,28 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Integer, case, cast, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Integer, cast, func, select
 
 from earlybell.days import iso
-from earlybell.store.casework import HANDLED_CASES, ITS_STANDING
+from earlybell.store.casework import HANDLED_CASES
 from earlybell.store.listings import HIGH_RISK, RAISED_RISK, band
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import course_titles, people
 from earlybell.store.schema.site import handling
 from earlybell.store.scope import Condition, Viewer
+from earlybell.store.status import STATUS, Status
 
-Status = Literal["alert", "watch", "ok", "withdrawn"]
-HAS_OPEN_CASE = exists().where(ITS_STANDING, cases.c.closed.is_(None))
-STATUS = case(
-    (~standings.c.enrolled, "withdrawn"),
-    (HAS_OPEN_CASE, "alert"),
-    (standings.c.watch, "watch"),
-    else_="ok",
-)
 RISKIEST_FIRST = standings.c.risk.desc().nulls_last(), standings.c.student, standings.c.course
 BY_ID = standings.c.course, standings.c.student
 RECORD_FIELDS = (

@@ -3,18 +3,18 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, distinct, exists, func, literal_column, select, true
+from sqlalchemy import Connection, distinct, exists, func, literal_column, select
 from xxhash import xxh3_64_hexdigest
 
-from earlybell.days import DAY_SECONDS
-from earlybell.store.casework import CLOSING, HANDLED_CASES, ITS_STANDING, Case, find_cases
+from earlybell.store.casework import HANDLED_CASES, ITS_STANDING, Case, find_cases
 from earlybell.store.enrolments import BY_ID, Enrolment, find_enrolments
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling, steps
 from earlybell.store.scope import Condition, Viewer
+from earlybell.store.status import IS_WATCHED
 
 Tray = Literal["open", "mine", "snoozed"]
-DISMISSED_DAYS = 14  # After a tutor closes a case, the student stays off the watch list this long.
+
 _IS_OPEN = cases.c.closed.is_(None)
 
 
@@ -69,16 +69,11 @@ def people_with_cases(
 
 
 def watch_list(
-    connection: Connection, viewer: Viewer, now: float, limit: int, offset: int
+    connection: Connection, viewer: Viewer, limit: int, offset: int
 ) -> tuple[int, list[list[Enrolment]]]:
     """How many people are watched, and the enrolments of some, the highest risk first."""
     has_a_row = exists().where(cases.c.student == standings.c.student, _visible_and_open(viewer))
-    dismissed = exists().where(
-        ITS_STANDING,
-        cases.c.closed > now - DISMISSED_DAYS * DAY_SECONDS,
-        cases.c.closed_because.in_(CLOSING.values()),
-    )
-    watched = standings.c.watch == true(), ~has_a_row, ~dismissed
+    watched = IS_WATCHED, ~has_a_row
     query = (
         select(standings.c.student, func.count().over())
         .where(viewer.sees(*BY_ID), *watched)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
 
 from earlybell.days import Days, iso
 from earlybell.store.casework import Case, find_cases
 from earlybell.store.schema.core import cases, outbox, standings
 from earlybell.store.scope import OPERATOR
+from earlybell.store.status import STATUS
 
 STUDENT_FIELDS = (
     *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
@@ -28,33 +29,17 @@ def band(risk: float) -> str:
 def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
     """By course, the highest risk first."""
     own = standings.c
-    has_case = exists().where(
-        cases.c.course == own.course, cases.c.student == own.student, cases.c.closed.is_(None)
-    )
     highest_first = own.risk.desc().nulls_last()
     rank = func.rank().over(partition_by=own.course, order_by=highest_first)
-    query = select(standings, has_case, rank).order_by(own.course, highest_first, own.student)
-    rows = connection.execute(query.where(own.course.in_(courses)) if courses else query)
-    for (
-        course,
-        student,
-        enrolled,
-        risk,
-        soon,
-        activity,
-        last,
-        watch,
-        _,
-        as_of,
-        model,
-        case,
-        place,
-    ) in rows:
+    query = select(standings, STATUS.label("status"), rank.label("rank"))
+    query = query.order_by(own.course, highest_first, own.student)
+    for row in connection.execute(query.where(own.course.in_(courses)) if courses else query):
+        here = row.enrolled
         values = (
-            *(course, student, enrolled, round(risk, 6) if enrolled else None, activity),
-            *((band(risk), place) if enrolled else (None, None)),
-            "withdrawn" if not enrolled else "alert" if case else "watch" if watch else "ok",
-            *(round(soon, 6) if enrolled else None, last and iso(last), iso(as_of), model),
+            *(row.course, row.student, here, round(row.risk, 6) if here else None, row.activity),
+            *((band(row.risk), row.rank) if here else (None, None)),
+            *(row.status, round(row.disengaging, 6) if here else None),
+            *(row.last_active and iso(row.last_active), iso(row.as_of), row.model),
         )
         yield dict(zip(STUDENT_FIELDS, values, strict=True))
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select
 
+from earlybell.store.other_ids import student_ids
 from earlybell.store.schema.core import standings
 from earlybell.store.schema.site import viewings
 
@@ -31,7 +32,8 @@ def latest_viewings(
     """Newest first. A student's include the exports of their whole courses."""
     query = select(viewings).order_by(viewings.c.id.desc()).limit(limit).offset(offset)
     if student:
-        own = select(standings.c.course).where(standings.c.student == student)
+        ids = student_ids(connection, student)
+        own = select(standings.c.course).where(standings.c.student.in_(ids))
         whole = viewings.c.student.is_(None) & viewings.c.course.in_(own)
-        query = query.where((viewings.c.student == student) | whole)
+        query = query.where(viewings.c.student.in_(ids) | whole)
     return list(connection.execute(query.where(viewings.c.tutor == tutor) if tutor else query))

@@ -71,7 +71,7 @@ class Course:
         for id_, student, announced in cases:
             row = students.get(student)
             if row is None or not self.head.caseload.adopt(
-                students.merges.get(row, row), Case(id_, announced)
+                students.merges.get(row, row), Case(id_, through + 1, announced)
             ):
                 out.closures.append(Closure(id_, self.history.days.end(through), JOINED))
             else:

@@ -75,11 +75,11 @@ def _review(
     changes: Changes, summary: np.ndarray, risk: np.ndarray, rules: Rules, now: float
 ) -> None:
     course, cohort, rows = changes.course, changes.baseline.cohort, changes.rows
-    caseload, day = course.head.caseload, cohort.day + 1
+    caseload, heard = course.head.caseload, min(course.history.latest, now)
+    day = max(cohort.day + 1, rules.days.of(heard))  # In the grace, two days are open.
     if course.has_ended():  # Its end has been moved into the past.
         close_all(caseload, day, rules.days.start(day), changes.out)
-    heard = min(course.history.latest, now)
-    if course.head.scored is None or rules.days.of(heard) > cohort.day + OPEN_DAYS:
+    if course.head.scored is None or day > cohort.day + OPEN_DAYS:
         return
     time = max(heard, rules.days.start(day))
     Review(cohort, rows, summary, risk, day, time).close_cases(caseload, rules.policy, changes.out)

@@ -9,12 +9,13 @@ from sqlalchemy import ColumnElement, Connection
 
 from earlybell.store import casework
 from earlybell.store.casework import MAX_NOTE, Action, NotVisibleError, find_cases, find_steps
-from earlybell.store.enrolments import BY_ID, STATUS, Status, enrolment_records, find_enrolments
+from earlybell.store.enrolments import BY_ID, enrolment_records, find_enrolments
 from earlybell.store.listings import alert_record
-from earlybell.store.other_ids import student_ids
+from earlybell.store.other_ids import ids_of, student_ids
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
 from earlybell.store.scope import Condition, Viewer
+from earlybell.store.status import STATUS, Status
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Bearer, Caller, session_holder, token_holder
 
@@ -97,8 +98,8 @@ class Choice(BaseModel, extra="forbid"):
     def conditions(
         self, course: ColumnElement[str], student: ColumnElement[str]
     ) -> list[Condition]:
-        pairs = (course, self.course), (student, self.student)
-        return [column == value for column, value in pairs if value is not None]
+        chosen = [] if self.course is None else [course == self.course]
+        return chosen + ([] if self.student is None else [student.in_(ids_of(self.student))])
 
     def listing(self, site: Site, viewer: Viewer, found: list[dict[str, Any]]) -> dict[str, Any]:
         """`found` holds one more than the limit, if there is more."""

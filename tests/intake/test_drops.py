@@ -84,7 +84,7 @@ def test_moodles_queries_only_read_and_give_tables_that_we_read(tmp_path):
         *("activity 5 7 navigation", "assessment 5 7 30", "assessment 6 7 31", "assessment 7 30"),
         *("assessment 7 31", "course 7", "course 8", "enrolment 5 7", "enrolment 5 8"),
         *("enrolment 6 7", "mark 5 7 30 0.80", "outcome 5 8 0.55", "staff 2 7"),
-        *("submission 5 7 30", "withdrawal 6 7"),
+        *("submission 5 7 30", "title 7 30", "title 7 31", "withdrawal 6 7"),
     ]
     work = {(each.student, each.assessment): each for each in result.of("assessment")}
     assert (work[None, "30"].due.day, work["5", "30"].due.day) == (21, 28)

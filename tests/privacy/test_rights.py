@@ -107,6 +107,8 @@ def test_export_then_forget_then_nothing_brings_them_back(workspace, earlybell):
     ).items()
 
     folder, classmate = workspace.settings.data, export_person(workspace.database, "s02")
+    earlybell("export-student", EMAIL)
+    assert "Nothing is held" in earlybell("forget", "mistyped", "--yes", status=1).stderr
     assert "Add --yes" in earlybell("forget", QUIET, status=1).stderr
     assert traces(folder, MARKS) == set(MARKS)
     with workspace.database.reading() as connection:
@@ -171,6 +173,18 @@ def test_a_short_id_is_not_a_line_number(tmp_path):
         keep_aside(connection, [Rejection("file", "marks.csv, line 3", "no mark", b"s9,abc")], 0)
         assert find_person(connection, "3").rejected_input(connection) == []
         assert len(find_person(connection, "s9").rejected_input(connection)) == 1
+
+
+def test_a_small_number_is_a_students_id_only_where_a_field_says_so(tmp_path):
+    own = b'{"student": 12}', b'{"userid":"12"}', b"The user with id '12' viewed", b'{"ID": "12"}'
+    others = b'{"id":"12","student":"20","time":"2026-12-03T10:12:00Z","score":12}', b'{"user":123}'
+    with Database(tmp_path).writing() as connection:
+        keep_aside(
+            connection, [Rejection("file", "marks", "bad", text) for text in own + others], 0
+        )
+        assert {kept.text for kept in find_person(connection, "12").rejected_input(connection)} == {
+            *own
+        }
 
 
 def test_on_kafka_a_worker_does_the_erasing(on_kafka):

@@ -80,9 +80,9 @@ def test_a_log_gives_clicks_and_submissions_of_students_only(tmp_path):
     result = read(save(tmp_path, "log.csv", *LOG))
     assert sorted(result.briefs) == [
         *("activity 5 7 assignment", "activity 5 7 navigation", "activity 5 7 navigation"),
-        *("activity 6 7 quiz", "staff 2 7", "submission 5 7 30"),
+        *("activity 6 7 quiz", "staff 2 7", "submission 5 7 30", "title 7 30"),
     ]
-    assert len({event.id for event in result.events}) == 6
+    assert len({event.id for event in result.events}) == 7
 
 
 @pytest.mark.parametrize("saving", SAVINGS)

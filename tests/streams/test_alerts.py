@@ -6,7 +6,7 @@ from sqlalchemy import update
 from earlybell.store.records import RESOLVED
 from earlybell.store.schema.core import cases
 from earlybell.streams.alerts.caseload import Policy
-from tests.campus import Campus, at
+from tests.campus import Campus, at, on
 
 
 def test_alerts_keep_to_the_weekly_budget_and_the_rest_are_watched(campus):
@@ -74,6 +74,23 @@ def test_a_bad_mark_raises_an_alert_at_once(campus):
     assert (alert["student"], alert["time"]) == ("s03", at(15, 1.5).isoformat())
     assert alert["reasons"] == ["scored 10% in Essay; the class's median in it was 70%"]
     assert campus.outbox() == ["s03"]
+
+
+def test_an_alert_raised_in_the_grace_after_midnight_outlives_yesterdays_close(campus):
+    campus.open_course().study(days=15)
+    campus.wait(hours=21)
+    campus.send(*campus.clicks(15))
+    campus.wait(hours=1.5)
+    marks = {student: 0.1 if student == "s03" else 0.7 for student in campus.students}
+    campus.send(
+        *(
+            campus.event("mark", each, hour=0.2, assessment="Essay", score=marks[each])
+            for each in marks
+        )
+    )
+    campus.wait(hours=1)
+    assert campus.standing("s03")["as_of"] == on(15)
+    assert [(alert["day"], alert["status"]) for alert in campus.alerts()] == [(16, "open")]
 
 
 def test_a_passed_deadline_raises_an_alert_at_once_but_only_if_the_feed_is_alive(campus):

@@ -179,7 +179,7 @@ def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell,
         address = eventually(lambda: opened.exists() and opened.read_text().strip())
         page.goto(address)
         expect(page.get_by_text("None of these people is real")).to_be_visible()
-        expect(page.locator("#cases .people > li").first).to_contain_text("Raised")
+        expect(page.locator("#cases .people > li").first).to_contain_text("Alert")
         assert httpx2.get(address).status_code == 410
         assert httpx2.get(first_link(demo)).headers["location"] == "/inbox"
         page.get_by_role("link", name="System").click()

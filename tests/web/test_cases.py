@@ -83,8 +83,10 @@ def test_a_closed_case_leaves_the_inbox_and_the_watch_list(served, ending):
     assert BIO_ONLY not in rows(tutor) + rows(tutor, "watch")
     assert f"Closed as {ending}" in tutor.words("/student", id=BIO_ONLY)
     assert "is closed" in act(served, tutor, "resolved").text
-    served.now += 15 * DAY
-    assert rows(served.signed_in(BIO_TUTOR), "watch") == [BIO_ONLY]
+    assert "Watch list" not in tutor.words("/student", id=BIO_ONLY)
+    with served.database.writing() as connection:
+        connection.execute(update(standings).values(as_of=standings.c.as_of + 16))
+    assert rows(tutor, "watch") == [BIO_ONLY]
 
 
 def test_bad_steps_are_explained_and_change_nothing(served):

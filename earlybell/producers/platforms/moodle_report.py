@@ -131,7 +131,8 @@ class LogReport:
         )
         course, course_name = "", cells[at["course"]]
         if kind.names_course and (found := _COURSE.search(description)):
-            course = found[1]
+            course, (heading, _, title) = found[1], cells[at["context"]].partition(": ")
+            course_name = course_name or (title if heading.lower() in _COURSE_HEADINGS else "")
             self._course_ids.add((course, course_name))
         if kind.meaning.skip:
             role = _ROLE.search(description) if kind.is_role else None

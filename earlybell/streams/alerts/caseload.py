@@ -25,6 +25,7 @@ class Policy:
 
 class Case(Struct, array_like=True):
     id: str
+    day: int
     announced: bool = False
 
 
@@ -48,9 +49,9 @@ class Caseload(Struct, array_like=True):
     def may_raise(self, row: int, day: int) -> bool:
         return row not in self.cases and self.resting.get(row, 0) < day
 
-    def open(self, row: int, day: int, case: Case) -> None:
+    def open(self, row: int, case: Case) -> None:
         self.credit -= 1
-        self.raised.append(day)
+        self.raised.append(case.day)
         self.cases[row] = case
 
     def close(self, row: int, day: int) -> Case:

@@ -38,15 +38,16 @@ class Review:
     time: float
 
     def close_cases(self, caseload: Caseload, policy: Policy, out: Checkpoint) -> None:
-        if not caseload.cases:
+        # Yesterday is closed after today has begun, and knows nothing of today's cases.
+        if not (judged := [row for row, case in caseload.cases.items() if case.day <= self.day]):
             return
         roster, why = self.cohort.roster, {}
-        (places,) = np.isin(self.rows, list(caseload.cases)).nonzero()
+        (places,) = np.isin(self.rows, judged).nonzero()
         concerned = concerns_of(self.summary[places]).any(1)
         # With nothing left to ask the student about, being under the floor is enough.
         recovered = self.risk[places] < np.where(concerned, policy.recovery, policy.floor)
         why.update(dict.fromkeys(self.rows[places[recovered]].tolist(), "the student recovered"))
-        for row in caseload.cases:
+        for row in judged:
             if not roster.member[row]:
                 why[row] = "the id is no longer listed as a student of the course"
             elif not roster.enrolled[row]:
@@ -79,8 +80,8 @@ class Review:
         for at, reasons in [(at, reasons) for at, reasons in explained if reasons][:affordable]:
             row = int(self.rows[at])
             student = history.students.names[row]
-            case = Case(alert_id(history.name, student, self.day))
-            caseload.open(row, self.day, case)
+            case = Case(alert_id(history.name, student, self.day), self.day)
+            caseload.open(row, case)
             kinds = [reason.kind for reason in reasons]
             kind = next((kind for kind in kinds if kind in ("never_started", "stopped")), kinds[0])
             texts, risk = [reason.text for reason in reasons], float(self.risk[at])

@@ -11,9 +11,10 @@ from sqlalchemy import Connection
 
 from earlybell.store import enrolments
 from earlybell.store.casework import NotVisibleError, find_cases
-from earlybell.store.enrolments import STATUS, ClassRisks, Status, find_enrolments
+from earlybell.store.enrolments import ClassRisks, find_enrolments
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.scope import Condition, Viewer, among
+from earlybell.store.status import STATUS, Status
 from earlybell.tables import write_csv
 from earlybell.web.classroom import Classroom
 from earlybell.web.context import Site, TheSite

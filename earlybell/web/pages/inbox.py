@@ -38,7 +38,7 @@ def show_inbox(
         version = inbox.inbox_version(connection, viewer)
         counts = inbox.tray_counts(connection, viewer, site.today)
         people = inbox.people_with_cases(connection, viewer, tray, site.today, **page_of(at))
-        watched, watch = inbox.watch_list(connection, viewer, site.clock(), **page_of(watch_at))
+        watched, watch = inbox.watch_list(connection, viewer, **page_of(watch_at))
         has_students = people or find_enrolments(connection, viewer, order=BY_ID, limit=1)
     shown = [own[0].student for own in people] + [own[0].student for own in watch]
     site.log_viewing(viewer, "inbox", shown)

@@ -112,8 +112,11 @@ def take_step(site: TheSite, viewer: Tutor, form: Annotated[StepForm, Form()]) -
 def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, Any]:
     room = site.classroom(own.course)
     known = room.knows(own.student)
+    risks = room.risk_over_time(own.student) if known else []
+    if risks and own.risk is not None and abs(own.risk - risks[-1].risk) > 0.01:
+        risks.append(risks[-1]._replace(day=risks[-1].day + 1, risk=own.risk))  # Since the close.
     return {
-        "risks": room.risk_over_time(own.student) if known else [],
+        "risks": risks,
         "heatmap": room.heatmap(own.student, site.blend()) if known else None,
         "work": room.work(own.student) if known else [],
         "alerts": [site.days.of(case.time) for case in own_cases if case.course == own.course],
