@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import shutil
 import statistics
+import sys
 import time
 import uuid
 from collections import defaultdict
@@ -140,6 +141,7 @@ def main() -> None:
             )
             fill(backlog, workload, packed)
             rates[name] = measure(Path(scratch, "history"), backlog, workload, options.runs)
+            print(name, rates[name], file=sys.stderr)
     print(json.dumps(rates))
 
 

@@ -157,7 +157,9 @@ class Service:
             self.worker.announced.clear()
             if not await _logging_failure(asyncio.to_thread(relay, list(self.worker.claims))):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self.worker.announced.wait(), 2)
+                    # Not wait_for, which loses a cancellation that comes as the event is set.
+                    async with asyncio.timeout(2):
+                        await self.worker.announced.wait()
 
     async def _show_progress(self, app: faust.App, topics: Topics) -> None:
         shown: dict[TP, int] = {}

@@ -40,7 +40,8 @@ async def supervise(settings: Settings, registry: Registry, training: str) -> No
             while process.returncode is None:
                 registry.renew(training, time.time())
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(process.wait(), 10)
+                    async with asyncio.timeout(10):
+                        await process.wait()
         code = process.returncode
         why = (
             f"Its process was killed by signal {-code}."
