@@ -76,7 +76,7 @@ class Workload:
         checkpoint = Checkpoint(offset)
         for name in self.courses:
             course = Course(name, DAYS, workspace.checkpoints)
-            course.head.closed = self.day - 2
+            course.head.closed = course.head.scored = self.day - 2
             course.save(checkpoint, stale=False)
         workspace.checkpoints.save(lease, checkpoint, (), time.time())
         close_days(workspace, load_starter(), dict.fromkeys(self.courses, self.day - 1))
