@@ -32,6 +32,7 @@ from earlybell.workspace import Workspace
 from scripts.local_kafka import Broker
 
 BATCH = 200
+TRANSPORTS = ("embedded", "kafka_packed", "kafka_single")
 
 
 async def send_singly(producer: AIOKafkaProducer, topics: Topics, events: list[AnyEvent]) -> None:
@@ -125,17 +126,15 @@ def main() -> None:
         ("runs", 3),
     ):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--only", nargs="+", choices=TRANSPORTS)
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"  # As the command sets it.
     workload, rates = Workload(options.courses, options.enrolments, options.events), {}
     with TemporaryDirectory() as scratch, Broker(Path(scratch, "kafka")) as broker:
         with Workspace(Settings(data=Path(scratch, "history"))) as workspace:
             workload.prepare(workspace)
-        for name, kafka, packed in (
-            ("embedded", None, True),
-            ("kafka_packed", broker.address, True),
-            ("kafka_single", broker.address, False),
-        ):
+        for name in options.only or TRANSPORTS:
+            kafka, packed = None if name == "embedded" else broker.address, name != "kafka_single"
             backlog = Settings(
                 data=Path(scratch), kafka=kafka, kafka_prefix=f"bench-{uuid.uuid4().hex}"
             )
