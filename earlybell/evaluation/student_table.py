@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ from earlybell.producers.sheets import plain, sheet_with
 
 MAX_ROWS, MAX_COLUMNS = 200_000, 1_000
 _BLANKS = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null"}
+_FOOTERS = {"total", "totals", "sum", "average", "mean", "grandtotal", "overallaverage"}
 _NUMERIC_SHARE = 0.9
 _ID_ENDINGS = ("studentid", "userid", "idstudent", "studentnumber", "studentno", "rollno")
 
@@ -34,7 +36,9 @@ def read_student_table(
     decimal: str | None,
 ) -> StudentTable:
     sheet = sheet_with(path, target, encoding)
-    rows = dict(zip(range(MAX_ROWS + 1), sheet.rows(), strict=False)).values()
+    rows = list(islice(sheet.rows(), MAX_ROWS + 1))
+    while rows and plain(next(filter(str.strip, rows[-1][1]))) in _FOOTERS:
+        rows.pop()
     if len(rows) > MAX_ROWS or len(sheet.header) > MAX_COLUMNS:
         raise EarlybellError(f"{path} has more than {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns.")
     if long := next(

@@ -78,7 +78,11 @@ def test_a_table_as_people_save_it_is_read_alike(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "book.xlsx")
     for path in (
-        write(tmp_path / "saved.csv", [["Results"], [], HEADER, *continental], ";"),
+        write(
+            tmp_path / "saved.csv",
+            [["Results"], [], HEADER, *continental, ["Average", "", 11, 11, 11]],
+            ";",
+        ),
         tmp_path / "book.xlsx",
     ):
         saved = read(path)
