@@ -70,12 +70,11 @@ class Course:
         students, self.head.alerted = self.history.students, through
         for id_, student, announced in cases:
             row = students.get(student)
-            if row is None or not self.head.caseload.adopt(
-                students.merges.get(row, row), Case(id_, through + 1, announced)
-            ):
-                out.closures.append(Closure(id_, self.history.days.end(through), JOINED))
+            row = None if row is None else students.merges.get(row, row)
+            if row is not None and self.head.caseload.adopt(row, Case(id_, through + 1, announced)):
+                out.renamed.append((id_, students.names[row]))
             else:
-                out.renamed.append((id_, students.names[students.merges.get(row, row)]))
+                out.closures.append(Closure(id_, self.history.days.end(through), JOINED))
 
     def has_ended(self) -> bool:
         end = self.history.runs()[-1].end
