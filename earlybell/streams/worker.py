@@ -210,7 +210,10 @@ class Worker:
         fresh = {changes.course for _, changes in taken}
         for claim in claims:
             while claim.to_refresh and time.perf_counter() - started < REFRESH_SECONDS:
-                course = claim.partition.shelf.open(claim.to_refresh.pop())
+                name = claim.to_refresh.pop()
+                if self.checkpoints.identities.name_of("course", name) != name:
+                    continue  # It has joined another since. Opening it would begin it anew.
+                course = claim.partition.shelf.open(name)
                 if (
                     course
                     and course not in fresh

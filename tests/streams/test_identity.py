@@ -109,6 +109,14 @@ def test_a_case_stays_open_and_is_not_doubled_when_ids_are_joined(campus, of, na
     assert campus.alerts()[0]["closed_because"] == "the student withdrew"
 
 
+def test_a_course_joined_just_after_a_restart_does_not_come_back(campus):
+    campus.send(campus.event("activity", "s1"))
+    campus.restart()
+    campus.send(campus.event("alias", of="course", name="Biology", ids=[COURSE]))
+    campus.send(campus.event("activity", "s1"))
+    assert [(row["course"], row["activity"]) for row in campus.standings()] == [("Biology", 2)]
+
+
 def test_staff_are_not_students_however_late_the_roster_says_so(campus):
     campus.send(campus.event("activity", "teacher"), campus.event("activity", "s1"))
     campus.lose_feed(days=2)
