@@ -9,6 +9,8 @@ from prometheus_client.registry import Collector
 
 LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 INFERENCE_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
+STAGE_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, *LATENCY_BUCKETS)
+STAGES = "wait", "apply", "close", "rescore", "checkpoint"
 
 
 class BulkHistogram(Collector):
@@ -50,6 +52,15 @@ class Metrics:
             buckets=LATENCY_BUCKETS,
             registry=self.registry,
         )
+        self.stage = Histogram(
+            "earlybell_stage_seconds",
+            "One pass through a stage of the pipeline.",
+            ["stage"],
+            buckets=STAGE_BUCKETS,
+            registry=self.registry,
+        )
+        for stage in STAGES:
+            self.stage.labels(stage)
         self.inference = Histogram(
             "earlybell_inference_seconds",
             "One call to a model, for a batch of students.",
