@@ -1,4 +1,4 @@
-"""A busy day at a large university, on top of four weeks that are already in state."""
+"""Busy days at a large university, on top of weeks that are already in state."""
 
 import time
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from datetime import date
 import numpy as np
 
 from earlybell.days import DAY_SECONDS, Days
-from earlybell.evaluation.replay import close_days, take_events
 from earlybell.events import (
     CHANNELS,
     Activity,
@@ -17,112 +16,109 @@ from earlybell.events import (
     Enrolment,
     Mark,
     Submission,
+    close,
 )
-from earlybell.models.blend import load_starter
-from earlybell.producers.publisher import publish
-from earlybell.store.records import Checkpoint
-from earlybell.streams.course import Course
-from earlybell.workspace import Workspace
 
 SOURCE = "benchmark"
 CHUNK = 100_000
 SUBMISSION_EVERY = 200
-DAYS = Days("UTC")
+
+# Benchmarks run in a time zone where midnight was under six hours ago, with a grace of twelve.
+# So yesterday is over, and a worker leaves it open until the benchmark sends its close.
+GRACE_MINUTES = 720
+ZONE = ("UTC", "Etc/GMT+6", "Etc/GMT-12", "Etc/GMT-6")[time.gmtime().tm_hour // 6]
+DAYS = Days(ZONE)
+YESTERDAY = DAYS.of(time.time()) - 1
 
 
 class Workload:
+    """`events` are spread over `days`, which end yesterday and follow `history_days`."""
+
     def __init__(
-        self, courses: int, enrolments: int, events: int, history_days: int = 28, seed: int = 0
+        self, courses: int, enrolments: int, events: int, history_days: int = 28, days: int = 1
     ) -> None:
-        self.events, self._history_days, self._seed = events, history_days, seed
-        random = np.random.default_rng(seed)
+        self.enrolments, self.history_days = enrolments, history_days
+        random = np.random.default_rng(0)
         weights = random.lognormal(0, 1, courses)
         sizes = 1 + random.multinomial(enrolments - courses, weights / weights.sum())
-        self.day = DAYS.of(time.time()) - 2  # The busy day.
+        self.days = range(YESTERDAY + 1 - days, YESTERDAY + 1)
+        self.events = events // days * days
         self.courses = [f"course-{number:05d}" for number in range(courses)]
-        self._course_of = np.repeat(np.arange(courses), sizes).tolist()
-        self._keenness = random.beta(2, 2, enrolments) * (random.random(enrolments) > 0.08)
-        self.clicks = events - len(range(0, events, SUBMISSION_EVERY))
+        self.course_of = [self.courses[at] for at in np.repeat(np.arange(courses), sizes).tolist()]
+        self.students = [f"student-{number:07d}" for number in range(enrolments)]
+        self.keenness = random.beta(2, 2, enrolments) * (random.random(enrolments) > 0.08)
 
-    def busy_day(self) -> Iterator[list[AnyEvent]]:
+    def busy_day(self, day: int = YESTERDAY) -> Iterator[list[AnyEvent]]:
         """In time order, the courses mixed."""
-        random = np.random.default_rng([self._seed, 1])
-        instants = DAYS.start(self.day) + np.sort(random.random(self.events)) * (DAY_SECONDS - 1)
-        for start in range(0, self.events, CHUNK):
-            yield self.events_at(instants[start : start + CHUNK].round(3), f"busy-{start}", random)
+        random, events = np.random.default_rng(day - self.days[0]), self.events // len(self.days)
+        instants = DAYS.start(day) + np.sort(random.random(events)) * (DAY_SECONDS - 1)
+        for start in range(0, events, CHUNK):
+            yield self.events_at(instants[start : start + CHUNK].round(3), f"{day}-{start}", random)
+
+    def closes(self, day: int = YESTERDAY) -> list[AnyEvent]:
+        return [close(name, day, time.time()) for name in self.courses]
 
     def events_at(
         self, instants: np.ndarray, name: str, random: np.random.Generator
     ) -> list[AnyEvent]:
-        who = random.choice(
-            len(self._keenness), len(instants), p=self._keenness / self._keenness.sum()
-        )
+        who = random.choice(self.enrolments, len(instants), p=self.keenness / self.keenness.sum())
         channels = random.integers(len(CHANNELS), size=len(who))
         drawn = zip(who.tolist(), instants.tolist(), channels.tolist(), strict=True)
         return [
-            Activity(**about, channel=CHANNELS[channel], resource=f"/mod/page/{number % 9973}")
+            Activity(
+                id=f"{name}-{number:06d}-{each}",
+                time=DAYS.moment(instant),
+                course=self.course_of[each],
+                student=self.students[each],
+                channel=CHANNELS[channel],
+                resource=f"/mod/page/{number % 9973}",
+            )
             if number % SUBMISSION_EVERY
-            else Submission(**about, assessment="Quiz")
-            for number, (enrolment, instant, channel) in enumerate(drawn)
-            for about in [self._about(enrolment, f"{name}-{number:06d}", instant)]
+            else Submission(**self.about(each, f"{name}-{number:06d}", instant), assessment="Quiz")
+            for number, (each, instant, channel) in enumerate(drawn)
         ]
 
-    def prepare(self, workspace: Workspace) -> None:
-        """Store the history, closed through the eve of the busy day. Only that eve is scored."""
-        for events in self._history():
-            publish(workspace.log, SOURCE, events)
-        take_events(workspace)
-        lease, offset = workspace.checkpoints.take(0)
-        checkpoint = Checkpoint(offset)
-        for name in self.courses:
-            course = Course(name, DAYS, workspace.checkpoints)
-            course.head.closed = course.head.scored = self.day - 2
-            course.save(checkpoint, stale=False)
-        workspace.checkpoints.save(lease, checkpoint, (), time.time())
-        close_days(workspace, load_starter(), dict.fromkeys(self.courses, self.day - 1))
-        workspace.rescore()
-
-    def _about(self, enrolment: int, name: str, instant: float) -> dict:
+    def about(self, enrolment: int, name: str, instant: float) -> dict:
         return {
             "id": f"{name}-{enrolment}",
             "time": DAYS.moment(instant),
-            "course": self.courses[self._course_of[enrolment]],
-            "student": f"student-{enrolment:07d}",
+            "course": self.course_of[enrolment],
+            "student": self.students[enrolment],
         }
 
-    def _history(self) -> Iterator[list[AnyEvent]]:
-        random, start = np.random.default_rng([self._seed, 2]), self.day - self._history_days
+    def history(self) -> Iterator[list[AnyEvent]]:
+        """A student's day is one event, and the mean is OULAD's six clicks for each enrolment."""
+        random, start = np.random.default_rng([0, 2]), self.days[0] - self.history_days
         opened, due, marked = (DAYS.start(start + day) for day in (-7, 13, 20))
         announcements: list[AnyEvent] = []
         for number, course in enumerate(self.courses):
             head = {"course": course, "time": DAYS.moment(opened)}
             first = date.fromordinal(start - number % 7)  # Not all begin on one weekday.
             announcements += [
-                CourseDates(id="dates", **head, start=first, end=date.fromordinal(self.day + 60)),
+                CourseDates(id="dates", **head, start=first, end=date.fromordinal(YESTERDAY + 60)),
                 Assessment(id="essay", **head, assessment="Essay", due=DAYS.moment(due + 3600)),
             ]
         yield announcements
-        yield [
-            Enrolment(**self._about(each, "enrol", opened)) for each in range(len(self._keenness))
-        ]
+        yield [Enrolment(**self.about(each, "enrol", opened)) for each in range(self.enrolments)]
         scores = {
-            each: 0.4 + keen / 2 for each, keen in enumerate(self._keenness.tolist()) if keen > 0.1
+            each: 0.4 + keen / 2 for each, keen in enumerate(self.keenness.tolist()) if keen > 0.1
         }
+        yield [Submission(**self.about(each, "submit", due), assessment="Essay") for each in scores]
         yield [
-            Submission(**self._about(each, "submit", due), assessment="Essay") for each in scores
-        ]
-        yield [
-            Mark(**self._about(each, "mark", marked), assessment="Essay", score=scores[each])
+            Mark(**self.about(each, "mark", marked), assessment="Essay", score=scores[each])
             for each in scores
         ]
-        for day in range(start, self.day):
-            (present,) = (random.random(len(self._keenness)) < self._keenness).nonzero()
-            noon = DAYS.start(day) + DAY_SECONDS / 2
+        for day in range(start, self.days[0]):
+            (present,) = (random.random(self.enrolments) < self.keenness).nonzero()
+            noon = DAYS.moment(DAYS.start(day) + DAY_SECONDS / 2)
             yield [
                 Activity(
-                    **self._about(each, str(day), noon),
+                    id=f"{day}-{each}",
+                    time=noon,
+                    course=self.course_of[each],
+                    student=self.students[each],
                     channel=CHANNELS[(each + day) % 8],
-                    count=12,
+                    count=13,
                 )
                 for each in present.tolist()
             ]
