@@ -51,6 +51,7 @@ class Claim:
     to_refresh: set[str] = field(default_factory=set)
     busy: bool = False  # Half-way through a batch: neither to be scored nor saved.
     backlog: bool = False
+    lag: int = 0  # Messages in the log that it has not applied.
     applied_at: float = 0.0
     cause: float = 0.0  # When the oldest message behind the latest decisions was received.
     receipts: Counter[int] = field(default_factory=Counter)  # Of unscored messages, oldest first.
@@ -69,6 +70,8 @@ class Worker:
         self.metrics = Metrics()
         self.claims: dict[int, Claim] = {}
         self.announced = asyncio.Event()  # Set when the outbox gains a row.
+        self.ticked_at = clock()
+        self.assigned_at: float | None = None  # None until the group has first spoken.
         self._destinations = list(destinations)
         self._closing: list[tuple[Course, int]] = []
         self._closing_since = 0.0
@@ -94,6 +97,7 @@ class Worker:
             self.metrics.lag.labels(number).set(0)
         self._plan_refresh()
         self._dropping_since.clear()
+        self._closing, self.assigned_at = [], self.clock()
         return {number: claim.partition.offset for number, claim in self.claims.items()}
 
     def serve(self, blend: Blend) -> None:
@@ -116,15 +120,19 @@ class Worker:
         partition, claim.busy = claim.partition, True
         if not partition.has_unsaved:
             claim.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
+        stage, started = "apply", self.clock()
+        self.metrics.stage.labels("wait").observe(started - batch.messages[0].timestamp / 1000)
         for _ in partition.apply(batch.messages):
+            stage = "close"
             await asyncio.sleep(0)
+        self.metrics.stage.labels(stage).observe(self.clock() - started)
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
         claim.busy, claim.applied_at = False, self.clock()
         receipts = [message.timestamp for message in batch.messages]
         claim.receipts.update(receipts)
         claim.cause = receipts[0] / 1000
-        lag = max(0, batch.end - partition.offset)
+        claim.lag = lag = max(0, batch.end - partition.offset)
         claim.backlog = lag > 0 and claim.applied_at - receipts[-1] / 1000 > BACKLOG_SECONDS
         if self.claims.get(batch.partition) is claim:
             self.metrics.lag.labels(batch.partition).set(lag)
@@ -133,7 +141,7 @@ class Worker:
 
     def tick(self) -> None:
         """Rescore what changed, in one call for all partitions, and save what is due."""
-        now = self.clock()
+        self.ticked_at = now = self.clock()
         if all(
             not claim.busy and now - claim.applied_at > IDLE_SECONDS
             for claim in self.claims.values()
@@ -152,6 +160,12 @@ class Worker:
             self._save(min(due, key=lambda claim: claim.saved_at))
         if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
             raise EarlybellError("The worker lost its place in a partition. Start it again.")
+
+    def stalled_seconds(self) -> float:
+        """The longest that messages have waited with no progress. Any thread may ask."""
+        waiting = [claim.applied_at for claim in list(self.claims.values()) if claim.backlog]
+        now = self.clock()
+        return now - min([now, *waiting, *list(self._dropping_since.values())])
 
     def settle(self) -> None:
         """Finish all scoring and save everything."""
@@ -225,6 +239,7 @@ class Worker:
             standings = rescore([changes for _, changes in taken], self.rules, now)
             leases = [claim.lease for claim, _ in taken]
             self.checkpoints.save_standings(list(zip(leases, standings, strict=True)))
+            self.metrics.stage.labels("rescore").observe(time.perf_counter() - started)
         for claim in claims:
             if claim.receipts and not claim.partition.shelf.unscored:
                 received, counts = np.array([*claim.receipts.items()]).T
@@ -244,6 +259,7 @@ class Worker:
             self._release(claim)
             return
         claim.busy, claim.saved_at, claim.saved_offset = False, self.clock(), checkpoint.offset
+        self.metrics.stage.labels("checkpoint").observe(claim.saved_at - now)
         if checkpoint.announcements:
             self.announced.set()
         self._count(checkpoint, claim.saved_at - claim.cause if claim.cause else 0.0)
