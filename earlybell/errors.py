@@ -1,5 +1,12 @@
-"""The one error that reaches users as a message rather than a traceback."""
+"""The errors that reach users as a message rather than a traceback."""
 
 
 class EarlybellError(Exception):
     """Something the user can put right. The text names the cause and the fix."""
+
+
+class StoreUnavailable(EarlybellError):
+    """The store is unreachable, busy or full, so the same call may work later.
+
+    If the connection broke during a commit, the write may have been made all the same.
+    """

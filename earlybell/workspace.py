@@ -1,4 +1,4 @@
-"""A data folder and its log, opened for writing."""
+"""A store and its log, opened for writing."""
 
 import asyncio
 import time
@@ -23,8 +23,13 @@ if TYPE_CHECKING:
 
 class Workspace(AbstractContextManager["Workspace"]):
     def __init__(self, settings: Settings, adopt_log: bool = False) -> None:
+        if settings.database and not settings.kafka:
+            raise EarlybellError(
+                "The database setting needs the kafka setting too: a journal is one machine's "
+                "file, which the others on that database could not see."
+            )
         self.settings, self.days = settings, Days(settings.timezone)
-        self.database = Database(settings.data)
+        self.database = Database(settings.store)
         self.database.pin_timezone(settings.timezone)
         self.checkpoints = Checkpoints(self.database)
         self.log = open_log(settings)

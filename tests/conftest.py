@@ -3,8 +3,10 @@ import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
+from pydantic import SecretStr
 
 from scripts.local_kafka import Broker
+from scripts.local_postgres import Postgres, program
 from tests.programs import SHARED, Earlybell, require_programs, secured_listeners
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -59,3 +61,37 @@ def on_kafka(earlybell, broker):
         "kafka_partitions": 4,
     }
     return earlybell
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for many tests. A test that stops or crashes a server starts its own."""
+    require_programs(program("postgres"))
+    with Postgres(settings={"fsync": "off", "full_page_writes": "off"}) as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    yield (url := postgres.new_database())
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def place(store_kind, request, tmp_path):
+    """Where to make a store, of each kind in turn."""
+    if store_kind == "sqlite":
+        return tmp_path / "data"
+    return SecretStr(request.getfixturevalue("database_url"))
+
+
+@pytest.fixture
+def on_cluster(on_kafka, database_url):
+    """The command, set to use real Kafka and a PostgreSQL database of its own."""
+    on_kafka.settings["database"] = database_url
+    return on_kafka

@@ -39,6 +39,11 @@ def eventually(check, seconds=120):
     return result
 
 
+def setting_for(place):
+    """The setting that names a store."""
+    return {"data": place} if isinstance(place, Path) else {"database": place.get_secret_value()}
+
+
 class Earlybell:
     def __init__(self, folder):
         folder.mkdir(exist_ok=True)

@@ -130,8 +130,8 @@ def disable(context: typer.Context, login: Login, data: Data = None) -> None:
 def _store(context: typer.Context, data: Data, create: bool = False) -> Iterator["Connection"]:
     from earlybell.store.database import Database
 
-    folder = settings_from(data=data or context.obj).data
-    with closing(Database(folder, create)) as database, database.writing() as connection:
+    place = settings_from(data=data or context.obj).store
+    with closing(Database(place, create)) as database, database.writing() as connection:
         yield connection
 
 

@@ -98,9 +98,9 @@ def _open(data: Data, course: Courses) -> tuple["Database", tuple[str, ...]]:
     from earlybell.store.checkpoints import Checkpoints
     from earlybell.store.database import Database
 
-    database, courses = Database(settings_from(data=data).data, create=False), split_commas(course)
+    database, courses = Database(settings_from(data=data).store, create=False), split_commas(course)
     if unknown := sorted(set(courses) - set(Checkpoints(database).course_names())):
-        raise EarlybellError(f"There is no course {', '.join(unknown)} in {database.folder}.")
+        raise EarlybellError(f"There is no course {', '.join(unknown)} in {database.name}.")
     return database, courses
 
 

@@ -105,7 +105,7 @@ def rollback(context: typer.Context, data: Data = None) -> None:
 def _open(data: Data) -> "Database":
     from earlybell.store.database import Database
 
-    return Database(settings_from(data=data).data, create=False)
+    return Database(settings_from(data=data).store, create=False)
 
 
 def _rescore(data: Data) -> None:

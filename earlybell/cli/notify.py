@@ -27,7 +27,7 @@ def notify(context: typer.Context, form: Formatted = Format.TABLE, data: Data = 
     from earlybell.store.deliveries import delivery_status
 
     settings = settings_from(data=data)
-    with Database(settings.data, create=False).reading() as connection:
+    with Database(settings.store, create=False).reading() as connection:
         rows = delivery_status(connection, settings.destinations())
     for row in rows:
         if row["last_sent"]:
@@ -73,7 +73,7 @@ def send(context: typer.Context, data: Data = None) -> None:
     from earlybell.store.deliveries import delivery_status
 
     settings = settings_from(data=data or context.obj)
-    database = Database(settings.data, create=False)
+    database = Database(settings.store, create=False)
     couriers = [Courier(database, each) for each in _destinations(settings)]
     with ThreadPoolExecutor(len(couriers)) as threads:
         say(f"Messages sent: {sum(threads.map(Courier.deliver, couriers)):,}.")

@@ -22,7 +22,7 @@ def export_student(student: Student, data: Data = None) -> None:
     from earlybell.store.other_ids import listed_id
     from earlybell.store.viewings import record_viewing
 
-    database = Database(settings_from(data=data).data, create=False)
+    database = Database(settings_from(data=data).store, create=False)
     held = export_person(database, student)
     if list(held) == ["ids"]:
         raise EarlybellError(printable(f"Nothing is held on {student}."))
@@ -46,7 +46,7 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
     from earlybell.workspace import Workspace
 
     settings = settings_from(data=data, kafka=kafka)
-    Database(settings.data, create=False).close()
+    Database(settings.store, create=False).close()
     if not student.strip():
         raise EarlybellError("Give the student's id.")
     with Workspace(settings) as workspace:

@@ -28,7 +28,7 @@ def rejected(context: typer.Context, form: Formatted = Format.TABLE, data: Data 
     from earlybell.store.database import Database
     from earlybell.store.rejections import KeptAside
 
-    database = Database(settings_from(data=data).data, create=False)
+    database = Database(settings_from(data=data).store, create=False)
     days = Days(database.timezone())
     rows = (
         kept._asdict()
@@ -85,7 +85,7 @@ def discard_command(
 
     if bool(ids) == everything:
         raise EarlybellError("Give either the ids to discard or --all.")
-    database = Database(settings_from(data=data or context.obj).data, create=False)
+    database = Database(settings_from(data=data or context.obj).store, create=False)
     chosen = _chosen(database, ids)
     with database.writing() as connection:
         discard(connection, [kept.id for kept in chosen])

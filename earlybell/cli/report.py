@@ -37,7 +37,7 @@ def report(
     if out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir():
         raise EarlybellError(f"--out takes an .html file in a folder that exists, not {out}.")
     with TemporaryDirectory(prefix="earlybell-report-") as folder:
-        settings = settings_from(data=folder).model_copy(update={"kafka": None})
+        settings = settings_from(data=folder).embedded()
         options = reading.options(settings, (course,) if course else ())
         with Workspace(settings) as workspace:
             receipt = ingest_paths(workspace, paths, options)

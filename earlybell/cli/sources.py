@@ -32,7 +32,7 @@ def list_sources(context: typer.Context, form: Formatted = Format.TABLE, data: D
     from earlybell.store.database import Database
     from earlybell.store.sources import Source, all_sources
 
-    database = Database(settings_from(data=data or context.obj).data, create=False)
+    database = Database(settings_from(data=data or context.obj).store, create=False)
     days = Days(database.timezone())
     with database.reading() as connection:
         rows = [each._asdict() for each in all_sources(connection)]
@@ -60,7 +60,7 @@ def add(
         raise EarlybellError("A source's name is up to 64 letters, digits, dots and dashes.")
     if name in (CLOCK_SOURCE, FILE_SOURCE, UNNAMED_SOURCE):
         raise EarlybellError(f"earlybell uses the name {name} itself. Choose another.")
-    with Database(settings_from(data=data or context.obj).data).writing() as connection:
+    with Database(settings_from(data=data or context.obj).store).writing() as connection:
         token = add_source(connection, name, checked_prefix(prefix), time.time())
     print(token)
     say("Keep this token: it is not shown again. It is the password, or the bearer token.")
@@ -73,7 +73,7 @@ def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
     from earlybell.store.sources import revoke_source
 
     with Database(
-        settings_from(data=data or context.obj).data, create=False
+        settings_from(data=data or context.obj).store, create=False
     ).writing() as connection:
         revoke_source(connection, name, time.time())
     say(f"{name} is revoked.")

@@ -29,7 +29,7 @@ def status(
     from earlybell.intake.status import read_status
     from earlybell.store.database import Database
 
-    found = read_status(Database(settings_from(data=data).data, create=False), time.time())
+    found = read_status(Database(settings_from(data=data).store, create=False), time.time())
     if form is Form.JSON:
         print(json.dumps(asdict(found), indent=1))
         return

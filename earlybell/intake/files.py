@@ -12,7 +12,7 @@ from earlybell.producers.files import read_paths
 from earlybell.producers.publisher import Backfill
 from earlybell.producers.reading import Chunk, ReadOptions
 from earlybell.settings import Settings
-from earlybell.store.database import FILE_NAME, Database
+from earlybell.store.database import Database, NoStoreError
 from earlybell.store.sources import count_skips
 from earlybell.workspace import Workspace
 
@@ -61,6 +61,8 @@ def preview_paths(
     settings: Settings, paths: Sequence[Path], options: ReadOptions
 ) -> Iterator[Chunk]:
     """What `ingest_paths` would publish. It reads the store, if there is one, and no more."""
-    if not (settings.data / FILE_NAME).exists():
+    try:
+        database = Database(settings.store, create=False)
+    except NoStoreError:
         return read_paths(paths, options)
-    return read_paths(paths, options, StoredMemory(Database(settings.data), options.days))
+    return read_paths(paths, options, StoredMemory(database, options.days))

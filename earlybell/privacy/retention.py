@@ -16,10 +16,10 @@ from earlybell.privacy.erasure import scrub, wait_until
 from earlybell.privacy.person import BY_STUDENT
 from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
+from earlybell.store.portable import among
 from earlybell.store.schema.core import aliases, cases, courses, day_chunks, rejections
 from earlybell.store.schema.people import course_titles, course_tutors
 from earlybell.store.schema.site import steps, viewings
-from earlybell.store.scope import among
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import stored_students
 from earlybell.workspace import Workspace
@@ -71,12 +71,13 @@ def apply_retention(
 
 
 async def keep_to_retention(workspace: Workspace, days_kept: int) -> None:
+    def clear() -> list[str]:
+        with workspace.database.exclusively("retention") as has_turn:
+            return apply_retention(workspace, days_kept, time.time(), False) if has_turn else []
+
     while True:
         try:
-            names = await asyncio.to_thread(
-                apply_retention, workspace, days_kept, time.time(), False
-            )
-            if names:
+            if names := await asyncio.to_thread(clear):
                 logger.info("Retention has ended for %d courses, which are cleared.", len(names))
         except EarlybellError as error:
             logger.error("%s", error)

@@ -1,6 +1,7 @@
 """Settings, from flags, then EARLYBELL_* variables, then one TOML file."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Literal, Self
@@ -20,9 +21,12 @@ CONFIG_VARIABLE = f"{PREFIX}CONFIG"
 class Settings(BaseSettings, IntakeSettings, SiteSettings):
     """Every setting. docs/settings.md says what each one does."""
 
-    model_config = SettingsConfigDict(env_prefix=PREFIX, extra="forbid", frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, extra="forbid", frozen=True, hide_input_in_errors=True
+    )
 
     data: Path = Path("earlybell-data")
+    database: SecretStr | None = None
     timezone: str = "UTC"
     grace_minutes: int = Field(60, ge=0, le=720)
     host: str = "127.0.0.1"
@@ -47,6 +51,27 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
     kafka_ca_file: FilePath | None = None
     kafka_cert_file: FilePath | None = None
     kafka_key_file: FilePath | None = None
+
+    @property
+    def store(self) -> Path | SecretStr:
+        """Where the store is."""
+        return self.database or self.data
+
+    def embedded(self) -> Self:
+        """For work that must stay in the data folder, away from the real log and database."""
+        return self.model_copy(update={"kafka": None, "database": None})
+
+    @field_validator("database")
+    @classmethod
+    def _is_a_url(cls, url: SecretStr | None) -> SecretStr | None:
+        # A bare @ or / would have part of the password taken for the host, and shown in errors.
+        form = r"postgres(ql)?://([^@/]*@)?[^@]*"
+        if url is not None and not re.fullmatch(form, url.get_secret_value()):
+            raise ValueError(
+                "not a URL like postgresql://user:password@host/name; in a password, write @ as "
+                "%40 and / as %2F"
+            )
+        return url
 
     @field_validator("timezone")
     @classmethod

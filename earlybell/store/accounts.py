@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, func, select, update
-from sqlalchemy.dialects.sqlite import insert
 
 from earlybell.errors import EarlybellError
 from earlybell.store.database import put
 from earlybell.store.other_ids import listed_id
+from earlybell.store.portable import insert_into
 from earlybell.store.schema.people import course_tutors, personal_tutors, tutors
 from earlybell.store.schema.site import accounts, credentials
 from earlybell.store.scope import Viewer
@@ -32,7 +32,7 @@ def add_account(
         raise EarlybellError("A login is an e-mail address or an id, with no spaces.")
     put(connection, accounts, [(tutor, False, False, None, None)], replace=False)
     change_account(connection, tutor, disabled=False, **({} if admin is None else {"admin": admin}))
-    first = insert(tutors).values(
+    first = insert_into(connection, tutors).values(
         tutor=tutor, name=name or None, email=tutor if ADDRESS.fullmatch(tutor) else None
     )
     renamed = {"name": func.coalesce(first.excluded.name, tutors.c.name)}

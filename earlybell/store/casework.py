@@ -209,5 +209,5 @@ def _record(
         raise EarlybellError(f"A note holds {MAX_NOTE:,} characters at most.")
     if step.action is Action.NOTE and not note:
         raise EarlybellError("The note is empty.")
-    values = None, *about, now, viewer.tutor, step.action.value, detail, note
-    connection.execute(insert(steps).values(values))
+    values = *about, now, viewer.tutor, step.action.value, detail, note
+    connection.execute(insert(steps).values(dict(zip(list(steps.c)[1:], values, strict=True))))

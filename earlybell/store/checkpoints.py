@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, bindparam, delete, select, update
-from sqlalchemy.dialects.sqlite import insert
 
 from earlybell.errors import EarlybellError
 from earlybell.identities import Identities
 from earlybell.store.database import Database, put, read_meta, write_meta
 from earlybell.store.erasure import erase_students, remove_courses
 from earlybell.store.identities import load_identities, save_identities
+from earlybell.store.portable import insert_into
 from earlybell.store.records import RESOLVED, Checkpoint, DayScores, Rescored, StoredCourse
 from earlybell.store.rejections import keep_aside
 from earlybell.store.schema.core import (
@@ -71,6 +71,10 @@ class Checkpoints:
             load_identities(connection, self._identities)
         return self._identities
 
+    def drop_identities(self) -> None:
+        """After a failed save, they may hold what was never stored."""
+        self._identities = None
+
     def bind(self, log: str, adopt: bool = False) -> None:
         """Offsets mean something in one log only. `adopt` forgets them and takes another."""
         with self._database.writing() as connection:
@@ -81,9 +85,9 @@ class Checkpoints:
                 )
             elif bound != log:
                 raise EarlybellError(
-                    f"{self._database.folder} follows another log ({bound}) than this one ({log}). "
-                    "Check --kafka and --data. To move over on purpose, start the worker once "
-                    "with --adopt-log."
+                    f"{self._database.name} follows another log ({bound}) than this one ({log}). "
+                    "Check the kafka, database and data settings. To move over on purpose, start "
+                    "the worker once with --adopt-log."
                 )
             write_meta(connection, "log", log)
 
@@ -93,11 +97,13 @@ class Checkpoints:
 
     def take(self, partition: int) -> tuple[Lease, int]:
         """A partition's lease and next offset. Its last owner can write no more."""
-        first = insert(partitions).values(number=partition, epoch=1, next_offset=0)
-        taken = first.on_conflict_do_update(
-            index_elements=["number"], set_={"epoch": partitions.c.epoch + 1}
-        )
-        with self._database.writing() as connection:
+        with self._database.writing(partitions=[partition], alone=False) as connection:
+            first = insert_into(connection, partitions).values(
+                number=partition, epoch=1, next_offset=0
+            )
+            taken = first.on_conflict_do_update(
+                index_elements=["number"], set_={"epoch": partitions.c.epoch + 1}
+            )
             epoch, offset = connection.execute(
                 taken.returning(partitions.c.epoch, partitions.c.next_offset)
             ).one()
@@ -121,7 +127,8 @@ class Checkpoints:
     ) -> bool:
         """False, with nothing written, if the lease was lost."""
         held = (partitions.c.number == lease.partition) & (partitions.c.epoch == lease.epoch)
-        with self._database.writing() as connection:
+        alone = _touches_shared_rows(checkpoint)
+        with self._database.writing(partitions=[lease.partition], alone=alone) as connection:
             if not connection.execute(
                 update(partitions).where(held).values(next_offset=checkpoint.offset)
             ).rowcount:
@@ -138,7 +145,8 @@ class Checkpoints:
             save_identities(connection, checkpoint)
             erase_students(connection, checkpoint.erasures)
             keep_aside(connection, checkpoint.rejections, now)
-            for (source, result), events in checkpoint.tallies.items():
+            # Every worker adds to these rows: last, so briefly, and all in the same order.
+            for (source, result), events in sorted(checkpoint.tallies.items()):
                 _tally(
                     connection, source, result, events, checkpoint.last_received.get(source, now)
                 )
@@ -146,7 +154,8 @@ class Checkpoints:
 
     def save_standings(self, changed: Sequence[tuple[Lease, Rescored]]) -> None:
         """Standings follow from state, so they need not wait for a checkpoint."""
-        with self._database.writing(durable=False) as connection:
+        numbers = {lease.partition for lease, _ in changed}
+        with self._database.writing(durable=False, partitions=numbers, alone=False) as connection:
             held = _leases(connection)
             own = [rescored for lease, rescored in changed if lease in held]
             put(connection, standings, [row for each in own for row in each.standings])
@@ -209,6 +218,12 @@ def _leases(connection: Connection) -> set[Lease]:
     return {Lease(*row) for row in connection.execute(_EPOCHS)}
 
 
+def _touches_shared_rows(checkpoint: Checkpoint) -> bool:
+    """Whether it changes rows that a tutor, or another partition's worker, may be changing."""
+    cases_change = checkpoint.closures or checkpoint.renamed or checkpoint.removals
+    return bool(cases_change or checkpoint.aliases or checkpoint.forgotten or checkpoint.erasures)
+
+
 def _save_state(connection: Connection, checkpoint: Checkpoint) -> None:
     if whole := [
         {"name": chunk.course, "on": chunk.day} for chunk in checkpoint.days if not chunk.number
@@ -244,7 +259,7 @@ def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
 
 def _tally(connection: Connection, source: str, result: str, events: int, received: float) -> None:
     if events:
-        first = insert(tallies).values(
+        first = insert_into(connection, tallies).values(
             source=source, result=result, events=events, last_received=received
         )
         more = {"events": tallies.c.events + events, "last_received": received}

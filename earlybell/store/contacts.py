@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from earlybell.store.database import put
+from earlybell.store.portable import insert_into
 from earlybell.store.schema.people import people
 
 Contact = tuple[str | None, str | None]  # A name and an e-mail address.
@@ -17,13 +17,13 @@ def save_contacts(
     """A blank never replaces what is known, and without `overrule` nothing does."""
     if not contacts:
         return
-    new, key = insert(table), next(iter(table.primary_key)).name
+    new, key = insert_into(connection, table), next(iter(table.primary_key)).name
     merged = {
         name: func.coalesce(*[new.excluded[name], table.c[name]][:: 1 if overrule else -1])
         for name in ("name", "email")
     }
     rows = [{key: id_, "name": name, "email": email} for id_, (name, email) in contacts.items()]
-    connection.execute(new.on_conflict_do_update([key], set_=merged), rows)
+    connection.execute(new.on_conflict_do_update(index_elements=[key], set_=merged), rows)
 
 
 def move_contacts(connection: Connection, names: Mapping[str, str]) -> None:

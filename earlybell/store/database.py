@@ -1,67 +1,99 @@
 """Opens the store, and holds it to the settings that it was begun with."""
 
 import secrets
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, select
+from pydantic import SecretStr
+from sqlalchemy import Connection, Engine, Table, exc, inspect, select
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import DatabaseError, IntegrityError
 
-from earlybell.errors import EarlybellError
+from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.store import schema
+from earlybell.store.portable import is_embedded
 from earlybell.store.schema.core import meta, metadata
+from earlybell.store.sqlite import Sqlite
 
-FILE_NAME = "earlybell.db"
+
+class NoStoreError(EarlybellError):
+    """Nothing has been stored there yet."""
+
+
+class _Backend(Protocol):
+    name: str
+    engine: Engine
+
+    def exists(self) -> bool: ...
+
+    def begin_reading(self, connection: Connection) -> None: ...
+
+    def begin_writing(
+        self, connection: Connection, durable: bool, partitions: Collection[int], alone: bool
+    ) -> None: ...
+
+    def exclusively(self, job: str) -> AbstractContextManager[bool]: ...
+
+    def scrub(self, connection: Connection) -> bool: ...
+
+    def diagnose(self, error: BaseException) -> tuple[str, bool]:
+        """The driver's reason, free of secrets and of rows, and whether it may pass."""
 
 
 class Database:
-    def __init__(self, folder: Path, create: bool = True) -> None:
-        self.folder = folder
-        if not create and not (folder / FILE_NAME).exists():
-            raise EarlybellError(
-                f"{folder} holds no data yet. Check --data, or run `earlybell ingest`."
-            )
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (folder / FILE_NAME).touch(mode=0o600)
-        url = URL.create("sqlite", database=str(folder / FILE_NAME))
-        # Parameters stay out of error messages: they are students' ids.
-        self._engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
-        event.listen(self._engine, "connect", _configure)
-        with self.reading() as connection:
-            tables = set(inspect(connection).get_table_names())
-            if "meta" in tables and int(read_meta(connection, "format") or 0) > schema.FORMAT:
-                raise EarlybellError(f"The store in {folder} was written by a newer earlybell.")
-        if not tables >= set(metadata.tables):
-            with self.writing() as connection:
-                metadata.create_all(connection)
-                write_meta(connection, "format", str(schema.FORMAT))
-                put(connection, meta, [("secret", secrets.token_hex(32))], replace=False)
+    """`place` is a data folder or a PostgreSQL URL, as `Settings.store` gives."""
+
+    def __init__(self, place: Path | SecretStr, create: bool = True) -> None:
+        self.place = place
+        self._backend = _backend_for(place, create)
+        self.name = self._backend.name  # Safe to show.
+        try:
+            self._prepare(create)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def folder(self) -> Path:
+        if not isinstance(self.place, Path):
+            raise EarlybellError(f"{self.name} has no data folder.")
+        return self.place
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view."""
-        with self._transaction("BEGIN") as connection:
+        with self._connected() as connection:
+            self._backend.begin_reading(connection)
             yield connection
 
     @contextmanager
-    def writing(self, durable: bool = True) -> Iterator[Connection]:
-        """What is not durable may be lost to a power cut, until a later write that is."""
-        flush = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
-        with self._transaction(flush, "BEGIN IMMEDIATE") as connection:
+    def writing(
+        self, durable: bool = True, partitions: Collection[int] = (), alone: bool = True
+    ) -> Iterator[Connection]:
+        """What is not durable may be lost to a power cut, until a later write that is.
+
+        Writers who are `alone` take turns, so what one reads, no other changes before it commits.
+        So do writers who name the same partition. Any others may run side by side.
+        """
+        with self._connected() as connection:
+            self._backend.begin_writing(connection, durable, partitions, alone)
             yield connection
+
+    @contextmanager
+    def exclusively(self, job: str) -> Iterator[bool]:
+        """True for one process at a time, until it is done or dies. The others do not wait."""
+        with self._explained(), self._backend.exclusively(job) as has_turn:
+            yield has_turn
 
     def pin_timezone(self, timezone: str) -> None:
         with self.writing() as connection:
             pinned = read_meta(connection, "timezone") or timezone
             if pinned != timezone:
                 raise EarlybellError(
-                    f"The days in {self.folder} are cut in {pinned}, but the timezone setting is "
-                    f"{timezone}. Set it to {pinned}, or use another data folder."
+                    f"The days in {self.name} are cut in {pinned}, but the timezone setting is "
+                    f"{timezone}. Set it to {pinned}, or use another store."
                 )
             write_meta(connection, "timezone", timezone)
 
@@ -70,32 +102,56 @@ class Database:
             return read_meta(connection, "timezone") or "UTC"
 
     def scrub(self) -> bool:
-        """Empty SQLite's own log, where deleted rows linger. False if a reader is in the way."""
-        with self._engine.connect() as connection:
-            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        """Clear the places where deleted rows linger. False if a reader is in the way."""
+        with self._connected() as connection:
+            return self._backend.scrub(connection)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
+
+    def _prepare(self, create: bool) -> None:
+        tables = set()
+        if self._backend.exists():
+            with self.reading() as connection:
+                tables = set(inspect(connection).get_table_names())
+                if "meta" in tables and int(read_meta(connection, "format") or 0) > schema.FORMAT:
+                    raise EarlybellError(
+                        f"The store in {self.name} was written by a newer earlybell."
+                    )
+        if not tables and not create:
+            setting = "--data" if isinstance(self.place, Path) else "the database setting"
+            raise NoStoreError(
+                f"{self.name} holds no data yet. Check {setting}, or run `earlybell ingest`."
+            )
+        if not tables >= set(metadata.tables):
+            with self.writing() as connection:
+                metadata.create_all(connection)
+                write_meta(connection, "format", str(schema.FORMAT))
+                put(connection, meta, [("secret", secrets.token_hex(32))], replace=False)
 
     @contextmanager
-    def _transaction(self, *opening: str) -> Iterator[Connection]:
+    def _connected(self) -> Iterator[Connection]:
+        with self._explained(), self._backend.engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with self._engine.begin() as connection:
-                for statement in opening:
-                    connection.exec_driver_sql(statement)
-                yield connection
-        except IntegrityError:
-            raise
-        except DatabaseError as error:
-            raise EarlybellError(f"The store in {self.folder} failed: {error.orig}.") from error
+            yield
+        except exc.TimeoutError:
+            raise StoreUnavailable(f"Every connection to {self.name} is busy.") from None
+        except exc.DBAPIError as error:
+            reason, may_pass = self._backend.diagnose(error.orig or error)
+            kind = StoreUnavailable if may_pass else EarlybellError
+            raise kind(f"The store in {self.name} failed: {reason}.") from None
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # The driver would begin transactions too late.
-    connection.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON;"
-        "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 32000000"
-    )
+def _backend_for(place: Path | SecretStr, create: bool) -> _Backend:
+    if isinstance(place, Path):
+        return Sqlite(place, create)
+    from earlybell.store.postgres import Postgres  # psycopg is slow to import.
+
+    return Postgres(place.get_secret_value())
 
 
 def read_meta(connection: Connection, name: str) -> str | None:
@@ -111,8 +167,12 @@ def put(
     connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], replace: bool = True
 ) -> None:
     """Write rows whose values are in column order. The driver takes them as they are, for speed."""
-    if rows:
+    if rows and is_embedded(connection):
         connection.exec_driver_sql(_upsert(table, replace), list(rows))
+    elif rows:
+        from earlybell.store.postgres_values import put_columns
+
+        put_columns(connection, table, rows, replace)
 
 
 @cache

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, Row, delete, exists, func, insert, literal, s
 
 from earlybell.store.casework import Case, find_cases
 from earlybell.store.database import put
+from earlybell.store.portable import among
 from earlybell.store.schema.core import cases, outbox
 from earlybell.store.schema.people import course_tutors, personal_tutors, tutors
 from earlybell.store.schema.site import accounts, attempts, couriers, notices
-from earlybell.store.scope import OPERATOR, among
+from earlybell.store.scope import OPERATOR
 
 LEASE_SECONDS = 60
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5, 900

@@ -1,16 +1,15 @@
 """Enrolments and courses as they stand, with names, for those who may see them."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Integer, cast, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from earlybell.days import iso
 from earlybell.store.casework import HANDLED_CASES
 from earlybell.store.listings import HIGH_RISK, RAISED_RISK, band
+from earlybell.store.portable import gathered, has_word, truncated
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import course_titles, people
 from earlybell.store.schema.site import handling
@@ -66,9 +65,9 @@ class ClassRisks:
     """The risks of everyone enrolled on a course."""
 
     def __init__(self, connection: Connection, course: str) -> None:
-        whole = func.json_group_array(cast(standings.c.risk * _PARTS, Integer))
-        query = select(whole).where(standings.c.course == course, standings.c.risk.is_not(None))
-        self._parts = np.sort(msgspec.json.decode(connection.execute(query).scalar_one()))
+        query = select(truncated(standings.c.risk * _PARTS))
+        query = query.where(standings.c.course == course, standings.c.risk.is_not(None))
+        self._parts = np.sort([parts for (parts,) in gathered(connection, query)])
         self.risks, self.size = self._parts / _PARTS, len(self._parts)
 
     def rank(self, risk: float | None) -> int | None:
@@ -122,16 +121,11 @@ def count_enrolments(connection: Connection, viewer: Viewer, *conditions: Condit
 
 
 def named_like(text: str) -> Condition:
-    """Each word is part of the id or name. GLOB, as LIKE folds the case of ASCII letters only."""
-
-    def either_case(letter: re.Match[str]) -> str:
-        forms = {letter[0], letter[0].lower(), letter[0].upper()}
-        return f"[{''.join(form for form in forms if len(form) == 1)}]"
-
+    """Each word is part of the id or name."""
     whole = standings.c.student + " " + func.coalesce(people.c.name, "")
     found: Condition = whole.is_not(None)
     for word in text.split():
-        found &= whole.bool_op("GLOB")("*" + re.sub(r"[^\W\d]|[*?\[]", either_case, word) + "*")
+        found &= has_word(whole, word)
     return found
 
 
@@ -177,7 +171,5 @@ def course_summaries(connection: Connection, viewer: Viewer) -> list[CourseSumma
         .outerjoin(open_cases, open_cases.c.course == classes.c.course)
         .outerjoin(course_titles, course_titles.c.course == classes.c.course)
     )
-    # As one value: each row fetched is a wait for the interpreter, which the agents share.
-    whole = select(func.json_group_array(func.json_array(*query.subquery().c)))
-    rows = map(CourseSummary._make, msgspec.json.decode(connection.execute(whole).scalar_one()))
+    rows = map(CourseSummary._make, gathered(connection, query))
     return sorted(rows, key=lambda row: (-row.waiting, row.course))

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 from sqlalchemy import Connection, func, select
 
 from earlybell.store.casework import HANDLED_CASES, ITS_STANDING
+from earlybell.store.portable import gathered
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling
 from earlybell.store.scope import Condition, Viewer
@@ -35,9 +35,9 @@ class FollowUp:
 def follow_up(connection: Connection, viewer: Viewer, *conditions: Condition) -> FollowUp:
     chosen = viewer.sees(cases.c.course, cases.c.student), *conditions
     contacted = handling.c.contacted.is_not(None)
-    waits = select(func.json_group_array(func.max(handling.c.contacted - cases.c.time, 0)))
+    waits = select(handling.c.contacted - cases.c.time)
     waits = waits.select_from(HANDLED_CASES).where(*chosen, contacted)
-    ending = func.coalesce(cases.c.closed_because, STILL_OPEN)
+    ending = cases.c.closed_because
     came_back = func.count().filter(standings.c.last_active > cases.c.day)
     groups = (
         select(contacted, ending, func.count(), came_back)
@@ -46,11 +46,11 @@ def follow_up(connection: Connection, viewer: Viewer, *conditions: Condition) ->
         .group_by(contacted, ending)
     )
     report = FollowUp(
-        np.array(msgspec.json.decode(connection.execute(waits).scalar_one())),
+        np.maximum([wait for (wait,) in gathered(connection, waits)], 0),
         {True: Counter(), False: Counter()},
         Counter(),
     )
     for reached, how, count, active in connection.execute(groups):
-        report.endings[reached][how] = count
+        report.endings[reached][how or STILL_OPEN] = count
         report.active_since[reached] += active
     return report

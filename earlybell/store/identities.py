@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, bindparam, delete, select
-from sqlalchemy.dialects.sqlite import insert
 
 from earlybell.identities import AliasClaim, Forgotten, Identities
 from earlybell.store.database import put, read_meta
+from earlybell.store.portable import insert_into
 from earlybell.store.records import Checkpoint
 from earlybell.store.schema.core import aliases, forgotten, voids
 
@@ -45,10 +45,10 @@ def save_identities(connection: Connection, checkpoint: Checkpoint) -> None:
     gone = read_forgotten(connection)
     claims = [claim._asdict() for claim in checkpoint.aliases if not _is_forgotten(claim, gone)]
     if claims:
-        new = insert(aliases)
+        new = insert_into(connection, aliases)
         later = {"name": new.excluded.name, "time": new.excluded.time}
         latest = new.on_conflict_do_update(
-            ["of", "id"], set_=later, where=new.excluded.time >= aliases.c.time
+            index_elements=["of", "id"], set_=later, where=new.excluded.time >= aliases.c.time
         )
         connection.execute(latest, claims)
     stored = (

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, distinct, exists, func, literal_column, select
+from sqlalchemy import Connection, distinct, exists, func, select
 from xxhash import xxh3_64_hexdigest
 
 from earlybell.store.casework import HANDLED_CASES, ITS_STANDING, Case, find_cases
 from earlybell.store.enrolments import BY_ID, Enrolment, find_enrolments
+from earlybell.store.portable import truncated
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling, steps
 from earlybell.store.scope import Condition, Viewer
@@ -50,7 +51,7 @@ def people_with_cases(
     """Each person's cases. Those not yet contacted come first, then the highest present risk."""
     in_tray = _trays(viewer, today)[tray]
     urgency = (
-        func.max(handling.c.contacted.is_(None)).desc(),
+        (func.count() > func.count(handling.c.contacted)).desc(),
         func.max(func.coalesce(standings.c.risk, cases.c.risk)).desc(),
     )
     query = (
@@ -90,7 +91,9 @@ def watch_list(
 
 def inbox_version(connection: Connection, viewer: Viewer) -> str:
     """Changes when one of the viewer's cases opens, closes or is acted on."""
-    opened = select(func.count(), func.total(literal_column("cases.rowid"))).select_from(cases)
+    # Sums of whole numbers, which do not depend on the order of the rows.
+    marks = (func.sum(truncated(each)) for each in (cases.c.time, cases.c.risk * 1e9))
+    opened = select(func.count(), *marks).select_from(cases)
     acted = select(func.max(steps.c.id)).where(viewer.sees(steps.c.course, steps.c.student))
     state = connection.execute(opened.where(_visible_and_open(viewer))).one()
     return xxh3_64_hexdigest(repr((*state, connection.scalar(acted))).encode())

@@ -1,7 +1,8 @@
 """Every id of one student. Closed cases and notes stay under the id that they began with."""
 
-from sqlalchemy import Connection, Select, literal, select
+from sqlalchemy import Connection, Select, case, select
 
+from earlybell.store.portable import as_stored
 from earlybell.store.schema.core import aliases
 
 
@@ -10,12 +11,11 @@ def student_ids(connection: Connection, student: str) -> set[str]:
 
 
 def ids_of(student: str) -> Select[str]:
-    found = select(literal(student).label("id")).cte(recursive=True)
-    of_students = aliases.c.of == "student"
-    found = found.union(
-        select(aliases.c.name).where(of_students, aliases.c.id == found.c.id),
-        select(aliases.c.id).where(of_students, aliases.c.name == found.c.id),
-    )
+    found = select(as_stored(student).label("id")).cte(recursive=True)
+    own = aliases.c
+    listed, named = ((own.of == "student") & (side == found.c.id) for side in (own.id, own.name))
+    other = case((own.id == found.c.id, own.name), else_=own.id)
+    found = found.union(select(other).where(listed | named))
     return select(found.c.id)
 
 

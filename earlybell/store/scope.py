@@ -1,11 +1,10 @@
 """Whom a person may see. Every query behind a page or the API takes its condition from here."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-import msgspec
-from sqlalchemy import ColumnElement, Connection, func, select, true
+from sqlalchemy import ColumnElement, Connection, select, true
 
+from earlybell.store.portable import among as among
 from earlybell.store.schema.core import aliases, courses
 from earlybell.store.schema.people import course_tutors, personal_tutors
 
@@ -36,10 +35,4 @@ class Viewer:
         return bool(connection.scalar(select(named).where(named == course, self.teaches(named))))
 
 
-OPERATOR = Viewer("", "The operator", admin=True)  # Whoever can read the data folder.
-
-
-def among(column: ColumnElement[str], values: Iterable[str]) -> Condition:
-    """IN, for more values than a statement may have parameters."""
-    listed = func.json_each(msgspec.json.encode(list(values)).decode()).table_valued("value")
-    return column.in_(select(listed.c.value))
+OPERATOR = Viewer("", "The operator", admin=True)  # Whoever can read the store.

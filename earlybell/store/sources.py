@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select, update
-from sqlalchemy.dialects.sqlite import insert
 
 from earlybell.errors import EarlybellError
 from earlybell.store.database import put
+from earlybell.store.portable import insert_into
 from earlybell.store.schema.intake import skips, sources
 
 MAX_SKIP_REASONS = 300  # For one source. Kinds of event are its own words, and have no bound.
@@ -60,9 +60,13 @@ def count_skips(connection: Connection, source: str, counts: Mapping[str, int], 
         if reason not in known and len(known) >= MAX_SKIP_REASONS:
             reason = OTHER_REASONS
         known.add(reason)
-        first = insert(skips).values(source=source, reason=reason, events=events, last_received=now)
+        first = insert_into(connection, skips).values(
+            source=source, reason=reason, events=events, last_received=now
+        )
         more = {"events": skips.c.events + events, "last_received": now}
-        connection.execute(first.on_conflict_do_update(["source", "reason"], set_=more))
+        connection.execute(
+            first.on_conflict_do_update(index_elements=["source", "reason"], set_=more)
+        )
 
 
 def _hash(token: str) -> str:

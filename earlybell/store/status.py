@@ -16,7 +16,7 @@ Status = Literal["alert", "watch", "ok", "withdrawn"]
 HAS_OPEN_CASE = exists().where(ITS_STANDING, cases.c.closed.is_(None))
 _IS_DISMISSED = exists().where(
     ITS_STANDING,
-    cases.c.closed > (standings.c.as_of + 1 - _EPOCH - DISMISSED_DAYS) * DAY_SECONDS,
+    cases.c.closed > (standings.c.as_of + 1 - _EPOCH - DISMISSED_DAYS) * float(DAY_SECONDS),
     cases.c.closed_because.in_(CLOSING.values()),
 )
 IS_WATCHED = and_(standings.c.watch == true(), ~_IS_DISMISSED)

@@ -6,6 +6,6 @@ from tests.intake.school import School
 
 
 @pytest.fixture
-def school(tmp_path):
-    with closing(School(tmp_path)) as school:
+def school(tmp_path, place):
+    with closing(School(tmp_path, place)) as school:
         yield school

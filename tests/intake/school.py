@@ -1,6 +1,7 @@
 """A workspace whose log is processed here, by a worker that takes no time to start."""
 
 import time
+from unittest.mock import patch
 
 from sqlalchemy import select
 
@@ -11,18 +12,28 @@ from earlybell.store.schema import people
 from earlybell.workspace import Workspace
 from tests.campus import Campus
 from tests.intake.samples import options, save
+from tests.programs import setting_for
 
 
 class School(Campus):
-    def __init__(self, folder, **settings):
-        super().__init__(folder / "data")
+    def __init__(self, folder, place=None, **settings):
+        super().__init__(place or folder / "data")
         self.folder, self.now = folder, time.time()
-        self.workspace = Workspace(Settings(data=folder / "data", **settings))
+        settings = Settings(
+            **{"data": folder / "data"} | setting_for(self.database.place) | settings
+        )
+        if settings.database:  # Which goes with no journal.
+            self.log.close = lambda: None
+            with patch("earlybell.workspace.open_log", return_value=self.log):
+                self.workspace = Workspace(settings.model_copy(update={"kafka": "memory:0"}))
+        else:
+            self.workspace = Workspace(settings)
         self.journal, self.workspace.log = self.workspace.log, self.log
 
     def close(self):
         self.workspace.log = self.journal
         self.workspace.__exit__()
+        self.database.close()
 
     def save(self, name, *lines):
         return save(self.folder, name, *lines)

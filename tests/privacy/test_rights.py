@@ -31,7 +31,7 @@ from earlybell.store.viewings import record_viewing
 from earlybell.workspace import Workspace
 from tests.outreach.receivers import Mailbox
 from tests.privacy.traces import traces
-from tests.programs import eventually
+from tests.programs import eventually, setting_for
 from tests.web.term import COURSE, QUIET, term
 
 OTHER_ID, NAME, EMAIL = "moodle-55123", "Quentin Quietly", "quentin.q@example.org"
@@ -187,9 +187,11 @@ def test_a_small_number_is_a_students_id_only_where_a_field_says_so(tmp_path):
         }
 
 
-def test_on_kafka_a_worker_does_the_erasing(on_kafka):
+def test_on_kafka_a_worker_does_the_erasing(on_kafka, place):
+    on_kafka.settings |= setting_for(place)
     on_kafka.serve("worker")
     on_kafka("ingest", on_kafka.write("term.jsonl", term()))
-    eventually(lambda: traces(on_kafka.data, [QUIET]) and on_kafka.rows("alerts"))
+    eventually(lambda: traces(place, [QUIET]) and on_kafka.rows("alerts"))
     assert "stay in Kafka" in on_kafka("forget", QUIET, "--yes").stderr
-    assert traces(on_kafka.data, [QUIET, "s02"]) == {"s02"}
+    assert traces(place, [QUIET, "s02"]) == {"s02"}
+    assert on_kafka.data.exists() == (place == on_kafka.data)

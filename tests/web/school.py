@@ -24,6 +24,7 @@ from earlybell.web.context import Site
 from earlybell.web.passwords import hash_password
 from earlybell.web.site import site_app
 from tests.campus import Campus, at, on, starter
+from tests.programs import setting_for
 
 PASSWORD = "only for these tests"
 BIO, ART = "BIO101", "ART/2 &?"
@@ -116,7 +117,7 @@ class Served:
     def __init__(self, database, metrics=None, now=NOW + 60, **settings):
         self.database, self.now = database, now
         self.site = Site(
-            Settings(data=database.folder, **settings),
+            Settings(**setting_for(database.place), **settings),
             database,
             Checkpoints(database),
             starter,

@@ -11,6 +11,7 @@ from earlybell.store.database import Database, put
 from earlybell.store.schema.people import course_tutors
 from earlybell.web.pages.signin import local_path
 from scripts.local_kafka import free_port
+from tests.privacy.traces import traces
 from tests.web.provider import CLIENT, SECRET, Provider, new_key
 from tests.web.school import ADMIN, ART_TUTOR, BIO, BIO_TUTOR, PASSWORD, Served, listening
 
@@ -102,8 +103,7 @@ def test_a_token_works_until_its_owner_revokes_it_and_is_never_stored(served):
     program = served.nobody(headers={"Authorization": f"Bearer {token}"})
     served.signed_in(ART_TUTOR).submit("/account/tokens/revoke", token=id_)
     assert program.get("/api/cases").status_code == 200
-    stored = b"".join(path.read_bytes() for path in served.database.folder.iterdir())
-    assert id_.encode() in stored and token.encode() not in stored
+    assert traces(served.database.place, [id_, token]) == {id_}
     tutor.submit("/account/tokens/revoke", token=id_)
     assert program.get("/api/cases").status_code == 401
 

@@ -10,8 +10,9 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
 )
+
+from earlybell.store.schema.types import Text
 
 metadata = MetaData()
 

@@ -1,8 +1,9 @@
 """The tables of the gateway and of file intake."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, Table, Text
+from sqlalchemy import BigInteger, Column, Double, Index, Table
 
 from earlybell.store.schema.core import metadata
+from earlybell.store.schema.types import Text
 
 sources = Table(
     "sources",

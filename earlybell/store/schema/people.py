@@ -1,8 +1,9 @@
 """What rosters say of people. Names and contacts live here, and never in events."""
 
-from sqlalchemy import Column, Index, Table, Text
+from sqlalchemy import Column, Index, Table
 
 from earlybell.store.schema.core import metadata
+from earlybell.store.schema.types import Text
 
 people = Table(
     "people",

@@ -1,14 +1,20 @@
 """The tables of accounts, casework and delivery."""
 
-from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, Text, true
+from sqlalchemy import Boolean, Column, Double, Index, Integer, Table, true
 
 from earlybell.store.schema.core import aliases, cases, metadata, standings
+from earlybell.store.schema.types import Serial, Text
 
 Index("aliases_by_name", aliases.c.of, aliases.c.name)
 Index("cases_by_student", cases.c.student, cases.c.closed)
-Index("open_cases", cases.c.student, cases.c.course, sqlite_where=cases.c.closed.is_(None))
-_watched = standings.c.student, standings.c.risk, standings.c.watch
-Index("watch_list", *_watched, sqlite_where=standings.c.watch == true())
+_open, _watched = cases.c.closed.is_(None), standings.c.watch == true()
+Index("open_cases", cases.c.student, cases.c.course, sqlite_where=_open, postgresql_where=_open)
+Index(
+    "watch_list",
+    *(standings.c.student, standings.c.risk, standings.c.watch),
+    sqlite_where=_watched,
+    postgresql_where=_watched,
+)
 
 accounts = Table(
     "accounts",
@@ -34,7 +40,7 @@ credentials = Table(
 viewings = Table(
     "viewings",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", Serial, primary_key=True),
     Column("time", Double, nullable=False),
     Column("tutor", Text, nullable=False),
     Column("what", Text, nullable=False),
@@ -46,7 +52,7 @@ viewings = Table(
 steps = Table(
     "steps",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", Serial, primary_key=True),
     Column("course", Text, nullable=False),
     Column("student", Text, nullable=False),
     Column("alert", Text),  # Null for a note or a contact outside any case.

@@ -8,6 +8,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from earlybell.errors import EarlybellError
 from earlybell.settings import Settings
 from earlybell.store.database import Database
@@ -15,6 +17,7 @@ from earlybell.store.registry import Registry
 from earlybell.streams.metrics import Metrics
 
 CHECK_SECONDS = 60
+_DATABASE = "EARLYBELL_DATABASE"
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +36,9 @@ async def retrain_when_due(settings: Settings, registry: Registry, metrics: Metr
 async def supervise(settings: Settings, registry: Registry, training: str) -> None:
     """Run a training to its end, and say why if it could not say so itself."""
     arguments = "-m", __name__, str(settings.data), training, str(settings.training_effort)
-    process = await asyncio.create_subprocess_exec(sys.executable, *arguments)
+    # Anyone on the machine can read a command line, and the URL holds a password.
+    url = {_DATABASE: settings.database.get_secret_value() if settings.database else ""}
+    process = await asyncio.create_subprocess_exec(sys.executable, *arguments, env=os.environ | url)
     why = "The worker stopped while it ran."
     try:
         async with asyncio.timeout(settings.training_minutes * 60):
@@ -64,4 +69,5 @@ if __name__ == "__main__":
     from earlybell.streams.retraining.challenge import challenge
 
     with suppress(EarlybellError):  # It is on record.
-        challenge(Database(Path(sys.argv[1])), sys.argv[2], float(sys.argv[3]), only_if_new=True)
+        place = SecretStr(os.environ[_DATABASE]) or Path(sys.argv[1])
+        challenge(Database(place), sys.argv[2], float(sys.argv[3]), only_if_new=True)
