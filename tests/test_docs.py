@@ -7,7 +7,11 @@ import jsonschema
 
 from earlybell.events import encoder, json_schema
 from earlybell.settings import Settings
+from earlybell.store.database import Database
 from earlybell.streams.metrics import Metrics
+from earlybell.web.gateway.metrics import GatewayMetrics
+from earlybell.web.gauges import StoreGauges
+from earlybell.web.health import Health
 from tests.programs import ROOT
 from tests.simulated import simulated_campus
 
@@ -24,13 +28,13 @@ def test_the_published_schema_is_the_codes_and_fits_real_events():
         assert not validator.is_valid(written | {"id": ""})
 
 
-def test_every_setting_and_metric_is_documented():
+def test_every_setting_and_metric_is_documented(tmp_path):
     text = "".join(PAGES.values())
-    metrics = [
-        family.name
-        for family in Metrics().registry.collect()
-        if family.name.startswith("earlybell")
-    ]
+    registry, gauges = Metrics().registry, StoreGauges(Database(tmp_path), [])
+    GatewayMetrics(registry)
+    gauges.read()
+    families = *registry.collect(), *gauges.collect(), *Health("site", (), 60).collect()
+    metrics = [family.name for family in families if family.name.startswith("earlybell")]
     assert [
         name
         for name in [*Settings.model_fields, *metrics]

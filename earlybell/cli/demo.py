@@ -39,7 +39,7 @@ BEAT_SECONDS, BEATS_TO_A_SETBACK = 0.5, 60
 def demo_settings(settings: Settings) -> Settings:
     """Simulated students must not reach a real broker, mailbox or chat, nor real files the demo."""
     defaults = dict(IntakeSettings.model_construct()) | dict(SiteSettings.model_construct())
-    return settings.model_copy(update=defaults | {"kafka": None})
+    return settings.model_copy(update=defaults).embedded()
 
 
 class Demo:
@@ -89,7 +89,9 @@ class Demo:
     def serve(self, open_browser: bool) -> None:
         from earlybell.cli.serving import Server
 
-        server = Server(self.workspace, self._service)
+        server = Server("serve", self.workspace.settings, self.workspace.database, self._service)
+        server.add_everything(self.workspace, simulated=True)
+        server.add_job(self._keep_moving)
         with self.workspace.database.writing() as connection:
             login = add_people(connection, self._campus.build())
             add_casework(connection, time.time(), self.workspace.days)
@@ -97,10 +99,10 @@ class Demo:
                 server.link(issue(connection, Kind.DEMO, login, time.time(), DAY_SECONDS))
                 for _ in range(2)
             )
-        say(f"\nThis one-time link signs you in. Ctrl-C stops.\n{printed}")
+        say(f"\nThis one-time link signs you in:\n{printed}")
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[opened], daemon=True).start()
-        server.run_everything(self._keep_moving)
+        server.run()
 
     async def _keep_moving(self) -> None:
         """Publish each simulated event as its time comes, and a few more to be worth watching."""

@@ -6,7 +6,7 @@ from earlybell.cli import files, rejected, sources, status
 
 
 def register(app: typer.Typer) -> None:
-    for command in files.ingest, files.convert, sources.gateway, status.status:
+    for command in files.ingest, files.convert, status.status:
         app.command()(command)
     app.add_typer(sources.app, name="sources")
     app.add_typer(rejected.app, name="rejected")

@@ -1,15 +1,24 @@
-"""serve, worker and demo: the commands that keep running."""
+"""The commands that keep running."""
 
-from contextlib import ExitStack
+import logging
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from earlybell.cli.options import Data, Kafka, Port, settings_from
-from earlybell.cli.output import say
+from earlybell.errors import EarlybellError
 
+if TYPE_CHECKING:
+    from earlybell.cli.serving import Server
+    from earlybell.settings import Settings
+
+logger = logging.getLogger(__name__)
 AdoptLog = Annotated[
     bool,
     typer.Option("--adopt-log", help="Forget the stored offsets and read this log from its start."),
@@ -20,26 +29,80 @@ def serve(
     port: Port = None, data: Data = None, kafka: Kafka = None, adopt_log: AdoptLog = False
 ) -> None:
     """Run everything in one process: the gateway, the agents, delivery and the tutors' pages."""
-    from earlybell.cli.serving import Server
-    from earlybell.workspace import Workspace
+    with _process(port=port, data=data, kafka=kafka) as (settings, run):
+        from earlybell.cli.serving import Server
+        from earlybell.workspace import Workspace
 
-    with Workspace(settings_from(port=port, data=data, kafka=kafka), adopt_log) as workspace:
-        server = Server(workspace, workspace.service())
-        server.greet()
-        server.run_everything()
+        with Workspace(settings, adopt_log) as workspace:
+            server = Server("serve", settings, workspace.database, workspace.service())
+            server.add_everything(workspace)
+            server.offer_first_account()
+            run(server)
 
 
 def worker(
     port: Port = None, data: Data = None, kafka: Kafka = None, adopt_log: AdoptLog = False
 ) -> None:
-    """Run the agents, with /metrics. On Kafka, several workers share the partitions."""
-    from earlybell.cli.serving import Server
-    from earlybell.workspace import Workspace
+    """Run the agents, training and retention. On Kafka, several workers share the partitions."""
+    with _process(port=port, data=data, kafka=kafka) as (settings, run):
+        from earlybell.cli.serving import Server
+        from earlybell.workspace import Workspace
 
-    with Workspace(settings_from(port=port, data=data, kafka=kafka), adopt_log) as workspace:
-        server = Server(workspace, workspace.service())
-        say(f"Metrics are on port {server.port}, at /metrics. Ctrl-C stops.")
-        server.run_agents()
+        with Workspace(settings, adopt_log) as workspace:
+            server = Server("worker", settings, workspace.database, workspace.service())
+            server.watch_broker(workspace)
+            server.add_retention(workspace)
+            run(server)
+
+
+def gateway(port: Port = None, data: Data = None, kafka: Kafka = None) -> None:
+    """Run the gateway alone. `serve` or `worker` processes what it takes."""
+    with _process(port=port, data=data, kafka=kafka) as (settings, run):
+        from earlybell.cli.serving import Server
+        from earlybell.workspace import Workspace
+
+        with Workspace(settings) as workspace:
+            server = Server("gateway", settings, workspace.database)
+            server.watch_broker(workspace)
+            server.add_gateway(workspace)
+            run(server)
+
+
+def site(port: Port = None, data: Data = None) -> None:
+    """Run the tutors' pages, the API and delivery alone. They need only the store."""
+    with _process(port=port, data=data) as (settings, run):
+        from earlybell.cli.serving import Server
+        from earlybell.store.database import Database
+
+        with closing(Database(settings.store)) as database:
+            database.pin_timezone(settings.timezone)
+            server = Server("site", settings, database)
+            server.add_site()
+            server.offer_first_account()
+            run(server)
+
+
+@contextmanager
+def _process(**flags: object) -> Iterator[tuple["Settings", Callable[["Server"], None]]]:
+    """Sets up the logs. Yields what runs a server, unless SIGTERM came while it was made."""
+    stopped = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopped.set())
+    from earlybell import logs
+
+    def run(server: "Server") -> None:
+        signal.signal(signal.SIGTERM, server.http.handle_exit)
+        if not stopped.is_set():
+            server.run()
+
+    settings = settings_from(**flags)
+    logs.configure(settings.log_format)
+    try:
+        yield settings, run
+    except (EarlybellError, OSError) as error:
+        if settings.log_format == "text":
+            raise
+        logger.critical("%s", error)
+        raise typer.Exit(1) from None
 
 
 def demo(

@@ -1,42 +1,134 @@
-"""Puts the agents, the gateway, the site and delivery in one process."""
+"""Puts some or all of the agents, the gateway, the site and delivery in one process.
+
+Each part imports what it needs: a gateway has no use for the models' libraries.
+"""
 
 import asyncio
-import signal
+import logging
+import sys
 import time
 from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 
 from earlybell.cli.output import say
 from earlybell.days import DAY_SECONDS
-from earlybell.outreach.courier import Courier
-from earlybell.outreach.dispatch import destinations_of, keep_delivering
-from earlybell.privacy.retention import keep_to_retention
+from earlybell.settings import Settings
 from earlybell.store.accounts import administrators
 from earlybell.store.credentials import LINK_DAYS, Kind, issue, revoke_all
-from earlybell.streams.service import Job, Service
-from earlybell.web.app import http_app, listen, serve_http, serve_http_aside
-from earlybell.web.context import Site
-from earlybell.web.gateway import mount_gateway
-from earlybell.web.site import site_app
+from earlybell.store.database import Database
+from earlybell.web.app import HttpServer, Job, first_to_end, http_app, listen
+from earlybell.web.gauges import StoreGauges
+from earlybell.web.health import AGENTS, BROKER, STORE, Dependency, Health
 from earlybell.workspace import Workspace
+
+if TYPE_CHECKING:
+    from earlybell.models.blend import Blend
+    from earlybell.streams.service import Service
+
+# An unready process gets no requests, and the pages of `serve` need only the store.
+READY_WITH = {
+    "serve": {STORE},
+    "site": {STORE},
+    "gateway": {STORE, BROKER},
+    "worker": {STORE, BROKER, AGENTS},
+}
+
+logger = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, workspace: Workspace, service: Service) -> None:
-        self._workspace, self._service = workspace, service
-        settings = workspace.settings
-        self._listener = listen(settings.host, settings.port)
-        self.port: int = self._listener.getsockname()[1]
-        self.address = settings.address(settings.host, self.port)
-        self._app = http_app(self._service.worker.metrics.registry)
-        for stop in signal.SIGINT, signal.SIGTERM:
-            signal.signal(stop, lambda *_: None)  # uvicorn raises it again once it has stopped.
+    def __init__(
+        self, role: str, settings: Settings, database: Database, service: "Service | None" = None
+    ) -> None:
+        self._role, self._settings = role, settings
+        self._database, self._service = database, service
+        listener = listen(settings.host, settings.port)
+        self.address = settings.address(settings.host, listener.getsockname()[1])
+        self._gauges = StoreGauges(database, settings.destinations())
+        self._health = Health(role, READY_WITH[role], settings.stuck_seconds)
+        self._health.dependencies.append(Dependency(STORE, self._gauges.read))
+        if service:
+            self._health.worker, self._metrics = service.worker, service.worker.metrics.registry
+            self._gauges.on_source.append(service.worker.metrics.expect)
+        else:
+            self._metrics = CollectorRegistry()
+            ProcessCollector(registry=self._metrics)
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._metrics.register(self._gauges)
+        self._metrics.register(self._health)
+        self._app = http_app(self._metrics, self._health)
+        self.http = HttpServer(self._app, listener, settings.gateway_wait_seconds + 2)
+        self._jobs: list[Callable[[], Job]] = []
 
-    def greet(self) -> None:
+    def watch_broker(self, workspace: Workspace) -> None:
+        if self._settings.kafka:
+            from earlybell.log.ends import Ends
+            from earlybell.log.topics import Topics
+
+            assert isinstance(workspace.log, Topics)
+            ends, health = Ends(self._settings, workspace.log), self._health
+            health.dependencies.append(Dependency(BROKER, lambda: health.note_ends(ends.read())))
+
+    def add_gateway(self, workspace: Workspace) -> None:
+        from earlybell.web.gateway import mount_gateway
+        from earlybell.web.gateway.metrics import GatewayMetrics
+
+        metrics = GatewayMetrics(self._metrics)
+        self._gauges.on_source.append(metrics.expect)
+        self.http.jobs += mount_gateway(self._app, workspace, metrics)
+        sys.setswitchinterval(0.0005)  # Each write passes between threads many times.
+
+    def add_site(self, simulated: bool = False) -> None:
+        """The pages, the API and delivery. It comes last, since it answers for every other path."""
+        from earlybell.outreach.courier import Courier
+        from earlybell.outreach.dispatch import destinations_of, keep_delivering
+        from earlybell.store.checkpoints import Checkpoints
+        from earlybell.web.context import Site
+        from earlybell.web.site import site_app
+
+        settings, database, service = self._settings, self._database, self._service
+        site = Site(
+            settings,
+            database,
+            service.worker.checkpoints if service else Checkpoints(database),
+            (lambda: service.worker.rules.blend) if service else _following_champion(database),
+            self._metrics,
+            simulated=simulated,
+        )
+        self._app.mount("/", site_app(site))
+        self.http.jobs.append(site.vitals.keep_sampling)
+        self.http.on_stop = site.stopping.set
+        for destination in destinations_of(settings, self.address):
+            self.add_job(partial(keep_delivering, Courier(database, destination)))
+        # A page gives up the interpreter at each row that it reads, and waits so long for it again.
+        sys.setswitchinterval(0.0002)
+
+    def add_retention(self, workspace: Workspace) -> None:
+        from earlybell.privacy.retention import keep_to_retention
+
+        if days := self._settings.retention_days:
+            self.add_job(partial(keep_to_retention, workspace, days))
+
+    def add_everything(self, workspace: Workspace, simulated: bool = False) -> None:
+        self.watch_broker(workspace)
+        self.add_retention(workspace)
+        self.add_gateway(workspace)
+        self.add_site(simulated)
+
+    def add_job(self, job: Callable[[], Job]) -> None:
+        self._jobs.append(job)
+
+    def offer_first_account(self) -> None:
         """Until there is an administrator, each start prints a new link that makes one."""
-        say(f"earlybell is at {self.address}. Ctrl-C stops.")
-        with self._workspace.database.writing() as connection:
+        with self._database.writing() as connection:
             revoke_all(connection, "", Kind.SETUP)
             if administrators(connection):
+                return
+            if self._settings.log_format == "json":  # Such logs are collected, and read by many.
+                logger.warning("There is no administrator. Run `earlybell accounts add --admin`.")
                 return
             key = issue(connection, Kind.SETUP, "", time.time(), LINK_DAYS * DAY_SECONDS)
         say(f"To make the first account, open this one-time link:\n{self.link(key)}")
@@ -44,29 +136,20 @@ class Server:
     def link(self, key: str) -> str:
         return f"{self.address}/welcome?key={key}"
 
-    def run_agents(self) -> None:
-        asyncio.run(self._service.run(serve_http(self._app, self._listener)))
+    def run(self) -> None:
+        """Returns on SIGINT or SIGTERM, once requests are answered and state is saved."""
+        logger.info("earlybell %s is at %s. Ctrl-C stops.", self._role, self.address)
+        jobs = [self.http.run_aside(), *(job() for job in self._jobs)]
+        with self._health.watching():
+            asyncio.run(self._service.run(*jobs) if self._service else first_to_end(*jobs))
+        logger.info("Stopped.")
 
-    def run_everything(self, simulation: Callable[[], Job] | None = None) -> None:
-        workspace, worker = self._workspace, self._service.worker
-        settings, database = workspace.settings, workspace.database
-        site = Site(
-            settings,
-            database,
-            worker.checkpoints,
-            lambda: worker.rules.blend,
-            worker.metrics.registry,
-            simulated=bool(simulation),
-        )
-        couriers = [Courier(database, each) for each in destinations_of(settings, self.address)]
-        with_http = [*mount_gateway(self._app, workspace), site.vitals.keep_sampling()]
-        self._app.mount("/", site_app(site))
-        jobs = [
-            serve_http_aside(self._app, self._listener, with_http, site.stopping.set),
-            *map(keep_delivering, couriers),
-        ]
-        if settings.retention_days:
-            jobs.append(keep_to_retention(workspace, settings.retention_days))
-        if simulation:
-            jobs.append(simulation())
-        asyncio.run(self._service.run(*jobs))
+
+def _following_champion(database: Database) -> Callable[[], "Blend"]:
+    from earlybell.store.registry import Registry
+    from earlybell.streams.retraining.champion import load_serving
+
+    registry = Registry(database)
+    load = lru_cache(1)(lambda champion: load_serving(registry))
+    load(registry.champion())  # Now, so that no tutor waits for it.
+    return lambda: load(registry.champion())

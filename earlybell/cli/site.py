@@ -6,7 +6,7 @@ from earlybell.cli import accounts, notify, privacy, report, run
 
 
 def register(app: typer.Typer) -> None:
-    for command in run.demo, run.serve, run.worker, report.report:
+    for command in run.demo, run.serve, run.worker, run.gateway, run.site, report.report:
         app.command()(command)
     app.add_typer(accounts.app, name="accounts")
     app.add_typer(notify.app, name="notify")

@@ -1,14 +1,12 @@
-"""sources and gateway: who may post events, and the process that takes them."""
+"""sources: who may post events."""
 
 import re
-import signal
-import sys
 import time
 from typing import Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, Kafka, Port, settings_from
+from earlybell.cli.options import Data, Format, Formatted, settings_from
 from earlybell.cli.output import say, show
 from earlybell.cli.reading import checked_prefix
 from earlybell.errors import EarlybellError
@@ -77,34 +75,3 @@ def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
     ).writing() as connection:
         revoke_source(connection, name, time.time())
     say(f"{name} is revoked.")
-
-
-def gateway(port: Port = None, data: Data = None, kafka: Kafka = None) -> None:
-    """Run the gateway alone. `serve` or `worker` processes what it takes."""
-    import asyncio
-
-    from fastapi import FastAPI
-
-    from earlybell.web.app import listen, serve_http
-    from earlybell.web.gateway import mount_gateway
-    from earlybell.workspace import Workspace
-
-    settings, web = settings_from(port=port, data=data, kafka=kafka), FastAPI(openapi_url=None)
-
-    @web.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
-    async def run(workspace: Workspace) -> None:
-        listener = listen(settings.host, settings.port)
-        jobs = [asyncio.create_task(job) for job in mount_gateway(web, workspace)]
-        say(f"The gateway is at http://{settings.host}:{listener.getsockname()[1]}. Ctrl-C stops.")
-        await serve_http(web, listener)
-        for job in jobs:
-            job.cancel()
-
-    sys.setswitchinterval(0.0005)  # Each write passes between threads many times.
-    for stop in signal.SIGINT, signal.SIGTERM:
-        signal.signal(stop, lambda *_: None)  # uvicorn raises the signal again once it has stopped.
-    with Workspace(settings) as workspace:
-        asyncio.run(run(workspace))

@@ -6,10 +6,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from sqlalchemy import delete, select
 
-from earlybell.errors import EarlybellError
+from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.intake.files import ingest_paths
 from earlybell.producers.inputs import is_hidden
 from earlybell.producers.meanings import Meanings
@@ -28,6 +27,8 @@ async def watch_drops(workspace: Workspace, folder: Path) -> None:
     while True:
         try:
             await asyncio.to_thread(take_drop, workspace, folder, time.time())
+        except StoreUnavailable:
+            pass  # /ready tells of it, and the files stay.
         except Exception:  # A bad night's files must not stop the agents.
             logger.exception("The drop folder %s could not be read.", folder)
         await asyncio.sleep(workspace.settings.drop_quiet_seconds / 2)
@@ -35,11 +36,9 @@ async def watch_drops(workspace: Workspace, folder: Path) -> None:
 
 def take_drop(workspace: Workspace, folder: Path, now: float) -> None:
     """Ingest what has changed, all together, once nothing has been written for a while."""
-    try:
-        with FileLock(workspace.settings.data / "drops.lock", timeout=0):
+    with workspace.database.exclusively("drops") as has_turn:
+        if has_turn:
             _take(workspace, folder, now)
-    except Timeout:
-        return  # Another process on this data folder is at it.
 
 
 def _take(workspace: Workspace, folder: Path, now: float) -> None:
@@ -79,7 +78,7 @@ def _take(workspace: Workspace, folder: Path, now: float) -> None:
 
     problems: dict[str, str | None] = dict.fromkeys(due)
     if due and (problem := problem_with(due)):
-        logger.error("The drop was not taken. %s", problem)
+        logger.error("The drop was not taken. `earlybell status` says why.")  # It may quote a row.
         # A file that is named in the message must not hold back the others.
         culprits = [name for name in due if name in problem] or due
         others = [name for name in due if name not in culprits]

@@ -125,8 +125,10 @@ class Courier:
             with self._database.writing() as connection:
                 queue.back_off(connection, self._clock(), str(error))
             return sent
-        if problem:
-            logger.error("%s", problem)
+        if problem:  # Its text may hold an address.
+            logger.error(
+                "Some alerts to %s wait. `earlybell notify` says why.", self.destination.name
+            )
         pause = PAUSE_SECONDS if sent and self.destination.is_read_by_people else 0
         with self._database.writing() as connection:
             queue.release(connection, self._clock() + pause, problem)

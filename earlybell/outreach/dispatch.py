@@ -5,6 +5,7 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from earlybell.days import Days
+from earlybell.errors import EarlybellError
 from earlybell.outreach.chat import Chat
 from earlybell.outreach.courier import Courier
 from earlybell.outreach.destination import Destination
@@ -12,7 +13,7 @@ from earlybell.outreach.mail import Mail
 from earlybell.outreach.webhook import Webhook
 from earlybell.outreach.wording import Wording
 from earlybell.settings import Settings
-from earlybell.store.deliveries import LEASE_SECONDS
+from earlybell.store.deliveries import FIRST_RETRY_SECONDS, LEASE_SECONDS
 
 POLL_SECONDS = 1
 
@@ -39,6 +40,9 @@ async def keep_delivering(courier: Courier) -> None:
         while True:
             try:
                 await asyncio.wrap_future(thread.submit(courier.deliver))
+            except EarlybellError as error:
+                logger.error("Delivery to %s waits: %s", courier.destination.name, error)
+                await asyncio.sleep(FIRST_RETRY_SECONDS)
             except Exception:  # A fault in one destination must not stop the scoring.
                 logger.exception("Delivery to %s failed.", courier.destination.name)
                 await asyncio.sleep(LEASE_SECONDS)

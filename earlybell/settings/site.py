@@ -1,4 +1,4 @@
-"""Settings of the tutors' pages, delivery and privacy."""
+"""Settings of the tutors' pages, delivery, privacy and monitoring."""
 
 from typing import Annotated, Literal, Self
 
@@ -14,7 +14,7 @@ class WebhookSettings(BaseModel, extra="forbid", frozen=True):
 
 
 class SiteSettings(BaseModel):
-    """docs/access.md, docs/delivery.md and docs/privacy.md say what each one does."""
+    """docs/access.md, delivery.md, privacy.md and operations.md say what each one does."""
 
     site_url: str | None = Field(None, pattern=r"^https?://[^\s/?#]+/?$")
     session_hours: float = Field(12, gt=0, le=24 * 30)
@@ -36,6 +36,9 @@ class SiteSettings(BaseModel):
     notify_names: bool = False
 
     retention_days: int | None = Field(None, ge=30)
+
+    log_format: Literal["text", "json"] = "text"
+    stuck_seconds: float = Field(60, ge=1)
 
     @model_validator(mode="after")
     def _site_is_whole(self) -> Self:

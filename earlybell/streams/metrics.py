@@ -7,9 +7,14 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.metrics_core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from earlybell.log.messages import FILE_SOURCE, UNNAMED_SOURCE
+from earlybell.streams.alerts.reasons import CONCERNS
+
 LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 INFERENCE_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
 STAGE_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, *LATENCY_BUCKETS)
+EVENT_RESULTS = "applied", "duplicate", "skipped", "rejected"
+TRAINING_RESULTS = "promoted", "kept back", "skipped", "failed"
 STAGES = "wait", "apply", "close", "rescore", "checkpoint"
 
 
@@ -59,8 +64,6 @@ class Metrics:
             buckets=STAGE_BUCKETS,
             registry=self.registry,
         )
-        for stage in STAGES:
-            self.stage.labels(stage)
         self.inference = Histogram(
             "earlybell_inference_seconds",
             "One call to a model, for a batch of students.",
@@ -81,6 +84,20 @@ class Metrics:
             "online_labels", "Ripe labels that the river models learned."
         )
         self.drift = self._counter("drift_alarms", "Changes that ADWIN found in river's error.")
+        # Prometheus cannot see the increase with which a series begins.
+        for stage in STAGES:
+            self.stage.labels(stage)
+        for concern in CONCERNS:
+            self.alerts.labels(concern.kind)
+        for result in TRAINING_RESULTS:
+            self.trainings.labels(result)
+        for source in FILE_SOURCE, UNNAMED_SOURCE:
+            self.expect(source)
+
+    def expect(self, source: str) -> None:
+        """Start a source's counters at 0."""
+        for result in EVENT_RESULTS:
+            self.events.labels(source, result)
 
     def _counter(self, name: str, documentation: str, *labels: str) -> Counter:
         return Counter(f"earlybell_{name}_total", documentation, labels, registry=self.registry)

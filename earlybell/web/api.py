@@ -137,7 +137,7 @@ def openapi(request: Request, site: TheSite, bearer: Bearer) -> Any:
 @router.get("/students", response_model=Listing[Enrolment])
 def list_students(site: TheSite, viewer: Caller, choice: Annotated[StudentChoice, Query()]) -> Any:
     """Enrolments, by course and student."""
-    chosen = choice.conditions(*BY_ID) + ([STATUS.is_(choice.status)] if choice.status else [])
+    chosen = choice.conditions(*BY_ID) + ([STATUS.in_([choice.status])] if choice.status else [])
     with site.database.reading() as connection:
         found = find_enrolments(
             connection, viewer, *chosen, order=BY_ID, limit=choice.limit + 1, offset=choice.offset

@@ -1,20 +1,25 @@
-"""The HTTP app, and the server that runs it beside the agents."""
+"""The HTTP app that every process has, and the server that runs it."""
 
 import asyncio
+import math
+import signal
 import socket
-import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Response
+from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from earlybell.errors import EarlybellError
+from earlybell.web.health import Health, Verdict
+
+Job = Coroutine[Any, Any, None]
 
 
-def http_app(metrics: CollectorRegistry) -> FastAPI:
+def http_app(metrics: CollectorRegistry, health: Health) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
     @app.get("/metrics")
@@ -22,13 +27,20 @@ def http_app(metrics: CollectorRegistry) -> FastAPI:
         return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/health")
-    async def health() -> dict[str, str]:
-        """Takes a turn on the agents' event loop, so it fails if they hang."""
-        loop = getattr(app.state, "agents_loop", asyncio.get_running_loop())
-        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop))
-        return {"status": "ok"}
+    async def is_alive() -> Response:
+        return _answer(health.liveness())
+
+    @app.get("/ready")
+    async def is_ready() -> Response:
+        return _answer(health.readiness())
 
     return app
+
+
+def _answer(verdict: Verdict) -> Response:
+    status = "failing" if not verdict.passed else "degraded" if verdict.problems else "ok"
+    body = {"status": status, "problems": verdict.problems}
+    return JSONResponse(body, 200 if verdict.passed else 503)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -45,42 +57,42 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-class _Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, on_stop: Callable[[], None] = lambda: None) -> None:
+class HttpServer(uvicorn.Server):
+    """Has a thread and an event loop of its own, so that no request waits for the agents' turn."""
+
+    def __init__(self, app: FastAPI, listener: socket.socket, seconds_to_finish: float) -> None:
         super().__init__(
-            uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=5)
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,  # Addresses hold ids and tokens.
+                lifespan="off",
+                timeout_graceful_shutdown=math.ceil(seconds_to_finish),
+            )
         )
-        self._on_stop = on_stop
+        self._listener = listener
+        self.jobs: list[Callable[[], Job]] = []  # To run on its loop. They never end.
+        self.on_stop: Callable[[], None] = lambda: None
+
+    async def run_aside(self) -> None:
+        """Returns on SIGINT or SIGTERM, once the requests in flight are answered."""
+        for stop in signal.SIGINT, signal.SIGTERM:
+            signal.signal(stop, self.handle_exit)
+        serving = first_to_end(self.serve([self._listener]), *(job() for job in self.jobs))
+        with ThreadPoolExecutor(1, "http") as thread:
+            try:
+                await asyncio.wrap_future(thread.submit(asyncio.run, serving))
+            finally:
+                self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._on_stop()  # Live streams never end of themselves, and uvicorn waits for them.
+        self.on_stop()  # Live streams never end of themselves, and uvicorn waits for them.
         await super().shutdown(sockets)
 
 
-async def serve_http(app: FastAPI, listener: socket.socket) -> None:
-    """Returns on SIGINT or SIGTERM."""
-    await _Server(app).serve([listener])
-
-
-async def serve_http_aside(
-    app: FastAPI,
-    listener: socket.socket,
-    jobs: list[Coroutine[Any, Any, None]],
-    on_stop: Callable[[], None],
-) -> None:
-    """The same, on a loop of its own with these jobs: no request waits for the agents' turn."""
-    server, app.state.agents_loop = _Server(app, on_stop), asyncio.get_running_loop()
-
-    async def serve() -> None:
-        tasks = map(asyncio.create_task, [server.serve([listener]), *jobs])
-        ended, _ = await asyncio.wait(list(tasks), return_when=asyncio.FIRST_COMPLETED)
-        for task in ended:
-            task.result()
-
-    # A page gives up the interpreter at each row that it reads, and waits this long to get it back.
-    sys.setswitchinterval(0.0002)
-    with server.capture_signals(), ThreadPoolExecutor(1, "http") as thread:
-        try:
-            await asyncio.wrap_future(thread.submit(asyncio.run, serve()))
-        finally:
-            server.should_exit = True
+async def first_to_end(*jobs: Job) -> None:
+    """For `asyncio.run`, which cancels the others."""
+    tasks = list(map(asyncio.create_task, jobs))
+    ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in ended:
+        task.result()

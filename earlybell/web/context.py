@@ -78,7 +78,7 @@ class Site:
         with self._lock:
             new = [each for each in dict.fromkeys(students) if (look, each) not in self._viewed]
         if new:
-            with self.database.writing() as connection:
+            with self.database.writing(alone=False) as connection:
                 record_viewing(connection, self.clock(), *look, new)
             with self._lock:
                 self._viewed.update({(look, each): True for each in new})

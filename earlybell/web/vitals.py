@@ -3,12 +3,14 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from prometheus_client import CollectorRegistry
 
+from earlybell.errors import EarlybellError
 from earlybell.store.checkpoints import Checkpoints
 
 SAMPLE_SECONDS, SAMPLES = 5, 61
@@ -36,7 +38,8 @@ class Vitals:
     async def keep_sampling(self) -> None:
         while True:
             await asyncio.sleep(SAMPLE_SECONDS)
-            await asyncio.to_thread(self.sample)
+            with suppress(EarlybellError):  # /ready tells of a store that is down.
+                await asyncio.to_thread(self.sample)
 
     def sample(self) -> None:
         samples = [each for family in self._metrics.collect() for each in family.samples]
@@ -61,6 +64,10 @@ class Vitals:
     @property
     def latest(self) -> Sample:
         return self._samples[-1]
+
+    @property
+    def has_agents(self) -> bool:
+        return bool(self.latest.latencies)
 
     def rate(self) -> float:
         recent = list(self._samples)[-1 - RATE_OF_SAMPLES :]

@@ -3,9 +3,11 @@ from contextlib import ExitStack, closing
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from prometheus_client import CollectorRegistry
 
 from earlybell.store.sources import add_source
 from earlybell.web.gateway import mount_gateway
+from earlybell.web.gateway.metrics import GatewayMetrics
 from tests.intake.school import School
 
 
@@ -22,9 +24,10 @@ def open_gateway(tmp_path):
                 token = add_source(connection, "lms", "", 0)
             client = TestClient(app, headers={"Authorization": f"Bearer {token}"})
             stack.enter_context(client)
-            for job in mount_gateway(app, school.workspace):
-                stack.callback(client.portal.start_task_soon(lambda job=job: job).cancel)
-            client.school, client.token = school, token
+            metrics = CollectorRegistry()
+            for job in mount_gateway(app, school.workspace, GatewayMetrics(metrics)):
+                stack.callback(client.portal.start_task_soon(job).cancel)
+            client.school, client.token, client.metrics = school, token, metrics
             return client
 
         yield open_

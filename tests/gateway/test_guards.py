@@ -4,10 +4,12 @@ import json
 import random
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from earlybell.store.sources import add_source, revoke_source
+from earlybell.store.sources import add_source, revoke_source, source_with
+from earlybell.web.gateway import routes, tokens
 from earlybell.web.gateway.bodies import MAX_ITEMS
 from tests.intake.samples import live_event, statement
 from tests.programs import eventually
@@ -104,3 +106,42 @@ def test_a_full_journal_is_a_503(open_gateway):
     journal.trim(journal.end())
     journal.scrub()
     assert gateway.post("/events", json=CLICK).status_code == 200
+
+
+def test_a_slow_log_holds_only_so_many_requests_and_bytes(open_gateway, monkeypatch):
+    gateway, released = open_gateway(gateway_body_mb=1, gateway_wait_seconds=200), threading.Event()
+    monkeypatch.setattr(gateway.school.log, "append", lambda *_: released.wait())
+    large = json.dumps(CLICK).ljust(1 << 20)
+
+    def held():
+        return gateway.metrics.get_sample_value("earlybell_gateway_held_bytes")
+
+    with ThreadPoolExecutor(4) as threads:
+        try:
+            waiting = [threads.submit(gateway.post, "/events", content=large) for _ in range(4)]
+            eventually(lambda: held() == 4 << 20)
+            assert "Too much" in gateway.post("/events", json=CLICK).text
+            monkeypatch.setattr(routes, "REQUESTS_AT_ONCE", 4)
+            assert "Too many" in gateway.post("/events").text
+        finally:
+            released.set()
+    assert [each.result().status_code for each in waiting] == [200] * 4 and held() == 0
+    answered = "earlybell_gateway_requests_total"
+    assert gateway.metrics.get_sample_value(answered, {"status": "503"}) == 2
+
+
+def test_a_store_that_hangs_is_a_503_and_is_asked_once(open_gateway, monkeypatch):
+    gateway, released, asked = open_gateway(gateway_wait_seconds=0.05), threading.Event(), []
+
+    def hang(connection, token):
+        asked.append(token)
+        released.wait()
+        return source_with(connection, token)
+
+    monkeypatch.setattr(tokens, "source_with", hang)
+    try:
+        assert [gateway.post("/events", json=[]).status_code for _ in range(3)] == [503] * 3
+        assert eventually(lambda: asked) == [gateway.token]
+    finally:
+        released.set()
+    eventually(lambda: gateway.post("/events", json=[]).is_success)

@@ -2,6 +2,8 @@
 
 from starlette.responses import JSONResponse
 
+RETRY_AFTER_SECONDS = 10
+
 
 class Refusal(Exception):
     def __init__(self, status: int, reason: str, retry_after: int | None = None) -> None:

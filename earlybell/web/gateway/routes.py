@@ -11,7 +11,6 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from earlybell.errors import EarlybellError
 from earlybell.events import encoder
 from earlybell.producers.items import Reader, read_own_event
 from earlybell.producers.meanings import Meanings
@@ -19,14 +18,16 @@ from earlybell.producers.platforms import caliper, canvas
 from earlybell.producers.reading import ReadOptions
 from earlybell.producers.translation import Translation
 from earlybell.web.gateway.bodies import first_part, read_items, read_statements
-from earlybell.web.gateway.refusal import Refusal
+from earlybell.web.gateway.metrics import GatewayMetrics
+from earlybell.web.gateway.refusal import RETRY_AFTER_SECONDS, Refusal
 from earlybell.web.gateway.signatures import CanvasKeys
 from earlybell.web.gateway.tokens import Tokens, token_in
-from earlybell.web.gateway.writer import RETRY_AFTER_SECONDS, Writer
+from earlybell.web.gateway.writer import Writer
 from earlybell.workspace import Workspace
 
 XAPI_VERSIONS = ("1.0.3", "2.0.0")
 BODIES_AT_ONCE = 4  # Of the largest size; and more of smaller ones.
+REQUESTS_AT_ONCE = 2_000
 _VERSION_HEADER = "X-Experience-API-Version"
 _ACCEPTED_VERSION = re.compile(r"[12]\.0(\.\d+)?")
 _READ_APART_BYTES = 1 << 20  # A larger body is read in a thread, so that others need not wait.
@@ -37,12 +38,15 @@ Handler = Callable[[Request, bytes, Translation], Awaitable[Response]]
 
 
 class Gateway:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, metrics: GatewayMetrics) -> None:
         self._settings = settings = workspace.settings
         self._days, self._meanings = workspace.days, Meanings(settings.meanings)
-        self._tokens = Tokens(workspace.database, settings.gateway_rate)
+        self._tokens = Tokens(
+            workspace.database, settings.gateway_rate, settings.gateway_wait_seconds
+        )
         self._keys = CanvasKeys(settings.canvas_keys_url)
-        self._held_bytes = 0
+        self._metrics, self._held_bytes, self._held_requests = metrics, 0, 0
+        metrics.held_bytes.set_function(lambda: self._held_bytes)
         self.writer = Writer(workspace)
 
     def routes(self) -> list[Route]:
@@ -122,12 +126,23 @@ class Gateway:
         return JSONResponse(answer)
 
     async def _answer(self, handler: Handler, request: Request) -> Response:
+        started = time.perf_counter()
+        response = await self._take(handler, request)
+        self._metrics.requests.labels(response.status_code).inc()
+        if response.status_code < 300:
+            self._metrics.seconds.observe(time.perf_counter() - started)
+        return response
+
+    async def _take(self, handler: Handler, request: Request) -> Response:
         held, most = 0, self._settings.gateway_body_mb << 20
+        self._held_requests += 1
         try:
+            if self._held_requests > REQUESTS_AT_ONCE:
+                raise Refusal(503, "Too many requests are waiting.", RETRY_AFTER_SECONDS)
             token = token_in(request.headers.get("authorization", ""))
             if not token and handler == self._canvas:  # Canvas can be given only an address.
                 token = request.query_params.get("token", "")
-            source = self._tokens.admit(token)
+            source = await self._tokens.admit(token)
             if request.headers.get("content-encoding", "identity").lower() != "identity":
                 raise Refusal(415, "The body must not be compressed.")
             too_large = Refusal(413, f"The body is larger than {most >> 20} MB.")
@@ -144,15 +159,18 @@ class Gateway:
             options = ReadOptions(
                 self._days, time.time(), prefix=source.prefix, meanings=self._meanings
             )
-            return await handler(request, b"".join(pieces), Translation(options, source.name))
+            body, out = b"".join(pieces), Translation(options, source.name)
+            pieces.clear()
+            response = await handler(request, body, out)
+            self._metrics.count(source.name, out.chunk)
+            return response
         except Refusal as refusal:
             return refusal.response()
-        except EarlybellError:
-            return Refusal(503, "The store cannot be read.", RETRY_AFTER_SECONDS).response()
         except ClientDisconnect:
             return Response(status_code=400)
         finally:
             self._held_bytes -= held
+            self._held_requests -= 1
 
 
 async def _read(body: bytes, read: Callable[[], T]) -> T:

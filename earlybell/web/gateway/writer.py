@@ -2,45 +2,19 @@
 
 import asyncio
 import logging
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
 
 from earlybell.errors import EarlybellError
 from earlybell.intake.receiver import Receiver
 from earlybell.producers.reading import Chunk
-from earlybell.web.gateway.refusal import Refusal
+from earlybell.web.gateway.refusal import RETRY_AFTER_SECONDS, Refusal
+from earlybell.web.gateway.thread import JobThread
 from earlybell.workspace import Workspace
 
-RETRY_AFTER_SECONDS = 10
 _COUNTS_EVERY_SECONDS = 1
 
 logger = logging.getLogger(__name__)
-
-
-class _Thread:
-    """Runs jobs in turn. Unlike an executor, it lets the process end while Kafka is down."""
-
-    def __init__(self) -> None:
-        self._jobs: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
-        threading.Thread(target=self._run, name="gateway", daemon=True).start()
-
-    def submit(self, job: Callable[[], None]) -> Future[None]:
-        done: Future[None] = Future()
-        self._jobs.put((job, done))
-        return done
-
-    def _run(self) -> None:
-        while True:
-            job, done = self._jobs.get()
-            if done.set_running_or_notify_cancel():
-                try:
-                    done.set_result(job())
-                except Exception as error:
-                    done.set_exception(error)
 
 
 class Writer:
@@ -49,7 +23,7 @@ class Writer:
             Receiver(workspace),
             workspace.settings.gateway_wait_seconds,
         )
-        self._thread = _Thread()
+        self._thread = JobThread()
         self._queue: dict[asyncio.Future[bool], tuple[str, Chunk]] = {}
         self._draining: asyncio.Task[None] | None = None
 

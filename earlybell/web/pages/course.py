@@ -12,8 +12,9 @@ from sqlalchemy import Connection
 from earlybell.store import enrolments
 from earlybell.store.casework import NotVisibleError, find_cases
 from earlybell.store.enrolments import ClassRisks, find_enrolments
+from earlybell.store.portable import among
 from earlybell.store.schema.core import cases, standings
-from earlybell.store.scope import Condition, Viewer, among
+from earlybell.store.scope import Condition, Viewer
 from earlybell.store.status import STATUS, Status
 from earlybell.tables import write_csv
 from earlybell.web.classroom import Classroom
@@ -37,7 +38,7 @@ class Search(BaseModel):
         return [
             standings.c.course == self.id,
             *([enrolments.named_like(self.q)] if self.q else []),
-            *([STATUS.is_(self.status)] if self.status else []),
+            *([STATUS.in_([self.status])] if self.status else []),
             *([among(standings.c.student, room.owing(self.owing))] if self.owing else []),
         ]
 
@@ -104,8 +105,8 @@ def course_values(
         "title": enrolments.course_title(connection, search.id),
         "class": risks,
         "spread": np.histogram(risks.risks, SPREAD_BINS, (0, 1))[0].tolist(),
-        "open_cases": enrolments.count_enrolments(connection, viewer, own, STATUS.is_("alert")),
-        "watched": enrolments.count_enrolments(connection, viewer, own, STATUS.is_("watch")),
+        "open_cases": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["alert"])),
+        "watched": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["watch"])),
         "deadlines": deadlines,
         "has_next": coming is not None,
         "students": students,
