@@ -69,5 +69,9 @@ def _store(workload: Workload, workspace: Workspace) -> None:
         course.head.closed = course.head.scored = eve - 1
         course.save(checkpoint, stale=False)
     workspace.checkpoints.save(lease, checkpoint, (), time.time())
-    close_days(workspace, load_starter(), dict.fromkeys(workload.courses, eve))
+    starter, spared, usual = load_starter(), workload.absentees(), workspace.settings
+    close_days(workspace, starter, {name: eve for name in workload.courses if name not in spared})
+    workspace.settings = usual.model_copy(update={"alert_floor": 1.0})
+    close_days(workspace, starter, dict.fromkeys(spared, eve))
+    workspace.settings = usual
     workspace.rescore()

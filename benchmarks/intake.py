@@ -1,67 +1,59 @@
-"""Measures the gateway and the Moodle log readers, each as its own process.
-
-python -m benchmarks.intake [--kafka]
-"""
+"""Events a second through each of the gateway's routes, with the gateway as its own process."""
 
 import argparse
 import asyncio
-import csv
 import json
-import os
-import random
 import socket
 import subprocess
-import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scripts.local_kafka import Broker, free_port
+from benchmarks import exports
+from benchmarks.processes import EARLYBELL, Process, running_broker, wait_until
+from scripts.local_kafka import free_port
 
-EARLYBELL = [sys.executable, "-m", "earlybell"]
-SITE = "https://moodle.example.edu"
-STUDENTS, COURSES, MODULES = 2000, 20, 200
-TERM_START = datetime(2025, 1, 13, tzinfo=UTC)
-TERM_SECONDS = 100 * 86_400
-KINDS = ("page", "resource", "forum", "quiz", "assign", "url")
-
-
-def statement(draw: random.Random) -> dict[str, object]:
-    """As Moodle's plugin writes one: no id, and about 1.3 kB."""
-    student, module = draw.randrange(STUDENTS), draw.randrange(MODULES)
-    kind = KINDS[module % len(KINDS)]
-
-    def activity(path: str, type_: str) -> dict[str, object]:
-        definition = {"name": {"en": f"The {path}"}, "type": f"https://w3id.org/xapi/types/{type_}"}
-        return {"id": f"{SITE}/{path}", "definition": definition, "objectType": "Activity"}
-
-    info = {"event_name": f"\\mod_{kind}\\event\\course_module_viewed", "http://moodle.org": "4.5"}
-    return {
-        "actor": {"account": {"homePage": SITE, "name": str(student + 9)}, "name": f"S {student}"},
-        "verb": {"id": "http://id.tincanapi.com/verb/viewed", "display": {"en": "Viewed"}},
-        "object": activity(f"mod/{kind}/view.php?id={module}", kind),
-        "timestamp": (TERM_START + timedelta(seconds=draw.randrange(TERM_SECONDS))).isoformat(),
-        "context": {
-            "contextActivities": {
-                "category": [activity("", "lms")],
-                "parent": [
-                    activity("course/section.php?id=1", "section"),
-                    activity(f"course/view.php?id={student % COURSES + 2}", "course"),
-                ],
-            },
-            "extensions": {"http://lrs.learninglocker.net/define/extensions/info": info},
-            "registration": str(uuid.UUID(int=draw.getrandbits(128))),
-            "language": "en",
-            "platform": "Moodle",
-        },
-    }
+XAPI, PUT = "POST /xapi/statements", "PUT /xapi/statements"
+ITEMS = {
+    XAPI: exports.statement,
+    PUT: exports.statement,
+    "POST /caliper": exports.caliper_event,
+    "POST /canvas": exports.live_event,
+    "POST /events": exports.own_event,
+}
+RUNS = (  # A route, events to a request, connections and requests.
+    (XAPI, 100, 32, 800),
+    (XAPI, 100, 8, 400),
+    (XAPI, 100, 1, 150),
+    (XAPI, 1_000, 1, 4),
+    (XAPI, 10_000, 1, 1),
+    (PUT, 1, 32, 5_000),
+    (PUT, 1, 1, 500),
+    ("POST /caliper", 100, 32, 400),
+    ("POST /caliper", 10_000, 1, 1),
+    ("POST /canvas", 1, 32, 3_000),
+    ("POST /events", 1, 32, 3_000),
+    ("POST /events", 100, 32, 800),
+    ("POST /events", 10_000, 1, 1),
+)
 
 
-async def post_all(port: int, requests: list[bytes], connections: int, status: bytes) -> float:
+def requests_to(route: str, size: int, count: int, token: str) -> Iterator[bytes]:
+    items = map(ITEMS[route], exports.clicks(size * count))
+    for _ in range(count):
+        body = [next(items) for _ in range(size)]
+        text = json.dumps(body if size > 1 else body[0]).encode()
+        query = f"?statementId={uuid.uuid4()}" if route == PUT else ""
+        yield (
+            f"{route}{query} HTTP/1.1\r\nHost: gateway\r\nContent-Length: {len(text)}\r\n"
+            f"Authorization: Bearer {token}\r\n\r\n"
+        ).encode() + text
+
+
+async def post_all(port: int, requests: list[bytes], connections: int) -> float:
     """Seconds taken. Bare sockets, so that the client leaves the machine to the gateway."""
     waiting = iter(requests)
 
@@ -70,10 +62,12 @@ async def post_all(port: int, requests: list[bytes], connections: int, status: b
         for request in waiting:
             writer.write(request)
             head = await reader.readuntil(b"\r\n\r\n")
-            if head.split()[1] != status:
+            if head.split()[1] not in (b"200", b"204"):
                 raise SystemExit(f"The gateway answered {head!r}")
             if length := head.partition(b"content-length: ")[2]:
-                await reader.readexactly(int(length.split()[0]))
+                answer = await reader.readexactly(int(length.split()[0]))
+                if answer.startswith(b"{") and b'"skipped":{},"rejected":0' not in answer:
+                    raise SystemExit(f"The gateway answered {answer!r}")
         writer.close()
 
     started = time.perf_counter()
@@ -81,128 +75,42 @@ async def post_all(port: int, requests: list[bytes], connections: int, status: b
     return time.perf_counter() - started
 
 
-def cpu_seconds(process: int) -> float:
-    """Unlike the time on the clock, it changes little on a busy machine."""
-    user, system = Path(f"/proc/{process}/stat").read_text().split()[13:15]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def is_listening(port: int) -> bool:
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
 
 
-def measure_gateway(folder: Path, kafka: str | None) -> None:
-    data, port, draw = ["--data", str(folder / "data")], free_port(), random.Random(0)
-    added = subprocess.run([*EARLYBELL, "sources", "add", "moodle", *data], capture_output=True)
-
-    def request(line: str, body: object) -> bytes:
-        text = json.dumps(body).encode()
-        return (
-            f"{line} HTTP/1.1\r\nHost: gateway\r\nContent-Length: {len(text)}\r\n"
-            f"Authorization: Bearer {added.stdout.decode().strip()}\r\n\r\n"
-        ).encode() + text
-
-    def batches(count: int, size: int) -> list[bytes]:
-        bodies = ([statement(draw) for _ in range(size)] for _ in range(count))
-        return [request("POST /xapi/statements", body) for body in bodies]
-
-    def puts(count: int) -> list[bytes]:
-        lines = (f"PUT /xapi/statements?statementId={uuid.uuid4()}" for _ in range(count))
-        return [request(line, statement(draw)) for line in lines]
-
-    runs = [
-        ("batches of 100, 32 connections", batches(800, 100), 32, 100, b"200"),
-        ("batches of 100, 8 connections", batches(400, 100), 8, 100, b"200"),
-        ("batches of 100, 1 connection", batches(150, 100), 1, 100, b"200"),
-        ("single PUTs, 32 connections", puts(5000), 32, 1, b"204"),
-        ("single PUTs, 1 connection", puts(500), 1, 1, b"204"),
-        ("one batch of 1,000", batches(1, 1000), 1, 1000, b"200"),
-        ("one batch of 10,000", batches(1, 10_000), 1, 10_000, b"200"),
-    ]
+def measure(folder: Path, kafka: str | None, scale: float) -> None:
+    data, port = ["--data", str(folder)], free_port()
+    token = subprocess.check_output(
+        [*EARLYBELL, "sources", "add", "moodle", *data], text=True
+    ).strip()
     where = ["--kafka", kafka] if kafka else []
-    command = [*EARLYBELL, "gateway", "--port", str(port), *data, *where]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as gateway:
-        try:
-            while gateway.poll() is None:
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.1)
-            asyncio.run(post_all(port, batches(50, 100), 8, b"200"))  # A warm-up.
-            for name, requests, connections, size, status in runs:
-                before = cpu_seconds(gateway.pid)
-                seconds = asyncio.run(post_all(port, requests, connections, status))
-                cpu = (cpu_seconds(gateway.pid) - before) / (len(requests) * size) * 1e6
-                rate = len(requests) * size / seconds
-                print(
-                    f"{'Kafka' if kafka else 'journal'}, {name}: {rate:,.0f}/s, {cpu:.0f} µs of CPU"
-                )
-        finally:
-            gateway.terminate()
-
-
-def clicks(rows: int) -> Iterator[tuple[datetime, int, int, str]]:
-    """Newest first, as Moodle exports them: when, who, which module, and its kind."""
-    draw = random.Random(0)
-    for row in range(rows, 0, -1):
-        module = draw.randrange(MODULES)
-        when = TERM_START + timedelta(seconds=row * TERM_SECONDS // rows)
-        yield when, draw.randrange(STUDENTS) + 9, module, KINDS[module % len(KINDS)]
-
-
-def report_rows(rows: int) -> Iterator[list[object]]:
-    header = "Time,User full name,Affected user,Event context,Component,Event name,Description"
-    yield [*header.split(","), "Origin", "IP address"]
-    for when, user, module, kind in clicks(rows):
-        what = f"the '{kind}' activity with course module id '{module}'"
-        description = (
-            f"The user with id '{user}' viewed {what if module % 5 else 'the course with id 7'}."
-        )
-        context = f"{kind}: Week {module}", kind, "Course module viewed"
-        yield [f"{when:%d/%m/%y, %H:%M:%S}", f"S {user}", "-", *context, description, "web", "::1"]
-
-
-def table_rows(rows: int) -> Iterator[list[object]]:
-    header = (
-        "id eventname component action target objecttable objectid crud edulevel contextid "
-        "contextlevel contextinstanceid userid courseid relateduserid anonymous other timecreated "
-        "origin ip realuserid"
-    )
-    yield [*header.split()]
-    for id_, (when, user, module, kind) in enumerate(clicks(rows), start=1):
-        name = f"\\mod_{kind}\\event\\course_module_viewed"
-        what = name, f"mod_{kind}", "viewed", "course_module", kind, module, "r", 2, 99, 70, module
-        yield [id_, *what, user, 7, "\\N", 0, "null", int(when.timestamp()), "web", "::1", "\\N"]
-
-
-def measure_log(folder: Path, name: str, rows_of: Callable[[int], Iterator[list[object]]]) -> None:
-    for rows in 100_000, 1_000_000:
-        with (folder / "log.csv").open("w", newline="") as file:
-            csv.writer(file).writerows(rows_of(rows))
-        command = [*EARLYBELL, "convert", str(folder / "log.csv"), "--data", str(folder / "none")]
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        said = process.stderr.read().decode() if process.stderr else ""
-        _, _, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if f"{rows:,} converted" not in said:
-            raise SystemExit(said)
-        cpu, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-        print(f"{name}, {rows:,} rows: {seconds:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB")
+    with Process([*EARLYBELL, "gateway", "--port", str(port), *data, *where]) as gateway:
+        wait_until(lambda: is_listening(port), [gateway])
+        asyncio.run(post_all(port, list(requests_to(XAPI, 100, 50, token)), 8))  # A warm-up.
+        for route, size, connections, count in RUNS:
+            requests = list(requests_to(route, size, max(1, round(count * scale)), token))
+            events, before = len(requests) * size, gateway.cpu_seconds()
+            rate = events / asyncio.run(post_all(port, requests, connections))
+            cpu = (gateway.cpu_seconds() - before) / events * 1e6
+            log = "Kafka" if kafka else "journal"
+            print(f"| {log} | {route} | {size:,} | {connections} | {rate:,.0f} | {cpu:.0f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kafka", action="store_true", help="also on a local broker")
-    parser.add_argument("--only", choices=["gateway", "files"])
-    arguments = parser.parse_args()
-    with ExitStack() as stack:
-
-        def folder() -> Path:
-            return Path(stack.enter_context(TemporaryDirectory(prefix="earlybell-")))
-
-        if arguments.only != "gateway":  # First, since a child's peak memory starts at ours.
-            measure_log(folder(), "log report", report_rows)
-            measure_log(folder(), "log table", table_rows)
-        if arguments.only != "files":
-            measure_gateway(folder(), None)
-            if arguments.kafka:
-                measure_gateway(folder(), stack.enter_context(Broker(folder())).address)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the requests")
+    options = parser.parse_args()
+    print("| Log | Route | Events a request | Connections | Events a second | CPU, µs an event |")
+    print("|---|---|--:|--:|--:|--:|")
+    with TemporaryDirectory() as scratch:
+        measure(Path(scratch, "embedded"), None, options.scale)
+        if options.kafka:
+            with running_broker() as address:
+                measure(Path(scratch, "data"), address, options.scale)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ from earlybell.workspace import Workspace
 from scripts.local_kafka import free_port
 
 SOURCE = "benchmark"
+NOTE = {"action": "note", "note": "Rang them."}
 WARM_UP_SECONDS = 120
 ROUND_SECONDS = 6  # Longer than any of the site's caches, so that no page is served from one.
 
@@ -99,10 +100,21 @@ def sign_in(workspace: Workspace, url: str, login: str, courses: list[str]) -> h
     return client
 
 
+def api_client(workspace: Workspace, url: str, login: str) -> httpx2.Client:
+    with workspace.database.writing() as connection:
+        token = issue(connection, Kind.TOKEN, login, time.time(), 3600)
+    return httpx2.Client(base_url=url, timeout=60, headers={"Authorization": f"Bearer {token}"})
+
+
 def time_pages(
-    admin: httpx2.Client, tutor: httpx2.Client, courses: list[SimulatedCourse], rounds: int
+    admin: httpx2.Client,
+    tutor: httpx2.Client,
+    api: httpx2.Client,
+    courses: list[SimulatedCourse],
+    rounds: int,
 ) -> dict[str, list[float]]:
     taken, chance = defaultdict(list), random.Random(0)
+    case = api.get("/api/cases?status=open&limit=1").json()["items"][0]["id"]
     for _ in range(rounds):
         began, other = time.time(), chance.choice(courses[2:])
         for name, client, path in (
@@ -116,10 +128,20 @@ def time_pages(
             ("Follow-up, the campus", admin, "/follow-up"),
             ("System", admin, "/system"),
             ("Access log", admin, "/access-log"),
+            ("Course, the largest, as CSV", tutor, link("/course.csv", id=courses[0].name)),
+            ("Account", tutor, "/account"),
+            ("API: 1,000 students", api, "/api/students?limit=1000"),
+            ("API: a student", api, f"/api/students/{other.students[0]}"),
+            ("API: 1,000 alerts", api, "/api/alerts?limit=1000"),
+            ("API: 1,000 open cases", api, "/api/cases?status=open&limit=1000"),
+            ("API: a case", api, f"/api/cases/{case}"),
+            ("API: a step", api, f"/api/cases/{case}/steps"),
+            ("Metrics", admin, "/metrics"),
         ):
             time.sleep(chance.uniform(0.1, 0.3))
             started = time.perf_counter()
-            client.get(path).raise_for_status()
+            is_step = path.endswith("/steps")
+            (client.post(path, json=NOTE) if is_step else client.get(path)).raise_for_status()
             taken[name].append((time.perf_counter() - started) * 1000)
         time.sleep(max(0, began + ROUND_SECONDS - time.time()))
     return taken
@@ -166,7 +188,8 @@ def measure(workspace: Workspace, courses: list[SimulatedCourse], rate: int, rou
         warm_up(admin)
         tutor = sign_in(workspace, url, "tutor", [course.name for course in courses[:5]])
         before, started = scored(admin), time.time()
-        taken = time_pages(admin, tutor, courses, rounds)
+        api = api_client(workspace, url, "administrator")
+        taken = time_pages(admin, tutor, api, courses, rounds)
         quick, messages, events = scored(admin) - before
     finally:
         stop.set()

@@ -23,11 +23,11 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import NamedTuple
 
-sys.path[0] = str(Path(__file__).resolve().parent.parent)  # To run as a file, too.
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # To run as a file, too.
 
 from benchmarks import stored
 from benchmarks.history import workspace_with_history
-from benchmarks.processes import BUILD, ROOT, Process, running_workers, wait_until
+from benchmarks.processes import BUILD, ROOT, Process, running_broker, running_workers, wait_until
 from benchmarks.wire import Request, Sender, encode_singly
 from benchmarks.workload import SOURCE, YESTERDAY, Workload
 from earlybell.events import Activity, AnyEvent
@@ -35,7 +35,6 @@ from earlybell.log.choice import open_log
 from earlybell.log.messages import CLOCK_SOURCE, source_headers
 from earlybell.producers.publisher import publish
 from earlybell.settings import Settings
-from scripts.local_kafka import Broker
 
 PEERS_FOLDER = ROOT / "benchmarks" / "contenders"
 PEERS = {"quix": "quix_streams.py", "faust": "stock_faust.py", "bare": "bare.py"}
@@ -209,14 +208,11 @@ def main() -> None:
     given = options.courses, options.enrolments, options.events, options.days
     *sizes, days = (own or usual for own, usual in zip(given, SHAPES[options.shape], strict=True))
     backlog, runs = Backlog(Workload(*sizes, days=days)), {name: [] for name in options.only}
-    with (
-        TemporaryDirectory() as scratch,
-        Broker(Path(scratch), extra={"log.segment.delete.delay.ms": "0"}) as broker,
-    ):
+    with running_broker() as address:
         for _ in range(options.runs):  # In turn, so that a slow minute falls on all alike.
             for name, own in runs.items():
                 contend = run_peer if name in PEERS else run_earlybell
-                own.append(contend(name, backlog, broker.address))
+                own.append(contend(name, backlog, address))
                 print(f"{name}: {own[-1].events_a_second:,.0f} a second", file=sys.stderr)
     medians = {
         name: Run(*(round(statistics.median(values)) for values in zip(*own, strict=True)))

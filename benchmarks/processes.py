@@ -1,19 +1,21 @@
 """The processes under test, watched from outside through Linux's /proc and their own metrics."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from earlybell.settings import PREFIX, Settings
 from earlybell.workspace import Workspace
-from scripts.local_kafka import free_port
+from scripts.local_kafka import Broker, free_port
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "benchmarks"
@@ -74,10 +76,13 @@ def wait_until(
 
 
 @contextmanager
-def running_workers(workspace: Workspace, count: int = 1) -> Iterator[list[Worker]]:
+def running_workers(
+    workspace: Workspace, count: int = 1, **changes: object
+) -> Iterator[list[Worker]]:
     """Yields once they have shared out the partitions, read their state and fallen idle."""
+    settings = workspace.settings.model_copy(update=changes)
     with ExitStack() as stack:
-        workers = [stack.enter_context(Worker(workspace.settings)) for _ in range(count)]
+        workers = [stack.enter_context(Worker(settings)) for _ in range(count)]
 
         def are_ready() -> bool:
             owned = [len(each.samples("earlybell_consumer_lag_messages")) for each in workers]
@@ -86,3 +91,12 @@ def running_workers(workspace: Workspace, count: int = 1) -> Iterator[list[Worke
 
         wait_until(are_ready, workers, every=0.3)
         yield workers
+
+
+@contextmanager
+def running_broker() -> Iterator[str]:
+    """Yields its address. SIGTERM then unwinds as Ctrl-C does, so that no process is left."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    at_once = {"log.segment.delete.delay.ms": "0"}
+    with TemporaryDirectory() as folder, Broker(Path(folder), extra=at_once) as broker:
+        yield broker.address

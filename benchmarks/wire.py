@@ -50,12 +50,13 @@ class Sender(AbstractContextManager):
         self._client = AIOKafkaClient(loop=self._loop, bootstrap_servers=address)
         self._loop.run_until_complete(self._client.bootstrap())
 
-    def send(self, request: Request) -> None:
-        """Returns once the broker has it."""
+    def send(self, request: Request) -> float:
+        """Returns the time at which the broker received it."""
         answer = self._ask(ProduceRequest(None, 1, TIMEOUT_MS, [(self._topic, request)]))
-        for _, error, *_ in answer.topics[0][1]:
-            if error:
-                raise for_code(error)
+        _, errors, _, receipts, *_ = zip(*answer.topics[0][1], strict=True)
+        if any(errors):
+            raise for_code(max(errors))
+        return min(receipts) / 1000
 
     def __exit__(self, *_: object) -> None:
         with closing(self._loop):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 
 import numpy as np
 
@@ -87,8 +88,7 @@ class Workload:
         }
 
     def history(self) -> Iterator[list[AnyEvent]]:
-        """A student's day is one event, and the mean is OULAD's six clicks for each enrolment."""
-        random, start = np.random.default_rng([0, 2]), self.days[0] - self.history_days
+        start = self.days[0] - self.history_days
         opened, due, marked = (DAYS.start(start + day) for day in (-7, 13, 20))
         announcements: list[AnyEvent] = []
         for number, course in enumerate(self.courses):
@@ -108,17 +108,26 @@ class Workload:
             Mark(**self.about(each, "mark", marked), assessment="Essay", score=scores[each])
             for each in scores
         ]
-        for day in range(start, self.days[0]):
-            (present,) = (random.random(self.enrolments) < self.keenness).nonzero()
-            noon = DAYS.moment(DAYS.start(day) + DAY_SECONDS / 2)
-            yield [
-                Activity(
-                    id=f"{day}-{each}",
-                    time=noon,
-                    course=self.course_of[each],
-                    student=self.students[each],
-                    channel=CHANNELS[(each + day) % 8],
-                    count=13,
-                )
-                for each in present.tolist()
-            ]
+        yield from map(self.usual_day, range(start, self.days[0]))
+
+    def usual_day(self, day: int) -> list[AnyEvent]:
+        """One event for each student who came. The mean is OULAD's six clicks an enrolment."""
+        random = np.random.default_rng([YESTERDAY - day, 2])
+        (present,) = (random.random(self.enrolments) < self.keenness).nonzero()
+        noon = DAYS.moment(DAYS.start(day) + DAY_SECONDS / 2)
+        return [
+            Activity(
+                id=f"{day}-{each}",
+                time=noon,
+                course=self.course_of[each],
+                student=self.students[each],
+                channel=CHANNELS[(each + day) % 8],
+                count=13,
+            )
+            for each in present.tolist()
+        ]
+
+    def absentees(self) -> dict[str, int]:
+        """In a tenth of the courses, an enrolment that never comes and has had no alert yet."""
+        absent = {self.course_of[each]: each for each in (self.keenness == 0).nonzero()[0].tolist()}
+        return dict(islice(absent.items(), len(self.courses) // 10))

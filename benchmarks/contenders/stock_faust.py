@@ -1,5 +1,6 @@
 """Faust as its guide has it: a Record, an agent and a Table, with orjson and uvloop."""
 
+import logging
 from datetime import datetime
 
 import faust
@@ -17,11 +18,14 @@ class Event(faust.Record, serializer="json", coerce=True):
     count: int = 1
 
 
+logging.disable(logging.INFO)  # Or it builds debug records for each message, and drops them.
 uvloop.install()
 app = faust.App(
     f"faust-{TOPIC}",
     broker=f"kafka://{ADDRESS}",
     store="memory://",
+    producer_linger=0.1,  # By default, each change to the table is a request of its own.
+    producer_max_batch_size=500_000,
     topic_partitions=PARTITIONS,
     stream_recovery_delay=0,
     table_standby_replicas=0,
