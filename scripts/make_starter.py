@@ -20,7 +20,7 @@ from earlybell.workspace import Workspace
 def main(paths: list[Path]) -> None:
     with (
         TemporaryDirectory() as scratch,
-        Workspace(Settings(data=Path(scratch), kafka=None)) as workspace,
+        Workspace(Settings(data=Path(scratch), kafka=None, database=None)) as workspace,
     ):
         for chunk in read_paths(paths, ReadOptions(workspace.days, time.time())):
             publish(workspace.log, FILE_SOURCE, chunk.events)
