@@ -16,11 +16,12 @@ from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
 from earlybell.store.identities import add_forgotten, read_forgotten
 from earlybell.store.rejections import discard
-from earlybell.store.schema.core import cases, outbox
+from earlybell.store.schema.core import cases, outbox, withheld
 from earlybell.store.schema.site import steps
 from earlybell.workspace import Workspace
 
 PATIENCE_SECONDS = 60
+_TO_A_RECORD = 1000
 
 
 def forget_person(workspace: Workspace, person: Person) -> None:
@@ -29,8 +30,11 @@ def forget_person(workspace: Workspace, person: Person) -> None:
         add_forgotten(connection, hashes)
         # Now, while the aliases that tie these ids together are still there.
         _erase_rows(connection, person)
-    record = Forget(id=uuid.uuid4().hex, time=datetime.now(UTC), hashes=hashes)
-    publish(workspace.log, CLOCK_SOURCE, [record])
+    records = [
+        Forget(id=uuid.uuid4().hex, time=datetime.now(UTC), hashes=hashes[at : at + _TO_A_RECORD])
+        for at in range(0, len(hashes), _TO_A_RECORD)
+    ]
+    publish(workspace.log, CLOCK_SOURCE, records)
     workspace.process_journal()
     wait_until(
         lambda: not person.courses(workspace.checkpoints),
@@ -64,7 +68,7 @@ def wait_until(is_done: Callable[[], bool], otherwise: str) -> None:
 
 def _erase_rows(connection: Connection, person: Person) -> None:
     discard(connection, [kept.id for kept in person.rejected_input(connection)])
-    for table in outbox, *BY_ALERT, *BY_STUDENT:
+    for table in outbox, withheld, *BY_ALERT, *BY_STUDENT:
         connection.execute(delete(table).where(person.rows_in(table)))
     intake_privacy.erase(connection, person.ids)
     named = person.plain_mention()

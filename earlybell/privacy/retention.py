@@ -20,6 +20,7 @@ from earlybell.store.portable import among
 from earlybell.store.schema.core import aliases, cases, courses, day_chunks, rejections
 from earlybell.store.schema.people import course_titles, course_tutors
 from earlybell.store.schema.site import steps, viewings
+from earlybell.store.tidying import tidy
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import stored_students
 from earlybell.workspace import Workspace
@@ -70,10 +71,16 @@ def apply_retention(
     return names
 
 
-async def keep_to_retention(workspace: Workspace, days_kept: int) -> None:
+async def keep_to_retention(workspace: Workspace, days_kept: int | None) -> None:
+    """With no period, only what has no reason to stay is deleted."""
+
     def clear() -> list[str]:
         with workspace.database.exclusively("retention") as has_turn:
-            return apply_retention(workspace, days_kept, time.time(), False) if has_turn else []
+            if not has_turn:
+                return []
+            with workspace.database.writing() as connection:
+                tidy(connection, time.time())
+            return apply_retention(workspace, days_kept, time.time(), False) if days_kept else []
 
     while True:
         try:

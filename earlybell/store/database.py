@@ -14,7 +14,7 @@ from sqlalchemy.dialects import sqlite
 from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.store import schema
 from earlybell.store.portable import is_embedded
-from earlybell.store.schema.core import meta, metadata
+from earlybell.store.schema.core import alembic_version, meta, metadata
 from earlybell.store.sqlite import Sqlite
 
 
@@ -37,6 +37,8 @@ class _Backend(Protocol):
     def exclusively(self, job: str) -> AbstractContextManager[bool]: ...
 
     def scrub(self, connection: Connection) -> bool: ...
+
+    def has_other_users(self) -> bool: ...
 
     def diagnose(self, error: BaseException) -> tuple[str, bool]:
         """The driver's reason, free of secrets and of rows, and whether it may pass."""
@@ -106,28 +108,41 @@ class Database:
         with self._connected() as connection:
             return self._backend.scrub(connection)
 
+    def has_other_users(self) -> bool:
+        """Whether any other earlybell has the store open."""
+        self.close()
+        with self._explained():
+            return self._backend.has_other_users()
+
     def close(self) -> None:
         self._backend.engine.dispose()
 
     def _prepare(self, create: bool) -> None:
-        tables = set()
+        found = None
         if self._backend.exists():
             with self.reading() as connection:
-                tables = set(inspect(connection).get_table_names())
-                if "meta" in tables and int(read_meta(connection, "format") or 0) > schema.FORMAT:
-                    raise EarlybellError(
-                        f"The store in {self.name} was written by a newer earlybell."
-                    )
-        if not tables and not create:
+                found = self._format(connection)
+        if found is None and not create:
             setting = "--data" if isinstance(self.place, Path) else "the database setting"
             raise NoStoreError(
                 f"{self.name} holds no data yet. Check {setting}, or run `earlybell ingest`."
             )
-        if not tables >= set(metadata.tables):
+        if found != schema.FORMAT:
             with self.writing() as connection:
-                metadata.create_all(connection)
-                write_meta(connection, "format", str(schema.FORMAT))
-                put(connection, meta, [("secret", secrets.token_hex(32))], replace=False)
+                _bring_up_to_date(connection, self._format(connection))  # Another may have.
+
+    def _format(self, connection: Connection) -> int | None:
+        """None if there is no store."""
+        tables = set(inspect(connection).get_table_names())
+        found = read_meta(connection, "format") if "meta" in tables else None
+        if found is None and not tables.isdisjoint(metadata.tables):
+            raise EarlybellError(f"{self.name} holds tables that are not earlybell's.")
+        if found and int(found) > schema.FORMAT:
+            raise EarlybellError(
+                f"The store in {self.name} was written by a newer earlybell: its format is "
+                f"{found}, and this one reads up to {schema.FORMAT}. Upgrade earlybell."
+            )
+        return int(found) if found else None
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:
@@ -144,6 +159,18 @@ class Database:
             reason, may_pass = self._backend.diagnose(error.orig or error)
             kind = StoreUnavailable if may_pass else EarlybellError
             raise kind(f"The store in {self.name} failed: {reason}.") from None
+
+
+def _bring_up_to_date(connection: Connection, found: int | None) -> None:
+    if found is None:
+        metadata.create_all(connection)
+        connection.execute(alembic_version.insert().values(version_num=str(schema.FORMAT)))
+        write_meta(connection, "secret", secrets.token_hex(32))
+    elif found < schema.FORMAT:
+        from earlybell.store.migrations import upgrade  # Alembic is slow to import.
+
+        upgrade(connection, schema.FORMAT)
+    write_meta(connection, "format", str(schema.FORMAT))
 
 
 def _backend_for(place: Path | SecretStr, create: bool) -> _Backend:

@@ -38,6 +38,11 @@ WHERE locktype = 'advisory' AND classid = {_WRITERS} AND granted
   AND clock_timestamp() - state_change > interval '1 s'
       * CASE objid WHEN 0 THEN {OTHER_STALL_SECONDS} ELSE {WORKER_STALL_SECONDS} END
 """
+_OTHER_USERS = """
+SELECT count(*) FROM pg_stat_activity
+WHERE datname = current_database() AND pid <> pg_backend_pid()
+  AND application_name IN ('earlybell', current_setting('application_name'))
+"""
 # SQLSTATEs: connection, read-only standby, cut off, deadlock, resources, lock, shutdown, I/O.
 _PASSING = "08", "25006", "25P03", "40", "53", "55P03", "57", "58"
 
@@ -105,6 +110,14 @@ class Postgres:
     def scrub(self, connection: Connection) -> bool:
         tables = map(connection.dialect.identifier_preparer.quote, metadata.tables)
         connection.exec_driver_sql(f"VACUUM (TRUNCATE false) {', '.join(tables)}")
+        return True
+
+    def has_other_users(self) -> bool:
+        with self.engine.connect() as connection:
+            for _ in range(20):  # A connection that has just been closed lingers a moment.
+                if not connection.exec_driver_sql(_OTHER_USERS).scalar():
+                    return False
+                time.sleep(0.1)
         return True
 
     def diagnose(self, error: BaseException) -> tuple[str, bool]:

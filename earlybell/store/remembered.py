@@ -10,6 +10,7 @@ from earlybell.store.schema.intake import remembered
 
 _OWN = remembered.c
 _KEY = ("topic", "course", "student", "item")
+_KEY_BYTES = 2660
 
 
 def recall(
@@ -31,12 +32,19 @@ def remember(
     connection: Connection, changes: Mapping[tuple[str, str, str, str], tuple[str, float] | None]
 ) -> None:
     """Changes are keyed by (topic, course, student, item). None deletes."""
-    put(connection, remembered, [(*key, *held) for key, held in changes.items() if held])
+    rows = [(*key, *held) for key, held in changes.items() if held and _fits(key)]
+    put(connection, remembered, rows)
     if gone := [dict(zip(_KEY, key, strict=True)) for key, held in changes.items() if not held]:
         one = (_OWN[name] == bindparam(name) for name in _KEY)
         connection.execute(delete(remembered).where(*one), gone)
     if changes:
         mark_changed(connection)
+
+
+def _fits(key: tuple[str, ...]) -> bool:
+    """PostgreSQL refuses a longer key, which would fail the other input that came with it."""
+    whole = "".join(key)
+    return len(whole.encode()) + whole.count("\0") + whole.count("\1") <= _KEY_BYTES
 
 
 def mark_changed(connection: Connection) -> None:

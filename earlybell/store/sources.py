@@ -14,6 +14,7 @@ from earlybell.store.schema.intake import skips, sources
 
 MAX_SKIP_REASONS = 300  # For one source. Kinds of event are its own words, and have no bound.
 OTHER_REASONS = "for other reasons"
+_REASON_LENGTH = 500  # It is part of a key, and PostgreSQL limits those.
 
 
 class Source(NamedTuple):
@@ -56,7 +57,8 @@ def source_with(connection: Connection, token: str) -> Source | None:
 
 def count_skips(connection: Connection, source: str, counts: Mapping[str, int], now: float) -> None:
     known = set(connection.scalars(select(skips.c.reason).where(skips.c.source == source)))
-    for reason, events in counts.items():
+    for words, events in counts.items():
+        reason = words[:_REASON_LENGTH]
         if reason not in known and len(known) >= MAX_SKIP_REASONS:
             reason = OTHER_REASONS
         known.add(reason)

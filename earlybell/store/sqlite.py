@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -49,6 +49,14 @@ class Sqlite:
 
     def scrub(self, connection: Connection) -> bool:
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+    def has_other_users(self) -> bool:
+        with closing(sqlite3.connect(self._folder / FILE_NAME, timeout=1)) as connection:
+            try:  # Each connection to a file in WAL mode holds a shared lock while it is open.
+                connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError:
+                return True
+        return False
 
     def diagnose(self, error: BaseException) -> tuple[str, bool]:
         return str(error), getattr(error, "sqlite_errorname", "").startswith(_PASSING)

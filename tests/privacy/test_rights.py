@@ -88,7 +88,7 @@ def test_no_table_with_a_student_or_an_alert_is_overlooked():
     holding = {
         name for name, table in metadata.tables.items() if {"student", "alert"} & {*table.c.keys()}
     }
-    others = {"standings", "cases", "outbox", "remembered"}
+    others = {"standings", "cases", "outbox", "remembered", "withheld"}
     assert holding == {table.name for table in (*BY_STUDENT, *BY_ALERT)} | others
 
 

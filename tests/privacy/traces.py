@@ -1,36 +1,25 @@
 """Looks for words in a store: in its rows, inside what is compressed, and in a folder's bytes."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-import psycopg
 import zstandard
+
+from tests.store.contents import contents
 
 
 def traces(place, words):
     if isinstance(place, Path):
         seen = [path.read_bytes() for path in place.rglob("*") if path.is_file()]
-        for path in place.glob("*.db"):
-            store = sqlite3.connect(f"file:{path}?mode=ro", uri=True)
-            seen += _cells(store, "SELECT name FROM sqlite_schema WHERE type = 'table'")
+        stores = [contents(place, path.name) for path in place.glob("*.db")]
     else:
-        store = psycopg.connect(place.get_secret_value())
-        seen = _cells(store, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        seen, stores = [], [contents(place)]
+    rows = [row for tables in stores for rows in tables.values() for row in rows]
+    seen += [_unpacked(cell) for row in rows for cell in row]
     return {word for word in words if any(word.encode() in part for part in seen)}
 
 
-def _cells(store, table_names):
-    with closing(store):
-        cells = [
-            cell if isinstance(cell, bytes) else str(cell).encode()
-            for (table,) in store.execute(table_names).fetchall()
-            for row in store.execute(f"SELECT * FROM {table}")
-            for cell in row
-        ]
-    return [
-        zstandard.decompress(cell[cell.index(zstandard.FRAME_HEADER) :])
-        if zstandard.FRAME_HEADER in cell[:16]
-        else cell
-        for cell in cells
-    ]
+def _unpacked(cell):
+    if not isinstance(cell, bytes):
+        return str(cell).encode()
+    start = cell.find(zstandard.FRAME_HEADER, 0, 16)
+    return cell if start < 0 else zstandard.decompress(cell[start:])

@@ -4,4 +4,4 @@ from earlybell.store.schema import core, intake, people, site
 
 __all__ = ["core", "intake", "people", "site"]
 
-FORMAT = 1
+FORMAT = 2  # The last revision in store/migrations.

@@ -9,6 +9,8 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
+    String,
     Table,
 )
 
@@ -21,6 +23,13 @@ meta = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
+)
+
+alembic_version = Table(
+    "alembic_version",
+    metadata,
+    Column("version_num", String(32)),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
 )
 
 partitions = Table(
@@ -86,6 +95,7 @@ standings = Table(
     Column("model", Text, nullable=False),
     Index("standings_by_student", "student"),
     sqlite_with_rowid=False,
+    postgresql_with={"fillfactor": 50},  # Room for a whole class to be rescored in place.
 )
 
 cases = Table(
@@ -111,6 +121,14 @@ outbox = Table(
     Column("destination", Text, primary_key=True),
     Column("alert", Text, primary_key=True),
     Column("partition", Integer, nullable=False),
+)
+
+# Alerts that were sent after the backup from which the store was restored.
+withheld = Table(
+    "withheld",
+    metadata,
+    Column("alert", Text, primary_key=True),
+    Column("time", Double, nullable=False),  # Of the restore.
 )
 
 aliases = Table(

@@ -9,12 +9,10 @@ Index("aliases_by_name", aliases.c.of, aliases.c.name)
 Index("cases_by_student", cases.c.student, cases.c.closed)
 _open, _watched = cases.c.closed.is_(None), standings.c.watch == true()
 Index("open_cases", cases.c.student, cases.c.course, sqlite_where=_open, postgresql_where=_open)
-Index(
-    "watch_list",
-    *(standings.c.student, standings.c.risk, standings.c.watch),
-    sqlite_where=_watched,
-    postgresql_where=_watched,
-)
+_student, _risk, _watch = standings.c.student, standings.c.risk, standings.c.watch
+Index("watch_list", _student, _risk, _watch, sqlite_where=_watched).ddl_if("sqlite")
+# With the risk in an index, PostgreSQL would write to every index at each rescoring.
+Index("watched_students", _student, postgresql_where=_watched).ddl_if("postgresql")
 
 accounts = Table(
     "accounts",
