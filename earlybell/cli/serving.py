@@ -16,6 +16,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, disable_creat
 from earlybell.cli.output import say
 from earlybell.days import DAY_SECONDS
 from earlybell.settings import Settings
+from earlybell.settings.site import local_address
 from earlybell.store.accounts import administrators
 from earlybell.store.credentials import LINK_DAYS, Kind, issue, revoke_all
 from earlybell.store.database import Database
@@ -46,7 +47,8 @@ class Server:
         self._role, self._settings = role, settings
         self._database, self._service = database, service
         listener = listen(settings.host, settings.port)
-        self.address = settings.address(settings.host, listener.getsockname()[1])
+        self._port = listener.getsockname()[1]
+        self.address = settings.address(settings.host, self._port)
         self._gauges = StoreGauges(database, settings.destinations())
         self._health = Health(role, READY_WITH[role], settings.stuck_seconds)
         self._health.dependencies.append(Dependency(STORE, self._gauges.read))
@@ -93,7 +95,7 @@ class Server:
         site = Site(
             settings,
             database,
-            service.worker.checkpoints if service else Checkpoints(database),
+            Checkpoints(database),
             (lambda: service.worker.rules.blend) if service else _following_champion(database),
             self._metrics,
             simulated=simulated,
@@ -109,8 +111,7 @@ class Server:
     def add_retention(self, workspace: Workspace) -> None:
         from earlybell.privacy.retention import keep_to_retention
 
-        if days := self._settings.retention_days:
-            self.add_job(partial(keep_to_retention, workspace, days))
+        self.add_job(partial(keep_to_retention, workspace, self._settings.retention_days))
 
     def add_everything(self, workspace: Workspace, simulated: bool = False) -> None:
         self.watch_broker(workspace)
@@ -128,7 +129,7 @@ class Server:
             if administrators(connection):
                 return
             if self._settings.log_format == "json":  # Such logs are collected, and read by many.
-                logger.warning("There is no administrator. Run `earlybell accounts add --admin`.")
+                logger.warning("No administrator yet. Run `earlybell accounts add LOGIN --admin`.")
                 return
             key = issue(connection, Kind.SETUP, "", time.time(), LINK_DAYS * DAY_SECONDS)
         say(f"To make the first account, open this one-time link:\n{self.link(key)}")
@@ -138,7 +139,8 @@ class Server:
 
     def run(self) -> None:
         """Returns on SIGINT or SIGTERM, once requests are answered and state is saved."""
-        logger.info("earlybell %s is at %s. Ctrl-C stops.", self._role, self.address)
+        local = local_address(self._settings.host, self._port)
+        logger.info("earlybell %s is at %s. Ctrl-C stops.", self._role, local)
         jobs = [self.http.run_aside(), *(job() for job in self._jobs)]
         with self._health.watching():
             asyncio.run(self._service.run(*jobs) if self._service else first_to_end(*jobs))

@@ -63,6 +63,9 @@ class SiteSettings(BaseModel):
 
     def address(self, host: str, port: int) -> str:
         """Where people find the pages of a server that listens there."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        return (self.site_url or local).rstrip("/")
+        return (self.site_url or local_address(host, port)).rstrip("/")
+
+
+def local_address(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

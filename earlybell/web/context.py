@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 from cachetools import TLRUCache, TTLCache
@@ -15,6 +16,7 @@ from earlybell.models.blend import Blend
 from earlybell.settings import Settings
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.database import Database
+from earlybell.store.editions import identities_edition
 from earlybell.store.scope import Viewer
 from earlybell.store.viewings import record_viewing
 from earlybell.web.classroom import Classroom
@@ -44,6 +46,7 @@ class Site:
         self.throttle = Throttle()
         self.stopping = asyncio.Event()
         self._lock = threading.Lock()
+        self._archive_at = lru_cache(1)(self._read_archive)
         self._kept: TLRUCache[tuple[Hashable, float], Any] = TLRUCache(
             64, lambda key, _, now: now + key[1], clock
         )
@@ -67,7 +70,7 @@ class Site:
         return self.lately(
             ("classroom", course),
             CLASSROOM_SECONDS,
-            lambda: Classroom(course, self.days, self.checkpoints, self.clock()),
+            lambda: Classroom(course, self.days, self._archive(), self.clock()),
         )
 
     def log_viewing(
@@ -82,6 +85,17 @@ class Site:
                 record_viewing(connection, self.clock(), *look, new)
             with self._lock:
                 self._viewed.update({(look, each): True for each in new})
+
+    def _archive(self) -> Checkpoints:
+        """With the ids that workers, which may be other processes, have joined or erased."""
+        with self.database.reading() as connection:
+            edition = identities_edition(connection)
+        return self._archive_at(edition)
+
+    def _read_archive(self, edition: Hashable) -> Checkpoints:
+        archive = Checkpoints(self.database)
+        archive.refresh_identities()
+        return archive
 
 
 async def _site_of(request: Request) -> Site:

@@ -75,7 +75,8 @@ class Health(Collector):
         self, role: str, needs: Collection[str], stuck_seconds: float, clock: Clock = time.time
     ) -> None:
         self._role, self._needs, self._stuck_seconds = role, needs, stuck_seconds
-        self._clock, self._started = clock, clock()
+        self._clock = clock
+        self._joining_since: float | None = clock()
         self.dependencies: list[Dependency] = []
         self.worker: Worker | None = None
         self._offsets: dict[int, int] = {}
@@ -137,7 +138,9 @@ class Health(Collector):
         """What is wrong, and for how long. A spare worker, assigned no partition, is well."""
         now = self._clock()
         if worker.assigned_at is None:
-            return "The agents have not joined their group yet.", now - self._started
+            since = self._joining_since = self._joining_since or now
+            return "The agents have not joined their group yet.", now - since
+        self._joining_since = None
         if (silent := now - worker.ticked_at) > self._stuck_seconds:
             return f"The agents have not run for {silent:.0f} s.", silent
         stalled = max(worker.stalled_seconds(), now - (self._waiting_since or now))

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack, suppress
 
 import httpx2
@@ -10,7 +11,7 @@ import yaml
 
 from scripts.local_kafka import Broker, free_port
 from scripts.local_postgres import Postgres, program
-from tests.deploy.files import DEPLOY, IMAGE_VARIABLES, RULE_FILE, chart, compose, pod
+from tests.deploy.files import DEPLOY, HEALTHCHECK, IMAGE_VARIABLES, RULE_FILE, chart, compose, pod
 from tests.programs import Earlybell, eventually, require_programs
 
 SITE_URL = "http://earlybell.school.example"
@@ -44,6 +45,11 @@ class Process:
         assert self.running.poll() is None, self.log()
         answer = get(self.url + path)
         return answer and (answer.status_code, *answer.json()["problems"])
+
+    def passes_the_images_check(self):
+        port = {"EARLYBELL_PORT": str(self.command.settings["port"])}
+        done = subprocess.run([sys.executable, *HEALTHCHECK[1:]], env=port, capture_output=True)
+        return done.returncode == 0
 
     def log(self):
         return self.running.output.read_text()

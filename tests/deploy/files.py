@@ -20,6 +20,7 @@ IMAGE_VARIABLES = dict(
     for pair in shlex.split(re.search("^ENV (.*)", DOCKERFILE, re.MULTILINE)[1])
     if not pair.startswith("PATH=")
 )
+HEALTHCHECK = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)", DOCKERFILE, re.MULTILINE)[1])
 RULE_FILE = (DEPLOY / "prometheus/rules.yml").read_text()
 RULES = [rule for group in yaml.safe_load(RULE_FILE)["groups"] for rule in group["rules"]]
 DASHBOARDS = {

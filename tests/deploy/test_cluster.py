@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import httpx2
 import pytest
@@ -74,7 +74,7 @@ def results(database, source):
 
 def a_link_and_a_session_hold_on_either_site(cluster, database):
     first, second = cluster.roles["site"]
-    assert "accounts add --admin" in first.log()
+    assert "accounts add LOGIN --admin" in first.log()
     with database.writing() as connection:
         add_account(connection, ADMIN, f"Dr {PLANTED}", admin=True)
         key = issue(connection, Kind.INVITATION, ADMIN, time.time(), DAY_SECONDS)
@@ -88,7 +88,7 @@ def a_link_and_a_session_hold_on_either_site(cluster, database):
 
 
 def a_drop_is_taken_once(cluster, database, drop):
-    start = date.today() - timedelta(38)
+    start = datetime.now(DAYS.zone).date() - timedelta(38)
     days = Campus(start, DAYS, courses=6, enrolments=240, failing=0.4).events(last=37)
     events = [event for day in days for event in day]
     (drop / "term.part").write_bytes(encoder.encode_lines(events))
@@ -180,10 +180,12 @@ def a_store_outage_restarts_nothing(cluster, platform, database):
         for each in running:
             eventually(lambda each=each: each.probe(cluster.readiness)[:2] == (503, "store"))
             assert each.probe(cluster.liveness) == (200,)
+        assert not running[0].passes_the_images_check()
         assert platform.post(events, json=click()).headers["Retry-After"]
     finally:
         cluster.postgres.start()
     cluster.wait_until_ready(running)
+    eventually(running[0].passes_the_images_check)
     platform.post(events, json=click()).raise_for_status()
     database.close()  # Its connections were cut.
     eventually(lambda: results(database, "lms") == {"applied": 4})
