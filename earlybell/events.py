@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from earlybell.days import DAY_SECONDS
 
 CHANNELS = ("content", "video", "quiz", "forum", "assignment", "navigation", "session", "other")
+MAX_COURSE_BYTES = 600  # With the longest student id, as much as PostgreSQL can index.
 MAX_COUNT = 1_000_000
 MAX_COURSE_DAYS = 3 * 366
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
@@ -158,6 +159,10 @@ class Alias(Campuswide, tag="alias", kw_only=True):
     name: Name
     ids: Annotated[tuple[Name, ...], Meta(max_length=100)]
 
+    def __post_init__(self) -> None:
+        if self.of == "course" and (reason := why_unstorable(self.name)):
+            raise ValueError(reason)
+
 
 class Forget(Campuswide, tag="forget", kw_only=True):
     """Erases the people whose ids have these keyed hashes. `earlybell forget` writes these."""
@@ -247,6 +252,11 @@ def why_untimely(event: Event, received: float) -> str | None:
     if isinstance(event, HAPPENINGS) and instant > received + DAY_SECONDS:
         return f"`time` {event.time.date()} is in the future"
     return None
+
+
+def why_unstorable(course: str) -> str | None:
+    is_too_long = len(encoder.encode(course)) > MAX_COURSE_BYTES
+    return f"the course's id takes over {MAX_COURSE_BYTES} bytes as JSON" if is_too_long else None
 
 
 def close(course: str, through: int, now: float) -> Close:

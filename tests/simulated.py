@@ -22,8 +22,7 @@ def histories_of(events):
     for event in events:
         if event.course not in histories:
             histories[event.course] = History(event.course, DAYS, archive, None)
-        histories[event.course].turn_to(event.time.timestamp())
-        histories[event.course].record(event, event.time.timestamp())
+        histories[event.course].record([event])
     return list(histories.values())
 
 

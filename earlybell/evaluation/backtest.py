@@ -18,7 +18,7 @@ from earlybell.models.training import TRAINING_STEPS, examples_of, train_blend
 from earlybell.store.blobs import unpack_scores
 from earlybell.store.listings import alerts as list_alerts
 from earlybell.streams.course import Course
-from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.cohort import Cohort, cohort_on
 from earlybell.streams.features.outcomes import Outcomes, outcomes_of
 from earlybell.streams.features.table import silence
 from earlybell.streams.retraining.corpus import finished_runs
@@ -160,7 +160,7 @@ def _trial(workspace: Workspace, outcomes: Outcomes, days: list[int], result: Ba
         if start <= closed.day <= last
     }
     sittings = [
-        _sit(Cohort(history, start + day), day, closes[day], result)
+        _sit(cohort_on(history, start + day), day, closes[day], result)
         for day in days
         if day in closes
     ]

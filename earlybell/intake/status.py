@@ -18,7 +18,7 @@ from earlybell.store.registry import Registry
 from earlybell.store.schema.core import cases, courses, rejections, standings
 from earlybell.store.schema.intake import drops, skips
 from earlybell.store.sources import all_sources
-from earlybell.streams.features.cohort import LEAST_UNMATCHED
+from earlybell.streams.features.context import LEAST_UNMATCHED
 from earlybell.streams.history.course import History
 from earlybell.streams.history.facts import Kind
 

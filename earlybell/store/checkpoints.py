@@ -1,6 +1,6 @@
 """Saves and reads back the partitions' state."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +11,7 @@ from earlybell.identities import Identities
 from earlybell.store.database import Database, put, read_meta, write_meta
 from earlybell.store.erasure import erase_students, remove_courses
 from earlybell.store.identities import load_identities, save_identities
-from earlybell.store.portable import insert_into
+from earlybell.store.portable import among, insert_into
 from earlybell.store.records import RESOLVED, Checkpoint, DayScores, Rescored, StoredCourse
 from earlybell.store.rejections import keep_aside
 from earlybell.store.schema.core import (
@@ -26,22 +26,10 @@ from earlybell.store.schema.core import (
     tallies,
 )
 
-_HEAD = select(courses.c.head).where(courses.c.course == bindparam("name"))
-_FACTS = (
-    select(fact_chunks.c.facts)
-    .where(fact_chunks.c.course == bindparam("name"))
-    .order_by(fact_chunks.c.number)
-)
-_CLICKS = select(day_chunks.c.day, day_chunks.c.clicks).where(
-    day_chunks.c.course == bindparam("name")
-)
 _OF_DAY = (day_chunks.c.course == bindparam("name")) & (day_chunks.c.day == bindparam("on"))
 _LEDGER = select(day_chunks.c.ledger).where(_OF_DAY).order_by(day_chunks.c.number)
 _UNLIST = delete(standings).where(
     standings.c.course == bindparam("name"), standings.c.student == bindparam("gone")
-)
-_RESOLVED = select(cases.c.id).where(
-    cases.c.course == bindparam("name"), cases.c.closed_because == RESOLVED
 )
 _EPOCHS = select(partitions.c.number, partitions.c.epoch)
 
@@ -165,17 +153,29 @@ class Checkpoints:
                 connection.execute(_UNLIST, gone)
 
     def course(self, name: str, with_clicks: bool = True) -> StoredCourse | None:
-        with self._database.reading() as connection:
-            head = connection.scalar(_HEAD, {"name": name})
-            if head is None:
-                return None
-            clicks = connection.execute(_CLICKS, {"name": name}).all() if with_clicks else []
-            facts = list(connection.scalars(_FACTS, {"name": name}))
-            return StoredCourse(head, facts, [(day, blob) for day, blob in clicks])
+        return self.courses([name], with_clicks).get(name)
 
-    def resolved_cases(self, course: str) -> set[str]:
+    def courses(self, names: Collection[str], with_clicks: bool = True) -> dict[str, StoredCourse]:
+        """Those of them that are stored."""
+        heads = select(courses.c.course, courses.c.head).where(among(courses.c.course, names))
         with self._database.reading() as connection:
-            return set(connection.scalars(_RESOLVED, {"name": course}))
+            found = {name: StoredCourse(head, [], []) for name, head in connection.execute(heads)}
+            if not found:
+                return found
+            facts, days = fact_chunks.c, day_chunks.c
+            query = select(facts.course, facts.facts).where(among(facts.course, found))
+            for name, blob in connection.execute(query.order_by(facts.course, facts.number)):
+                found[name].facts.append(blob)
+            clicks = select(days.course, days.day, days.clicks).where(among(days.course, found))
+            for name, day, blob in connection.execute(clicks).all() if with_clicks else ():
+                found[name].clicks.append((day, blob))
+        return found
+
+    def resolved(self, ids: Collection[str]) -> set[str]:
+        """Those of these cases that a tutor has resolved."""
+        query = select(cases.c.id).where(among(cases.c.id, ids), cases.c.closed_because == RESOLVED)
+        with self._database.reading() as connection:
+            return set(connection.scalars(query))
 
     def ledgers(self, course: str) -> list[tuple[int, bytes]]:
         query = select(day_chunks.c.day, day_chunks.c.ledger).where(day_chunks.c.course == course)

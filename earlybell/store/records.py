@@ -1,6 +1,7 @@
 """What the core hands to the store and asks of it. Plain data: no SQL here."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -138,7 +139,11 @@ class Archive(Protocol):
 
     def course(self, name: str, with_clicks: bool = True) -> StoredCourse | None: ...
 
-    def resolved_cases(self, course: str) -> set[str]: ...
+    def courses(
+        self, names: Collection[str], with_clicks: bool = True
+    ) -> dict[str, StoredCourse]: ...
+
+    def resolved(self, cases: Collection[str]) -> set[str]: ...
 
     def ledger(self, course: str, day: int) -> list[bytes]: ...
 

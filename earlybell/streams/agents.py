@@ -14,7 +14,7 @@ from earlybell.settings import Settings
 from earlybell.streams.fetches import Transport
 from earlybell.streams.worker import Worker
 
-BUFFERED_BATCHES = 32
+SESSION_SECONDS = 6  # The least that a broker allows by default. A dead worker is missed so long.
 
 # A new cluster says this until it has made its offsets topic, and the client asks again.
 logging.getLogger("aiokafka.consumer.group_coordinator").addFilter(
@@ -53,8 +53,9 @@ def _wire(app: faust.App, batches: Any, worker: Worker) -> None:
     @app.agent(batches, supervisor_strategy=mode.CrashingSupervisor)
     async def track_students(stream: faust.StreamT[list[Batch]]) -> None:
         # Any error stops the app. Stock Faust would skip the batch and go on with damaged state.
-        async for (batch,) in stream:
-            await worker.consume(batch)
+        async for fetched in stream:
+            while fetched:  # Emptied, since Faust holds on to it until the next comes.
+                await worker.consume(fetched.pop())
 
 
 def embedded_app(worker: Worker) -> tuple[faust.App, Any]:
@@ -70,11 +71,11 @@ def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
         settings.kafka_prefix,
         broker=[f"kafka://{server}" for server in str(settings.kafka).split(",")],
         broker_credentials=_credentials(settings),
-        broker_session_timeout=10,
+        broker_session_timeout=SESSION_SECONDS,
         broker_heartbeat_interval=1,
         consumer_auto_offset_reset="none",  # Any other value hides events lost to retention.
-        consumer_max_fetch_size=512 * 1024,
-        stream_buffer_maxsize=BUFFERED_BATCHES,
+        consumer_max_fetch_size=1024 * 1024,
+        stream_buffer_maxsize=1,  # It counts whole fetches.
         stream_wait_empty=False,
         stream_recovery_delay=0,
         table_standby_replicas=0,

@@ -1,45 +1,91 @@
 """What the full blend made of a course's last scored day. Later events move risks from here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earlybell.streams.features.cohort import Cohort
+from earlybell.models.blend import Blend
+from earlybell.streams.features.calendar import Calendar
+from earlybell.streams.features.cohort import Cohort, Cohorts, Earlier
+from earlybell.streams.features.coursework import next_deadlines
+from earlybell.streams.features.roster import Roster
 from earlybell.streams.features.summary import Column
+from earlybell.streams.scoring import Scores
 
-LIFT, ENROLLED, REACHABLE, ROSTERED = range(4)
+# The columns of a baseline's table.
+SUMMARY = slice(len(Column))
+LIFT, ENROLLED, REACHABLE, ROSTERED = range(len(Column), len(Column) + 4)
 
 
+@dataclass(frozen=True, slots=True)
 class Baseline:
-    def __init__(
-        self,
-        cohort: Cohort,
-        model: str,
-        lifts: np.ndarray,
-        usual_lift: float,
-        online: Sequence[float],
-    ) -> None:
-        """A row's lift is the blend's logit less the quick one. `lifts` follows `cohort.rows`."""
-        history, end = cohort.history, cohort.history.days.end(cohort.day)
-        self.cohort, self.model, self.online = cohort, model, np.array(online)
-        self._lift, self._usual_lift = np.full(len(cohort.summary), usual_lift), usual_lift
-        self._lift[cohort.rows] = lifts
-        self._tabulate(end)
-        has_newcomers = history.latest > end and not cohort.roster.member.all()
-        self.is_behind = has_newcomers or history.facts.newest() > end
+    calendar: Calendar
+    norms: np.ndarray
+    blend: Blend
+    online: np.ndarray
+    usual_lift: float  # For those who come later.
+    is_behind: bool  # The history holds newer facts, or newcomers.
+    table: np.ndarray  # One matrix, so that a live event's rows are fetched in one step.
+    roster: Roster
+    members: set[int]
+    next_deadline: float
 
-    def catch_up(self, late_rows: set[int], now: float, due_by: float) -> np.ndarray:
-        """Take in what has come since. Returns the change in each known row's missed deadlines."""
-        before = self.cohort.summary[:, Column.MISSED]
-        self.cohort.catch_up(np.fromiter(late_rows, np.intp), max(now, due_by), due_by)
-        newcomers = np.full(len(self.cohort.summary) - len(before), self._usual_lift)
-        self._lift, self.is_behind = np.concatenate([self._lift, newcomers]), False
-        self._tabulate(due_by)
-        return np.asarray(self.cohort.summary[: len(before), Column.MISSED] - before)
+    def as_earlier(self, late_rows: set[int]) -> Earlier:
+        return Earlier(self.table[:, SUMMARY], self.norms, late_rows)
 
-    def _tabulate(self, due_by: float) -> None:
-        """One matrix, so that a live event's rows are fetched in one step."""
-        roster = self.cohort.roster
-        self.table = np.array([self._lift, roster.enrolled, roster.reachable, roster.rostered]).T
-        self.members = set(roster.member.nonzero()[0].tolist())
-        self.next_deadline = self.cohort.work.next_deadline(due_by)
+
+def baselines_of(
+    classes: list[Cohort], scores: Scores, blend: Blend, online: Sequence[Sequence[float]]
+) -> Iterator[Baseline]:
+    cohorts = classes[0].among
+    usual = [
+        float(own.mean()) if len(own := scores.lifts[piece]) else blend.offset(each.history.name)
+        for each, piece in zip(classes, scores.pieces, strict=True)
+    ]
+    lifts = cohorts.stack.by_row(np.array(usual))
+    lifts[scores.rows] = scores.lifts
+    table, deadlines = _table(cohorts, lifts), next_deadlines(cohorts.stack, cohorts.work).tolist()
+    for at, each in enumerate(classes):
+        history, end, members = each.history, each.history.days.end(each.day), _members(each)
+        has_newcomers = history.latest > end and len(members) < len(history.students)
+        yield Baseline(
+            each.calendar,
+            each.norms.copy(),
+            blend,
+            np.array(online[at]),
+            usual[at],
+            is_behind=has_newcomers or history.facts.newest() > end,
+            table=table[each.piece].copy(),
+            roster=each.roster,
+            members=members,
+            next_deadline=deadlines[at],
+        )
+
+
+def caught_up(baselines: list[Baseline], classes: list[Cohort]) -> Iterator[Baseline]:
+    """The same lifts, on classes that have been worked out again with newer facts."""
+    cohorts = classes[0].among
+    lifts = cohorts.stack.by_row(np.array([each.usual_lift for each in baselines]))
+    for before, each in zip(baselines, classes, strict=True):
+        lifts[each.piece][: len(before.table)] = before.table[:, LIFT]
+    table, deadlines = _table(cohorts, lifts), next_deadlines(cohorts.stack, cohorts.work).tolist()
+    for before, each, deadline in zip(baselines, classes, deadlines, strict=True):
+        yield replace(
+            before,
+            is_behind=False,
+            table=table[each.piece].copy(),
+            roster=each.roster,
+            members=_members(each),
+            next_deadline=deadline,
+        )
+
+
+def _table(cohorts: Cohorts, lifts: np.ndarray) -> np.ndarray:
+    roster = cohorts.roster
+    more = np.array([lifts, roster.enrolled, roster.reachable, roster.rostered], np.float32)
+    return np.vstack([cohorts.summary.T, more]).T
+
+
+def _members(cohort: Cohort) -> set[int]:
+    return set(cohort.roster.member.nonzero()[0].tolist())

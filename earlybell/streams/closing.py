@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
+from typing import NamedTuple
 
 from earlybell.days import Days
 from earlybell.models.blend import Blend
-from earlybell.models.inputs import Inputs
 from earlybell.models.interface import sigmoid
-from earlybell.models.online import OnlineQuality, online_logits, teach
+from earlybell.models.online import OnlineQuality, teach
 from earlybell.store.blobs import pack_scores
 from earlybell.store.records import Checkpoint, DayScores
 from earlybell.streams.alerts.caseload import Caseload, Policy
+from earlybell.streams.alerts.opening import Shortlist, open_cases, shortlist
+from earlybell.streams.alerts.reasons import concerns_of
 from earlybell.streams.alerts.review import Review, close_all
-from earlybell.streams.course import Course, judge_with
-from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.baseline import baselines_of
+from earlybell.streams.course import Course
+from earlybell.streams.features.cohort import Cohort, Cohorts
 from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
+from earlybell.streams.features.stack import end_of, stackable
+from earlybell.streams.scoring import score
 
-SLICE_ROWS = 1024
-SLICE_DAYS = 32
 _LESSONS_KEPT = RIPEN_DAYS // EVERY_DAYS
 
 
@@ -39,110 +40,99 @@ class Rules:
         return self.model
 
 
-@dataclass(frozen=True)
-class _CourseDay:
+class _CourseDay(NamedTuple):
     course: Course
-    cohort: Cohort
-    inputs: Inputs
-    online: Sequence[float]
-    begins_run: bool
+    day: int
     is_repeat: bool
 
 
 def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) -> Iterator[None]:
-    """Close each course through its day. Yields between slices, for other work to go on.
+    """Close each course through its day. Yields between slices, for other work to go on."""
+    due = [each for course, through in closes for each in _advance(course, through)]
+    for together in stackable(due, lambda each: each.course.history):
+        yield from _close(together, rules, out)
 
-    Days of many small courses are scored in one call, since a call costs more than a row.
-    """
-    waiting: list[_CourseDay] = []
-    for course, through in closes:
-        days = list(course.days_to_close(through))
-        if (
-            not days
-            and course.head.scored
-            and course.head.unreviewed
-            and through <= (course.head.closed or 0)
+
+def _advance(course: Course, through: int) -> list[_CourseDay]:
+    """Moves the course's clock, and returns the days that must be scored for it."""
+    head, days = course.head, list(course.days_to_close(through))
+    if not days and head.scored and head.unreviewed and through <= (head.closed or 0):
+        # Files have come late. The day's score stands, but what they show must not go unheard.
+        days = [head.scored]
+    due = [_CourseDay(course, day, day == head.scored) for day in days]
+    head.unreviewed, head.closed = False, max(through, head.closed or through)
+    head.scored = days[-1] if days else head.scored
+    return due
+
+
+def _close(due: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[None]:
+    blend, cohorts = rules.blend, Cohorts([end_of(each.course.history, each.day) for each in due])
+    classes = cohorts.each()
+    begins_run, online = zip(*_teach(due, classes, rules), strict=True)
+    scores = yield from score(classes, online, blend)
+    risk, disengaging = sigmoid(scores.logits), sigmoid(scores.in_term)
+    summary = cohorts.summary[scores.rows]
+    concerns, baselines = concerns_of(summary), baselines_of(classes, scores, blend, online)
+
+    waiting: dict[Course, Shortlist] = {}
+    for at, (course, day, is_repeat) in enumerate(due):
+        cohort, own, baseline = classes[at], scores.pieces[at], next(baselines)
+        packed = pack_scores(cohort.rows, risk[own], disengaging[own])
+        out.scores.append(DayScores(course.name, day, blend.version, packed))
+        if day == course.head.scored:
+            course.set_baseline(baseline)
+            course.history.marked.clear()
+        if course in waiting:  # Its earlier day's cases come first.
+            open_cases(list(waiting.values()), blend)
+            waiting.clear()
+        if day <= course.head.alerted and not is_repeat:
+            continue
+        time = rules.days.end(day)
+        review = Review(cohort.rows, summary[own], concerns[own], risk[own], day, time, out)
+        if _review(due[at], cohort, review, begins_run[at], rules) and (
+            listed := shortlist(review, cohort, course.head.caseload, rules.policy, online[at])
         ):
-            # Files have come late. The day's score stands, but what they show must not go unheard.
-            days = [course.head.scored]
-        course.head.unreviewed = False
-        for day in days:
-            waiting.append(_prepare(course, day, rules))
-            course.head.scored = day
-            if (
-                len(waiting) >= SLICE_DAYS
-                or sum(len(each.cohort.rows) for each in waiting) >= SLICE_ROWS
-            ):
-                yield from _score(waiting, rules, out)
-                waiting = []
-        course.head.closed = max(through, course.head.closed or through)
-    yield from _score(waiting, rules, out)
+            waiting[course] = listed
+    open_cases(list(waiting.values()), blend)
 
 
-def _prepare(course: Course, day: int, rules: Rules) -> _CourseDay:
-    cohort, head = Cohort(course.history, day), course.head
-    is_repeat = day == head.scored
-    begins_run = cohort.calendar.run.first != head.run
+def _teach(
+    due: list[_CourseDay], classes: list[Cohort], rules: Rules
+) -> Iterator[tuple[bool, Sequence[float]]]:
+    """For each day: whether it begins a run, and its course's river weights after its lesson."""
+    ripened = {
+        cohort: end_of(cohort.history, cohort.day - RIPEN_DAYS)
+        for each, cohort in zip(due, classes, strict=True)
+        if not each.is_repeat and is_lesson_day(cohort)
+    }
+    earlier = iter(Cohorts(list(ripened.values())).each() if ripened else ())
+    for (course, _, _), cohort in zip(due, classes, strict=True):
+        head = course.head
+        if begins_run := cohort.calendar.run.first != head.run:
+            head.run, head.online = cohort.calendar.run.first, []
+        if cohort in ripened and (ripe := lesson(next(earlier), cohort)):
+            rules.quality.observe(ripe, course.online_weights(rules.blend, _LESSONS_KEPT - 1))
+            taught = teach(course.online_weights(rules.blend), ripe)
+            head.online = [*head.online, taught][-_LESSONS_KEPT:]
+        yield begins_run, course.online_weights(rules.blend)
+
+
+def _review(
+    due: _CourseDay, cohort: Cohort, review: Review, begins_run: bool, rules: Rules
+) -> bool:
+    """Closes cases and adds to the budget. True if the day may open cases."""
+    head, calendar, day = due.course.head, cohort.calendar, due.day
     if begins_run:
-        head.run, head.online = cohort.calendar.run.first, []
-    if (
-        not is_repeat
-        and is_lesson_day(cohort)
-        and (ripe := lesson(Cohort(course.history, day - RIPEN_DAYS), cohort))
-    ):
-        rules.quality.observe(ripe, course.online_weights(rules.blend, _LESSONS_KEPT - 1))
-        head.online = [*head.online, teach(course.online_weights(rules.blend), ripe)][
-            -_LESSONS_KEPT:
-        ]
-    online = course.online_weights(rules.blend)
-    return _CourseDay(course, cohort, cohort.inputs(cohort.rows), online, begins_run, is_repeat)
-
-
-def _score(waiting: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[None]:
-    if not waiting:
-        return
-    inputs = Inputs.join([each.inputs for each in waiting])
-    in_term = np.concatenate([online_logits(each.online, each.inputs.features) for each in waiting])
-    logits = np.zeros(len(in_term))
-    for start in range(0, len(logits), 2 * SLICE_ROWS):
-        piece = slice(start, start + 2 * SLICE_ROWS)
-        logits[piece] = rules.blend.logits(inputs.take(piece), in_term[piece])
-        yield
-    start = 0
-    for each in waiting:
-        piece = slice(start, start := start + len(each.cohort.rows))
-        _conclude(
-            each, logits[piece] + rules.blend.offset(each.course.name), in_term[piece], rules, out
-        )
-
-
-def _conclude(
-    each: _CourseDay, logits: np.ndarray, in_term: np.ndarray, rules: Rules, out: Checkpoint
-) -> None:
-    course, cohort, blend = each.course, each.cohort, rules.blend
-    day, rows, risk, time = cohort.day, cohort.rows, sigmoid(logits), rules.days.end(cohort.day)
-    scores = pack_scores(rows, risk, sigmoid(in_term))
-    out.scores.append(DayScores(course.name, day, blend.version, scores))
-    if day == course.head.scored:
-        course.set_baseline(cohort, blend, each.inputs.features, logits)
-        course.history.marked.clear()
-
-    if day <= course.head.alerted and not each.is_repeat:
-        return
-    if each.begins_run:
-        close_all(course.head.caseload, day, time, out)
-        course.head.caseload = Caseload()
-    caseload, calendar = course.head.caseload, cohort.calendar
+        close_all(head.caseload, day, review.time, review.out)
+        head.caseload = Caseload()
     if not calendar.in_term:
-        close_all(caseload, day, time, out)
-        return
-    review = Review(cohort, rows, cohort.summary[rows], risk, day, time)
-    review.close_cases(caseload, rules.policy, out)
+        close_all(head.caseload, day, review.time, review.out)
+        return False
+    review.close_cases(cohort.roster, head.caseload, rules.policy)
     if calendar.on_break(day):
-        return
-    if not each.is_repeat:
-        caseload.earn(rules.policy, int(cohort.began.sum()))
+        return False
+    if due.is_repeat:
+        return True
+    head.caseload.earn(rules.policy, int(cohort.roster.began.sum()))
     # With no word from the course all day, the feed may be dead: that is the operator's to hear.
-    if each.is_repeat or calendar.day_counts or cohort.work.has_news_since(rules.days.start(day)):
-        judge = judge_with(blend, course.name, each.online)
-        review.open_cases(caseload, rules.policy, judge, blend.version, out)
+    return calendar.day_counts or cohort.work.has_news_since(rules.days.start(day))

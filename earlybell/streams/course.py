@@ -1,21 +1,16 @@
 """One course in a partition: its history, its clock, its cases and its latest scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 from msgspec import Struct, field
 
 from earlybell.days import Days
 from earlybell.models.blend import Blend
-from earlybell.models.inputs import Inputs
-from earlybell.models.online import online_logits
 from earlybell.store.blobs import pack, unpack
-from earlybell.store.records import Archive, Checkpoint, Closure, CourseHead
+from earlybell.store.records import Archive, Checkpoint, Closure, CourseHead, StoredCourse
 from earlybell.streams.alerts.caseload import Case, Caseload
-from earlybell.streams.alerts.reasons import Judge
 from earlybell.streams.alerts.review import JOINED
 from earlybell.streams.baseline import Baseline
-from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.history.course import History
 from earlybell.streams.history.runs import FOREVER
 
@@ -40,8 +35,15 @@ class Head(Struct):
 
 
 class Course:
-    def __init__(self, name: str, days: Days, archive: Archive, afresh: bool = False) -> None:
-        stored = None if afresh else archive.course(name)
+    def __init__(
+        self,
+        name: str,
+        days: Days,
+        archive: Archive,
+        read: Mapping[str, StoredCourse] | None = None,
+    ) -> None:
+        """`read` holds what has been read from the archive already: if not there, it is new."""
+        stored = archive.course(name) if read is None else read.get(name)
         self.name = name
         self.history = History(name, days, archive, stored)
         self.head = unpack(stored.head, Head) if stored else Head()
@@ -91,17 +93,12 @@ class Course:
         taught = self.head.online
         return taught[-1 - lessons_ago] if lessons_ago < len(taught) else blend.card.online_prior
 
-    def set_baseline(
-        self, cohort: Cohort, blend: Blend, features: np.ndarray, logits: np.ndarray
-    ) -> Baseline:
-        lifts, history = logits - blend.quick_logits(features), self.history
-        usual = float(lifts.mean()) if len(lifts) else blend.offset(self.name)
-        self.baseline = Baseline(cohort, blend.version, lifts, usual, self.online_weights(blend))
-        self.head.model, self.all_changed = blend.version, True
-        # Of the changes that the standings wait for, keep those that the cohort has not seen.
-        history.clicked = {day: rows for day, rows in history.clicked.items() if day > cohort.day}
-        history.told = set()
-        return self.baseline
+    def set_baseline(self, baseline: Baseline) -> None:
+        self.baseline, self.head.model, self.all_changed = baseline, baseline.blend.version, True
+        # Of the changes that the standings wait for, keep those that the baseline has not seen.
+        counting, seen = self.history.counting, baseline.calendar.day
+        counting.clicked = {day: rows for day, rows in counting.clicked.items() if day > seen}
+        self.history.told = set()
 
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
         self.history.save(checkpoint, self.head.closed)
@@ -111,13 +108,3 @@ class Course:
             self.name, self.head.closed, self.is_watched(), stale, model, pack(self.head)
         )
         checkpoint.heads.append(head)
-
-
-def judge_with(blend: Blend, course: str, online: Sequence[float]) -> Judge:
-    """The full blend's logits for a course whose river model has these weights."""
-
-    def judge(inputs: Inputs) -> np.ndarray:
-        logits = blend.logits(inputs, online_logits(online, inputs.features))
-        return np.asarray(logits + blend.offset(course))
-
-    return judge

@@ -5,32 +5,23 @@ leaves this object half-updated; throw it away and start again from the last che
 holds state, cases and the offset together.
 """
 
-from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby
+from operator import attrgetter, itemgetter
 
-from earlybell.events import (
-    UNREADABLE,
-    AnyEvent,
-    Campuswide,
-    Clear,
-    Close,
-    Rejection,
-    decoder,
-    encoder,
-    why_unreadable,
-    why_untimely,
-)
+from msgspec.structs import replace
+
+from earlybell.events import AnyEvent, Campuswide, Close, Event, Rejection, encoder, why_unstorable
+from earlybell.identities import Identities
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, Message, is_everywhere, source_of
 from earlybell.store.records import Archive, Checkpoint
 from earlybell.streams.campuswide import Amendments
-from earlybell.streams.changes import Changes, take_changes
 from earlybell.streams.closing import Rules, close_days
 from earlybell.streams.course import Course
-from earlybell.streams.history.course import APPLIED
+from earlybell.streams.reading import ORDERS, read, reject
 from earlybell.streams.shelf import Shelf
 
+APPLIED, DUPLICATE, SKIPPED = "applied", "duplicate", "skipped"
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
@@ -48,7 +39,7 @@ class Partition:
         self.number, self.offset, self._rules = number, offset, rules
         self.shelf = Shelf(rules.days, archive, is_home)
         # (source, event) to be published again, because they belong in another partition.
-        self.strays: list[tuple[str, AnyEvent]] = []
+        self.strays: list[tuple[str, Event]] = []
         self._amendments = Amendments(self.shelf)
         self._closes: list[tuple[Course, int]] = []
         self._sources: set[str] = set()
@@ -58,10 +49,10 @@ class Partition:
         """Take messages in order. Yields while closing days; save only once it has ended."""
         if messages[0].offset < self.offset:
             messages = [message for message in messages if message.offset >= self.offset]
-        for headers, run in groupby(messages, attrgetter("headers")):
-            source = self._name_source(source_of(headers))
-            decoded = ((message, self._decode(message, source)) for message in run)
-            yield from self._apply(decoded, source, is_everywhere(headers))
+        for (source, everywhere), run in _by_source(messages):
+            source = self._name_source(source)
+            decoded = read(run, source, self.number, self.shelf.pending)
+            yield from self._apply(zip(run, decoded, strict=True), source, everywhere)
         if messages:
             self.offset = messages[-1].offset + 1
 
@@ -76,11 +67,6 @@ class Partition:
             and (course.history.page.day > through or course.received < settled)
             and course.is_watched()
         ]
-
-    def take_changes(self, course: Course, now: float) -> Changes:
-        self.shelf.unscored.discard(course)
-        self.shelf.unsaved.add(course)
-        return take_changes(course, self._rules, now, self.shelf.pending)
 
     @property
     def has_unsaved(self) -> bool:
@@ -112,72 +98,81 @@ class Partition:
         source: str,
         everywhere: bool = False,
     ) -> Iterator[None]:
-        courses, results = self.shelf.courses, []
-        touched: set[Course] = set()
+        """Courses do not touch, so events are sorted by course up to each order."""
+        by_course = _ByCourse(self.shelf.archive.identities)
         is_waiting = False  # Whether closes or amendments must be carried out before an event.
         for message, events in decoded:
-            received = message.timestamp / 1000
             for event in events:
-                course = courses.get(event.course)
-                if course is None or is_waiting or type(event) is Close or type(event) is Clear:
-                    self._note(touched, source)
-                    course = yield from self._route(event, message, source, everywhere)
+                if type(event) in ORDERS:
+                    self._record(by_course, source, message)
+                    yield from self._obey(event, message, source, everywhere)
                     is_waiting = bool(self._closes) or self._amendments.are_waiting
-                    if course is None:
-                        continue
-                history, instant = course.history, event.time.timestamp()
-                if not history.page.start <= instant < history.page.end or instant > received:
-                    if reason := why_untimely(event, received):
-                        self._reject(message, source, reason, encoder.encode(event))
-                        continue
-                    history.turn_to(instant)
-                results.append(result := history.record(event, instant))
-                if result is APPLIED:
-                    touched.add(course)
-                    course.received = message.timestamp
-        self._note(touched, source)
+                    continue
+                if is_waiting:
+                    yield from self._carry_out(message)
+                    is_waiting = False
+                by_course[event.course].append(event)
+        self._record(by_course, source, message)
         if is_waiting:
             yield from self._carry_out(message)
-        if results:
-            pending = self.shelf.pending
-            pending.tallies.update(
-                {(source, result): count for result, count in Counter(results).items()}
-            )
-            pending.last_received[source] = received
 
-    def _route(
-        self, event: AnyEvent, message: Message, source: str, everywhere: bool
-    ) -> Generator[None, None, Course | None]:
-        """The course that should record an event; or None, having dealt with it here."""
-        if (self._closes and not isinstance(event, Close)) or (
-            self._amendments.are_waiting and not isinstance(event, Campuswide)
+    def _record(self, by_course: "_ByCourse", source: str, latest: Message) -> None:
+        shelf, taken, applied, duplicates = self.shelf, 0, 0, 0
+        listed = by_course.take()
+        if not listed.keys() <= shelf.courses.keys():
+            shelf.read_back(filter(shelf.is_home, listed))
+        for name, events in listed.items():
+            course = shelf.courses.get(name)
+            if course is None and not shelf.is_home(name):
+                self.strays += [(source, replace(event, course=name)) for event in events]
+                continue
+            if course is None and (reason := why_unstorable(name)):
+                place = f"partition {self.number}, up to offset {latest.offset}"
+                for event in events:
+                    reject(Rejection(source, place, reason, encoder.encode(event)), shelf.pending)
+                continue
+            course = course or shelf.begin(name)
+            new, repeated = course.history.record(events)
+            taken, applied, duplicates = taken + len(events), applied + new, duplicates + repeated
+            if new:
+                shelf.changed(course)
+                course.head.unreviewed, course.received = True, latest.timestamp
+                course.head.live |= source not in (FILE_SOURCE, CLOCK_SOURCE)
+        if taken:
+            tallies = shelf.pending.tallies
+            tallies[source, APPLIED] += applied
+            tallies[source, DUPLICATE] += duplicates
+            tallies[source, SKIPPED] += taken - applied - duplicates
+            shelf.pending.last_received[source] = latest.timestamp / 1000
+
+    def _obey(
+        self, order: AnyEvent, message: Message, source: str, everywhere: bool
+    ) -> Iterator[None]:
+        if (self._closes and not isinstance(order, Close)) or (
+            self._amendments.are_waiting and not isinstance(order, Campuswide)
         ):
             yield from self._carry_out(message)
-        if isinstance(event, Campuswide):
+        if isinstance(order, Campuswide):
             if not everywhere:  # A client put it in one partition only.
-                self.strays.append((source, event))
-                return None
-            self._amendments.take(event)
+                self.strays.append((source, order))
+                return
+            self._amendments.take(order)
             self.shelf.pending.tallies[source, APPLIED] += self.number == 0
-            return None
-        event.course = self.shelf.archive.identities.name_of("course", event.course)
-        if not self.shelf.is_home(event.course):
-            self.strays.append((source, event))
-        elif isinstance(event, Clear):
-            self.shelf.remove(event.course)
-        elif isinstance(event, Close):
+            return
+        order.course = self.shelf.archive.identities.name_of("course", order.course)
+        if not self.shelf.is_home(order.course):
+            self.strays.append((source, order))
+        elif not isinstance(order, Close):
+            self.shelf.remove(order.course)
+        elif self._rules.model:
             # No day ends before it is over, whatever a record says.
             through = min(
-                event.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
+                order.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
             )
-            if self._rules.model:
-                self._closes.append((course := self.shelf.open(event.course), through))
-                if event.cases is not None:
-                    course.inherit(event.cases, through, self.shelf.pending)
-                    self.shelf.changed(course)
-        else:
-            return self.shelf.open(event.course)
-        return None
+            self._closes.append((course := self.shelf.open(order.course), through))
+            if order.cases is not None:
+                course.inherit(order.cases, through, self.shelf.pending)
+                self.shelf.changed(course)
 
     def _carry_out(self, message: Message) -> Iterator[None]:
         """Closes and amendments that come together are done together, which is far quicker."""
@@ -187,45 +182,45 @@ class Partition:
             if through > (course.head.closed or 0) or course.head.unreviewed
         ]
         self._closes = []
-        for course, through in closes:
-            if course.head.caseload.cases:
-                course.head.caseload.release(
-                    self.shelf.archive.resolved_cases(course.name), through
-                )
+        cases = [case.id for course, _ in closes for case in course.head.caseload.cases.values()]
+        if cases and (resolved := self.shelf.archive.resolved(cases)):
+            for course, through in closes:
+                course.head.caseload.release(resolved, through)
         yield from close_days(closes, self._rules, self.shelf.pending)
         self.shelf.changed(*(course for course, _ in closes))
         if self._amendments.are_waiting:
             for source, events in list(self._amendments.settle(message.timestamp / 1000)):
                 yield from self._apply([(message, events)], source)
 
-    def _note(self, touched: set[Course], source: str) -> None:
-        self.shelf.changed(*touched)
-        for course in touched:
-            course.head.unreviewed = True
-            course.head.live |= source not in (FILE_SOURCE, CLOCK_SOURCE)
-        touched.clear()
-
-    def _decode(self, message: Message, source: str) -> list[AnyEvent]:
-        try:
-            return decoder.decode_lines(message.value)  # type: ignore[arg-type]
-        except (*UNREADABLE, TypeError):
-            events = []
-        for line in (message.value or b"").split(b"\n"):
-            try:
-                if line.strip() or message.value is None:
-                    events.append(decoder.decode(line))
-            except UNREADABLE as error:
-                reason = why_unreadable(error) if line else "the message has no value"
-                self._reject(message, source, reason, line)
-        return events
-
-    def _reject(self, message: Message, source: str, reason: str, text: bytes) -> None:
-        place = f"partition {self.number}, offset {message.offset}"
-        self.shelf.pending.rejections.append(Rejection(source, place, reason, text))
-        self.shelf.pending.tallies[source, "rejected"] += 1
-
     def _name_source(self, source: str) -> str:
         """Sources become metric labels, so their number is bounded."""
         if len(self._sources) < MAX_SOURCES or source in (FILE_SOURCE, CLOCK_SOURCE):
             self._sources.add(source)
         return source if source in self._sources else "other"
+
+
+class _ByCourse(dict[str, list[Event]]):
+    """A course's ids all lead to one list, so that its events keep their order."""
+
+    def __init__(self, identities: Identities) -> None:
+        self._identities = identities
+        self._listed: dict[str, list[Event]] = {}
+
+    def __missing__(self, id_: str) -> list[Event]:
+        self[id_] = events = self._listed.setdefault(self._identities.name_of("course", id_), [])
+        return events
+
+    def take(self) -> dict[str, list[Event]]:
+        listed, self._listed = self._listed, {}
+        self.clear()
+        return listed
+
+
+def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], list[Message]]]:
+    """Runs of one source. Other headers, such as a trace's, may differ from message to message."""
+    alike = (
+        ((source_of(headers), is_everywhere(headers)), list(run))
+        for headers, run in groupby(messages, attrgetter("headers"))
+    )
+    for origin, runs in groupby(alike, itemgetter(0)):
+        yield origin, list(chain.from_iterable(run for _, run in runs))

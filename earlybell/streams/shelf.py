@@ -1,6 +1,6 @@
 """The courses of one partition that are in memory, and what each is waiting for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from earlybell.days import Days
 from earlybell.store.records import Archive, Checkpoint, Removal
@@ -18,9 +18,21 @@ class Shelf:
     def open(self, name: str) -> Course:
         """A course, read back or begun if need be."""
         if name not in self.courses:
-            is_gone = any(removal.course == name for removal in self.pending.removals)
-            self.courses[name] = Course(name, self._days, self.archive, afresh=is_gone)
-        return self.courses[name]
+            self.read_back([name])
+        return self.courses.get(name) or self.begin(name)
+
+    def begin(self, name: str) -> Course:
+        self.courses[name] = course = Course(name, self._days, self.archive, {})
+        return course
+
+    def read_back(self, names: Iterable[str]) -> None:
+        """Those that are stored and not in memory, in one go."""
+        removed = {removal.course for removal in self.pending.removals}
+        if wanted := [name for name in names if name not in self.courses and name not in removed]:
+            read = self.archive.courses(wanted)
+            self.courses.update(
+                {name: Course(name, self._days, self.archive, read) for name in read}
+            )
 
     def stored_names(self) -> list[str]:
         """Of the courses that are not in memory."""

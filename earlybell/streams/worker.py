@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
@@ -18,7 +19,7 @@ from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.store.checkpoints import Checkpoints, Lease
 from earlybell.store.records import Checkpoint
-from earlybell.streams.changes import Changes
+from earlybell.streams.changes import effort, take_changes
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Course
 from earlybell.streams.metrics import Metrics
@@ -30,11 +31,15 @@ CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has t
 IDLE_SECONDS = 5.0
 QUIET_SECONDS = 1.0
 BACKLOG_SECONDS = 1.0
-RESCORE_SECONDS = 0.1  # At a time, after which other work gets a turn.
-REFRESH_SECONDS = 0.03
-CLOSE_ROWS = 2_000  # Midnight's closes enter the log this many at a time, between live events.
+TICK_SECONDS = 0.015  # At least this long apart, so that events are rescored in batches.
+BREATH_SECONDS = 0.003
+# In rows put through every model, of about 30 µs each. After a pass, other work gets a turn.
+PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 400, 10
+RECEIPTS_A_BATCH = 8
+CLOSE_ROWS = 1_500  # Midnight's closes enter the log this many at a time, between live events.
 CLOSE_PATIENCE_SECONDS = 60
 STUCK_SECONDS = 120
+STAGES = "wait", "apply", "close", "rescore", "checkpoint"
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +59,13 @@ class Claim:
     lag: int = 0  # Messages in the log that it has not applied.
     applied_at: float = 0.0
     cause: float = 0.0  # When the oldest message behind the latest decisions was received.
-    receipts: Counter[int] = field(default_factory=Counter)  # Of unscored messages, oldest first.
+    waiting_since: float | None = None  # When messages were first seen that it has not been given.
+    # Of unscored messages, oldest first: when they were received, in milliseconds, and how many.
+    receipts: list[tuple[int, int]] = field(default_factory=list)
+
+    @property
+    def awaits_scoring(self) -> bool:
+        return not self.backlog and bool(self.partition.shelf.unscored or self.to_refresh)
 
 
 class Worker:
@@ -72,6 +83,8 @@ class Worker:
         self.announced = asyncio.Event()  # Set when the outbox gains a row.
         self.ticked_at = clock()
         self.assigned_at: float | None = None  # None until the group has first spoken.
+        self._stirred = asyncio.Event()
+        self._stages = {name: self.metrics.stage.labels(name) for name in STAGES}
         self._destinations = list(destinations)
         self._closing: list[tuple[Course, int]] = []
         self._closing_since = 0.0
@@ -120,24 +133,52 @@ class Worker:
         partition, claim.busy = claim.partition, True
         if not partition.has_unsaved:
             claim.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
-        stage, started = "apply", self.clock()
-        self.metrics.stage.labels("wait").observe(started - batch.messages[0].timestamp / 1000)
-        for _ in partition.apply(batch.messages):
+        stage, started, messages = "apply", self.clock(), batch.messages
+        claim.cause = messages[0].timestamp / 1000
+        self._stages["wait"].observe(started - claim.cause)
+        for _ in partition.apply(messages):
             stage = "close"
             await asyncio.sleep(0)
-        self.metrics.stage.labels(stage).observe(self.clock() - started)
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
-        claim.busy, claim.applied_at = False, self.clock()
-        receipts = [message.timestamp for message in batch.messages]
-        claim.receipts.update(receipts)
-        claim.cause = receipts[0] / 1000
-        claim.lag = lag = max(0, batch.end - partition.offset)
-        claim.backlog = lag > 0 and claim.applied_at - receipts[-1] / 1000 > BACKLOG_SECONDS
+        claim.busy, claim.applied_at, claim.waiting_since = False, self.clock(), None
+        self._stages[stage].observe(claim.applied_at - started)
+        lag, waited = max(0, batch.end - partition.offset), started - messages[-1].timestamp / 1000
+        claim.backlog = lag > 0 and waited > BACKLOG_SECONDS
+        # A few messages stand for the rest, each for those that came after it.
+        step = len(messages) if claim.backlog else 1 + len(messages) // RECEIPTS_A_BATCH
+        claim.receipts += [
+            (messages[at].timestamp, min(step, len(messages) - at))
+            for at in range(0, len(messages), step)
+        ]
+        self._stirred.set()
         if self.claims.get(batch.partition) is claim:
-            self.metrics.lag.labels(batch.partition).set(lag)
+            self._show_lag(claim, lag)
             if partition.has_decisions:
                 self._save(claim)
+
+    def note_lag(self, lags: Mapping[int, int]) -> None:
+        """What the log holds beyond each partition's offset, asked apart from any fetch."""
+        for number, lag in lags.items():
+            if claim := self.claims.get(number):
+                self._show_lag(claim, lag)
+                claim.waiting_since = (claim.waiting_since or self.clock()) if lag else None
+
+    async def keep_ticking(self) -> None:
+        """Ticks when a batch has come or work is left, so an idle worker all but sleeps."""
+        while True:
+            started = time.monotonic()
+            self._stirred.clear()
+            self.tick()
+            claims, now = [claim for claim in self.claims.values() if not claim.busy], self.clock()
+            if any(claim.awaits_scoring or self._is_due(claim, now) for claim in claims):
+                await asyncio.sleep(BREATH_SECONDS)
+                continue
+            await asyncio.sleep(max(0, started + TICK_SECONDS - time.monotonic()))
+            is_saved = not any(claim.partition.has_unsaved for claim in claims)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_SECONDS if is_saved else QUIET_SECONDS / 8):
+                    await self._stirred.wait()
 
     def tick(self) -> None:
         """Rescore what changed, in one call for all partitions, and save what is due."""
@@ -163,8 +204,8 @@ class Worker:
 
     def stalled_seconds(self) -> float:
         """The longest that messages have waited with no progress. Any thread may ask."""
-        waiting = [claim.applied_at for claim in list(self.claims.values()) if claim.backlog]
-        now = self.clock()
+        claims, now = list(self.claims.values()), self.clock()
+        waiting = [claim.waiting_since or now for claim in claims if not claim.busy]
         return now - min([now, *waiting, *list(self._dropping_since.values())])
 
     def settle(self) -> None:
@@ -204,6 +245,7 @@ class Worker:
                 claim.to_refresh.add(name)
         for claim in self.claims.values():
             claim.to_refresh.update(claim.partition.shelf.courses)
+        self._stirred.set()
 
     def _is_home(self, number: int) -> Callable[[str], bool]:
         return lambda course: self.log.partition_of(course) == number
@@ -216,35 +258,46 @@ class Worker:
 
     def _rescore(self, claims: list[Claim], now: float) -> None:
         started = time.perf_counter()
-        taken: list[tuple[Claim, Changes]] = []
-        for claim in sorted(claims, key=lambda claim: next(iter(claim.receipts), 0)):
-            partition = claim.partition
-            while partition.shelf.unscored and time.perf_counter() - started < RESCORE_SECONDS:
-                taken.append((claim, partition.take_changes(partition.shelf.unscored.pop(), now)))
-        fresh = {changes.course for _, changes in taken}
-        for claim in claims:
-            while claim.to_refresh and time.perf_counter() - started < REFRESH_SECONDS:
-                name = claim.to_refresh.pop()
-                if self.checkpoints.identities.name_of("course", name) != name:
-                    continue  # It has joined another since. Opening it would begin it anew.
-                course = claim.partition.shelf.open(name)
-                if (
-                    course
-                    and course not in fresh
-                    and course.needs_scoring(self.rules.blend.version)
-                ):
-                    fresh.add(course)
-                    taken.append((claim, claim.partition.take_changes(course, now)))
-        if taken:
-            standings = rescore([changes for _, changes in taken], self.rules, now)
-            leases = [claim.lease for claim, _ in taken]
-            self.checkpoints.save_standings(list(zip(leases, standings, strict=True)))
-            self.metrics.stage.labels("rescore").observe(time.perf_counter() - started)
+        if due := self._choose(claims):
+            for course, claim in due.items():
+                claim.partition.shelf.unsaved.add(course)
+            pending = [(course, claim.partition.shelf.pending) for course, claim in due.items()]
+            leases = {course.name: claim.lease for course, claim in due.items()}
+            standings = rescore(take_changes(pending, self.rules, now), self.rules, now)
+            self.checkpoints.save_standings([(leases[each.course], each) for each in standings])
+            self._stages["rescore"].observe(time.perf_counter() - started)
+        receipts = []
         for claim in claims:
             if claim.receipts and not claim.partition.shelf.unscored:
-                received, counts = np.array([*claim.receipts.items()]).T
-                self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
-                claim.cause, claim.receipts = received[0] / 1000, Counter()
+                receipts += claim.receipts
+                claim.cause, claim.receipts = claim.receipts[0][0] / 1000, []
+        if receipts:
+            received, counts = np.array(receipts).T
+            self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
+
+    def _choose(self, claims: list[Claim]) -> dict[Course, Claim]:
+        """The courses for one pass: those that have waited longest, then some to refresh."""
+        due, budget = {}, float(PASS_ROWS)
+        for claim in sorted(claims, key=lambda claim: claim.receipts[:1] or [(math.inf, 0)]):
+            unscored = claim.partition.shelf.unscored
+            while unscored and budget > 0:
+                due[course := unscored.pop()] = claim
+                budget -= effort(course)
+        budget = min(budget, REFRESH_ROWS)
+        for claim in claims:
+            shelf = claim.partition.shelf
+            while claim.to_refresh and budget > 0:
+                names = [claim.to_refresh.pop() for _ in range(min(8, len(claim.to_refresh)))]
+                shelf.read_back(names)
+                budget -= READ_BACK_ROWS * len(names)
+                for course in filter(None, map(shelf.courses.get, names)):
+                    if budget <= 0 and due:
+                        claim.to_refresh.add(course.name)
+                    elif course.needs_scoring(self.rules.blend.version):
+                        course.baseline, due[course] = None, claim
+                        shelf.unscored.discard(course)
+                        budget -= effort(course)
+        return due
 
     def _is_due(self, claim: Claim, now: float) -> bool:
         quiet = not claim.backlog and now - max(claim.applied_at, claim.saved_at) >= QUIET_SECONDS
@@ -259,10 +312,15 @@ class Worker:
             self._release(claim)
             return
         claim.busy, claim.saved_at, claim.saved_offset = False, self.clock(), checkpoint.offset
-        self.metrics.stage.labels("checkpoint").observe(claim.saved_at - now)
+        self._stages["checkpoint"].observe(claim.saved_at - now)
         if checkpoint.announcements:
             self.announced.set()
         self._count(checkpoint, claim.saved_at - claim.cause if claim.cause else 0.0)
+
+    def _show_lag(self, claim: Claim, lag: int) -> None:
+        if lag != claim.lag:
+            claim.lag = lag
+            self.metrics.lag.labels(claim.lease.partition).set(lag)
 
     def _release(self, claim: Claim) -> None:
         del self.claims[claim.lease.partition]

@@ -15,7 +15,7 @@ from earlybell.store.blobs import unpack_scores
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.streams.course import Course
 from earlybell.streams.features.activity import recent_clicks
-from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.cohort import cohort_on
 from earlybell.streams.features.summary import Column
 
 DAYS_SHOWN = 28
@@ -76,9 +76,9 @@ class Classroom:
         self.live = course.is_watched()
         self.present = now if self.live else heard
         self.as_of = course.head.scored or days.of(heard) - 1
-        self._cohort = cohort = Cohort(course.history, self.as_of)
         due_by = max(days.end(self.as_of), heard)
-        cohort.catch_up(np.empty(0, np.intp), max(now, due_by), due_by)
+        cohort = cohort_on(course.history, self.as_of).caught_up(max(now, due_by), due_by)
+        self._cohort = cohort
         self.run, self.has_feed = cohort.calendar.run, cohort.calendar.has_feed
         self.has_ended = course.has_ended()
         self._labels = [course.history.title(item) for item in cohort.work.items]

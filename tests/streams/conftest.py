@@ -4,5 +4,5 @@ from tests.campus import Campus
 
 
 @pytest.fixture
-def campus(tmp_path):
-    return Campus(tmp_path / "data")
+def campus(place):
+    return Campus(place)

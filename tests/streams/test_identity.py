@@ -5,11 +5,12 @@ import pytest
 from earlybell.store.blobs import unpack
 from earlybell.store.identities import alias_names, read_forgotten
 from tests.campus import COURSE, Campus, at, on
+from tests.privacy.traces import traces
 
 
 @pytest.fixture(params=[1, 4], ids=["one partition", "four"])
-def campus(tmp_path, request):
-    campus = Campus(tmp_path, partitions=request.param)
+def campus(place, request):
+    campus = Campus(place, partitions=request.param)
     campus.wait(hours=13)
     return campus
 
@@ -171,7 +172,7 @@ def test_a_forgotten_person_is_erased_under_every_id_and_stays_so(campus):
     with campus.database.reading() as connection:
         assert alias_names(connection) == {}
     assert campus.database.scrub()
-    assert not any(b"ghost" in file.read_bytes() for file in campus.database.folder.glob("*.db*"))
+    assert not traces(campus.database.place, ["ghost"])
 
 
 def test_clearing_a_course_leaves_nothing_of_it(campus):

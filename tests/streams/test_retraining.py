@@ -19,7 +19,7 @@ from earlybell.streams.retraining import challenge as contest
 from earlybell.streams.retraining import schedule
 from earlybell.streams.retraining.champion import load_serving
 from tests.campus import COURSE, Campus, starter
-from tests.programs import eventually
+from tests.programs import eventually, setting_for
 from tests.simulated import simulated_campus, simulated_runs
 
 EFFORT = 0.05
@@ -103,13 +103,13 @@ def test_one_training_runs_at_a_time_and_a_dead_one_is_written_off(campus):
 def test_a_killed_or_starved_training_says_why(campus, monkeypatch, kill, minutes, why):
     registry, spawn = Registry(campus.database), asyncio.create_subprocess_exec
 
-    async def spawn_and_harm(*arguments):
-        process = await spawn(*arguments)
+    async def spawn_and_harm(*arguments, **options):
+        process = await spawn(*arguments, **options)
         os.kill(process.pid, signal.SIGKILL if kill else signal.SIGSTOP)
         return process
 
     monkeypatch.setattr(asyncio, "create_subprocess_exec", spawn_and_harm)
-    settings = Settings(data=campus.database.folder, training_minutes=minutes)
+    settings = Settings(**setting_for(campus.database.place), training_minutes=minutes)
     asyncio.run(schedule.supervise(settings, registry, registry.begin_training(time.time())))
     (training,) = registry.trainings()
     assert (training.result, registry.champion()) == ("failed", None)

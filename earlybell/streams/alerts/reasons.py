@@ -8,6 +8,7 @@ import numpy as np
 
 from earlybell.events import CHANNELS
 from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs
+from earlybell.streams.alerts.review import Review
 from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.features.coursework import LOW_MARK
 from earlybell.streams.features.summary import Column
@@ -20,8 +21,6 @@ WEAK_MARK = 0.45
 FADING_DAYS = 21
 _DOUBT_DAYS = 4  # Keeps a few days of visits from being taken for a daily habit.
 _TYPICAL_OF_ROWS = 64
-
-Judge = Callable[[Inputs], np.ndarray]
 
 
 def _is_unseen(s: np.ndarray) -> np.ndarray:
@@ -149,30 +148,36 @@ def concerns_of(summary: np.ndarray) -> np.ndarray:
     return np.array([concern.holds(summary.T) & is_known for concern in CONCERNS]).T
 
 
-def explain(
-    cohort: Cohort, rows: np.ndarray, summary: np.ndarray, judge: Judge
-) -> list[list[Reason]]:
-    """Each row's reasons, weightiest first. A concern that did not raise the risk is left out."""
+def with_each_concern_eased(cohort: Cohort, review: Review) -> Inputs:
+    """The students as they are; then, for each concern of each, made usual in that."""
+    rows, summary = review.rows, review.summary
     peers = cohort.rows[:: 1 + len(cohort.rows) // _TYPICAL_OF_ROWS]
     every = cohort.sequences(np.concatenate([rows, peers]))
     sequences, usual_sequence = every[: len(rows)], every[len(rows) :].mean(0)
     usual = np.median(cohort.summary[peers], axis=0)
     usual[Column.MISSED : Column.MISSED_LATELY + 1] = usual[Column.DAYS_SINCE_CLICK] = 0
 
-    who, which = concerns_of(summary).nonzero()
+    who, which = review.concerns.nonzero()
     eased_summary, eased_sequences = summary[who], sequences[who]
     for at, concern in enumerate(CONCERNS[number] for number in which):
         eased_summary[at, concern.columns] = usual[concern.columns]
         eased_sequences[at, :, concern.channels] = usual_sequence[:, concern.channels]
     features = feature_table(np.concatenate([summary, eased_summary]), cohort.norms)
-    logits = judge(Inputs(features, np.concatenate([sequences, eased_sequences])))
+    return Inputs(features, np.concatenate([sequences, eased_sequences]))
 
+
+def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[list[Reason]]:
+    """Each row's reasons, weightiest first, given the logits of `with_each_concern_eased`.
+
+    A concern that did not raise the risk is left out.
+    """
+    rows, (who, which) = review.rows.tolist(), review.concerns.nonzero()
     reasons: list[list[Reason]] = [[] for _ in rows]
     for at, number, effect in zip(
         who.tolist(), which, logits[who] - logits[len(rows) :], strict=True
     ):
         if effect > 0:
             concern = CONCERNS[number]
-            text = concern.say(cohort, int(rows[at]), summary[at])
+            text = concern.say(cohort, rows[at], review.summary[at])
             reasons[at].append(Reason(concern.kind, text, float(effect)))
     return [sorted(own, key=lambda reason: -reason.effect) for own in reasons]

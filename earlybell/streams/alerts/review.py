@@ -1,23 +1,15 @@
-"""Opens and closes cases, given risks."""
+"""Closes cases, given risks."""
 
-from dataclasses import dataclass
-from hashlib import sha256
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from earlybell.store.records import Alert, Checkpoint, Closure
-from earlybell.streams.alerts.caseload import Case, Caseload, Policy
-from earlybell.streams.alerts.reasons import Judge, concerns_of, explain
-from earlybell.streams.features.cohort import Cohort
+from earlybell.store.records import Checkpoint, Closure
+from earlybell.streams.alerts.caseload import Caseload, Policy
+from earlybell.streams.features.roster import Roster
 
 COURSE_ENDED = "the course ended"
 JOINED = "the student has another case, under an id that was joined to this one"
-_SPARE_CANDIDATES = 4
-
-
-def alert_id(course: str, student: str, day: int) -> str:
-    return sha256(msgspec.json.encode([course, student, day])).hexdigest()[:20]
 
 
 def close_all(caseload: Caseload, day: int, time: float, out: Checkpoint) -> None:
@@ -26,27 +18,39 @@ def close_all(caseload: Caseload, day: int, time: float, out: Checkpoint) -> Non
     ]
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(NamedTuple):
     """Some of a course's students, as they stand at a close or between two."""
 
-    cohort: Cohort
     rows: np.ndarray
     summary: np.ndarray
+    concerns: np.ndarray
     risk: np.ndarray
     day: int
     time: float
+    out: Checkpoint
 
-    def close_cases(self, caseload: Caseload, policy: Policy, out: Checkpoint) -> None:
+    def only(self, places: list[int]) -> "Review":
+        return Review(
+            self.rows[places],
+            self.summary[places],
+            self.concerns[places],
+            self.risk[places],
+            self.day,
+            self.time,
+            self.out,
+        )
+
+    def close_cases(self, roster: Roster, caseload: Caseload, policy: Policy) -> None:
         # Yesterday is closed after today has begun, and knows nothing of today's cases.
-        if not (judged := [row for row, case in caseload.cases.items() if case.day <= self.day]):
+        if not (judged := {row for row, case in caseload.cases.items() if case.day <= self.day}):
             return
-        roster, why = self.cohort.roster, {}
-        (places,) = np.isin(self.rows, judged).nonzero()
-        concerned = concerns_of(self.summary[places]).any(1)
-        # With nothing left to ask the student about, being under the floor is enough.
-        recovered = self.risk[places] < np.where(concerned, policy.recovery, policy.floor)
-        why.update(dict.fromkeys(self.rows[places[recovered]].tolist(), "the student recovered"))
+        why = {
+            row: "the student recovered"
+            for at, row in enumerate(self.rows.tolist())
+            # With nothing left to ask the student about, being under the floor is enough.
+            if row in judged
+            and self.risk[at] < (policy.recovery if self.concerns[at].any() else policy.floor)
+        }
         for row in judged:
             if not roster.member[row]:
                 why[row] = "the id is no longer listed as a student of the course"
@@ -54,37 +58,6 @@ class Review:
                 why[row] = "the student withdrew"
             elif roster.has_outcome[row]:
                 why[row] = "the student has a final result"
-        out.closures += [
+        self.out.closures += [
             Closure(caseload.close(row, self.day).id, self.time, why[row]) for row in why
         ]
-
-    def open_cases(
-        self, caseload: Caseload, policy: Policy, judge: Judge, model: str, out: Checkpoint
-    ) -> None:
-        """Spend the budget on the highest risks that have a reason."""
-        affordable, roster = caseload.affordable(self.day), self.cohort.roster
-        if not affordable:
-            return
-        (places,) = (roster.reachable[self.rows] & (self.risk >= policy.floor)).nonzero()
-        places = places[concerns_of(self.summary[places]).any(1)]
-        # Rounded, so that equal students are taken in the order of their ids on any machine.
-        places = places[np.argsort(-self.risk[places].round(4), kind="stable")]
-        free = [at for at in places.tolist() if caseload.may_raise(int(self.rows[at]), self.day)]
-        free = free[: affordable + _SPARE_CANDIDATES]
-        if not free:
-            return
-        history = self.cohort.history
-        explained = zip(
-            free, explain(self.cohort, self.rows[free], self.summary[free], judge), strict=True
-        )
-        for at, reasons in [(at, reasons) for at, reasons in explained if reasons][:affordable]:
-            row = int(self.rows[at])
-            student = history.students.names[row]
-            case = Case(alert_id(history.name, student, self.day), self.day)
-            caseload.open(row, case)
-            kinds = [reason.kind for reason in reasons]
-            kind = next((kind for kind in kinds if kind in ("never_started", "stopped")), kinds[0])
-            texts, risk = [reason.text for reason in reasons], float(self.risk[at])
-            out.alerts.append(
-                Alert(case.id, history.name, student, self.day, self.time, risk, kind, texts, model)
-            )

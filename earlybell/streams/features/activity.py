@@ -5,7 +5,8 @@ import numpy as np
 from earlybell.events import CHANNELS
 from earlybell.models.inputs import WINDOW
 from earlybell.streams.features.calendar import Calendar
-from earlybell.streams.features.roster import Roster
+from earlybell.streams.features.roster import Spell
+from earlybell.streams.features.stack import Stack, right_aligned
 from earlybell.streams.features.summary import Column
 from earlybell.streams.history.clicks import Clicks
 from earlybell.streams.history.runs import FOREVER
@@ -20,59 +21,66 @@ _GROUPS = {
     Column.FORUM_28: ("forum", "session"),
     Column.QUIZ_28: ("quiz", "assignment"),
 }
+_ONES = np.ones(WINDOW, np.float32)  # A product sums a middle axis ten times quicker than `sum`.
 _GROUP_COLUMNS = list(_GROUPS)
 _GROUPING = np.array(
     [[name in group for group in _GROUPS.values()] for name in CHANNELS], np.float32
 )
 
 
-def note_click_days(
-    summary: np.ndarray, clicks: Clicks, calendar: Calendar, rows: np.ndarray
-) -> None:
+def note_click_days(summary: np.ndarray, stack: Stack, rows: np.ndarray) -> None:
     """Fill in the first and last day on which these rows clicked."""
-    summary[rows, Column.FIRST_CLICK], summary[rows, Column.LAST_CLICK] = FOREVER, 0
-    if len(calendar.slots):
-        clicked = clicks.daily[rows][:, calendar.slots] > 0
-        ever = clicked.any(1)
-        summary[rows[ever], Column.FIRST_CLICK] = calendar.click_days[clicked.argmax(1)[ever]]
-        summary[rows[ever], Column.LAST_CLICK] = calendar.click_days[::-1][
-            clicked[:, ::-1].argmax(1)[ever]
-        ]
+    days = right_aligned([calendar.click_days for calendar in stack.calendars])
+    clicked = np.zeros((len(rows), days.shape[1]), bool)
+    for (history, calendar, *_), piece, own in stack.split(rows):
+        if len(calendar.slots):
+            clicked[piece, -len(calendar.slots) :] = _pick(history.clicks.daily, own, calendar.slots)
+    owners, ever = stack.owners[rows], clicked.any(1)
+    summary[rows, Column.FIRST_CLICK] = np.where(ever, days[owners, clicked.argmax(1)], FOREVER)
+    summary[rows, Column.LAST_CLICK] = ever * days[owners, -1 - clicked[:, ::-1].argmax(1)]
 
 
-def expected_days(calendar: Calendar, roster: Roster, rows: np.ndarray) -> np.ndarray:
-    """For each row and counted day, whether the student had joined and was not on leave."""
-    expected = roster.joined[rows, None] <= calendar.counted
-    for row, first, last in roster.leave:
-        expected[rows == row] &= (calendar.counted < first) | (last < calendar.counted)
+def expected_days(
+    counted: np.ndarray, joined: np.ndarray, leave: list[Spell], rows: np.ndarray
+) -> np.ndarray:
+    """For these rows and their counted days: whether they had joined and were not on leave."""
+    expected = joined[rows, None] <= counted
+    if leave:
+        places = {row: at for at, row in enumerate(rows.tolist())}
+        for row, first, last in leave:
+            if (at := places.get(row)) is not None:
+                expected[at] &= (counted[at] < first) | (last < counted[at])
     return np.asarray(expected)
 
 
 def summarise_activity(
-    summary: np.ndarray, clicks: Clicks, calendar: Calendar, roster: Roster, rows: np.ndarray
+    summary: np.ndarray, stack: Stack, joined: np.ndarray, leave: list[Spell], rows: np.ndarray
 ) -> None:
     """Fill in the activity columns of these rows. Without a feed they stay 0."""
-    if not calendar.has_feed:
-        return
-    out = summary[rows].T
-    daily = _by_counted_day(clicks.daily, calendar, rows, 0)
+    rows = rows[stack.has_feed[stack.owners[rows]] > 0]
+    owners, out = stack.owners[rows], summary[rows].T
+    counted = stack.counted[owners]
+    daily = np.zeros(counted.shape, np.float32)
+    by_channel = np.zeros((len(rows), len(CHANNELS)), np.float32)
+    for (history, calendar, *_), piece, own in stack.split(rows):
+        clicks = history.clicks
+        daily[piece, -len(calendar.counted) :] = _by_counted_day(clicks.daily, calendar, own, 0)
+        recent = recent_clicks(clicks, calendar, own)
+        by_channel[piece] = _ONES[: recent.shape[1]] @ recent
     active = daily > 0
-    expected = expected_days(calendar, roster, rows) | active
+    expected = expected_days(counted, joined, leave, rows) | active
     for span, total, days_active, days in _SPANS:
         out[total] = daily[:, -span:].sum(1)
         out[days_active] = active[:, -span:].sum(1)
         out[days] = expected[:, -span:].sum(1)
     out[Column.ACTIVE_LAST] = active[:, -1]
-    in_term = expected & (calendar.counted >= calendar.start)
+    in_term = expected & (counted >= stack.start[owners, None].astype(np.int32))
     out[Column.DAYS_IN_TERM] = in_term.sum(1)
-    out[Column.DAYS_SINCE_CLICK] = (
-        in_term & (calendar.counted > out[Column.LAST_CLICK, :, None])
-    ).sum(1)
-    weeks = len(calendar.counted) // 7
-    shape, whole = (len(rows), weeks, 7), slice(len(calendar.counted) - weeks * 7, None)
-    away = (in_term & ~active)[:, whole].reshape(shape).all(2)
-    out[Column.WEEKS_MISSED] = away.sum(1)
-    out[_GROUP_COLUMNS] = (recent_clicks(clicks, calendar, rows).sum(1) @ _GROUPING).T
+    last_click = out[Column.LAST_CLICK, :, None].astype(np.int32)
+    out[Column.DAYS_SINCE_CLICK] = (in_term & (counted > last_click)).sum(1)
+    away = in_term & ~active
+    out[Column.WEEKS_MISSED] = np.all([away[:, day::7] for day in range(7)], axis=0).sum(1)
+    out[_GROUP_COLUMNS] = (by_channel @ _GROUPING).T
     summary[rows] = out.T
 
 
@@ -86,13 +94,18 @@ def recent_clicks(clicks: Clicks, calendar: Calendar, rows: np.ndarray) -> np.nd
 def _by_counted_day(
     counts: np.ndarray, calendar: Calendar, rows: np.ndarray, skip: int
 ) -> np.ndarray:
+    """A day that does not count joins the one before it."""
+    if len(calendar.counted) == len(calendar.click_days):
+        return _pick(counts, rows, calendar.slots[skip:]).astype(np.float32)
     starts = calendar.click_days.searchsorted(calendar.counted[skip:])
     if not skip:
         starts[0] = 0
-    picked: np.ndarray = counts[rows[:, None], calendar.slots[starts[0] :]].astype(np.float32)
-    if picked.shape[1] == len(starts):
-        return picked
+    picked = _pick(counts, rows, calendar.slots[starts[0] :]).astype(np.float32)
     return np.add.reduceat(picked, starts - starts[0], axis=1)
+
+
+def _pick(counts: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    return counts.take(rows, 0).take(slots, 1)
 
 
 def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:

@@ -37,11 +37,7 @@ class Calendar:
         return bool(len(self.counted)) and bool(self.counted[-1] == self.day)
 
     def on_break(self, day: int) -> bool:
-        return bool(_in_break(self.run, np.array([day]))[0])
-
-    def place(self, days: np.ndarray) -> np.ndarray:
-        """Where days fall among the counted ones. An uncounted day joins the one before it."""
-        return np.maximum(self.counted.searchsorted(days, "right") - 1, 0)
+        return bool(self.run.breaks) and bool(_in_break(self.run, np.array([day]))[0])
 
 
 def calendar_on(history: History, day: int, known_by: float) -> Calendar:
@@ -50,9 +46,9 @@ def calendar_on(history: History, day: int, known_by: float) -> Calendar:
     first = max(run.first, start - EARLY_DAYS, day - HORIZON_DAYS)
     clicks = history.clicks
     days, slots = clicks.between(first, day)
-    active = np.count_nonzero(clicks.daily, axis=0)[slots]
-    counts = ~_in_break(run, days)
-    if counts.any():
+    active = (clicks.daily > 0).sum(0)[slots]
+    counts, sizes = ~_in_break(run, days), active.tolist()
+    if sizes and min(sizes) < COVERED_SHARE_OF_PEAK * max(sizes):
         padded = np.concatenate([np.zeros(PEAK_OF_DAYS - 1, active.dtype), active])
         counts &= active >= COVERED_SHARE_OF_PEAK * sliding_window_view(padded, PEAK_OF_DAYS).max(1)
     if counts.any():

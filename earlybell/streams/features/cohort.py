@@ -1,68 +1,89 @@
-"""A course on a day. Live scoring, replay and training all get their features here."""
+"""Courses on a day. Live scoring, replay and training all get their features here."""
 
-import math
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.events import CHANNELS
-from earlybell.models.inputs import SEQUENCE_CHANNELS, WINDOW, Inputs
-from earlybell.streams.features.activity import (
-    expected_days,
-    note_click_days,
-    recent_clicks,
-    summarise_activity,
-)
-from earlybell.streams.features.calendar import calendar_on
-from earlybell.streams.features.coursework import coursework_at, summarise_coursework
-from earlybell.streams.features.roster import roster_at
-from earlybell.streams.features.summary import TRAIT_COLUMNS, Column
+from earlybell.models.inputs import Inputs
+from earlybell.streams.features.activity import note_click_days, summarise_activity
+from earlybell.streams.features.context import summarise_context
+from earlybell.streams.features.coursework import Coursework, coursework_of, summarise_coursework
+from earlybell.streams.features.roster import leave_of, roster_of
+from earlybell.streams.features.sequences import sequences_of
+from earlybell.streams.features.stack import Moment, Stack, end_of
+from earlybell.streams.features.summary import Column
 from earlybell.streams.features.table import class_norms, feature_table
 from earlybell.streams.history.course import History
 from earlybell.streams.history.runs import FOREVER
 
-USUAL_LENGTH_DAYS = 240  # Stands in for the length of a course with no end date.
-LEAST_UNMATCHED = 3
-_SUBMITTED, _MISSED, _DUE, _CLASS_ACTIVE = range(len(CHANNELS), len(SEQUENCE_CHANNELS))
+
+class Earlier(NamedTuple):
+    """A class as it was last worked out for the same day, whose norms and activity still hold."""
+
+    summary: np.ndarray
+    norms: np.ndarray
+    late_rows: Collection[int] = ()  # These have since been given clicks of that day or before.
+
+
+class Cohorts:
+    """Many classes, worked out together. No class's numbers depend on the others."""
+
+    def __init__(self, moments: Sequence[Moment], earlier: Sequence[Earlier] = ()) -> None:
+        self.stack = stack = Stack(moments)
+        self.summary = summary = np.zeros((stack.size, len(Column)), np.float32, order="F")
+        is_new = np.ones(stack.size, bool)
+        for piece, (known, _, late_rows) in zip(stack.pieces, earlier, strict=False):
+            summary[piece][: len(known)], is_new[piece][: len(known)] = known, False
+            is_new[piece][list(late_rows)] = True
+        note_click_days(summary, stack, is_new.nonzero()[0])
+
+        self._leave = leave = leave_of(stack)
+        self.roster = roster = roster_of(stack, self._first_seen(), leave)
+        is_new |= (roster.joined != summary[:, Column.JOINED]) | (roster.away_until > 0)
+        if is_new.any():
+            summarise_activity(summary, stack, roster.joined, leave, is_new.nonzero()[0])
+        self.work = coursework_of(stack, roster, leave)
+        summarise_coursework(summary, stack, self.work, roster.enrolled)
+        summarise_context(summary, stack, roster, self.work)
+        self.norms = (
+            np.array([each.norms for each in earlier])
+            if earlier
+            else class_norms(summary, stack, roster.enrolled)
+        )
+
+    def each(self) -> "list[Cohort]":
+        return [Cohort(self, owner) for owner in range(len(self.stack.moments))]
+
+    def features(self, rows: np.ndarray) -> np.ndarray:
+        return feature_table(self.summary[rows], self.norms[self.stack.owners[rows]])
+
+    def sequences(self, rows: np.ndarray) -> np.ndarray:
+        """The rows must come class by class."""
+        return sequences_of(self.stack, self.roster, self._leave, self.work, rows)
+
+    def _first_seen(self) -> np.ndarray:
+        seen = self.summary[:, Column.FIRST_CLICK].astype(np.intp)
+        for (history, calendar, until, _), piece in zip(
+            self.stack.moments, self.stack.pieces, strict=True
+        ):
+            if until > history.days.end(calendar.day):
+                (unseen,) = (seen[piece] == FOREVER).nonzero()
+                later = history.clicks.between(calendar.day + 1, calendar.run.last)[1]
+                has_come = history.clicks.daily[unseen[:, None], later].any(1)
+                seen[piece][unseen[has_come]] = calendar.day + 1
+        return seen
 
 
 class Cohort:
-    """Sees only what was known by the end of its day, until `catch_up` is called."""
+    """One class of a stack, with its rows numbered as its history numbers them."""
 
-    def __init__(self, history: History, day: int) -> None:
-        self.history, self.day = history, day
-        end = history.days.end(day)
-        self.calendar = calendar_on(history, day, end)
-        self.summary = np.zeros((0, len(Column)), np.float32)
-        self.catch_up(np.empty(0, np.intp), end, end)
-        self.norms = class_norms(self.summary[self.rows])
-
-    def catch_up(self, late_rows: np.ndarray, until: float, due_by: float) -> None:
-        """Take in the facts known by `until`, new rows, and late clicks by `late_rows`."""
-        history, calendar, clicks = self.history, self.calendar, self.history.clicks
-        known, size = len(self.summary), len(history.students)
-        summary = np.zeros((size, len(Column)), np.float32)
-        summary[:known] = self.summary
-        rows = np.concatenate([late_rows[late_rows < known], np.arange(known, size)])
-        note_click_days(summary, clicks, calendar, rows)
-
-        seen = summary[:, Column.FIRST_CLICK].astype(np.intp)
-        if until > history.days.end(self.day):
-            later = clicks.between(self.day + 1, calendar.run.last)[1]
-            seen[(seen == FOREVER) & clicks.daily[:size, later].any(1)] = self.day + 1
-        previous = getattr(self, "roster", None)
-        self.roster = roster = roster_at(history, calendar, until, seen)
-        if previous:
-            rejoined = (previous.joined != roster.joined[:known]).nonzero()[0]
-            away = [row for row, _, _ in {*previous.leave} ^ {*roster.leave}]
-            rows = np.unique(np.concatenate([rows, rejoined, np.array(away, np.intp)]))
-        summarise_activity(summary, clicks, calendar, roster, rows)
-
-        self.work = coursework_at(history, calendar, roster, until, due_by)
-        summarise_coursework(summary, self.work, roster.enrolled)
-        self._summarise_context(summary)
-        self.summary = summary
-        self.__dict__.pop("rows", None)
+    def __init__(self, among: Cohorts, owner: int) -> None:
+        self.among, self.owner, self.piece = among, owner, among.stack.pieces[owner]
+        self.history, self.calendar, _, _ = among.stack.moments[owner]
+        self.day, self.roster = self.calendar.day, among.roster.take(self.piece)
+        self.summary, self.norms = among.summary[self.piece], among.norms[owner]
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -70,69 +91,25 @@ class Cohort:
         rows = self.roster.enrolled.nonzero()[0].tolist()
         return np.array(sorted(rows, key=self.history.students.names.__getitem__), np.intp)
 
-    @property
-    def began(self) -> np.ndarray:
-        """The class: its members, but for those who withdrew before the start."""
-        return np.asarray(self.roster.member & (self.roster.withdrew >= self.calendar.start))
+    @cached_property
+    def work(self) -> Coursework:
+        return self.among.work.of_class(self.owner, self.piece)
 
     def features(self, rows: np.ndarray) -> np.ndarray:
-        return feature_table(self.summary[rows], self.norms)
+        return self.among.features(rows + self.piece.start)
+
+    def sequences(self, rows: np.ndarray) -> np.ndarray:
+        return self.among.sequences(rows + self.piece.start)
 
     def inputs(self, rows: np.ndarray) -> Inputs:
         return Inputs(self.features(rows), self.sequences(rows))
 
-    def sequences(self, rows: np.ndarray) -> np.ndarray:
-        """Rows x the last WINDOW counted days x SEQUENCE_CHANNELS, padded with zeros in front."""
-        calendar, work = self.calendar, self.work
-        sequences = np.zeros((len(rows), WINDOW, len(SEQUENCE_CHANNELS)), np.float32)
-        shown = min(WINDOW, len(calendar.counted))
-        if not shown:
-            return sequences
-        if calendar.has_feed:
-            clicks = recent_clicks(self.history.clicks, calendar, rows)
-            sequences[:, -shown:, : len(CHANNELS)] = np.log1p(clicks) / 2
-            share = calendar.active[-shown:] / max(1, self.roster.member.sum())
-            expected = expected_days(calendar, self.roster, rows)[:, -shown:]
-            sequences[:, -shown:, _CLASS_ACTIVE] = expected * np.sqrt(share)
-        since = self.history.days.start(int(calendar.counted[-shown]))
-        for channel, times, shows in (
-            (_SUBMITTED, work.submitted[rows], work.submitted[rows] < math.inf),
-            (_MISSED, work.due[rows], work.missed[rows]),
-            (_DUE, work.due[rows], work.owed[rows]),
-        ):
-            at = (shows & (times >= since)).nonzero()
-            places = calendar.place(self.history.days.of_each(times[at]))
-            sequences[at[0], places - len(calendar.counted), channel] = 1
-        return sequences
+    def caught_up(self, until: float, due_by: float) -> "Cohort":
+        """With the facts that have come since its day ended."""
+        moment = Moment(self.history, self.calendar, until, due_by)
+        return Cohort(Cohorts([moment], [Earlier(self.summary, self.norms)]), 0)
 
-    def _summarise_context(self, summary: np.ndarray) -> None:
-        calendar, roster, out = self.calendar, self.roster, summary.T
-        last = self.work.submitted.max(1, where=self.work.submitted < math.inf, initial=0)
-        out[Column.DAYS_SINCE_SUBMISSION] = FOREVER
-        since = calendar.counted.searchsorted(self.history.days.of_each(last[last > 0]), "right")
-        out[Column.DAYS_SINCE_SUBMISSION, last > 0] = len(calendar.counted) - since
 
-        given = ~np.isnan(roster.traits)
-        traits = np.where(given, np.clip(roster.traits, -1e6, 1e6), 0)
-        peers = given & roster.enrolled[:, None]
-        count = np.maximum(peers.sum(0), 1)
-        gap = (traits - (traits * peers).sum(0) / count) * given
-        summary[:, TRAIT_COLUMNS] = np.clip(
-            gap / np.sqrt((gap**2 * peers).sum(0) / count + 0.25), -3, 3
-        )
-        out[Column.PREVIOUS_ATTEMPTS] = traits[:, 0]
-
-        run = calendar.run
-        length = USUAL_LENGTH_DAYS if run.end is None else run.end - calendar.start + 1
-        out[Column.HAS_FEED] = calendar.has_feed
-        out[Column.PROGRESS] = min(max((self.day - calendar.start) / max(length, 1), 0), 1)
-        out[Column.CLASS_WITHDRAWN] = 1 - (roster.enrolled.sum() + 1) / (self.began.sum() + 1)
-        unseen = roster.enrolled & (out[Column.CLICKS_ALL] == 0) & (out[Column.SUBMITTED] == 0)
-        unmatched = (roster.enrolled & ~roster.rostered).sum()
-        out[Column.MAY_BE_UNMATCHED] = unseen & (
-            unmatched >= max(LEAST_UNMATCHED, unseen.sum() / 2)
-        )
-        if len(peers := summary[roster.enrolled]):
-            out[Column.CLASS_ACTIVE_7] = (peers[:, Column.ACTIVE_7] > 0).sum() / len(peers)
-            rates = np.sort(peers[:, Column.ACTIVE_28] / np.maximum(peers[:, Column.DAYS_28], 1))
-            out[Column.CLASS_RATE_28] = rates[len(rates) // 2]
+def cohort_on(history: History, day: int) -> Cohort:
+    """Sees only what was known by the end of the day."""
+    return Cohort(Cohorts([end_of(history, day)]), 0)

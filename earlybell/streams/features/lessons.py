@@ -22,8 +22,7 @@ def lesson(then: Cohort, now: Cohort) -> Lesson | None:
     """Who went silent, missed a deadline or withdrew. None if too few days between counted."""
     if (now.calendar.counted > then.day).sum() < SILENT_DAYS:
         return None
-    on_leave = [row for row, _, last in now.roster.leave if last > then.day]
-    rows = then.rows[~np.isin(then.rows, on_leave)]
+    rows = then.rows[now.roster.away_until[then.rows] <= then.day]
     rows = rows[np.random.default_rng(now.day).permutation(len(rows))[:MOST_ROWS]]
     if not len(rows):
         return None

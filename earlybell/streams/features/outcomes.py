@@ -10,7 +10,7 @@ from earlybell.days import iso
 from earlybell.models.card import run_name
 from earlybell.models.inputs import Inputs
 from earlybell.models.training import FinishedRun
-from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.cohort import Cohort, cohort_on
 from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
 from earlybell.streams.history.course import History
 from earlybell.streams.history.facts import Kind
@@ -51,7 +51,7 @@ def outcomes_of(history: History, run: Run) -> Outcomes:
     passes = results.times[results.items > 0]
     if run.end is None and len(passes):
         last = min(last, days.of(float(np.median(passes))))
-    cohort = Cohort(history, last)
+    cohort = cohort_on(history, last)
     bands, scores = np.full(size, UNKNOWN), np.full(size, math.nan)
     bands[cohort.roster.withdrew < FOREVER] = 0
     bands[results.rows], scores[results.rows] = results.items, results.values
@@ -76,7 +76,7 @@ def finished_run(outcomes: Outcomes, share: float = 1.0) -> FinishedRun | None:
     lessons, inputs, days, rows = {}, [], [], []
     random = np.random.default_rng(0)
     for day in range(0, length, EVERY_DAYS):
-        cohorts[day] = cohort = Cohort(history, outcomes.start + day)
+        cohorts[day] = cohort = cohort_on(history, outcomes.start + day)
         then = cohorts.pop(day - RIPEN_DAYS, None)
         if then and is_lesson_day(cohort) and (ripe := lesson(then, cohort)):
             lessons[day] = ripe

@@ -1,92 +1,99 @@
 """Who is in a course at an instant, and what they brought to it."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from earlybell.models.inputs import TRAITS
-from earlybell.streams.features.calendar import Calendar
-from earlybell.streams.history.course import History
-from earlybell.streams.history.facts import Found, Kind
+from earlybell.streams.features.stack import Stack, Stacked
+from earlybell.streams.history.facts import Kind
 from earlybell.streams.history.runs import FOREVER
 
 
-@dataclass(frozen=True)
-class Roster:
+class Roster(NamedTuple):
     """Arrays with a row for each student that the history has ever named."""
 
     member: np.ndarray  # Enrolled in this run at some time, or seen in it.
+    began: np.ndarray  # The class: its members, but for those who withdrew before the start.
     enrolled: np.ndarray  # A member who has not withdrawn.
+    reachable: np.ndarray  # One for whom an alert could still do any good.
     rostered: np.ndarray  # Has an enrolment event.
     joined: np.ndarray  # The day of their enrolment or, without one, of their first event.
     withdrew: np.ndarray  # The day, or FOREVER.
     has_outcome: np.ndarray
-    away: np.ndarray  # On leave now.
-    leave: list[tuple[int, int, int]]  # (row, first day, last day)
+    away_until: np.ndarray  # The last day of their leave, or 0.
     traits: np.ndarray
 
-    @cached_property
-    def reachable(self) -> np.ndarray:
-        """Those for whom an alert could still do any good."""
-        return np.asarray(self.enrolled & ~self.away & ~self.has_outcome)
+    def take(self, rows: slice) -> "Roster":
+        return Roster._make([column[rows] for column in self])
 
 
-def roster_at(history: History, calendar: Calendar, until: float, seen: np.ndarray) -> Roster:
+class Spell(NamedTuple):
+    """Of leave."""
+
+    row: int
+    first: int
+    last: int
+
+
+def roster_of(stack: Stack, seen: np.ndarray, leave: list[Spell]) -> Roster:
     """`seen` is the day of each row's first click in the run, or FOREVER."""
-    size, days, facts = len(history.students), history.days, history.facts
-    opens, first = days.start(max(calendar.run.opens, 2)), days.start(max(calendar.run.first, 2))
-    enrolments = facts.of(Kind.ENROLLED, opens, until)
-    withdrawals = facts.of(Kind.WITHDREW, opens, until)
+    size, days = stack.size, stack.days
+    enrolments = stack.facts(Kind.ENROLLED, stack.opens)
+    withdrawals = stack.facts(Kind.WITHDREW, stack.opens)
+    work = stack.facts(Kind.SUBMITTED, stack.first), stack.facts(Kind.MARKED, stack.first)
 
     joined = seen.copy()
-    for found in (
-        facts.of(Kind.SUBMITTED, first, until),
-        facts.of(Kind.MARKED, first, until),
-        withdrawals,
-    ):
+    for found in enrolments, withdrawals, *work:
         np.minimum.at(joined, found.rows, days.of_each(found.times))
-    np.minimum.at(joined, enrolments.rows, days.of_each(enrolments.times))
-    # Staff never were students, however late the roster says so.
-    is_staff = _latest(facts.of(Kind.STAFF, 0, math.inf), size) > _latest(
-        facts.of(Kind.ENROLLED, 0, math.inf), size
-    )
-    member = (joined < FOREVER) & ~is_staff
+    member = joined < FOREVER
+    if len((staff := stack.facts(Kind.STAFF)).rows):
+        # Staff never were students, however late the roster says so.
+        member &= _latest(staff, size) <= _latest(stack.facts(Kind.ENROLLED), size)
 
-    left = _latest(withdrawals, size)
-    came = _latest(enrolments, size)
+    left, came = _latest(withdrawals, size), _latest(enrolments, size)
     gone = (left > 0) & (left >= came)
     withdrew = np.full(size, FOREVER)
     withdrew[gone] = days.of_each(left[gone])
 
     has_outcome = np.zeros(size, bool)
-    has_outcome[facts.of(Kind.OUTCOME, first, until).rows] = True
+    has_outcome[stack.facts(Kind.OUTCOME, stack.first).rows] = True
+    away_until = np.zeros(size, np.intp)
+    for row, _, last in leave:
+        away_until[row] = max(away_until[row], last)
 
-    leave = _leave(history, facts.of(Kind.ON_LEAVE, opens, until))
-    away = np.zeros(size, bool)
-    away[[row for row, _, last in leave if last >= calendar.day]] = True
-
-    traits = np.full((size, len(TRAITS)), math.nan)
-    given = facts.of(Kind.TRAIT, opens, until)
+    traits = np.full((size, len(TRAITS)), math.nan, order="F")
+    given = stack.facts(Kind.TRAIT, stack.opens)
     traits[given.rows, given.items] = np.where(np.isfinite(given.values), given.values, math.nan)
+    enrolled = member & ~gone
     return Roster(
-        member, member & ~gone, came > 0, joined, withdrew, has_outcome, away, leave, traits
+        member=member,
+        began=member & (withdrew >= stack.by_row(stack.start)),
+        enrolled=enrolled,
+        reachable=enrolled & (away_until < stack.by_row(stack.day)) & ~has_outcome,
+        rostered=came > 0,
+        joined=joined,
+        withdrew=withdrew,
+        has_outcome=has_outcome,
+        away_until=away_until,
+        traits=traits,
     )
 
 
-def _latest(found: Found, size: int) -> np.ndarray:
+def leave_of(stack: Stack) -> list[Spell]:
+    """Leave announced while a student is already away corrects its end."""
+    found = stack.facts(Kind.ON_LEAVE, stack.opens)
+    spells: dict[int, list[Spell]] = {}
+    for row, time, last in zip(found.rows.tolist(), found.times, found.values, strict=True):
+        first, own = stack.days.of(time), spells.setdefault(row, [])
+        if own and first <= own[-1].last:
+            first = own.pop().first
+        own.append(Spell(row, first, int(last)))
+    return [spell for own in spells.values() for spell in own]
+
+
+def _latest(found: Stacked, size: int) -> np.ndarray:
     times = np.zeros(size)
     times[found.rows] = found.times
     return times
-
-
-def _leave(history: History, found: Found) -> list[tuple[int, int, int]]:
-    """Leave announced while a student is already away corrects its end."""
-    spells: dict[int, list[tuple[int, int]]] = {}
-    for row, time, last in zip(found.rows.tolist(), found.times, found.values, strict=True):
-        first, own = history.days.of(time), spells.setdefault(row, [])
-        if own and first <= own[-1][1]:
-            first = own.pop()[0]
-        own.append((first, int(last)))
-    return [(row, first, last) for row, own in spells.items() for first, last in own]

@@ -49,6 +49,7 @@ class Column(IntEnum):
     CREDITS = auto()  # Against the class, as is the next.
     PRIOR_EDUCATION = auto()
 
+    JOINED = auto()  # The day from which they were expected.
     HAS_FEED = auto()
     PROGRESS = auto()
     CLASS_WITHDRAWN = auto()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from earlybell.models.inputs import FEATURES
+from earlybell.streams.features.stack import Stack
 from earlybell.streams.features.summary import Column
 
 _LEAST_SPREAD = 0.25
@@ -10,7 +11,8 @@ _LEAST_SPREAD = 0.25
 
 def silence(summary: np.ndarray) -> np.ndarray:
     """Counted days since the last click or submission."""
-    return np.asarray(summary[..., [Column.DAYS_SINCE_CLICK, Column.DAYS_SINCE_SUBMISSION]].min(-1))
+    s = summary.T
+    return np.asarray(np.minimum(s[Column.DAYS_SINCE_CLICK], s[Column.DAYS_SINCE_SUBMISSION]))
 
 
 def _activity_measures(summary: np.ndarray) -> dict[str, np.ndarray]:
@@ -33,12 +35,10 @@ def _activity_measures(summary: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def class_norms(summary: np.ndarray) -> np.ndarray:
-    """The centre and spread of each activity measure, from the rows of one class."""
-    measures = np.array(list(_activity_measures(summary).values()), np.float64)
-    centre = measures.sum(1) / max(len(summary), 1)
-    variance = ((measures - centre[:, None]) ** 2).sum(1) / max(len(summary), 1)
-    return np.array([centre, np.sqrt(variance + _LEAST_SPREAD**2)], np.float32)
+def class_norms(summary: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.ndarray:
+    """Classes x (centre, spread) x activity measures."""
+    measures = np.array(list(_activity_measures(summary).values()), np.float64).T
+    return np.stack(stack.norms(measures, enrolled[:, None], _LEAST_SPREAD), 1, dtype=np.float32)
 
 
 def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:

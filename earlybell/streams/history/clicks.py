@@ -1,8 +1,11 @@
 """A course's clicks, by student, day and channel."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from earlybell.events import CHANNELS
+from earlybell.streams.history.entries import SLOT_SHIFT, Cells, Merged, as_counted, sum_neighbours
 
 _CHANNEL_LIMIT = np.iinfo(np.uint16).max
 _DAILY_LIMIT = np.iinfo(np.uint32).max
@@ -20,22 +23,31 @@ class Clicks:
     def reserve(self, rows: int, slots: int = 0) -> None:
         height, width = self.daily.shape
         if rows > height or slots > width:
-            taller = max(rows, height + height // 4) - height if rows > height else 0
-            wider = slots + 8 + width // 8 - width if slots > width else 0
-            self.daily = np.pad(self.daily, ((0, taller), (0, wider)))
-            self.by_channel = np.pad(self.by_channel, ((0, taller), (0, wider), (0, 0)))
+            height = max(rows, height + height // 4) if rows > height else height
+            width = slots + 8 + width // 8 if slots > width else width
+            self.daily = _grown(self.daily, height, width)
+            self.by_channel = _grown(self.by_channel, height, width)
 
-    def add(self, day: int, cells: np.ndarray, counts: np.ndarray) -> None:
-        """Cells are `row * channels + channel`, sorted and distinct. Their rows are reserved."""
-        rows, channels = np.divmod(cells, len(CHANNELS))
-        slot = self._slot(day)
-        added = self.by_channel[rows, slot, channels] + counts
-        self.by_channel[rows, slot, channels] = np.minimum(added, _CHANNEL_LIMIT)
-        added = self.daily[rows, slot] + np.bincount(rows - rows[0], counts)[rows - rows[0]]
-        self.daily[rows, slot] = np.minimum(added, _DAILY_LIMIT)
+    def add(self, by_day: list[tuple[int, Cells]], merged: Merged) -> None:
+        """Their rows must be reserved. A day may come in several pieces."""
+        self._make_slots(day for day, _ in by_day)
+        cells, counts = map(np.concatenate, zip(*(own for _, own in by_day), strict=True))
+        if not len(cells):
+            return
+        cells += np.repeat(
+            [self.slots[day] << SLOT_SHIFT for day, _ in by_day], [len(own[0]) for _, own in by_day]
+        )
+        slots, rows, channels, counts = as_counted(cells, counts, merged)
+        places = rows * self.daily.shape[1] + slots
+        by_channel, at = self.by_channel.reshape(-1), places * len(CHANNELS) + channels
+        by_channel[at] = np.minimum(by_channel[at] + counts, _CHANNEL_LIMIT)
+        daily, (at, counts) = self.daily.reshape(-1), sum_neighbours(places, counts)
+        daily[at] = np.minimum(daily[at] + counts, _DAILY_LIMIT)
 
     def add_one(self, day: int, row: int, channel: int, count: int) -> None:
-        slot = self._slot(day)
+        if day not in self.slots:
+            self._make_slots([day])
+        slot = self.slots[day]
         self.by_channel[row, slot, channel] = min(
             self.by_channel.item(row, slot, channel) + count, _CHANNEL_LIMIT
         )
@@ -47,11 +59,17 @@ class Clicks:
 
     def between(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """The days with clicks, in order, and their slots."""
-        days = sorted(day for day in self.slots if first <= day <= last)
+        days = sorted([day for day in self.slots if first <= day <= last])
         return np.array(days, np.intp), np.array([self.slots[day] for day in days], np.intp)
 
-    def _slot(self, day: int) -> int:
-        if day not in self.slots:
-            self.slots[day], self.newest = len(self.slots), max(day, self.newest)
-            self.reserve(0, len(self.slots))
-        return self.slots[day]
+    def _make_slots(self, days: Iterable[int]) -> None:
+        for day in days:
+            self.slots.setdefault(day, len(self.slots))
+        self.newest = max(self.slots, default=0)
+        self.reserve(0, len(self.slots))
+
+
+def _grown(counts: np.ndarray, height: int, width: int) -> np.ndarray:
+    grown = np.zeros((height, width, *counts.shape[2:]), counts.dtype)
+    grown[: counts.shape[0], : counts.shape[1]] = counts
+    return grown

@@ -1,28 +1,22 @@
 """One course's history: takes events in, drops duplicates, and saves what changed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 from msgspec import Struct
 
 from earlybell.days import Days
-from earlybell.events import CHANNELS, Activity, CourseDates, Event, Mark, Submission
-from earlybell.identities import Identities, event_key
+from earlybell.events import Activity, CourseDates, Event, Mark, Submission
+from earlybell.identities import Identities, event_keys
 from earlybell.store.blobs import pack, unpack
 from earlybell.store.records import Archive, Checkpoint, FactChunk, StoredCourse
 from earlybell.streams.history.clicks import Clicks
-from earlybell.streams.history.entries import (
-    CHANNEL_BITS,
-    CHANNEL_PARTS,
-    FEED_BITS,
-    FEED_PARTS,
-    FEEDS,
-    NOT_A_CLICK,
-    ROW_SHIFT,
-    Cells,
-    as_counted,
-    parts,
-)
+from earlybell.streams.history.counting import Counting
+from earlybell.streams.history.entries import NOT_A_CLICK, entries_of
 from earlybell.streams.history.facts import WHOLE_CLASS, Facts, Kind
 from earlybell.streams.history.ledger import NO_PAGE, Ledger, Page, stored_cells
 from earlybell.streams.history.names import Names, Students
@@ -30,8 +24,7 @@ from earlybell.streams.history.runs import FOREVER, Run, run_on, runs_of
 from earlybell.streams.history.translation import facts_in
 
 MAX_FACT_CHUNKS = 64
-_FEW = 16
-APPLIED, DUPLICATE, SKIPPED = "applied", "duplicate", "skipped"
+_STUDENT, _TIME = attrgetter("student"), attrgetter("time")
 
 
 class _SavedFacts(Struct, array_like=True):
@@ -50,19 +43,17 @@ class History:
         self.students, self.labels = Students(self.identities), Names()
         self.dates: list[CourseDates] = []
         self.facts = Facts(self.students.merged)
+        self.counting = Counting(self.students)
         self.ledger = Ledger(
             name, days, archive, {day for day, _ in stored.clicks} if stored else set()
         )
         self.page = NO_PAGE  # Of the event that came last.
         self.latest = 0.0  # The time of the newest click, submission or mark.
         # Changes that the live standings have not yet taken.
-        self.clicked: dict[int, set[int]] = {}  # Rows, by day.
         self.told: set[int] = set()  # Rows with new facts, or WHOLE_CLASS.
         self.marked: set[int] = set()
 
         self._runs: tuple[int, list[Run]] = -1, []  # And how many dates they were made from.
-        self._clicks = Clicks()
-        self._uncounted: set[Page] = set()
         chunks = [unpack(blob, _SavedFacts) for blob in (stored.facts if stored else ())]
         for chunk in chunks:
             self.students.extend(chunk.students)
@@ -72,50 +63,26 @@ class History:
         if stored:
             self.facts.load(b"".join(chunk.facts for chunk in chunks))
             self.students.remerge()
-            self._count_afresh(stored_cells(stored.clicks))
+            self.counting.start_again(stored_cells(stored.clicks))
 
-    def turn_to(self, instant: float) -> None:
-        """Make an instant's day the current page."""
-        self._uncounted.add(self.page)
-        self.page = self.ledger.page(self.days.of(instant))
-
-    def record(self, event: Event, instant: float) -> str:
-        """Take an event of the current page's day, and say what became of it."""
-        page, key = self.page, event_key(event.id)
-        if key in page.seen:
-            return DUPLICATE
-        if key in self.identities.voided:
-            return SKIPPED
-        student = event.student if type(event) is Activity else getattr(event, "student", None)
-        row = self.students.get(student)  # type: ignore[arg-type]
-        if row is None:
-            if student and student in self.identities.forgotten:
-                return SKIPPED
-            row = self.students[student] if student else WHOLE_CLASS
-        page.seen.add(key)
-        page.keys.append(key)
-        if type(event) is Activity:
-            channel = CHANNEL_PARTS.get(event.channel)
-            if channel is None:
-                channel = CHANNEL_PARTS.get(event.channel.strip().lower(), CHANNEL_PARTS["other"])
-            page.entries.append(row << ROW_SHIFT | channel | FEED_PARTS[event.feed] | event.count)
-            if instant > self.latest:
-                self.latest = instant
-        else:
-            page.entries.append(NOT_A_CLICK)
-            self._record_facts(event, row, instant, key)
-        return APPLIED
+    def record(self, events: list[Event]) -> tuple[int, int]:
+        """Take events in order. Returns how many were applied, and how many were duplicates."""
+        applied = duplicates = 0
+        for kind, run in groupby(events, type):
+            for page, own in self._by_page(list(run)):
+                keys = event_keys(own)
+                rows = self._rows_if_plain(page, own, keys) if kind is Activity else None
+                if rows is None:
+                    own, keys, rows, repeated = self._sift(page, own, keys)
+                    duplicates += repeated
+                if own:
+                    self._enter(page, own, keys, rows)
+                applied += len(own)
+        return applied, duplicates
 
     @property
     def clicks(self) -> Clicks:
-        """Clicks are summed when someone looks, which keeps `record` short."""
-        self._clicks.reserve(len(self.students))
-        self._uncounted.add(self.page)
-        for page in self._uncounted:
-            if page.counted < len(page.entries):
-                self._count(page)
-        self._uncounted.clear()
-        return self._clicks
+        return self.counting.clicks()
 
     def runs(self) -> list[Run]:
         if self._runs[0] != len(self.dates):
@@ -123,10 +90,12 @@ class History:
         return self._runs[1]
 
     def run_on(self, day: int, known_by: float) -> Run:
-        return run_on(runs_of(self.dates, self.days, known_by), day)
+        has_corrections = len(self.dates) > len(self.runs())
+        runs = runs_of(self.dates, self.days, known_by) if has_corrections else self.runs()
+        return run_on(runs, day)
 
     def title(self, assessment: int) -> str:
-        titles = self.facts.of(Kind.TITLE, 0, math.inf)
+        titles = self.facts.all_of(Kind.TITLE)
         given = titles.values[titles.items == assessment]
         name = self.labels.names[int(given[-1]) if len(given) else assessment]
         return f"assessment {name}" if name.isdigit() else name
@@ -135,13 +104,13 @@ class History:
         """The days with a click, submission or mark, in order."""
         eventful = set(self.clicks.slots)
         for kind in Kind.SUBMITTED, Kind.MARKED:
-            eventful.update(self.days.of_each(self.facts.of(kind, 0, math.inf).times).tolist())
+            eventful.update(self.days.of_each(self.facts.all_of(kind).times).tolist())
         return sorted(day for day in eventful if first <= day <= last)
 
     def amended(self) -> None:
         """Work everything out again, after the past has been changed."""
         _ = self.clicks
-        self._count_afresh(self.ledger.every_day())
+        self.counting.start_again(self.ledger.every_day())
         self._fact_chunks, self._saved, self._runs = MAX_FACT_CHUNKS, (0, 0, 0), (-1, [])
         self.told.add(WHOLE_CLASS)
 
@@ -167,38 +136,61 @@ class History:
     def _sizes(self) -> tuple[int, int, int]:
         return len(self.students), len(self.labels), len(self.dates)
 
-    def _count(self, page: Page) -> None:
-        if len(page.entries) - page.counted <= _FEW and self._count_few(page):
-            return
-        cells, counts = page.take_uncounted()
-        if not len(cells):
-            return
-        rows = self.students.merged(cells >> FEED_BITS + CHANNEL_BITS)
-        self.clicked.setdefault(page.day, set()).update(rows.tolist())
-        if len(page.feeds) > 1:  # Which feed is the fullest depends on the whole day.
-            self._clicks.clear(page.day)
-            cells, counts = page.cells()
-        self._clicks.add(page.day, *as_counted(cells, counts, self.students.merged))
+    def _by_page(self, events: list[Event]) -> Iterable[tuple[Page, list[Event]]]:
+        times = [event.time for event in events]
+        if (page := self._turn_to(min(times).timestamp())).end > max(times).timestamp():
+            return [(page, events)]
+        by_page = defaultdict(list)
+        for event in events:
+            by_page[self._turn_to(event.time.timestamp())].append(event)
+        return by_page.items()
 
-    def _count_few(self, page: Page) -> bool:
-        """The live case, where array operations cost more than they save. False if feeds mix."""
-        clicks = [parts(entry) for entry in page.entries[page.counted :] if entry != NOT_A_CLICK]
-        page.feeds.update(FEEDS.index(feed) for _, _, feed, _ in clicks if feed)
-        if len(page.feeds) > 1:
-            return False
-        page.counted = len(page.entries)
-        for row, channel, _, count in clicks:
-            row = self.students.merges.get(row, row)
-            self._clicks.add_one(page.day, row, CHANNELS.index(channel), count)
-            self.clicked.setdefault(page.day, set()).add(row)
-        return True
+    def _turn_to(self, instant: float) -> Page:
+        if not self.page.start <= instant < self.page.end:
+            self.page = self.ledger.page(self.days.of(instant))
+        return self.page
 
-    def _count_afresh(self, by_day: Iterable[tuple[int, Cells]]) -> None:
-        days = [(day, cells) for day, cells in by_day if len(cells[0])]
-        self._clicks = Clicks()
-        self._clicks.reserve(len(self.students), len(days))
-        for day, (cells, counts) in days:
-            self._clicks.add(day, *as_counted(cells, counts, self.students.merged))
+    def _rows_if_plain(self, page: Page, clicks: list[Any], keys: list[int]) -> list[int] | None:
+        """The usual case, told with no step for each: all are new, and by known students."""
+        rows: list[Any] = list(map(self.students.get, map(_STUDENT, clicks)))
+        fresh = set(keys)
+        if len(fresh) < len(keys) or None in rows:
+            return None
+        if not fresh.isdisjoint(page.seen) or not fresh.isdisjoint(self.identities.voided):
+            return None
+        page.seen |= fresh
+        return rows
+
+    def _sift(
+        self, page: Page, events: list[Event], keys: list[int]
+    ) -> tuple[list[Event], list[int], list[int], int]:
+        """The events to keep, their keys and rows, and how many others were duplicates."""
+        students, identities = self.students, self.identities
+        kept, kept_keys, rows, duplicates = [], [], [], 0
+        for event, key in zip(events, keys, strict=True):
+            student = getattr(event, "student", None)
+            if key in page.seen:
+                duplicates += 1
+            elif key not in identities.voided and (
+                not student or student in students or student not in identities.forgotten
+            ):
+                page.seen.add(key)
+                kept.append(event)
+                kept_keys.append(key)
+                rows.append(students[student] if student else WHOLE_CLASS)
+        return kept, kept_keys, rows, duplicates
+
+    def _enter(self, page: Page, events: list[Any], keys: list[int], rows: list[int]) -> None:
+        """Events of one type."""
+        page.keys.fromlist(keys)
+        if type(events[0]) is Activity:
+            page.entries.fromlist(entries_of(events, rows))
+            self.latest = max(self.latest, max(map(_TIME, events)).timestamp())
+            self.counting.uncounted.add(page)
+            return
+        page.entries.fromlist([NOT_A_CLICK] * len(events))
+        for event, row, key in zip(events, rows, keys, strict=True):
+            self._record_facts(event, row, event.time.timestamp(), key)
 
     def _record_facts(self, event: Event, row: int, time: float, key: int) -> None:
         for kind, item, value in facts_in(event, self.labels):

@@ -5,60 +5,86 @@ from typing import get_args
 
 import numpy as np
 
-from earlybell.events import CHANNELS, Feed
+from earlybell.events import CHANNELS, Activity, Feed
 
 FEEDS: tuple[Feed | None, ...] = (None, *get_args(Feed))
 COUNT_BITS = 24
 FEED_BITS = CHANNEL_BITS = 3
 ROW_SHIFT = COUNT_BITS + FEED_BITS + CHANNEL_BITS
-CHANNEL_PARTS = {name: number << COUNT_BITS + FEED_BITS for number, name in enumerate(CHANNELS)}
-FEED_PARTS = {name: number << COUNT_BITS for number, name in enumerate(FEEDS)}
 NOT_A_CLICK = 0
-_FEED_MASK = (1 << FEED_BITS) - 1
+SLOT_SHIFT = 40  # Cells of many days are told apart by their day's slot, above the row.
+COUNT_MASK, FEED_MASK, CHANNEL_MASK = (
+    (1 << bits) - 1 for bits in (COUNT_BITS, FEED_BITS, CHANNEL_BITS)
+)
+_CHANNEL_PARTS = {name: number << COUNT_BITS + FEED_BITS for number, name in enumerate(CHANNELS)}
+_FEED_PARTS = {name: number << COUNT_BITS for number, name in enumerate(FEEDS)}
+_ROW_MASK = (1 << SLOT_SHIFT - FEED_BITS - CHANNEL_BITS) - 1
 
 Cells = tuple[np.ndarray, np.ndarray]  # Cells, distinct and in order, and the clicks in each.
+Merged = Callable[[np.ndarray], np.ndarray]  # From rows to those of the people that they are.
+
+
+def entries_of(clicks: list[Activity], rows: list[int]) -> list[int]:
+    channels, feeds = _CHANNEL_PARTS, _FEED_PARTS
+    return [
+        (channels[click.channel] if click.channel in channels else _nearest(click.channel))
+        + feeds[click.feed]
+        + click.count
+        + (row << ROW_SHIFT)
+        for click, row in zip(clicks, rows, strict=True)
+    ]
+
+
+def _nearest(channel: str) -> int:
+    return _CHANNEL_PARTS.get(channel.strip().lower(), _CHANNEL_PARTS["other"])
 
 
 def parts(entry: int) -> tuple[int, str, Feed | None, int]:
     """An entry's row, channel, feed and count."""
     cell, count = divmod(entry, 1 << COUNT_BITS)
     row, channel = divmod(cell >> FEED_BITS, len(CHANNELS))
-    return row, CHANNELS[channel], FEEDS[cell & _FEED_MASK], count
+    return row, CHANNELS[channel], FEEDS[cell & FEED_MASK], count
 
 
 def summed(entries: np.ndarray) -> Cells:
-    entries = entries[entries != NOT_A_CLICK]
-    return sum_by(entries >> COUNT_BITS, entries & (1 << COUNT_BITS) - 1)
+    entries = np.sort(entries[entries != NOT_A_CLICK])
+    return sum_neighbours(entries >> COUNT_BITS, entries & COUNT_MASK)
 
 
 def sum_by(cells: np.ndarray, counts: np.ndarray) -> Cells:
+    order = cells.argsort()
+    return sum_neighbours(cells[order], counts[order])
+
+
+def sum_neighbours(cells: np.ndarray, counts: np.ndarray) -> Cells:
+    """For cells whose equals lie together."""
     if len(cells) < 2:
         return cells, counts
-    order = cells.argsort()
-    cells, is_first = cells[order], np.ones(len(cells), bool)
+    is_first = np.ones(len(cells), bool)
     is_first[1:] = cells[1:] != cells[:-1]
     (firsts,) = is_first.nonzero()
-    return cells[firsts], np.add.reduceat(counts[order], firsts)
+    return cells[firsts], np.add.reduceat(counts, firsts)
 
 
 def named_feeds(cells: np.ndarray) -> set[int]:
-    return set(np.bincount(cells & _FEED_MASK).nonzero()[0].tolist()) - {0}
+    return set(np.bincount(cells & FEED_MASK).nonzero()[0].tolist()) - {0}
 
 
 def as_counted(
-    cells: np.ndarray, counts: np.ndarray, merged: Callable[[np.ndarray], np.ndarray]
-) -> Cells:
-    """Cells of `row * channels + channel`, with each person's rows merged and one feed kept."""
-    feeds, cells = cells & _FEED_MASK, cells >> FEED_BITS
-    own_rows = cells >> CHANNEL_BITS
-    rows = merged(own_rows)
-    is_mixed = feeds.min() != feeds.max()
-    if rows is own_rows and not is_mixed:
-        return cells, counts
-    cells = cells + (rows - own_rows << CHANNEL_BITS)
-    if is_mixed:
-        totals = np.zeros((rows.max() + 1, len(FEEDS)), np.int64)
-        np.add.at(totals, (rows, feeds), counts)
-        kept = (feeds == 0) | (feeds == 1 + totals[:, 1:].argmax(1)[rows])
+    cells: np.ndarray, counts: np.ndarray, merged: Merged
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Distinct (slots, rows, channels) and their counts, with rows merged and one feed kept."""
+    feeds, cells = cells & FEED_MASK, cells >> FEED_BITS
+    own_rows = cells >> CHANNEL_BITS & _ROW_MASK
+    if (rows := merged(own_rows)) is not own_rows:
+        cells += rows - own_rows << CHANNEL_BITS
+    if feeds.min() != feeds.max():
+        _, student_days = np.unique(cells >> CHANNEL_BITS, return_inverse=True)
+        totals = np.zeros((student_days.max() + 1, len(FEEDS)), np.int64)
+        np.add.at(totals, (student_days, feeds), counts)
+        kept = (feeds == 0) | (feeds == 1 + totals[:, 1:].argmax(1)[student_days])
         cells, counts = cells[kept], counts[kept]
-    return sum_by(cells, counts)
+    if (cells[1:] <= cells[:-1]).any():
+        cells, counts = sum_by(cells, counts)
+    slots = cells >> SLOT_SHIFT - FEED_BITS
+    return slots, cells >> CHANNEL_BITS & _ROW_MASK, cells & CHANNEL_MASK, counts

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,11 +40,12 @@ class Found(NamedTuple):
     tags: np.ndarray
 
     def take(self, which: np.ndarray | slice) -> "Found":
-        return Found(*(column[which] for column in self))
+        return Found._make([column[which] for column in self])
 
 
 _NOTHING = Found(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0))
 _WIDTH = 1 + len(Found._fields)
+_KIND_BOUNDS = np.arange(len(Kind) + 1.0)
 
 
 class Facts:
@@ -56,16 +58,16 @@ class Facts:
     def add(self, kind: Kind, row: int, item: int, time: float, value: float, key: int) -> None:
         self._unsaved.extend((kind, row, item, time, value, key >> TAG_SHIFT))
 
-    def of(self, kind: Kind, since: float, until: float) -> Found:
+    def all_of(self, kind: Kind) -> Found:
         found = self.unmerged().get(kind)
         if found is None:
             return _NOTHING
-        if found.times[0] < since or until < found.times[-1]:
-            found = found.take(
-                slice(found.times.searchsorted(since), found.times.searchsorted(until, "right"))
-            )
         rows = self._merged(found.rows)
         return found if rows is found.rows else found._replace(rows=rows)
+
+    def of(self, kind: Kind, since: float, until: float) -> Found:
+        times = (found := self.all_of(kind)).times
+        return found.take(slice(times.searchsorted(since), times.searchsorted(until, "right")))
 
     def newest(self) -> float:
         return max((float(found.times[-1]) for found in self.unmerged().values()), default=0.0)
@@ -107,11 +109,15 @@ class Facts:
 
     def load(self, dumped: bytes) -> None:
         table = np.frombuffer(dumped).reshape(-1, _WIDTH)
-        for kind in np.unique(table[:, 0]).astype(int).tolist():
-            _, rows, items, *numbers = table[table[:, 0] == kind].T
-            added = rows.astype(np.intp), items.astype(np.intp), *numbers
-            joined = Found(
-                *map(np.concatenate, zip(self._sorted.get(kind, _NOTHING), added, strict=True))
-            )
-            # At equal times, the log's order decides.
-            self._sorted[kind] = joined.take(joined.times.argsort(kind="stable"))
+        # At equal times, the log's order decides: both sorts are stable.
+        kinds, rows, items, *numbers = table[np.lexsort((table[:, 3], table[:, 0]))].T.copy()
+        added = Found(rows.astype(np.intp), items.astype(np.intp), *numbers)
+        for kind, (start, stop) in enumerate(pairwise(kinds.searchsorted(_KIND_BOUNDS).tolist())):
+            if start < stop:
+                found, known = added.take(slice(start, stop)), self._sorted.get(kind)
+                if known:
+                    is_in_order = known.times[-1] <= found.times[0]
+                    found = Found(*map(np.concatenate, zip(known, found, strict=True)))
+                    if not is_in_order:
+                        found = found.take(found.times.argsort(kind="stable"))
+                self._sorted[kind] = found

@@ -12,6 +12,7 @@ from earlybell.store.records import Archive, DayChunk
 from earlybell.streams.history.entries import Cells, named_feeds, sum_by, summed
 
 MAX_CHUNKS = 16
+_TWO_ARRAYS: type[tuple[bytes, bytes]] = tuple[bytes, bytes]
 
 
 class Page:
@@ -34,7 +35,7 @@ class Page:
         self.day, self.start, self.end = day, start, end
         self.keys, self.entries = array("Q"), array("q")
         for chunk in stored:
-            keys, entries = unpack(chunk, tuple[bytes, bytes])
+            keys, entries = unpack(chunk, _TWO_ARRAYS)
             self.keys.frombytes(keys)
             self.entries.frombytes(entries)
         self.seen = set(self.keys)
@@ -101,9 +102,11 @@ class Ledger:
     def every_day(self) -> Iterator[tuple[int, Cells]]:
         """Each day's clicks, without reading back any ledger."""
         stored = self._archive.course(self._course) if self._stored_days else None
-        yield from stored_cells(
-            [chunk for chunk in stored.clicks if chunk[0] not in self.pages] if stored else []
-        )
+        pieces: defaultdict[int, list[Cells]] = defaultdict(list)
+        for day, cells in stored_cells(stored.clicks if stored else []):
+            if day not in self.pages:
+                pieces[day].append(cells)
+        yield from ((day, sum_by(*np.hstack(own))) for day, own in pieces.items())
         yield from ((day, page.cells()) for day, page in self.pages.items())
 
     def take_chunks(self, closed: int, keep: Collection[int]) -> Iterator[DayChunk]:
@@ -116,19 +119,17 @@ class Ledger:
                 del self.pages[day]
 
 
-def stored_cells(chunks: list[tuple[int, bytes]]) -> Iterator[tuple[int, Cells]]:
-    by_day: defaultdict[int, list[list[np.ndarray]]] = defaultdict(list)
-    for day, blob in chunks:
-        by_day[day].append(
-            [np.frombuffer(part, np.int64) for part in unpack(blob, tuple[bytes, bytes])]
-        )
-    for day, pieces in by_day.items():
-        cells, counts = pieces[0] if len(pieces) == 1 else sum_by(*np.hstack(pieces))
-        yield day, (cells, counts)
+def stored_cells(chunks: list[tuple[int, bytes]]) -> list[tuple[int, Cells]]:
+    """A day that was saved in several pieces comes as many times."""
+    return [
+        (day, (np.frombuffer(cells, np.int64), np.frombuffer(counts, np.int64)))
+        for day, blob in chunks
+        for cells, counts in [unpack(blob, _TWO_ARRAYS)]
+    ]
 
 
 def holds_any(chunk: bytes, keys: np.ndarray) -> bool:
     """Whether a stored ledger has any of these keys."""
     return bool(
-        np.isin(np.frombuffer(unpack(chunk, tuple[bytes, bytes])[0], np.uint64), keys).any()
+        np.isin(np.frombuffer(unpack(chunk, _TWO_ARRAYS)[0], np.uint64), keys).any()
     )

@@ -1,0 +1,142 @@
+"""The rows of many classes, end to end. An array operation costs more than a class's rows do."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from earlybell.streams.features.calendar import Calendar, calendar_on
+from earlybell.streams.history.course import History
+from earlybell.streams.history.facts import Kind
+from earlybell.streams.history.runs import FOREVER
+
+_ROWS_A_CLASS = 8  # What a class costs besides its rows.
+_USUAL_WIDTH = 64  # Of assessments and other labels.
+_MOST_CELLS = 1536 * _USUAL_WIDTH
+T = TypeVar("T")
+
+
+class Moment(NamedTuple):
+    """A course on its calendar's day."""
+
+    history: History
+    calendar: Calendar
+    until: float  # Later facts are not known.
+    due_by: float  # Later deadlines have not passed.
+
+
+def end_of(history: History, day: int) -> Moment:
+    end = history.days.end(day)
+    return Moment(history, calendar_on(history, day, end), end, end)
+
+
+def stackable(items: Iterable[T], history_of: Callable[[T], History]) -> Iterator[list[T]]:
+    """Cuts a list into stacks that are quick to work out, and none mostly padding."""
+    together: list[T] = []
+    rows = width = 0
+    for item in items:
+        history = history_of(item)
+        size, labels = _ROWS_A_CLASS + len(history.students), len(history.labels)
+        if together and (rows + size) * max(_USUAL_WIDTH, width, labels) > _MOST_CELLS:
+            yield together
+            together, rows, width = [], 0, 0
+        together.append(item)
+        rows, width = rows + size, max(width, labels)
+    if together:
+        yield together
+
+
+class Stacked(NamedTuple):
+    """Facts of one kind: class by class, and oldest first within each."""
+
+    owners: np.ndarray
+    rows: np.ndarray
+    items: np.ndarray
+    times: np.ndarray
+    values: np.ndarray
+
+
+class Stack:
+    """A class is known by its place among the moments. A row's class is its owner."""
+
+    def __init__(self, moments: Sequence[Moment]) -> None:
+        self.moments, self.days = moments, moments[0].history.days
+        self.calendars = calendars = [moment.calendar for moment in moments]
+        sizes = [len(moment.history.students) for moment in moments]
+        bounds = [0, *accumulate(sizes)]
+        self.pieces = [slice(*pair) for pair in pairwise(bounds)]
+        self.size, self.sizes, self.starts = bounds[-1], np.array(sizes), np.array(bounds[:-1])
+        self.owners = self.by_row(np.arange(len(moments)))
+        self.day, self.start, self.has_feed = np.array(
+            [(calendar.day, calendar.start, calendar.has_feed) for calendar in calendars]
+        ).T
+        self.counted = right_aligned([calendar.counted for calendar in calendars])
+        self._counted_keys = (self.counted + np.arange(len(moments))[:, None] * FOREVER).ravel()
+        # Enrolments and assessments are a run's from when it opens; work, from its first day.
+        self.opens = [self.days.start(max(calendar.run.opens, 2)) for calendar in calendars]
+        self.first = [self.days.start(max(calendar.run.first, 2)) for calendar in calendars]
+
+    def by_row(self, by_class: np.ndarray) -> np.ndarray:
+        """Column-major: matrices here are narrow, and numpy is slow along a short last axis."""
+        return by_class.T.repeat(self.sizes, -1).T
+
+    def totals(self, by_row: np.ndarray) -> np.ndarray:
+        return self.reduce(np.add, by_row, 0)
+
+    def reduce(self, operation: np.ufunc, by_row: np.ndarray, of_none: float) -> np.ndarray:
+        by_class = np.full((len(self.sizes), *by_row.shape[1:]), of_none, np.float64)
+        some = self.sizes > 0
+        by_class[some] = operation.reduceat(by_row.T, self.starts[some], -1, np.float64).T
+        return by_class
+
+    def norms(
+        self, values: np.ndarray, peers: np.ndarray, least_spread: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each class's centre and spread in each column, over the cells that are peers."""
+        count = np.maximum(self.totals(peers), 1)
+        centre = self.totals(values * peers) / count
+        variance = self.totals((values - self.by_row(centre)) ** 2 * peers) / count
+        return centre, np.sqrt(variance + least_spread**2)
+
+    def standard_scores(
+        self, values: np.ndarray, peers: np.ndarray, least_spread: float
+    ) -> np.ndarray:
+        centre, spread = self.norms(values, peers, least_spread)
+        # Rounded, or where a class is all alike the order of a sum could decide a tree's branch.
+        return np.asarray((values - self.by_row(centre)) / self.by_row(spread)).round(12)
+
+    def split(self, rows: np.ndarray) -> Iterator[tuple[Moment, slice, np.ndarray]]:
+        """For each class among rows that come class by class: where they lie, and its own rows."""
+        owners = self.owners[rows]
+        own, cuts = rows - self.starts[owners], (owners[1:] != owners[:-1]).nonzero()[0] + 1
+        for start, stop in pairwise([0, *cuts.tolist(), len(rows)] if len(rows) else []):
+            yield self.moments[owners[start]], slice(start, stop), own[start:stop]
+
+    def counted_after(self, owners: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """How many of its class's counted days come after each day."""
+        before = self._counted_keys.searchsorted(owners * FOREVER + days, "right")
+        return np.asarray((owners + 1) * self.counted.shape[1] - before)
+
+    def facts(self, kind: Kind, since: Sequence[float] | None = None) -> Stacked:
+        """What is known, from each class's instant on. With none, all there has ever been."""
+        found = [moment.history.facts.all_of(kind) for moment in self.moments]
+        owners = np.arange(len(found)).repeat([len(each.rows) for each in found])
+        if not len(owners):
+            return Stacked(owners, *found[0][:4])
+        rows, items, times, values = map(np.concatenate, list(zip(*found, strict=True))[:4])
+        stacked = Stacked(owners, rows + self.starts[owners], items, times, values)
+        if since is None:
+            return stacked
+        until = np.array([moment.until for moment in self.moments])
+        known = (np.array(since)[owners] <= times) & (times <= until[owners])
+        return stacked if known.all() else Stacked(*(column[known] for column in stacked))
+
+
+def right_aligned(lists: Sequence[np.ndarray]) -> np.ndarray:
+    """A row for each list of whole numbers, padded with zeros in front to whole weeks."""
+    weeks = -(-max(1, *map(len, lists)) // 7)
+    table = np.zeros((len(lists), 7 * weeks), np.int32)
+    for row, own in zip(table, lists, strict=True):
+        row[len(row) - len(own) :] = own
+    return table
