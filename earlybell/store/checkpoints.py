@@ -11,6 +11,7 @@ from earlybell.identities import Identities
 from earlybell.store.database import Database, put, read_meta, write_meta
 from earlybell.store.erasure import erase_students, remove_courses
 from earlybell.store.identities import load_identities, save_identities
+from earlybell.store.outbox import enqueue
 from earlybell.store.portable import among, insert_into
 from earlybell.store.records import RESOLVED, Checkpoint, DayScores, Rescored, StoredCourse
 from earlybell.store.rejections import keep_aside
@@ -20,7 +21,6 @@ from earlybell.store.schema.core import (
     day_chunks,
     day_scores,
     fact_chunks,
-    outbox,
     partitions,
     standings,
     tallies,
@@ -124,12 +124,7 @@ class Checkpoints:
             remove_courses(connection, checkpoint.removals)
             _save_state(connection, checkpoint)
             _save_cases(connection, checkpoint)
-            due = [
-                (to, alert, lease.partition)
-                for alert in checkpoint.announcements
-                for to in destinations
-            ]
-            put(connection, outbox, due, replace=False)
+            enqueue(connection, checkpoint.announcements, destinations, lease.partition)
             save_identities(connection, checkpoint)
             erase_students(connection, checkpoint.erasures)
             keep_aside(connection, checkpoint.rejections, now)

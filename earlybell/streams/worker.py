@@ -169,7 +169,12 @@ class Worker:
         while True:
             started = time.monotonic()
             self._stirred.clear()
-            self.tick()
+            try:
+                self.tick()
+            except Exception:
+                for claim in list(self.claims.values()):  # Half-updated, so never to be saved.
+                    self._release(claim)
+                raise
             claims, now = [claim for claim in self.claims.values() if not claim.busy], self.clock()
             if any(claim.awaits_scoring or self._is_due(claim, now) for claim in claims):
                 await asyncio.sleep(BREATH_SECONDS)
