@@ -4,7 +4,7 @@ OULAD ?= ../shared/data/oulad ../shared/data/oulad-gradebook-only
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: install demo test lint kafka bench starter schema lock
+.PHONY: install demo test lint kafka postgres chaos bench starter schema lock
 
 install: $(READY)
 
@@ -17,7 +17,7 @@ demo: $(READY)
 	$(BIN)/earlybell demo $(ARGS)
 
 test: $(READY)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -28,8 +28,14 @@ lint: $(READY)
 kafka:
 	$(PYTHON) scripts/local_kafka.py --port $(PORT)
 
+postgres: $(READY)
+	$(BIN)/python scripts/local_postgres.py
+
+chaos: $(READY)
+	$(BIN)/python -m chaos $(ARGS)
+
 bench: $(READY)
-	$(BIN)/python -m benchmarks.pipeline $(ARGS)
+	$(BIN)/python benchmarks/peers.py $(ARGS)
 
 starter: $(READY)
 	$(BIN)/python -m scripts.make_starter $(OULAD)

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,8 +50,9 @@ class Broker:
         port: int | None = None,
         listeners: dict[str, tuple[str, int]] | None = None,
         extra: dict[str, str] | None = None,
+        java_options: Sequence[str] = (),
     ) -> None:
-        self._folder, self._port = folder, port or free_port()
+        self._folder, self._port, self._java_options = folder, port or free_port(), java_options
         self.address = f"127.0.0.1:{self._port}"
         clients = {"PLAINTEXT": ("PLAINTEXT", self._port), **(listeners or {})}
         every = clients | {"CONTROLLER": ("PLAINTEXT", free_port())}
@@ -78,9 +80,18 @@ class Broker:
         self._config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
 
     def __enter__(self) -> "Broker":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        """Also after a stop or a crash, with the data and the ports that it had."""
         java = [
             "java",
             "-Xmx1g",
+            *self._java_options,
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             "-cp",
             f"{fetch_jars()}/*",
@@ -101,16 +112,20 @@ class Broker:
         deadline = time.monotonic() + START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self._port), 1):
-                return self
+                return
             time.sleep(0.2)
         self.process.kill()
         raise RuntimeError(f"Kafka did not start. See {self._folder / 'kafka.log'}.")
 
-    def __exit__(self, *_: object) -> None:
+    def stop(self) -> None:
         self.process.terminate()
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(20)
+        self.kill()
+
+    def kill(self) -> None:
         self.process.kill()
+        self.process.wait()
 
 
 def _addresses(listeners: dict[str, tuple[str, int]]) -> str:

@@ -2,12 +2,12 @@
 
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError
 from kafka.partitioner import murmur2
 
 from earlybell.days import DAY_SECONDS
@@ -17,6 +17,12 @@ from earlybell.log.messages import EVERYWHERE_HEADER, Headers, source_headers
 from earlybell.settings import Settings
 
 _Send = tuple[bytes, bytes | None, Headers, int | None]  # Value, key, headers, partition.
+
+ADOPT = "To go on, start one worker with --adopt-log, and ingest any lost days again."
+
+
+class KafkaUnavailable(EarlybellError):
+    """Kafka did not answer, and may later."""
 
 
 def ssl_context(settings: Settings) -> ssl.SSLContext | None:
@@ -56,11 +62,13 @@ class Topics:
         self.events = f"{settings.kafka_prefix}.events"
         self.alerts = f"{settings.kafka_prefix}.alerts"
         self._settings = settings
-        options = client_options(settings)
-        with self._explained():
-            with closing(KafkaAdminClient(**options)) as admin:
-                self._create_missing(admin)
-                (described,) = admin.describe_topics([self.events])
+        # By default, a broker that is back could go unused for 30 s.
+        options = client_options(settings) | {"reconnect_backoff_max_ms": 1000}
+        with self._explained(), ExitStack() as opening:
+            self._admin = KafkaAdminClient(**options, request_timeout_ms=10_000)
+            opening.enter_context(closing(self._admin))
+            self._create_missing(self._admin)
+            (described,) = self._admin.describe_topics([self.events])
             self._producer = KafkaProducer(
                 **options,
                 compression_type="zstd",
@@ -68,8 +76,25 @@ class Topics:
                 linger_ms=2,
                 allow_auto_create_topics=False,
             )
-        self.identity = f"topic {self.events} {described['topic_id']}"
-        self.partitions = len(described["partitions"])
+            opening.pop_all()
+        self._topic_id, self.partitions = described["topic_id"], len(described["partitions"])
+        self.identity = f"topic {self.events} {self._topic_id}"
+
+    def verify(self) -> None:
+        """Raise if the events topic is no longer the one that was opened."""
+        with self._explained():
+            (described,) = self._admin.describe_topics([self.events])
+        if described["error_code"] == UnknownTopicOrPartitionError.errno:
+            change = "has been deleted"
+        elif described["error_code"]:
+            return
+        elif described["topic_id"] != self._topic_id:
+            change = "has been deleted and made again"
+        elif (partitions := len(described["partitions"])) != self.partitions:
+            change = f"has gone from {self.partitions} partitions to {partitions}"
+        else:
+            return
+        raise EarlybellError(f"The topic {self.events} {change}. {ADOPT}")
 
     def partition_of(self, course: str) -> int:
         """Where Java's and kafka-python's default partitioners put this key."""
@@ -90,7 +115,15 @@ class Topics:
         """Publish (alert id, JSON) on the alerts topic."""
         self._send(self.alerts, [(alert, id_.encode(), [], None) for id_, alert in alerts])
 
+    def explain(self, error: KafkaError) -> EarlybellError:
+        """Takes either client's errors."""
+        return (KafkaUnavailable if error.retriable else EarlybellError)(
+            f"Kafka at {self._settings.kafka} failed: {error}. "
+            "Check that it is running, and the kafka_* settings."
+        )
+
     def close(self) -> None:
+        self._admin.close()
         with suppress(KafkaError):  # Whoever waits on an unsent message hears of it.
             self._producer.close(timeout=5)
 
@@ -129,7 +162,4 @@ class Topics:
         try:
             yield
         except KafkaError as error:
-            raise EarlybellError(
-                f"Kafka at {self._settings.kafka} failed: {error}. "
-                "Check that it is running, and the kafka_* settings."
-            ) from error
+            raise self.explain(error) from error

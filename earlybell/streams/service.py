@@ -6,17 +6,19 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import faust
 import msgspec
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from faust.types import TP
 
 from earlybell.days import Days
-from earlybell.errors import EarlybellError
+from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.log.journal import Journal
 from earlybell.log.messages import Log
-from earlybell.log.topics import Topics
+from earlybell.log.topics import ADOPT, KafkaUnavailable, Topics
 from earlybell.settings import Settings
 from earlybell.store import listings
 from earlybell.store.checkpoints import Checkpoints
@@ -26,11 +28,14 @@ from earlybell.streams.agents import embedded_app, kafka_app
 from earlybell.streams.alerts.caseload import Policy
 from earlybell.streams.closing import Rules
 from earlybell.streams.fetches import Consumer
+from earlybell.streams.outages import outlasting_outages
 from earlybell.streams.retraining.champion import load_champion, load_serving
 from earlybell.streams.retraining.schedule import retrain_when_due
 from earlybell.streams.worker import Worker
 
 TICK_SECONDS = 0.04
+WATCH_SECONDS = 5
+STOP_SECONDS = 10
 ALERTS_TOPIC = "kafka"  # Its name in the outbox.
 
 logger = logging.getLogger(__name__)
@@ -53,9 +58,13 @@ class Service:
 
     async def run(self, *others: Job) -> None:
         """Run everything, until one of the other jobs returns."""
-        retrain = retrain_when_due(self._settings, self._registry, self.worker.metrics)
-        async with self._agents() as jobs:
-            await _first_to_end(*jobs, self._keep_time(), self._follow_champion(), retrain, *others)
+        retrain = partial(retrain_when_due, self._settings, self._registry, self.worker.metrics)
+
+        async def until_stopped() -> None:
+            await _first_to_end(outlasting_outages(retrain), *others)
+            self.worker.save_all()
+
+        await _first_to_end(outlasting_outages(self._work), until_stopped())
 
     async def drain(self, on_progress: Callable[[int], None] = lambda offset: None) -> None:
         """Process what the journal holds, and return once its results are stored."""
@@ -72,6 +81,15 @@ class Service:
             await _first_to_end(*jobs, reach_end())
         self._log.trim(self.worker.claims[0].saved_offset)
 
+    async def _work(self) -> None:
+        """Run the agents, from the stored offsets, until something fails."""
+        self._drop_claims()
+        # Some may never have been saved. While the store is down, this keeps us out of the group.
+        self.worker.checkpoints.drop_identities()
+        self.worker.checkpoints.refresh_identities()
+        async with self._agents() as jobs:
+            await _first_to_end(*jobs, self._keep_time(), self._follow_champion())
+
     @asynccontextmanager
     async def _agents(self) -> AsyncIterator[list[Job]]:
         """Yields the jobs that keep the agents going."""
@@ -80,7 +98,8 @@ class Service:
             jobs = [
                 self._relay_alerts(self._log),
                 self._show_progress(app, self._log),
-                _run_app(app),
+                _watch_topic(self._log),
+                _run_kafka_app(app, self._log),
             ]
         else:
             assert isinstance(self._log, Journal)
@@ -92,11 +111,22 @@ class Service:
         gc.set_threshold(50_000, 20, 100)
         try:
             yield [*jobs, self._tick()]
-            self.worker.save_all()
+        except Exception:
+            self._drop_claims()
+            raise
         finally:
             gc.unfreeze()  # Or some libraries report leaks as the process ends.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(app.stop(), 10)
+            try:
+                await asyncio.wait_for(app.stop(), STOP_SECONDS)
+            except TimeoutError:
+                # Were others started beside them, these might hold partitions and read none.
+                raise EarlybellError("The agents failed, and would not stop.") from None
+
+    def _drop_claims(self) -> None:
+        """What a failure has left in memory must never be saved."""
+        with suppress(StoreUnavailable):
+            self.worker.assign([])
+        self.worker.assigned_at = None
 
     async def _feed(self, app: faust.App, channel: Any, journal: Journal, offset: int) -> None:
         while not app.started or not app.agents.started:
@@ -117,7 +147,11 @@ class Service:
     async def _tick(self) -> None:
         while True:
             started = time.monotonic()
-            self.worker.tick()
+            try:
+                self.worker.tick()
+            except Exception:
+                self._drop_claims()  # At once, before the agent has another turn.
+                raise
             await asyncio.sleep(max(TICK_SECONDS / 8, started + TICK_SECONDS - time.monotonic()))
 
     async def _keep_time(self) -> None:
@@ -129,8 +163,8 @@ class Service:
         while True:
             await asyncio.sleep(1)
             if (champion := self._registry.champion()) != self._champion:
-                self._champion = champion
                 blend = await _logging_failure(asyncio.to_thread(load_champion, self._registry))
+                self._champion = champion
                 if blend is None:
                     self.worker.metrics.model_failures.inc()
                     continue
@@ -179,10 +213,35 @@ async def _run_app(app: faust.App) -> None:
     raise app.crash_reason or EarlybellError("The agents stopped.")
 
 
+async def _run_kafka_app(app: faust.App, topics: Topics) -> None:
+    try:
+        await _run_app(app)
+    except OffsetOutOfRangeError as error:
+        await asyncio.to_thread(topics.verify)
+        places = (f"offset {at} of partition {tp.partition}" for tp, at in error.args[0].items())
+        raise EarlybellError(
+            f"Kafka no longer has {', '.join(places)}, which is the next to read: retention has "
+            f"deleted it, or the broker has lost data. {ADOPT}"
+        ) from None
+    except KafkaError as error:
+        raise topics.explain(error) from error
+
+
+async def _watch_topic(topics: Topics) -> None:
+    while True:
+        await asyncio.sleep(WATCH_SECONDS)
+        try:
+            await asyncio.to_thread(topics.verify)
+        except KafkaUnavailable as error:
+            logger.error("%s", error)
+
+
 async def _logging_failure(step: Awaitable[Any]) -> Any:
     """For steps that are tried again: a broker that is down must not stop the scoring."""
     try:
         return await step
+    except StoreUnavailable:
+        raise
     except EarlybellError as error:
         logger.error("%s", error)
         return None

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 import httpx2
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import UserScramCredentialUpsertion
 
 from earlybell.errors import EarlybellError
 from earlybell.log.topics import Topics
@@ -154,10 +155,23 @@ def test_events_lost_to_retention_stop_the_worker_and_are_named(on_kafka, broker
                 "kafka_password": KAFKA_PASSWORD,
             },
         ),
+        (
+            "SECURED",
+            {
+                "kafka_security_protocol": "SASL_SSL",
+                "kafka_sasl_mechanism": "SCRAM-SHA-512",
+                "kafka_username": "scram-user",
+                "kafka_password": KAFKA_PASSWORD,
+            },
+        ),
         ("MUTUAL", {"kafka_security_protocol": "SSL", "kafka_cert_file": "client.pem"}),
     ],
 )
 def test_tls_and_sasl_reach_both_the_producer_and_the_agents(on_kafka, broker, listener, security):
+    if mechanism := security.get("kafka_sasl_mechanism"):
+        user = UserScramCredentialUpsertion(security["kafka_username"], mechanism, KAFKA_PASSWORD)
+        with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+            assert not any(admin.alter_user_scram_credentials([user]).values())
     security = security | {"kafka_ca_file": "ca.pem"}
     security |= {
         name: broker.folder / file for name, file in security.items() if name.endswith("_file")
