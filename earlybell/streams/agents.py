@@ -12,6 +12,7 @@ from earlybell.log.messages import Batch
 from earlybell.log.topics import Topics, ssl_context
 from earlybell.settings import Settings
 from earlybell.streams.fetches import Transport
+from earlybell.streams.lanes import Lanes
 from earlybell.streams.worker import Worker
 
 SESSION_SECONDS = 6  # The least that a broker allows by default. A dead worker is missed so long.
@@ -50,12 +51,13 @@ class _KafkaApp(_App):
 
 
 def _wire(app: faust.App, batches: Any, worker: Worker) -> None:
+    lanes = Lanes(worker.consume, app.add_future)
+
     @app.agent(batches, supervisor_strategy=mode.CrashingSupervisor)
     async def track_students(stream: faust.StreamT[list[Batch]]) -> None:
         # Any error stops the app. Stock Faust would skip the batch and go on with damaged state.
         async for fetched in stream:
-            while fetched:  # Emptied, since Faust holds on to it until the next comes.
-                await worker.consume(fetched.pop())
+            await lanes.take(fetched)
 
 
 def embedded_app(worker: Worker) -> tuple[faust.App, Any]:

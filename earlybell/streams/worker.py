@@ -138,7 +138,10 @@ class Worker:
         self._stages["wait"].observe(started - claim.cause)
         for _ in partition.apply(messages):
             stage = "close"
-            await asyncio.sleep(0)
+            # A live event takes many turns of the loop to come through, and 0 would give it one.
+            await asyncio.sleep(
+                0 if started - claim.cause > BACKLOG_SECONDS else BREATH_SECONDS / 3
+            )
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
         claim.busy, claim.applied_at, claim.waiting_since = False, self.clock(), None

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from typing import get_args
 
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import strategies as st
 
 from earlybell.errors import EarlybellError
 from earlybell.events import AnyEvent
-from earlybell.log.messages import Batch
+from earlybell.log.messages import Batch, source_headers
 from earlybell.store import checkpoints
+from earlybell.store.blobs import pack, unpack
 from earlybell.store.rejections import kept_aside
 from earlybell.streams import worker
 from tests.campus import COURSE, Campus, on
@@ -124,6 +126,63 @@ def test_bad_messages_are_kept_aside_and_the_rest_go_on(campus):
     assert [each.place for each in kept] == [f"partition 0, offset {offset}" for offset in range(4)]
     assert (kept[0].text, kept[0].reason) == (nameless, "Object missing required field `student`")
     assert results(campus) == {"applied": 3, "rejected": 4}
+
+
+def test_a_course_id_too_long_to_store_is_kept_aside(campus):
+    campus.wait(hours=13)
+    longest = "".join(map(chr, random.Random(0).sample(range(0x10000, 0x20000), 512)))
+    campus.send(
+        campus.event("activity", longest, course=longest),
+        campus.event("activity", longest, course=longest[:149]),
+        campus.event("alias", of="course", name=longest, ids=[longest[:149]]),
+    )
+    assert [row["course"] for row in campus.standings()] == [longest[:149]]
+    with campus.database.reading() as connection:
+        reasons = [each.reason for each in kept_aside(connection)]
+    assert reasons == ["the course's id takes over 600 bytes as JSON"] * 2
+
+
+def test_headers_that_differ_from_message_to_message_keep_each_source(campus):
+    campus.wait(hours=13)
+    for number, source in enumerate("aabba"):
+        headers = [("traceparent", b"%d" % number), *source_headers(source)]
+        campus.log.put(0, json.dumps(campus.event("activity", "s1")).encode(), headers)
+    campus.process()
+    counts = {source: events for (source, _), (events, _) in campus.checkpoints.tallies().items()}
+    assert counts == {"a": 3, "b": 2}
+
+
+@pytest.mark.parametrize("size", [5, 5000])
+def test_a_blob_with_any_bit_flipped_is_refused(size):
+    blob, draw = pack(bytes(range(250)) * 20 if size > 5 else b"12345"), random.Random(0)
+    assert len(unpack(blob, bytes)) == size
+    for place in range(len(blob)):
+        damaged = bytearray(blob)
+        damaged[place] ^= 1 << draw.randrange(8)
+        with pytest.raises(EarlybellError, match="damaged"):
+            unpack(bytes(damaged), bytes)
+
+
+def test_a_worker_whose_rescoring_failed_saves_nothing(campus, monkeypatch):
+    campus.wait(hours=13)
+    campus.publish([campus.event("activity", "s1")])
+    campus.consume()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(worker, "rescore", lambda *_: 1 / 0)
+        asyncio.run(campus.worker.keep_ticking())
+    campus.worker.save_all()
+    assert campus.checkpoints.offset(0) == 0
+
+
+def test_messages_that_wait_while_none_is_taken_are_a_stall(campus):
+    campus.wait(hours=13)
+    campus.publish([campus.event("activity", "s1")])
+    for _ in range(2):
+        campus.worker.note_lag({0: 1})
+        campus.now += 50
+    assert campus.worker.stalled_seconds() == 100
+    campus.consume()
+    assert campus.worker.stalled_seconds() == 0
 
 
 TIMES = st.one_of(
