@@ -52,7 +52,9 @@ def prepared(workload: Workload) -> Path:
 
 
 def _settings(folder: Path, **others: object) -> Settings:
-    return Settings(data=folder, timezone=ZONE, grace_minutes=GRACE_MINUTES, **others)
+    return Settings(
+        data=folder, database=None, timezone=ZONE, grace_minutes=GRACE_MINUTES, **others
+    )
 
 
 def _store(workload: Workload, workspace: Workspace) -> None:

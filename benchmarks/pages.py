@@ -214,7 +214,9 @@ def main() -> None:
     given = parser.parse_args()
     with (
         TemporaryDirectory() as folder,
-        Workspace(Settings(data=given.data or Path(folder), kafka=None)) as workspace,
+        Workspace(
+            Settings(data=given.data or Path(folder), kafka=None, database=None)
+        ) as workspace,
     ):
         courses = fill(workspace, given.enrolments, given.days)
         with workspace.database.reading() as connection:

@@ -60,6 +60,8 @@ class Worker(Process):
 def environment(settings: Settings) -> dict[str, str]:
     """In which a command has these settings."""
     given = settings.model_dump(exclude_defaults=True)
+    if settings.database:
+        given["database"] = settings.database.get_secret_value()
     return os.environ | {PREFIX + name.upper(): str(value) for name, value in given.items()}
 
 

@@ -3,11 +3,11 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from functools import cache
 
 from aiokafka.client import AIOKafkaClient
-from aiokafka.errors import for_code
+from aiokafka.errors import KafkaConnectionError, for_code
 from aiokafka.partitioner import murmur2
 from aiokafka.protocol.admin import DeleteTopicsRequest
 from aiokafka.protocol.produce import ProduceRequest
@@ -59,7 +59,7 @@ class Sender(AbstractContextManager):
         return min(receipts) / 1000
 
     def __exit__(self, *_: object) -> None:
-        with closing(self._loop):
+        with closing(self._loop), suppress(KafkaConnectionError):  # Ctrl-C stops the broker too.
             self._ask(DeleteTopicsRequest([self._topic], TIMEOUT_MS))
             self._loop.run_until_complete(self._client.close())
 
