@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 
 class Workspace(AbstractContextManager["Workspace"]):
-    def __init__(self, settings: Settings, adopt_log: bool = False) -> None:
+    def __init__(self, settings: Settings, adopt_log: bool = False, bind: bool = True) -> None:
+        """Without `bind`, the store is held to neither this log nor this time zone."""
         if settings.database and not settings.kafka:
             raise EarlybellError(
                 "The database setting needs the kafka setting too: a journal is one machine's "
@@ -30,14 +31,14 @@ class Workspace(AbstractContextManager["Workspace"]):
             )
         self.settings, self.days = settings, Days(settings.timezone)
         self.database = Database(settings.store)
-        self.database.pin_timezone(settings.timezone)
         self.checkpoints = Checkpoints(self.database)
         self.log = open_log(settings)
+        self.log_name = f"{self.log.identity}, {self.log.partitions} partitions"
         self._agents_lock = FileLock(settings.data / "agents.lock", timeout=0)
         try:
-            self.checkpoints.bind(
-                f"{self.log.identity}, {self.log.partitions} partitions", adopt_log
-            )
+            if bind:
+                self.database.pin_timezone(settings.timezone)
+                self.checkpoints.bind(self.log_name, adopt_log)
         except EarlybellError:
             self.__exit__()
             raise

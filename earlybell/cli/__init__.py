@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from earlybell.cli import evaluate, intake, listings, models, simulate, site
+from earlybell.cli import backup, evaluate, intake, listings, models, simulate, site
 from earlybell.errors import EarlybellError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ intake.register(app)
 for command in (
     *(listings.students, listings.alerts, listings.scores),
     *(models.train, evaluate.backtest, evaluate.compare, simulate.simulate),
+    *(backup.backup, backup.restore),
 ):
     app.command()(command)
 app.add_typer(models.app, name="models")

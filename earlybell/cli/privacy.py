@@ -64,6 +64,7 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
         _confirm(yes, "Erase this person for good?")
         forget_person(workspace, person)
     print(f"Forgotten. Ids: {len(person.ids)}, courses: {len(courses)}.")
+    say("So that no restore brings them back, run `earlybell backup --erasures-only FILE`.")
     if settings.kafka:
         say("Their events and alerts stay in Kafka's topics until its own retention ends.")
 

@@ -20,8 +20,12 @@ def alias_names(connection: Connection, of: str = "student") -> dict[str, str]:
     return {id_: name for id_, name in rows if id_ != name}
 
 
+def forgetting_key(secret: str) -> bytes:
+    return hashlib.sha256(f"forget {secret}".encode()).digest()
+
+
 def read_forgotten(connection: Connection) -> Forgotten:
-    key = hashlib.sha256(f"forget {read_meta(connection, 'secret')}".encode()).digest()
+    key = forgetting_key(read_meta(connection, "secret") or "")
     return Forgotten(key, set(connection.scalars(select(forgotten.c.hash))))
 
 

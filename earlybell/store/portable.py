@@ -46,6 +46,13 @@ def gathered(connection: Connection, query: Select[*tuple[Any, ...]]) -> Sequenc
     return list(msgspec.json.decode(connection.execute(whole).scalar_one()))
 
 
+def continue_numbering(connection: Connection, table: Table) -> None:
+    """After rows were put in with their serial numbers. SQLite sees to it itself."""
+    if (serial := table.autoincrement_column) is not None and not is_embedded(connection):
+        sequence = func.pg_get_serial_sequence(table.name, serial.name)
+        connection.execute(select(func.setval(sequence, func.coalesce(func.max(serial), 1))))
+
+
 def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
     """IN, for more values than a statement may have parameters."""
     listed = list(values)

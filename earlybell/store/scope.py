@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, select, true
 
-from earlybell.store.portable import among as among
 from earlybell.store.schema.core import aliases, courses
 from earlybell.store.schema.people import course_tutors, personal_tutors
 

@@ -40,9 +40,12 @@ class School(Campus):
 
     def ingest(self, *paths, **given):
         receipt = ingest_paths(self.workspace, paths, options(**given))
+        self.catch_up()
+        return receipt
+
+    def catch_up(self):
         self.now = time.time()
         self.process()
-        return receipt
 
     def activity(self):
         self.process()

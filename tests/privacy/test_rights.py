@@ -1,7 +1,8 @@
-"""export-student, forget and retention, on a real journal."""
+"""export-student, forget and retention: on SQLite with a real journal, and on PostgreSQL."""
 
 import json
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -10,78 +11,35 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from earlybell.events import Activity, Rejection
-from earlybell.intake.files import ingest_paths
 from earlybell.privacy.erasure import forget_person, scrub
 from earlybell.privacy.export import export_person
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, find_person, mention_of
 from earlybell.privacy.retention import apply_retention, expired_courses
 from earlybell.producers.publisher import publish
-from earlybell.producers.reading import ReadOptions
 from earlybell.settings import Settings
-from earlybell.store.accounts import grant
-from earlybell.store.casework import Action, Step, act_on_cases, find_cases
 from earlybell.store.database import Database, put
-from earlybell.store.deliveries import Queue
 from earlybell.store.rejections import keep_aside
-from earlybell.store.schema import site
 from earlybell.store.schema.core import metadata
 from earlybell.store.schema.people import course_titles, people
-from earlybell.store.scope import OPERATOR
-from earlybell.store.viewings import record_viewing
 from earlybell.workspace import Workspace
+from tests.intake.school import School
 from tests.outreach.receivers import Mailbox
+from tests.privacy.quiet import EMAIL, MARKS, NAME, OTHER_ID, ROSTER, fill, history, ingest
 from tests.privacy.traces import traces
 from tests.programs import eventually, setting_for
 from tests.web.term import COURSE, QUIET, term
 
-OTHER_ID, NAME, EMAIL = "moodle-55123", "Quentin Quietly", "quentin.q@example.org"
-MARKS = QUIET, OTHER_ID, NAME, EMAIL, "about their health"
-ROSTER = f"course,student,name,email\n{COURSE},{QUIET},{NAME},{EMAIL}\n"
-
-
-def ingest(workspace, name, text):
-    (path := workspace.settings.data.parent / name).write_text(text)
-    ingest_paths(workspace, [path], ReadOptions(workspace.days, time.time()))
-    workspace.process_journal()
-
-
-def history():
-    now = datetime.now(UTC).isoformat()
-    extra = [
-        {
-            "id": "a",
-            "type": "alias",
-            "time": "2020-01-01T00:00:00Z",
-            "name": QUIET,
-            "ids": [OTHER_ID],
-        },
-        {"id": "b", "type": "activity", "time": now, "course": "OTHER", "student": OTHER_ID},
-        {"id": "c", "type": "mark", "time": now, "course": COURSE, "student": QUIET, "score": 7},
-        {"id": "d", "type": "mark", "time": now, "course": COURSE, "student": "s01", "score": 7},
-    ]
-    return "".join(json.dumps(event) + "\n" for event in [*term(), *extra])
-
 
 @pytest.fixture
-def workspace(tmp_path):
-    """Every table that can hold a student holds the quiet one."""
-    with Workspace(Settings(data=tmp_path / "data", **Mailbox().settings)) as workspace:
-        ingest(workspace, "events.jsonl", history())
-        ingest(workspace, "roster.csv", ROSTER)
-        now, queue = time.time(), Queue("email", "test")
-        with workspace.database.writing() as connection:
-            (case,) = find_cases(connection, OPERATOR)
-            step = Step(Action.CONTACTED, "We spoke about their health.")
-            act_on_cases(connection, OPERATOR, [case.id], step, now, 0)
-            mention = None, COURSE, "s01", None, now, "t", "note", None, f"Lives with {QUIET}."
-            put(connection, site.steps, [mention])
-            grant(connection, "mentor", [], [QUIET])
-            record_viewing(connection, now, "mentor", "student page", None, [QUIET, "s01"])
-            queue.schedule_new(connection, now)
-            queue.note_sent(connection, "mentor@example.org", [case.id], now)
-            row = Rejection("file", "marks.csv, line 3", "no mark", f"{NAME},abc".encode())
-            keep_aside(connection, [row], now)
-        yield workspace
+def workspace(store_kind, place, earlybell):
+    earlybell.settings |= setting_for(place)
+    if store_kind == "sqlite":
+        with Workspace(Settings(data=place, **Mailbox().settings)) as workspace:
+            yield fill(workspace)
+        return
+    with closing(School(earlybell.folder, place)) as school:
+        school.workspace.process_journal = school.catch_up
+        yield fill(school.workspace, "tutors")
 
 
 def test_no_table_with_a_student_or_an_alert_is_overlooked():
@@ -106,15 +64,16 @@ def test_export_then_forget_then_nothing_brings_them_back(workspace, earlybell):
         each for each in own["facts"] if each["fact"] == "attribute"
     ).items()
 
-    folder, classmate = workspace.settings.data, export_person(workspace.database, "s02")
+    store, classmate = workspace.settings.store, export_person(workspace.database, "s02")
     earlybell("export-student", EMAIL)
-    assert "Nothing is held" in earlybell("forget", "mistyped", "--yes", status=1).stderr
-    assert "Add --yes" in earlybell("forget", QUIET, status=1).stderr
-    assert traces(folder, MARKS) == set(MARKS)
+    if not workspace.settings.database:  # There, the command needs a broker.
+        assert "Nothing is held" in earlybell("forget", "mistyped", "--yes", status=1).stderr
+        assert "Add --yes" in earlybell("forget", QUIET, status=1).stderr
+    assert traces(store, MARKS) == set(MARKS)
     with workspace.database.reading() as connection:
         person = find_person(connection, OTHER_ID)
     forget_person(workspace, person)
-    assert traces(folder, [*MARKS, held["cases"][0]["id"], "Far Isles"]) == set()
+    assert traces(store, [*MARKS, held["cases"][0]["id"], "Far Isles"]) == set()
     assert export_person(workspace.database, "s02")["courses"] == classmate["courses"]
     neighbour = export_person(workspace.database, "s01")
     assert neighbour["steps"][0]["note"] == "Lives with [erased]." and neighbour["rejected_input"]
@@ -125,7 +84,7 @@ def test_export_then_forget_then_nothing_brings_them_back(workspace, earlybell):
     publish(workspace.log, "lms", [click])
     workspace.process_journal()
     scrub(workspace)
-    assert traces(folder, MARKS) == set()
+    assert traces(store, MARKS) == set()
     assert "Nothing is held" in earlybell("export-student", QUIET, status=1).stderr
 
 
@@ -147,7 +106,7 @@ def test_retention_clears_only_what_is_past_its_period(workspace):
     assert apply_retention(workspace, 30, now + year) == [COURSE, "OTHER"]
     assert workspace.checkpoints.course_names() == ["LONG"]
     words = [*MARKS, "An old title", "Stays Enrolled"]
-    assert traces(workspace.settings.data, words) == {"Stays Enrolled"}
+    assert traces(workspace.settings.store, words) == {"Stays Enrolled"}
     with workspace.database.reading() as connection:
         assert not any(connection.execute(select(table)).all() for table in BY_ALERT)
 

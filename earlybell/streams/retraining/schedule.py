@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from earlybell import logs
 from earlybell.errors import EarlybellError
 from earlybell.settings import Settings
 from earlybell.store.database import Database
@@ -35,7 +36,8 @@ async def retrain_when_due(settings: Settings, registry: Registry, metrics: Metr
 
 async def supervise(settings: Settings, registry: Registry, training: str) -> None:
     """Run a training to its end, and say why if it could not say so itself."""
-    arguments = "-m", __name__, str(settings.data), training, str(settings.training_effort)
+    given = settings.data, training, settings.training_effort, settings.log_format
+    arguments = "-m", __name__, *map(str, given)
     # Anyone on the machine can read a command line, and the URL holds a password.
     url = {_DATABASE: settings.database.get_secret_value() if settings.database else ""}
     process = await asyncio.create_subprocess_exec(sys.executable, *arguments, env=os.environ | url)
@@ -66,6 +68,7 @@ if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    logs.configure(sys.argv[4])
     from earlybell.streams.retraining.challenge import challenge
 
     with suppress(EarlybellError):  # It is on record.

@@ -1,0 +1,1 @@
+"""Backups that are the same for both stores, and restores that keep later erasures."""

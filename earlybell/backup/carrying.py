@@ -1,0 +1,61 @@
+"""What a restore must not undo: alerts that were sent, and access that was ended."""
+
+from sqlalchemy import Connection, delete, select, update
+
+from earlybell.backup.saving import batches
+from earlybell.store.accounts import disable_account, is_tutor
+from earlybell.store.credentials import Kind
+from earlybell.store.database import put, read_meta, write_meta
+from earlybell.store.outbox import SENT_UNTIL, was_sent
+from earlybell.store.portable import among
+from earlybell.store.schema.core import cases, outbox, withheld
+from earlybell.store.schema.intake import sources
+from earlybell.store.schema.site import accounts, credentials, notices
+
+
+def carry_deliveries(present: Connection, restored: Connection, now: float) -> None:
+    """From the store that is about to be replaced, which knows just what it has sent."""
+    waiting = set(present.execute(select(outbox.c.destination, outbox.c.alert)).all())
+    raised = set(present.scalars(select(cases.c.id)))
+    for to, id_ in restored.execute(select(outbox.c.destination, outbox.c.alert)).all():
+        if id_ in raised and (to, id_) not in waiting:
+            restored.execute(
+                delete(outbox).where(outbox.c.destination == to, outbox.c.alert == id_)
+            )
+    backed_up = set(restored.scalars(select(cases.c.id)))
+    sent_since = raised - backed_up - {id_ for _, id_ in waiting}
+    put(restored, withheld, [(id_, now) for id_ in sent_since])
+    for table in withheld, notices:
+        for rows in batches(present, table):
+            put(restored, table, rows, replace=False)
+    assume_sent(restored, float(read_meta(present, SENT_UNTIL) or 0))
+
+
+def assume_sent(restored: Connection, until: float) -> int:
+    """No alert dated up to then is sent, now or on a replay. Returns how many were waiting."""
+    write_meta(restored, SENT_UNTIL, str(max(until, float(read_meta(restored, SENT_UNTIL) or 0))))
+    sent = delete(outbox).where(outbox.c.alert.in_(select(cases.c.id).where(was_sent(restored))))
+    return len(set(restored.scalars(sent.returning(outbox.c.alert))))
+
+
+def carry_revocations(present: Connection, restored: Connection) -> None:
+    for tutor in present.scalars(select(accounts.c.tutor).where(accounts.c.disabled)):
+        if is_tutor(restored, tutor):
+            disable_account(restored, tutor)
+    for tutor, password in present.execute(select(accounts.c.tutor, accounts.c.password)):
+        restored.execute(
+            update(accounts).where(accounts.c.tutor == tutor).values(password=password)
+        )
+    live = present.scalars(select(credentials.c.hash))
+    revoked = set(restored.scalars(select(credentials.c.hash))).difference(live)
+    restored.execute(delete(credentials).where(among(credentials.c.hash, revoked)))
+    backed_up = dict(restored.execute(select(sources.c.name, sources.c.created)).all())
+    for source in present.execute(select(sources)):
+        created = backed_up.get(source.name, 0)
+        if source.created > created or (source.created == created and source.revoked):
+            put(restored, sources, [tuple(source)])
+
+
+def end_sessions(restored: Connection) -> None:
+    """And one-time links, which may have been used since."""
+    restored.execute(delete(credentials).where(credentials.c.kind != Kind.TOKEN))
