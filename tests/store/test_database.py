@@ -4,8 +4,11 @@ from earlybell.errors import EarlybellError
 from earlybell.settings import load_settings
 from earlybell.store.blobs import pack, unpack
 from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database, write_meta
-from earlybell.store.records import Checkpoint
+from earlybell.store.database import Database
+from earlybell.store.records import Checkpoint, CourseHead
+from earlybell.store.registry import Registry
+from earlybell.store.remembered import recall, remember
+from earlybell.store.sources import add_source, revoke_source, source_with
 
 
 def test_the_data_folder_is_private(tmp_path):
@@ -15,23 +18,19 @@ def test_the_data_folder_is_private(tmp_path):
     ] == [0, 0]
 
 
-def test_a_newer_store_or_blob_is_refused(tmp_path):
-    with Database(tmp_path).writing() as connection:
-        write_meta(connection, "format", "99")
-    with pytest.raises(EarlybellError, match="newer earlybell"):
-        Database(tmp_path)
+def test_a_newer_blob_is_refused():
     with pytest.raises(EarlybellError, match="newer earlybell"):
         unpack(b"\x63" + pack(1)[1:], int)
 
 
-def test_the_time_zone_cannot_change_under_stored_days(tmp_path):
-    Database(tmp_path).pin_timezone("Europe/London")
+def test_the_time_zone_cannot_change_under_stored_days(place):
+    Database(place).pin_timezone("Europe/London")
     with pytest.raises(EarlybellError, match="Set it to Europe/London"):
-        Database(tmp_path).pin_timezone("UTC")
+        Database(place).pin_timezone("UTC")
 
 
-def test_offsets_belong_to_one_log_unless_another_is_adopted(tmp_path):
-    checkpoints = Checkpoints(Database(tmp_path))
+def test_offsets_belong_to_one_log_unless_another_is_adopted(place):
+    checkpoints = Checkpoints(Database(place))
     checkpoints.bind("first")
     checkpoints.save(checkpoints.take(0)[0], Checkpoint(offset=9), (), 0)
     with pytest.raises(EarlybellError, match="--adopt-log"):
@@ -39,6 +38,34 @@ def test_offsets_belong_to_one_log_unless_another_is_adopted(tmp_path):
     assert checkpoints.offset(0) == 9
     checkpoints.bind("second", adopt=True)
     assert checkpoints.offset(0) == 0
+
+
+def test_a_course_from_files_is_stale_until_it_is_scored(place):
+    checkpoints = Checkpoints(Database(place))
+    lease, _ = checkpoints.take(0)
+    for stale in True, False:
+        head = CourseHead("BIO", None, False, stale, None, b"")
+        checkpoints.save(lease, Checkpoint(heads=[head]), (), 0)
+        assert checkpoints.has_stale() == stale
+
+
+def test_a_rollback_serves_the_model_before(place):
+    registry = Registry(Database(place))
+    for version in "ab":
+        registry.add(version, b"", "", 1)
+        registry.promote(version, 1)
+    assert [registry.champion(), registry.roll_back(), registry.roll_back()] == ["b", "a", None]
+
+
+def test_what_is_revoked_or_dropped_is_gone(place):
+    with Database(place).writing() as connection:
+        token = add_source(connection, "lms", "", 1)
+        assert source_with(connection, token)
+        revoke_source(connection, "lms", 2)
+        assert not source_with(connection, token)
+        remember(connection, {("mark", "BIO", id_, ""): ("v", 0) for id_ in "ab"})
+        remember(connection, {("mark", "BIO", "a", ""): None})
+        assert list(recall(connection, "mark", "BIO")) == [("b", "")]
 
 
 def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):

@@ -68,8 +68,8 @@ def test_signing_out_ends_a_copy_of_the_cookie_too(served):
     assert not is_in(copy)
 
 
-def test_the_first_link_makes_one_administrator_once(tmp_path):
-    with Served(Database(tmp_path)).running() as served:
+def test_the_first_link_makes_one_administrator_once(place):
+    with Served(Database(place)).running() as served:
         key, spare, visitor = (
             served.key(Kind.SETUP, ""),
             served.key(Kind.SETUP, ""),
