@@ -52,9 +52,7 @@ def backtest(
     taught, tested = split_commas(train), split_commas(test)
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="earlybell-backtest-") as scratch:
-        settings = settings_from(data=data).model_copy(
-            update={"data": Path(scratch), "kafka": None}
-        )
+        settings = settings_from(data=data).embedded().model_copy(update={"data": Path(scratch)})
         with Workspace(settings) as workspace:
             with progress("Reading") as advance:
                 options = reading.options(settings, tuple(dict.fromkeys(taught + tested)))
