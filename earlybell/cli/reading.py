@@ -1,5 +1,6 @@
 """The options that give what a file lacks. Any command that reads files can take them."""
 
+import gc
 import inspect
 import time
 from collections.abc import Callable
@@ -151,6 +152,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_options(**given: Any) -> None:
+        gc.set_threshold(50_000, 20, 100)  # A table's rows all live on, and hold no cycles.
         command(reading=Reading(**{name: given.pop(name) for name in names}), **given)
 
     parameters = [

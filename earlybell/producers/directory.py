@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Literal
 
 from earlybell.events import Alias, AnyEvent, Enrolment, Submission, Withdrawal
@@ -23,6 +23,7 @@ _IDS_IN_AN_ALIAS = 100
 Namesakes = set[tuple[str, str]]  # (side, id)
 
 
+@lru_cache(65_536)
 def name_key(name: str) -> str:
     """The same for "Able, Anne" and "anne ABLE"."""
     return " ".join(sorted(re.findall(r"\w+", unicodedata.normalize("NFKC", name).casefold())))
@@ -89,7 +90,8 @@ class Directory:
     def join_namesakes(self, course: str, keys: Iterable[str]) -> None:
         """Those with one name in a course are one person, if no source knows two of that name."""
         roster_has_ids = cache(lambda: self._roster_has_ids(course))
-        for key in sorted(keys):
+        seen = self.namesakes(course)
+        for key in sorted(key for key in keys if len(seen.get(key, ())) > 1):
             sides = self._by_side(course, key)
             if len(sides) < 2 or any(len(ids) > 1 for ids in sides):
                 continue
@@ -97,7 +99,7 @@ class Directory:
             for other in others:
                 if other == kept or self.is_rostered(other):
                     continue
-                if self.is_rostered(kept) and (LOG, other) in self.namesakes(course)[key]:
+                if self.is_rostered(kept) and (LOG, other) in seen[key]:
                     if roster_has_ids():  # Then whoever it does not list is someone else.
                         continue
                     self.memory.put(Topic.LINK, "", other, kept, _BY_NAME)
@@ -125,7 +127,8 @@ class Directory:
         }
 
     def ambiguous(self, course: str) -> list[str]:
-        return sorted(key for key in self.namesakes(course) if self.unjoined(course, key))
+        shared = (key for key, seen in self.namesakes(course).items() if len(seen) > 1)
+        return sorted(key for key in shared if self.unjoined(course, key))
 
     def settle(self, chunk: Chunk) -> None:
         """Learn from a chunk, and give it the aliases and the waiting events that follow."""

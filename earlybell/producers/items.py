@@ -108,7 +108,7 @@ def read_own_event(written: Json, out: Translation) -> None:
     """Accepts what has one meaning: any letter case, numeric ids, numbers in quotes, nulls."""
     fields = {name.lower(): value for name, value in written.items() if value not in (None, "")}
     fields |= {name: str(fields[name]) for name in _NAMES if type(fields.get(name)) is int}
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", str(fields.get("due"))):
+    if "due" in fields and re.fullmatch(r"\d{4}-\d\d-\d\d", str(fields["due"])):
         fields["due"] = datetime.fromisoformat(f"{fields['due']}T23:59:59").replace(
             tzinfo=out.options.zone
         )

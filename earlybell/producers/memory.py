@@ -49,9 +49,9 @@ class Memory:
         self._shelves: dict[tuple[Topic, str], Shelf] = {}
 
     def shelf(self, topic: Topic, course: str = "") -> Shelf:
-        if (topic, course) not in self._shelves:
-            self._shelves[topic, course] = self.stored(topic, course)
-        return self._shelves[topic, course]
+        if (shelf := self._shelves.get((topic, course))) is None:
+            shelf = self._shelves[topic, course] = self.stored(topic, course)
+        return shelf
 
     def value(self, topic: Topic, course: str, student: str = "", item: str = "") -> str | None:
         held = self.shelf(topic, course).get((student, item))
@@ -62,11 +62,11 @@ class Memory:
     ) -> None:
         shelf, held = self.shelf(topic, course), (value, time)
         if shelf.get((student, item)) != held:
-            shelf[student, item] = self.changes[topic.value, course, student, item] = held
+            shelf[student, item] = self.changes[str(topic), course, student, item] = held
 
     def drop(self, topic: Topic, course: str, student: str, item: str) -> None:
         del self.shelf(topic, course)[student, item]
-        self.changes[topic.value, course, student, item] = None
+        self.changes[str(topic), course, student, item] = None
 
     def courses_with(self, topic: Topic) -> set[str]:
         return {course for (own, course), shelf in self._shelves.items() if own is topic and shelf}

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from earlybell.errors import EarlybellError
 from earlybell.producers.sheets import Sheet
@@ -21,8 +21,9 @@ class Numbers:
     ) -> None:
         """`cells` gives all the table's numbers. They are looked at only if one is in doubt."""
         self._sheet, self._cells, self._decimal = sheet, cells, decimal
+        self.read = lru_cache(16_384)(self._read)  # Marks repeat.
 
-    def read(self, text: str) -> float | None:
+    def _read(self, text: str) -> float | None:
         """None for a blank; a ValueError for what is not a number."""
         digits = _PADDING.sub("", unicodedata.normalize("NFKC", text)).replace("\u2212", "-")
         if not digits:

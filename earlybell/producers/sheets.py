@@ -7,7 +7,7 @@ import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, time
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import islice
 from pathlib import Path
 
@@ -34,7 +34,12 @@ Fit = Callable[[list[str]], int]  # How much a row looks like a header.
 
 def plain(heading: str) -> str:
     """`studentid` for "Student ID", "student_id" and the like."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", heading[:200]).casefold()))
+    return _plain(heading[:200])
+
+
+@lru_cache(4096)
+def _plain(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 class Sheet:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.utils import parseaddr
+from functools import lru_cache
 
 from earlybell.errors import EarlybellError
 from earlybell.events import Enrolment, Leave, Rejection, Staff, Withdrawal, encoder
@@ -30,6 +31,8 @@ _ROLES = {
 _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names.split()}
 _PRESENT = {"", "active", "enrolled", "current", "registered", "invited", "completed"}
 _GONE = {"withdrawn", "suspended", "inactive", "dropped", "left", "deleted", "unenrolled"}
+_YES_OR_NO, _NOT_ENROLLED = YES | NO, NO - {"", "0"}
+_parse_address = lru_cache(4096)(parseaddr)  # It is slow, and a tutor has many students.
 _IN, _OUT = "in", "out"
 _MOST_ROWS_A_PLACE = 4  # On average. A student may have a row for each role, term or section.
 
@@ -47,6 +50,7 @@ class Member:
     attributes: Attributes = field(default_factory=dict)
 
 
+@lru_cache(256)
 def role_of(text: str) -> str:
     """Of several roles, teaching counts first and studying last."""
     try:
@@ -142,10 +146,10 @@ class Rosters:
         if status not in _PRESENT and status not in _GONE:
             raise ValueError(f'the status "{row["status"][:40]}" is neither active nor withdrawn')
         # Each of these two columns holds a date, or yes or no.
-        joined = None if plain(enrolled) in YES | NO else table.moment(enrolled)
-        left = None if plain(withdrawn) in YES | NO else table.moment(withdrawn, at_end=True)
+        joined = None if plain(enrolled) in _YES_OR_NO else table.moment(enrolled)
+        left = None if plain(withdrawn) in _YES_OR_NO else table.moment(withdrawn, at_end=True)
         has_left = (
-            status in _GONE or plain(withdrawn) not in NO or plain(enrolled) in NO - {"", "0"}
+            status in _GONE or plain(withdrawn) not in NO or plain(enrolled) in _NOT_ENROLLED
         )
         attributes: Attributes = {name: _attribute(given[name]) for name in sorted(given)}
         member = Member(role_of(row["role"]), joined, has_left, left, attributes)
@@ -268,7 +272,7 @@ class Rosters:
         text = text[:LONGEST_ID]
         name, email = self._people.get(self._directory.student(text), (None, None))
         if "@" in text:
-            name, email = parseaddr(text)
+            name, email = _parse_address(text)
             email = email_in(email)
         key = (email or text).lower()
         known = self._contacts.tutors.get(key, (None, None))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from earlybell.errors import EarlybellError
 from earlybell.events import AnyEvent, why_untimely
@@ -20,6 +20,7 @@ FORGOTTEN = "of people who were forgotten"
 EMPTY = frozenset({"", "-", "\u2013", "?", "NULL", "\\N", "NA", "N/A", "n/a", "#N/A"})
 YES = frozenset({"true", "yes", "y", "1", "x", "t", "wahr", "ja", "oui", "vrai", "si", "sim"})
 NO = frozenset({"false", "no", "n", "0", "f", "falsch", "nein", "non", "faux", "nao", ""})
+_BETWEEN_SEVERAL = re.compile(r"[;,|\n]")
 _TIMES = (
     *("enrolled", "withdrawn", "leave_start", "leave_end", "start", "end", "due", "submitted"),
     "time",
@@ -36,8 +37,7 @@ class Row:
 
     def __getitem__(self, field: str | int) -> str:
         at = self._fields.get(field) if isinstance(field, str) else field
-        text = "" if at is None else whole(self.cells[at])
-        return "" if text in EMPTY else text
+        return "" if at is None or (text := whole(self.cells[at])) in EMPTY else text
 
 
 class Table:
@@ -46,6 +46,7 @@ class Table:
         self.options, self.directory = snapshots.options, snapshots.directory
         self.out = Translation(self.options)
         self._spellings: dict[str, str] = {}
+        self._noted: set[str] = set()
         self.rows = [Row(line, cells, fields) for line, cells in sheet.rows()]
         self.number_columns: Iterable[int] = [
             fields[name] for name in ("score", "weight", "out_of") if name in fields
@@ -72,8 +73,9 @@ class Table:
         self.out.chunk.events.append(event)
 
     def note(self, text: str) -> None:
-        if (note := f"{self.sheet.name}: {text}") not in self.out.chunk.notes:
-            self.out.chunk.notes.append(note)
+        if text not in self._noted:
+            self._noted.add(text)
+            self.out.chunk.notes.append(f"{self.sheet.name}: {text}")
 
     def course(self, row: Row) -> str:
         if "course" in self.fields:
@@ -102,7 +104,7 @@ class Table:
         return student
 
     def moment(self, text: str, at_end: bool = False) -> datetime | None:
-        return self._moments.moment(text, at_end) if text not in ("", "0") else None
+        return self._moment(text, at_end) if text not in ("", "0") else None
 
     def day(self, text: str) -> date | None:
         """A date is that date anywhere. An instant falls on a day of the institution's."""
@@ -112,13 +114,13 @@ class Table:
         return moment.date() if moment else None
 
     @cached_property
-    def _moments(self) -> Moments:
+    def _moment(self) -> Callable[[str, bool], datetime]:
         moments = Moments(self.sheet.name, self.options)
         for field in self.fields.keys() & _TIMES:
             for text in {row[field] for row in self.rows} - {""}:
                 with suppress(ValueError):  # Its row is rejected when it is read.
                     moments.stamp(text)
-        return moments
+        return lru_cache(16_384)(moments.moment)
 
 
 def flag(text: str) -> bool:
@@ -128,4 +130,4 @@ def flag(text: str) -> bool:
 
 
 def several(text: str) -> list[str]:
-    return [part.strip() for part in re.split(r"[;,|\n]", text) if part.strip()]
+    return list(filter(None, map(str.strip, _BETWEEN_SEVERAL.split(text))))
