@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from earlybell.events import (
 SOURCE = "benchmark"
 CHUNK = 100_000
 SUBMISSION_EVERY = 200
+AT_ONCE = 1_000  # Enrolments whose whole history comes together, so a course is saved just once.
 
 # Benchmarks run in a time zone where midnight was under six hours ago, with a grace of twelve.
 # So yesterday is over, and a worker leaves it open until the benchmark sends its close.
@@ -108,12 +109,15 @@ class Workload:
             Mark(**self.about(each, "mark", marked), assessment="Essay", score=scores[each])
             for each in scores
         ]
-        yield from map(self.usual_day, range(start, self.days[0]))
+        for first in range(0, self.enrolments, AT_ONCE):
+            days = (self.usual_day(day, first, AT_ONCE) for day in range(start, self.days[0]))
+            yield list(chain.from_iterable(days))
 
-    def usual_day(self, day: int) -> list[AnyEvent]:
+    def usual_day(self, day: int, first: int = 0, count: int | None = None) -> list[AnyEvent]:
         """One event for each student who came. The mean is OULAD's six clicks an enrolment."""
-        random = np.random.default_rng([YESTERDAY - day, 2])
-        (present,) = (random.random(self.enrolments) < self.keenness).nonzero()
+        keenness = self.keenness[first:][:count]
+        random = np.random.default_rng([YESTERDAY - day, first, 2])
+        present = first + (random.random(len(keenness)) < keenness).nonzero()[0]
         noon = DAYS.moment(DAYS.start(day) + DAY_SECONDS / 2)
         return [
             Activity(
