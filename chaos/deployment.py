@@ -1,68 +1,15 @@
 """One installation of earlybell, with its own topics and database, run as a supervisor would."""
 
-import os
-import re
-import signal
-import subprocess
-import sys
 import uuid
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
-from urllib.request import urlopen
 
 import psycopg
 from kafka import KafkaConsumer, TopicPartition
 
-from chaos.waiting import Failure, expect, wait_for
-from scripts.local_kafka import free_port
-
-ROOT = Path(__file__).parent.parent
-
-
-class Process:
-    """A command that listens on a port. It has a folder of its own: no two share a disk."""
-
-    def __init__(self, folder: Path, arguments: list[str], settings: dict[str, object]) -> None:
-        self.name, self._log = folder.name, folder.with_suffix(".log")
-        self.url = f"http://127.0.0.1:{(port := free_port())}"
-        folder.mkdir()
-        with self._log.open("w") as log:
-            self.child = subprocess.Popen(
-                **_how([*arguments, "--port", str(port)], folder, settings),
-                stdout=log,
-                stderr=log,
-                process_group=0,
-            )
-
-    def output(self) -> str:
-        return self._log.read_text(errors="replace")
-
-    def get(self, path: str) -> str:
-        """Empty if it does not answer."""
-        with suppress(OSError), urlopen(self.url + path, timeout=5) as response:
-            return str(response.read().decode())
-        return ""
-
-    def partitions(self) -> list[int]:
-        found = re.findall(r'lag_messages\{partition="(\d+)"', self.get("/metrics"))
-        return list(map(int, found))
-
-    def kill(self) -> None:
-        """With its children, as when a machine dies."""
-        with suppress(ProcessLookupError):
-            os.killpg(self.child.pid, signal.SIGKILL)
-        self.child.wait()
-
-    def ends(self, status: int, saying: str = "") -> None:
-        """Wait for it to exit with this status, and these words in its last line."""
-        wait_for(f"{self.name} to exit", lambda: self.child.poll() is not None)
-        last = (self.output().splitlines() or [""])[-1]
-        expect(
-            self.child.returncode == status and re.search(saying, last),
-            f"{self.name} should exit with {status}, saying {saying!r}. "
-            f"It exited with {self.child.returncode}, saying: {last}",
-        )
+from chaos.process import Process
+from chaos.waiting import Failure
 
 
 class Deployment(AbstractContextManager["Deployment"]):
@@ -91,8 +38,7 @@ class Deployment(AbstractContextManager["Deployment"]):
 
     def __exit__(self, *_: object) -> None:
         for process in self._started:
-            if process.child.returncode is None:
-                process.kill()
+            process.kill()
         self.consumer.close()
         self.hang_up()
 
@@ -105,10 +51,8 @@ class Deployment(AbstractContextManager["Deployment"]):
         )
 
     def command(self, *arguments: str) -> str:
-        how = _how(list(arguments), self.folder, self.settings)
-        done = subprocess.run(**how, capture_output=True, text=True)
-        expect(not done.returncode, f"`{' '.join(arguments)}` failed: {done.stderr}")
-        return str(done.stdout)
+        (process := self.start(*arguments)).ends(0)
+        return process.output()
 
     def start(self, *arguments: str, **settings: object) -> Process:
         folder = self.folder / f"{arguments[0]}-{len(self._started)}"
@@ -131,7 +75,7 @@ class Deployment(AbstractContextManager["Deployment"]):
 
     def check_running(self) -> None:
         for process in *self.workers, *self.gateways:
-            if (status := process.child.poll()) is not None:
+            if (status := process.status()) is not None:
                 raise Failure(f"{process.name} exited with {status}: {process.output()[-400:]}")
 
     def is_balanced(self) -> bool:
@@ -149,13 +93,3 @@ class Deployment(AbstractContextManager["Deployment"]):
     def hang_up(self) -> None:
         """Before an outage. The next statement connects again."""
         self._store.close()
-
-
-def _how(arguments: list[str], folder: Path, settings: dict[str, object]) -> dict[str, Any]:
-    outside = {name: value for name, value in os.environ.items() if "EARLYBELL_" not in name}
-    own = {f"EARLYBELL_{name.upper()}": str(value) for name, value in settings.items()}
-    return {
-        "args": [sys.executable, "-m", "earlybell", *arguments],
-        "cwd": folder,
-        "env": outside | own | {"PYTHONPATH": str(ROOT)},
-    }

@@ -2,18 +2,19 @@
 
 import math
 import random
+import signal
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import TypeVar
 
-from scripts.local_postgres import Postgres
-
 from chaos import checker, term
-from chaos.deployment import Deployment, Process
+from chaos.deployment import Deployment
 from chaos.load import DIRECT_SOURCE, GATEWAY_SOURCE, LIVE_COURSES, TERM_SOURCE, Load
+from chaos.process import Process
 from chaos.waiting import Failure, expect, wait_for
+from scripts.local_postgres import Postgres
 
 SETTLE_SECONDS = 45
 LATEST_STRIKE_SECONDS = 3
@@ -36,7 +37,8 @@ class Run(ExitStack):
         self.faults_left = 1
 
     def begin(self) -> None:
-        token = self.deployment.command("sources", "add", GATEWAY_SOURCE).strip()
+        said = self.deployment.command("sources", "add", GATEWAY_SOURCE).splitlines()
+        (token,) = (line for line in said if " " not in line)
         self.deployment.add_gateway()
         self.deployment.add_worker()
         self.load = self.enter_context(Load(self.deployment, token, self.seed))
@@ -62,7 +64,7 @@ class Run(ExitStack):
 
     def stop(self, *processes: Process) -> None:
         for process in processes:
-            self.deployment.release(process).child.terminate()
+            self.deployment.release(process).send(signal.SIGTERM)
         for process in processes:
             process.ends(0)
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 import psutil
 
 from chaos import term
-from chaos.deployment import Process
 from chaos.load import TERM_SOURCE
+from chaos.process import Process
 from chaos.run import Run
 from chaos.waiting import expect
 
@@ -28,7 +28,7 @@ def freeze_worker(run: Run) -> float:
     victim = run.chance.choice(run.have_workers(2))
     _halt(run, victim)
     seconds = run.recovery()
-    victim.child.send_signal(signal.SIGCONT)
+    victim.send(signal.SIGCONT)
     run.have_workers(2)
     run.recovery()
     return seconds
@@ -40,7 +40,7 @@ def join_and_leave(run: Run) -> float:
     run.advance()
     leaving = run.chance.choice(run.have_workers(2))
     time.sleep(run.chance.random())
-    run.deployment.release(leaving).child.terminate()
+    run.deployment.release(leaving).send(signal.SIGTERM)
     seconds = run.recovery()
     leaving.ends(0)
     return seconds
@@ -63,7 +63,7 @@ def kill_training(run: Run) -> float:
     worker = deployment.add_worker(retrain_hours=0.0005, training_effort=100)
 
     def trainers() -> list[psutil.Process]:
-        return list(psutil.Process(worker.child.pid).children())
+        return list(psutil.Process(worker.pid).children())
 
     def trainings() -> list[tuple[str | None, str | None]]:
         return deployment.sql("SELECT result, message FROM trainings ORDER BY started")
@@ -96,11 +96,11 @@ def _halt(run: Run, worker: Process) -> None:
     run.await_moment()
     deadline = time.monotonic() + CATCH_SECONDS * run.chance.randrange(2)
     while True:
-        worker.child.send_signal(signal.SIGSTOP)
+        worker.send(signal.SIGSTOP)
         if caught := set(run.deployment.sql(writing)):
             time.sleep(0.2)  # Another process's transaction would move on.
             caught &= set(run.deployment.sql(writing))
         if caught or time.monotonic() > deadline:
             return
-        worker.child.send_signal(signal.SIGCONT)
+        worker.send(signal.SIGCONT)
         time.sleep(0.005)

@@ -16,7 +16,7 @@ DELETED = "Kafka has deleted offsets.*--adopt-log"
 def lost_to_retention(run: Run) -> float:
     run.store_term()
     for worker in run.deployment.workers:
-        worker.child.send_signal(signal.SIGSTOP)
+        worker.send(signal.SIGSTOP)
     for _ in range(3):  # More than the fetch that each has waiting can bring.
         clicks = [run.load.fresh_clicks(name, [0]) for name in LIVE_COURSES]
         run.load.deliver(DIRECT_SOURCE, clicks)
@@ -24,7 +24,7 @@ def lost_to_retention(run: Run) -> float:
     with _admin(run) as admin:
         admin.delete_records(run.deployment.ends())
     for worker in run.deployment.workers:
-        worker.child.send_signal(signal.SIGCONT)
+        worker.send(signal.SIGCONT)
     return _stop_then_adopt(run, "(deleted offsets|no longer has).*--adopt-log", DELETED)
 
 

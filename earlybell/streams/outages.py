@@ -18,7 +18,7 @@ def _is_news(record: logging.LogRecord) -> bool:
     """Faust would add tracebacks to failures that we explain, and to its thread's ending first."""
     error = record.exc_info and record.exc_info[1]
     is_explained = isinstance(error, EarlybellError | KafkaError)
-    return not is_explained and "ConsumerThread: crashed" not in record.getMessage()
+    return not is_explained and str(error) != "Event loop is closed"
 
 
 for _name in "agents.actor", "consumer", "tables.recovery", "transport.consumer":

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
@@ -34,6 +35,7 @@ from earlybell.streams.retraining.schedule import retrain_when_due
 from earlybell.streams.worker import Worker
 
 TICK_SECONDS = 0.04
+POLL_SECONDS, IDLE_POLL_SECONDS = 0.02, 0.1  # Of the journal.
 WATCH_SECONDS = 5
 STOP_SECONDS = 10
 ALERTS_TOPIC = "kafka"  # Its name in the outbox.
@@ -109,8 +111,10 @@ class Service:
         # The libraries' objects live for ever, and events hold no cycles.
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
+        # The fetching thread waits this long for each read of its socket.
+        sys.setswitchinterval(min(sys.getswitchinterval(), 0.0005))
         try:
-            yield [*jobs, self._tick()]
+            yield [*jobs, self.worker.keep_ticking()]
         except Exception:
             self._drop_claims()
             raise
@@ -132,27 +136,18 @@ class Service:
         while not app.started or not app.agents.started:
             await asyncio.sleep(0.005)
         app.flow_control.resume()  # Faust resumes it after a rebalance, and here there is none.
-        trimmed = 0
+        trimmed, heard = 0, time.monotonic()
         while True:
             batch = journal.read(offset)
             if batch.messages:
-                offset = batch.messages[-1].offset + 1
+                offset, heard = batch.messages[-1].offset + 1, time.monotonic()
                 await channel.send(value=[batch])
-            await asyncio.sleep(0 if batch.messages else TICK_SECONDS / 2)
+            pause = POLL_SECONDS if time.monotonic() - heard < 1 else IDLE_POLL_SECONDS
+            await asyncio.sleep(0 if offset < batch.end else pause)
             if 0 not in self.worker.claims:
                 raise EarlybellError("Another process has taken over this data folder.")
             if trimmed < (saved := self.worker.claims[0].saved_offset):
                 journal.trim(trimmed := saved)
-
-    async def _tick(self) -> None:
-        while True:
-            started = time.monotonic()
-            try:
-                self.worker.tick()
-            except Exception:
-                self._drop_claims()  # At once, before the agent has another turn.
-                raise
-            await asyncio.sleep(max(TICK_SECONDS / 8, started + TICK_SECONDS - time.monotonic()))
 
     async def _keep_time(self) -> None:
         while True:

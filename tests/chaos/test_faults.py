@@ -27,7 +27,7 @@ def survivor(broker, tmp_path_factory):
             run.deployment.hang_up()
             outages.crash_database(broker, postgres)
             run.faults_left = 1
-            for fault in processes.kill_worker, messages.oversized, messages.resend:
+            for fault in processes.kill_worker, messages.poison, messages.resend:
                 fault(run)
             run.end_load()
             yield run
@@ -37,7 +37,7 @@ def kinds(run, found):
     return {problem.partition(":")[0] for problem in run.problems(found)}
 
 
-def test_nothing_is_lost_or_doubled_by_a_crash_a_kill_bad_messages_and_a_resend(survivor):
+def test_nothing_is_lost_or_doubled_by_a_crash_a_kill_poison_and_a_resend(survivor):
     found = survivor.results()
     assert survivor.problems(found) == []
     assert found.applied > 5000 and len(found.cases) > 10 and found.announced
