@@ -33,6 +33,7 @@ def poison(run: Run) -> float:
     awkward = [_click(student="a\0b"), _click(course="a\0b"), _click(course=rare(), student=rare())]
     run.await_moment()
     producer, topic = run.load.producer, run.deployment.events
+    due = _kept_aside(run) + len(unusable)
     for line in unusable:
         _send_among_clicks(run, line)
     send(producer, topic, "awkward", [Parcel("odd", line, 1, Counter()) for line in awkward])
@@ -49,7 +50,7 @@ def poison(run: Run) -> float:
             )
         ),
     )
-    _expect_kept_aside(run, unusable)
+    run.wait_for("the bad lines to be kept aside", lambda: _kept_aside(run) == due)
     return seconds
 
 
@@ -57,7 +58,8 @@ def oversized(run: Run) -> float:
     """What Kafka takes is read, however large. What it or the gateway refuses is not counted."""
     deployment, load = run.deployment, run.load
     run.await_moment()
-    _send_among_clicks(run, bomb := b"x" * 20 * MEGABYTE, max_request_size=30 * MEGABYTE)
+    due = _kept_aside(run) + 1
+    _send_among_clicks(run, b"x" * 20 * MEGABYTE, max_request_size=30 * MEGABYTE)
     with closing(
         connect(deployment.kafka, compression_type=None, max_request_size=4 * MEGABYTE)
     ) as plain:
@@ -77,7 +79,7 @@ def oversized(run: Run) -> float:
     except HTTPError as refusal:
         expect(refusal.status == 413, f"the gateway answered {refusal.status}, not 413")
     seconds = run.recovery()
-    _expect_kept_aside(run, [bomb])
+    run.wait_for("the long line to be kept aside", lambda: _kept_aside(run) == due)
     return seconds
 
 
@@ -123,11 +125,5 @@ def _send_among_clicks(run: Run, line: bytes, **options: object) -> None:
     run.load.acknowledged.append((DIRECT_SOURCE, good))
 
 
-def _expect_kept_aside(run: Run, lines: list[bytes]) -> None:
-    def all_are_kept() -> bool:
-        kept = {
-            text for (text,) in run.deployment.sql("SELECT substr(text, 1, 80) FROM rejections")
-        }
-        return kept >= {line[:80] for line in lines}
-
-    run.wait_for("the bad lines to be kept aside", all_are_kept)
+def _kept_aside(run: Run) -> int:
+    return len(run.deployment.sql("SELECT id FROM rejections WHERE source = %s", DIRECT_SOURCE))
