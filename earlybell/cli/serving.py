@@ -67,12 +67,12 @@ class Server:
 
     def watch_broker(self, workspace: Workspace) -> None:
         if self._settings.kafka:
-            from earlybell.log.ends import Ends
+            from earlybell.log.leaders import Leaders
             from earlybell.log.topics import Topics
 
             assert isinstance(workspace.log, Topics)
-            ends, health = Ends(self._settings, workspace.log), self._health
-            health.dependencies.append(Dependency(BROKER, lambda: health.note_ends(ends.read())))
+            leaders = Leaders(self._settings, workspace.log)
+            self._health.dependencies.append(Dependency(BROKER, leaders.check))
 
     def add_gateway(self, workspace: Workspace) -> None:
         from earlybell.web.gateway import mount_gateway

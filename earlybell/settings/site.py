@@ -38,7 +38,7 @@ class SiteSettings(BaseModel):
     retention_days: int | None = Field(None, ge=30)
 
     log_format: Literal["text", "json"] = "text"
-    stuck_seconds: float = Field(60, ge=1)
+    stuck_seconds: float = Field(60, ge=5)
 
     @model_validator(mode="after")
     def _site_is_whole(self) -> Self:

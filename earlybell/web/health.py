@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 CHECK_SECONDS = 3
 ANSWER_SECONDS = 5
 RESTART_AFTER = 5  # Times `stuck_seconds`.
-MARKERS = 16  # Transactions leave offsets at the end of a partition that hold no message.
 STORE, BROKER, AGENTS = "store", "broker", "agents"
 
 logger = logging.getLogger(__name__)
@@ -79,17 +78,6 @@ class Health(Collector):
         self._joining_since: float | None = clock()
         self.dependencies: list[Dependency] = []
         self.worker: Worker | None = None
-        self._offsets: dict[int, int] = {}
-        self._waiting_since: float | None = None
-
-    def note_ends(self, ends: Mapping[int, int]) -> None:
-        """A worker whose fetches have stopped believes that it has read everything."""
-        claims = dict(self.worker.claims) if self.worker else {}
-        offsets = {number: claim.partition.offset for number, claim in claims.items()}
-        is_behind = any(ends.get(number, 0) - at > MARKERS for number, at in offsets.items())
-        is_still, self._offsets = offsets == self._offsets, offsets
-        since = self._waiting_since or self._clock()
-        self._waiting_since = since if is_behind and is_still else None
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -143,7 +131,6 @@ class Health(Collector):
         self._joining_since = None
         if (silent := now - worker.ticked_at) > self._stuck_seconds:
             return f"The agents have not run for {silent:.0f} s.", silent
-        stalled = max(worker.stalled_seconds(), now - (self._waiting_since or now))
-        if stalled > self._stuck_seconds:
+        if (stalled := worker.stalled_seconds()) > self._stuck_seconds:
             return f"Messages have waited for {stalled:.0f} s with no progress.", stalled
         return None

@@ -56,18 +56,12 @@ def test_agents_that_hang_are_unready_and_at_last_restarted(probed):
 
 
 def test_a_worker_that_has_stopped_fetching_is_noticed_until_it_reads_again(probed):
-    def after_a_minute(markers=0):
-        for _ in range(2):
-            probed.health.note_ends({0: len(probed.log.messages[0]) + markers})
-        return probed.after(61)
-
-    assert after_a_minute(markers=2) == (True, True)
-    for _ in range(20):
-        probed.publish([probed.event("activity", "s1")])
-    assert after_a_minute() == (True, False)
+    probed.publish([probed.event("activity", "s1")])
+    probed.worker.note_lag({0: 1})
+    assert [probed.after(seconds) for seconds in (59, 2)] == [(True, True), (True, False)]
     assert "no progress" in probed.health.readiness().problems[AGENTS]
     probed.process()
-    assert after_a_minute() == (True, True)
+    assert probed.after(61) == (True, True)
 
 
 def test_an_outage_restarts_nothing_even_as_it_ends(probed):

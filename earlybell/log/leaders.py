@@ -1,4 +1,4 @@
-"""Asks Kafka where each partition ends, by a connection that owes nothing to the consumer's."""
+"""Asks Kafka whether each partition of the events topic can be used."""
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
@@ -9,7 +9,7 @@ from earlybell.settings import Settings
 _TIMEOUT_MS = 5_000
 
 
-class Ends:
+class Leaders:
     def __init__(self, settings: Settings, topics: Topics) -> None:
         self._options = client_options(settings)
         self._wanted = {
@@ -18,10 +18,9 @@ class Ends:
         }
         self._admin: KafkaAdminClient | None = None
 
-    def read(self) -> dict[int, int]:
+    def check(self) -> None:
         """Raises unless the leader of each partition answers."""
         self._admin = self._admin or KafkaAdminClient(
             **self._options, request_timeout_ms=_TIMEOUT_MS, reconnect_backoff_max_ms=_TIMEOUT_MS
         )
-        found = self._admin.list_partition_offsets(self._wanted)
-        return {tp.partition: end.offset for tp, end in found.items()}
+        self._admin.list_partition_offsets(self._wanted)
