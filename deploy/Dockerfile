@@ -1,6 +1,7 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t earlybell:0.1.0 .
+# docs/deployment.md says how to build this.
 FROM python:3.11-slim-bookworm AS build
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+ARG TORCH_INDEX
+RUN : "${TORCH_INDEX:?must name a package index that has the CPU build of torch}"
 ENV PATH=/opt/earlybell/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /src
 COPY constraints.txt ./

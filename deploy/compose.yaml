@@ -31,7 +31,11 @@ x-earlybell: &earlybell
 services:
   site:
     <<: *earlybell
-    build: { context: .., dockerfile: deploy/Dockerfile }
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      args:
+        TORCH_INDEX: ${TORCH_INDEX:?set it in deploy/.env}
     pull_policy: build
     command: [site]
     ports: ["127.0.0.1:8000:8000"]

@@ -68,6 +68,7 @@ class Cluster(ExitStack):
             folder,
             POSTGRES_PASSWORD=self.postgres.password,
             GRAFANA_PASSWORD="unused",
+            TORCH_INDEX="unused",
             TIMEZONE="Europe/London",
             SITE_URL=SITE_URL,
         )

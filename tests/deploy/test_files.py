@@ -21,7 +21,12 @@ from tests.deploy.files import (
 )
 from tests.programs import ROOT
 
-REQUIRED = {"POSTGRES_PASSWORD": "one", "GRAFANA_PASSWORD": "another", "TIMEZONE": "UTC"}
+REQUIRED = {
+    "POSTGRES_PASSWORD": "one",
+    "GRAFANA_PASSWORD": "another",
+    "TIMEZONE": "UTC",
+    "TORCH_INDEX": "unused",
+}
 ROLES = "worker", "gateway", "site"
 
 
