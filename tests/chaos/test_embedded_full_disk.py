@@ -33,7 +33,7 @@ def test_a_full_disk_refuses_events_and_loses_none(earlybell):
         assert post() == 200
         ballast = fill(disk)
         eventually(lambda: post() == 503)
-        eventually(lambda: "disk is full. Trying again" in server.output.read_text(), 20)
+        eventually(lambda: "disk is full. Trying again" in server.output.read_text())
         ballast.unlink()
         eventually(lambda: post() == 200)
         eventually(
