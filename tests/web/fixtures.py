@@ -25,8 +25,8 @@ def pristine(tmp_path_factory, request):
     """Gives the place of a store that holds the school, made once for each kind."""
 
     @cache
-    def of_kind(embedded):
-        if embedded:
+    def of_kind(kind):
+        if kind == "sqlite":
             return _filled(tmp_path_factory.mktemp("school"))
         return _filled(SecretStr(request.getfixturevalue("postgres").new_database()))
 
@@ -37,10 +37,10 @@ def pristine(tmp_path_factory, request):
 def database(pristine, store_kind, earlybell, request):
     """A copy of the school's store, with no agents. The `earlybell` command uses it too."""
     if store_kind == "sqlite":
-        place = shutil.copytree(pristine(True), earlybell.data)
+        place = shutil.copytree(pristine(store_kind), earlybell.data)
     else:
         server = request.getfixturevalue("postgres")
-        url = server.new_database(like=pristine(False).get_secret_value())
+        url = server.new_database(like=pristine(store_kind).get_secret_value())
         request.addfinalizer(lambda: server.drop_database(url))
         place = SecretStr(url)
     earlybell.settings |= setting_for(place)

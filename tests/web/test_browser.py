@@ -25,10 +25,17 @@ TUTOR, STUDENT, NAME = "tutor@example.org", "wobbly-90210", "Wendy <script>Wobbl
 expect.set_options(timeout=60_000)
 
 
+@pytest.fixture
+def store_kind():
+    """The other tests of the pages run on both stores."""
+    return "sqlite"
+
+
 @pytest.fixture(scope="module")
 def browser(pristine):
     """The school is made first: its agents cannot run inside Playwright's event loop."""
     require_programs("chromium")
+    pristine("sqlite")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_FLAGS)
 
