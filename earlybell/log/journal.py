@@ -4,12 +4,13 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import zstandard
 
-from earlybell.errors import EarlybellError
+from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.log.messages import EVERYWHERE_HEADER, Batch, Message, source_headers
 
 FORMAT = 1
@@ -58,7 +59,7 @@ class Journal:
             bodies[-1] += lines
         received = int(time.time() * 1000)
         rows = [(received, source, zstandard.compress(body, 1)) for body in bodies]
-        with self._lock, self._db:
+        with self._writing():
             self._db.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?)", rows)
 
     def end(self) -> int:
@@ -85,7 +86,7 @@ class Journal:
 
     def trim(self, offset: int) -> None:
         """Drop the messages that a checkpoint has made needless."""
-        with self._lock, self._db:
+        with self._writing():
             self._db.execute("DELETE FROM messages WHERE position < ?", (offset,))
 
     def scrub(self) -> bool:
@@ -95,3 +96,11 @@ class Journal:
 
     def close(self) -> None:
         self._db.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self._lock, self._db:
+                yield
+        except sqlite3.OperationalError as error:  # The disk is full, or the file is locked.
+            raise StoreUnavailable(f"The journal could not be written: {error}.") from None
