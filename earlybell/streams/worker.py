@@ -169,6 +169,7 @@ class Worker:
 
     async def keep_ticking(self) -> None:
         """Ticks when a batch has come or work is left, so an idle worker all but sleeps."""
+        self._stirred = asyncio.Event()  # One that has been awaited serves no other event loop.
         while True:
             started = time.monotonic()
             self._stirred.clear()
