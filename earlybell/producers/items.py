@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -24,6 +24,7 @@ from earlybell.producers.reading import Skip
 from earlybell.producers.translation import Translation, part
 
 MAX_DEPTH = 100
+OWN_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(AnyEvent)}
 _NO_ID = "-"
 _NAMES = ("id", "course", "student", "assessment", "resource")
 _ENVELOPES = ("statements", "data")
@@ -116,8 +117,10 @@ def read_own_event(written: Json, out: Translation) -> None:
         fields["type"] = fields["type"].lower()
     if out.options.only_course and fields.get("type") not in ("void", "alias", "forget"):
         fields.setdefault("course", out.options.only_course)
+    # msgspec works out a union afresh for each call, which costs more than all the rest.
+    kind = OWN_TYPES.get(str(fields.get("type")), AnyEvent)
     try:
-        event: AnyEvent = msgspec.convert({"id": _NO_ID} | fields, AnyEvent, strict=False)
+        event: AnyEvent = msgspec.convert({"id": _NO_ID} | fields, kind, strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(why_unreadable(error)) from None
     if "id" not in fields:

@@ -1,15 +1,11 @@
 """earlybell's own events, saved as a table with a column for each field."""
 
 from collections.abc import Iterator
-from typing import get_args
 
-from earlybell.events import AnyEvent
-from earlybell.producers.items import read_own_event
+from earlybell.producers.items import OWN_TYPES, read_own_event
 from earlybell.producers.reading import Chunk, ReadOptions
 from earlybell.producers.sheets import Sheet
 from earlybell.producers.translation import Translation
-
-_TYPES = {kind.__struct_config__.tag for kind in get_args(AnyEvent)}
 
 
 def is_own_events(sheet: Sheet) -> bool:
@@ -18,7 +14,7 @@ def is_own_events(sheet: Sheet) -> bool:
         return False
     at = sheet.names.index("type")
     types = {cells[at].strip().lower() for cells in sheet.sample if len(cells) > at} - {""}
-    return bool(types) and types <= _TYPES
+    return bool(types) and types <= OWN_TYPES.keys()
 
 
 def read_event_table(sheet: Sheet, options: ReadOptions) -> Iterator[Chunk]:
