@@ -94,9 +94,12 @@ def store(folder: Path, enrolments: int, options: argparse.Namespace) -> Iterato
             ("alerts", "course-", "alerts"),
             ("scores", student, "scores"),
             ("export-student", course, "export-student", student),
+            ("backup", "", "backup", folder / "backup"),
             ("forget", "Forgotten", "forget", student, "--yes"),
         ):
             yield name, run(workspace.settings, *arguments, says=says)
+        elsewhere = workspace.settings.model_copy(update={"data": folder / "restored"})
+        yield "restore", run(elsewhere, "restore", folder / "backup", "--latest")
 
 
 def recovery(folder: Path, enrolments: int, options: argparse.Namespace) -> Iterator:

@@ -38,7 +38,7 @@ from earlybell.settings import Settings
 
 PEERS_FOLDER = ROOT / "benchmarks" / "contenders"
 PEERS = {"quix": "quix_streams.py", "faust": "stock_faust.py", "bare": "bare.py"}
-PREFIXES = {"quix": 1_000_000, "faust": 60_000}  # The events that a slow peer runs.
+PREFIXES = {"quix": 600_000, "faust": 60_000}  # The events that a slow peer runs.
 HEADLINE = ("earlybell", "earlybell_packed", *PEERS)
 REQUEST_EVENTS = 4_000
 LONGEST_PAUSE_SECONDS = 4  # Or it would lose its place in its group.
@@ -213,7 +213,8 @@ def main() -> None:
             for name, own in runs.items():
                 contend = run_peer if name in PEERS else run_earlybell
                 own.append(contend(name, backlog, address))
-                print(f"{name}: {own[-1].events_a_second:,.0f} a second", file=sys.stderr)
+                rate, by_cpu, *_ = own[-1]
+                print(f"{name}: {rate:,.0f} a second, {by_cpu:,.0f} a CPU second", file=sys.stderr)
     medians = {
         name: Run(*(round(statistics.median(values)) for values in zip(*own, strict=True)))
         for name, own in runs.items()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -15,7 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from earlybell.settings import PREFIX, Settings
 from earlybell.workspace import Workspace
-from scripts.local_kafka import Broker, free_port
+from scripts.local_kafka import Broker
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "benchmarks"
@@ -45,9 +46,16 @@ class Process(subprocess.Popen):
 
 class Worker(Process):
     def __init__(self, settings: Settings) -> None:
-        self.port = free_port()
+        self._held = socket.socket()  # Or a client could take the port before the worker listens.
+        self._held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._held.bind(("127.0.0.1", 0))
+        self.port = self._held.getsockname()[1]
         command = [*EARLYBELL, "worker", "--port", str(self.port)]
         super().__init__(command, cwd=ROOT, env=environment(settings), stdout=sys.stderr)
+
+    def __exit__(self, *details: object) -> None:
+        super().__exit__(*details)
+        self._held.close()
 
     def samples(self, name: str) -> list:
         """None at all until it listens."""
