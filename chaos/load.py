@@ -22,7 +22,7 @@ from earlybell.events import Activity, AnyEvent
 GATEWAY_SOURCE, DIRECT_SOURCE = "platform", "direct"
 TERM_SOURCE = "file"  # So that only its own close records move the term's clock.
 SOURCES = [GATEWAY_SOURCE, DIRECT_SOURCE, TERM_SOURCE]
-LIVE_COURSES = [f"live-{number}" for number in range(8)]
+LIVE_COURSES = [f"live-{number}" for number in range(9)]  # Some in each partition.
 STEP_SECONDS, CLICK_SECONDS = 0.6, 0.25
 
 

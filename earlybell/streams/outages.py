@@ -9,6 +9,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.log.topics import KafkaUnavailable
 
+OUTAGES = StoreUnavailable, KafkaUnavailable
 LONGEST_WAIT_SECONDS = 5
 
 logger = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 async def outlasting_outages(job: Callable[[], Awaitable[None]]) -> None:
     """It never gives up: a new process could do no better, and would be slower to start."""
     async for attempt in AsyncRetrying(
-        retry=retry_if_exception_type((StoreUnavailable, KafkaUnavailable)),
+        retry=retry_if_exception_type(OUTAGES),
         wait=wait_exponential_jitter(0.5, LONGEST_WAIT_SECONDS),
         before_sleep=_report,
     ):

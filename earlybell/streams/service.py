@@ -29,7 +29,7 @@ from earlybell.streams.agents import embedded_app, kafka_app
 from earlybell.streams.alerts.caseload import Policy
 from earlybell.streams.closing import Rules
 from earlybell.streams.fetches import Consumer
-from earlybell.streams.outages import outlasting_outages
+from earlybell.streams.outages import OUTAGES, outlasting_outages
 from earlybell.streams.retraining.champion import load_champion, load_serving
 from earlybell.streams.retraining.schedule import retrain_when_due
 from earlybell.streams.worker import Worker
@@ -113,9 +113,11 @@ class Service:
         gc.set_threshold(50_000, 20, 100)
         # The fetching thread waits this long for each read of its socket.
         sys.setswitchinterval(min(sys.getswitchinterval(), 0.0005))
+        failure = None
         try:
             yield [*jobs, self.worker.keep_ticking()]
-        except Exception:
+        except Exception as error:
+            failure = error
             self._drop_claims()
             raise
         finally:
@@ -124,7 +126,9 @@ class Service:
                 await asyncio.wait_for(app.stop(), STOP_SECONDS)
             except TimeoutError:
                 # Were others started beside them, these might hold partitions and read none.
-                raise EarlybellError("The agents failed, and would not stop.") from None
+                if isinstance(failure, OUTAGES):
+                    message = f"{failure} The agents would not stop, so start the worker again."
+                    raise EarlybellError(message) from None
 
     def _drop_claims(self) -> None:
         """What a failure has left in memory must never be saved."""
