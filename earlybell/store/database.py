@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,6 +17,9 @@ from earlybell.store import schema
 from earlybell.store.portable import is_embedded
 from earlybell.store.schema.core import alembic_version, meta, metadata
 from earlybell.store.sqlite import Sqlite
+
+# SQLite's driver gives up the interpreter at each statement, and may wait to get it back.
+_ROWS_A_STATEMENT = 64, 8, 1
 
 
 class NoStoreError(EarlybellError):
@@ -195,7 +199,12 @@ def put(
 ) -> None:
     """Write rows whose values are in column order. The driver takes them as they are, for speed."""
     if rows and is_embedded(connection):
-        connection.exec_driver_sql(_upsert(table, replace), list(rows))
+        done = 0
+        for size in _ROWS_A_STATEMENT:
+            starts = range(done, len(rows) - size + 1, size)
+            if values := [tuple(chain.from_iterable(rows[at : at + size])) for at in starts]:
+                connection.exec_driver_sql(_upsert(table, replace, size), values)
+                done += size * len(values)
     elif rows:
         from earlybell.store.postgres_values import put_columns
 
@@ -203,7 +212,7 @@ def put(
 
 
 @cache
-def _upsert(table: Table, replace: bool) -> str:
+def _upsert(table: Table, replace: bool, rows: int) -> str:
     insert = sqlite.insert(table)
     if replace:
         changed = {
@@ -214,4 +223,5 @@ def _upsert(table: Table, replace: bool) -> str:
         insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
     else:
         insert = insert.on_conflict_do_nothing()
-    return str(insert.compile(dialect=sqlite.dialect()))
+    row = f"({', '.join('?' * len(table.c))})"
+    return str(insert.compile(dialect=sqlite.dialect())).replace(row, ", ".join([row] * rows))

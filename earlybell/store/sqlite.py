@@ -22,7 +22,10 @@ class Sqlite:
                 (folder / FILE_NAME).touch(mode=0o600)
         url = URL.create("sqlite", database=str(folder / FILE_NAME))
         # Parameters stay out of error messages: they are students' ids.
-        self.engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
+        # The last connection used comes first: another's write empties a connection's cache.
+        self.engine = create_engine(
+            url, connect_args={"timeout": 60}, hide_parameters=True, pool_use_lifo=True
+        )
         event.listen(self.engine, "connect", self._configure)
 
     def exists(self) -> bool:
@@ -69,5 +72,5 @@ class Sqlite:
                 connection.execute("PRAGMA journal_mode = WAL")
         connection.executescript(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
-            "PRAGMA journal_size_limit = 32000000"
+            "PRAGMA journal_size_limit = 32000000; PRAGMA cache_size = -24000"
         )

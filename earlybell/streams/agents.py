@@ -76,7 +76,7 @@ def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
         broker_session_timeout=SESSION_SECONDS,
         broker_heartbeat_interval=1,
         consumer_auto_offset_reset="none",  # Any other value hides events lost to retention.
-        consumer_max_fetch_size=1024 * 1024,
+        consumer_max_fetch_size=512 * 1024,
         stream_buffer_maxsize=1,  # It counts whole fetches.
         stream_wait_empty=False,
         stream_recovery_delay=0,

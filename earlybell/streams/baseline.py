@@ -15,7 +15,7 @@ from earlybell.streams.scoring import Scores
 
 # The columns of a baseline's table.
 SUMMARY = slice(len(Column))
-LIFT, ENROLLED, REACHABLE, ROSTERED = range(len(Column), len(Column) + 4)
+LIFT, ENROLLED, REACHABLE, ROSTERED, TABLE_WIDTH = range(len(Column), len(Column) + 5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,7 @@ class Baseline:
     usual_lift: float  # For those who come later.
     is_behind: bool  # The history holds newer facts, or newcomers.
     table: np.ndarray  # One matrix, so that a live event's rows are fetched in one step.
+    activity: list[int]  # Each row's clicks in the run, through the day.
     roster: Roster
     members: set[int]
     next_deadline: float
@@ -57,6 +58,7 @@ def baselines_of(
             usual[at],
             is_behind=has_newcomers or history.facts.newest() > end,
             table=table[each.piece].copy(),
+            activity=_activity(each),
             roster=each.roster,
             members=members,
             next_deadline=deadlines[at],
@@ -75,6 +77,7 @@ def caught_up(baselines: list[Baseline], classes: list[Cohort]) -> Iterator[Base
             before,
             is_behind=False,
             table=table[each.piece].copy(),
+            activity=_activity(each),
             roster=each.roster,
             members=_members(each),
             next_deadline=deadline,
@@ -89,3 +92,9 @@ def _table(cohorts: Cohorts, lifts: np.ndarray) -> np.ndarray:
 
 def _members(cohort: Cohort) -> set[int]:
     return set(cohort.roster.member.nonzero()[0].tolist())
+
+
+def _activity(cohort: Cohort) -> list[int]:
+    clicks = cohort.history.clicks
+    _, slots = clicks.between(cohort.calendar.run.first, cohort.day)
+    return list(clicks.daily[: len(cohort.summary)].take(slots, 1).sum(1).tolist())

@@ -4,12 +4,14 @@ Under a live load this runs for nearly every event, so it leaves all arithmetic 
 do it once for all courses.
 """
 
+from collections import defaultdict
 from collections.abc import Generator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from earlybell.events import CHANNELS
+from earlybell.models.blend import Blend
 from earlybell.store.records import Checkpoint
 from earlybell.streams.baseline import Baseline, baselines_of, caught_up
 from earlybell.streams.closing import Rules
@@ -24,16 +26,64 @@ REBUILD_SHARE = 0.1  # Late clicks by more of the class than this may change whi
 T = TypeVar("T")
 
 
-class Changes(NamedTuple):
+class Changed(NamedTuple):
+    """One course's part of the changes."""
+
     course: Course
     baseline: Baseline
-    rows: np.ndarray
-    fresh: list[tuple[int, np.ndarray]]  # For each day since the baseline's: rows x channels.
-    activity: np.ndarray
-    unlisted: set[int]  # Changed rows that are not students of this run.
+    rows: slice  # Of the changes.
+    unlisted: set[int]  # Its changed rows that are not students of this run.
+    is_whole: bool  # Anything about the course may have changed.
     urgent: set[int]  # Rows with a new mark or a newly missed deadline,
     cohort: Cohort | None  # and, if there are any, the class from which to explain them.
     out: Checkpoint
+
+
+class Changes:
+    """The changed rows of courses that share a model. A course has too few for array steps."""
+
+    def __init__(self) -> None:
+        self.courses: list[Changed] = []
+        self.rows: list[int] = []
+        self.baselines: list[np.ndarray] = []  # Each row of its baseline's table.
+        self.activity: list[int] = []
+        self._fresh: list[tuple[int, int, np.ndarray]] = []  # (place, day, clicks by channel)
+
+    def take(self, course: Course, cohort: Cohort | None, out: Checkpoint) -> None:
+        history, baseline, start = course.history, _founded(course), len(self.rows)
+        clicks, clicked = history.counting.clicks(), history.counting.clicked
+        is_whole, course.all_changed = course.all_changed, False
+        changed = history.told.union(*clicked.values(), range(len(history.students) * is_whole))
+        later = range(baseline.calendar.day + 1, min(clicks.newest, baseline.calendar.run.last) + 1)
+        days = (
+            later if len(later) < len(clicks.slots) else [*filter(later.__contains__, clicks.slots)]
+        )
+        for row in changed & baseline.members:
+            activity = baseline.activity[row]
+            for day in days:
+                slot = clicks.slots.get(day)
+                if slot is not None and (total := clicks.daily.item(row, slot)):
+                    self._fresh.append((len(self.rows), day, clicks.by_channel[row, slot]))
+                    activity += total
+            self.rows.append(row)
+            self.baselines.append(baseline.table[row])
+            self.activity.append(activity)
+        own, unlisted = slice(start, len(self.rows)), changed - baseline.members
+        self.courses.append(
+            Changed(course, baseline, own, unlisted, is_whole, history.marked, cohort, out)
+        )
+        clicked.clear()
+        history.told, history.marked = set(), set()
+
+    def fresh_clicks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every row's clicks by channel since its baseline, and the last day with any."""
+        clicks = np.zeros((len(self.rows), len(CHANNELS)), np.float32)
+        last_day = np.zeros(len(self.rows), np.intp)
+        if self._fresh:
+            places, days, counts = map(np.array, zip(*self._fresh, strict=True))
+            np.add.at(clicks, places, counts.astype(np.float32))
+            np.maximum.at(last_day, places, days)
+        return clicks, last_day
 
 
 def effort(course: Course) -> float:
@@ -41,36 +91,25 @@ def effort(course: Course) -> float:
     rows = len(course.history.students)
     if course.baseline is None:
         return 5 + rows
-    return 2 + rows / 4 if course.all_changed or course.history.told else 0.5
+    return 2 + rows / 4 if course.all_changed or course.history.told else 0.3
 
 
-def take_changes(due: list[tuple[Course, Checkpoint]], rules: Rules, now: float) -> list[Changes]:
-    unfounded = [course for course, _ in due if _lacks_baseline(course, rules, now)]
+def take_changes(
+    due: list[tuple[Course, Checkpoint]], rules: Rules, now: float
+) -> dict[Blend, Changes]:
+    """By model: after a swap, a course keeps its own until its turn comes to be scored afresh."""
+    unusual = [course for course, _ in due if not _has_only_clicks(course, rules, now)]
+    unfounded = [course for course in unusual if _lacks_baseline(course, rules, now)]
     for together in stackable(unfounded, lambda course: course.history):
         _rebuild(together, rules, now)
-    behind = [course for course, _ in due if _is_behind(course, rules, now)]
-    cohorts = {}
+    behind = [course for course in unusual if not _has_only_clicks(course, rules, now)]
+    cohorts: dict[Course, Cohort] = {}
     for together in stackable(behind, lambda course: course.history):
         cohorts.update(_catch_up(together, rules, now))
-    return [_take(course, cohorts.get(course), out) for course, out in due]
-
-
-def fresh_clicks(changes: list[Changes], starts: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Every row's clicks by channel since its baseline, and the last day with any."""
-    clicks, last_day = np.zeros((starts[-1], len(CHANNELS)), np.float32), np.zeros(starts[-1])
-    pieces = [
-        (start, *piece)
-        for each, start in zip(changes, starts, strict=False)
-        for piece in each.fresh
-    ]
-    if pieces:
-        firsts, days, counts = zip(*pieces, strict=True)
-        sizes = np.array([len(each) for each in counts])
-        joined = np.concatenate(counts, dtype=np.float32)
-        places = np.arange(len(joined)) + np.repeat(firsts - (sizes.cumsum() - sizes), sizes)
-        np.add.at(clicks, places, joined)
-        np.maximum.at(last_day, places, np.repeat(days, sizes) * joined.any(1) * 1.0)
-    return clicks, last_day
+    changes: defaultdict[Blend, Changes] = defaultdict(Changes)
+    for course, out in due:
+        changes[_founded(course).blend].take(course, cohorts.get(course), out)
+    return changes
 
 
 def _founded(course: Course) -> Baseline:
@@ -93,26 +132,28 @@ def _late_rows(course: Course) -> set[int]:
     return {row for when, rows in clicked.items() if when <= day for row in rows}
 
 
-def _lacks_baseline(course: Course, rules: Rules, now: float) -> bool:
-    history = course.history
-    _ = history.clicks
-    return (
-        course.baseline is None
-        or course.baseline.calendar.day != _last_scored(course, rules, now)
-        or WHOLE_CLASS in history.told
-        or len(_late_rows(course)) > REBUILD_SHARE * len(history.students)
+def _has_only_clicks(course: Course, rules: Rules, now: float) -> bool:
+    """Whether all that its baseline lacks is later clicks, by students whom it knows."""
+    baseline, history = course.baseline, course.history
+    history.counting.clicks()
+    if baseline is None or history.told or history.marked or baseline.is_behind:
+        return False
+    closed = baseline.calendar.day
+    for day, rows in history.counting.clicked.items():
+        if day <= closed or not rows <= baseline.members:
+            return False
+    return closed == _last_scored(course, rules, now) and (
+        baseline.next_deadline > history.latest
+        or baseline.next_deadline > _due_by(course, rules, now)
     )
 
 
-def _is_behind(course: Course, rules: Rules, now: float) -> bool:
-    baseline, history = _founded(course), course.history
-    if history.told or history.marked or baseline.is_behind:
-        return True
-    for day, rows in history.counting.clicked.items():
-        if day <= baseline.calendar.day or not rows <= baseline.members:
-            return True
-    return baseline.next_deadline <= history.latest and (
-        baseline.next_deadline <= _due_by(course, rules, now)
+def _lacks_baseline(course: Course, rules: Rules, now: float) -> bool:
+    return (
+        course.baseline is None
+        or course.baseline.calendar.day != _last_scored(course, rules, now)
+        or WHOLE_CLASS in course.history.told
+        or len(_late_rows(course)) > REBUILD_SHARE * len(course.history.students)
     )
 
 
@@ -142,27 +183,6 @@ def _catch_up(courses: list[Course], rules: Rules, now: float) -> dict[Course, C
         course.history.told.update(more_missed.nonzero()[0].tolist())
         course.history.marked.update((more_missed > 0).nonzero()[0].tolist())
     return dict(zip(courses, classes, strict=True))
-
-
-def _take(course: Course, cohort: Cohort | None, out: Checkpoint) -> Changes:
-    history, baseline, clicks = course.history, _founded(course), course.history.clicks
-    changed, urgent = history.told.union(*history.counting.clicked.values()), history.marked
-    if course.all_changed:
-        changed = set(range(len(history.students)))
-    history.counting.clicked, history.told, history.marked = {}, set(), set()
-    course.all_changed = False
-
-    rows, run = np.fromiter(changed & baseline.members, np.intp), baseline.calendar.run
-    later = range(baseline.calendar.day + 1, min(clicks.newest, run.last) + 1)
-    days = later if len(later) < len(clicks.slots) else filter(later.__contains__, clicks.slots)
-    fresh = [
-        (day, clicks.by_channel[:, clicks.slots[day]][rows]) for day in days if day in clicks.slots
-    ]
-    daily = clicks.daily.take(rows, 0)
-    if run.first > 1:
-        daily = daily[:, clicks.between(run.first, run.last)[1]]
-    unlisted, activity = changed - baseline.members, np.add.reduce(daily, 1)
-    return Changes(course, baseline, rows, fresh, activity, unlisted, urgent, cohort, out)
 
 
 def _at_once(steps: Generator[None, None, T]) -> T:

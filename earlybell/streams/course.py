@@ -96,8 +96,9 @@ class Course:
     def set_baseline(self, baseline: Baseline) -> None:
         self.baseline, self.head.model, self.all_changed = baseline, baseline.blend.version, True
         # Of the changes that the standings wait for, keep those that the baseline has not seen.
-        counting, seen = self.history.counting, baseline.calendar.day
-        counting.clicked = {day: rows for day, rows in counting.clicked.items() if day > seen}
+        clicked = self.history.counting.clicked
+        for day in [day for day in clicked if day <= baseline.calendar.day]:
+            del clicked[day]
         self.history.told = set()
 
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:

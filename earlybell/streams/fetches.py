@@ -1,20 +1,18 @@
 """Makes Faust hand its agents whole fetches, from the offsets that the store holds.
 
-This is the one module that leans on the internals of Faust and aiokafka, which is why both are
-pinned. Stock Faust spends about 130 µs on each thing it hands an agent, and resumes from offsets
-committed to Kafka, which need not match any saved state.
+This is the one module that leans on Faust's internals, which is why Faust is pinned. Stock Faust
+spends about 130 µs on each thing it hands an agent, and resumes from offsets committed to Kafka,
+which need not match any saved state.
 """
 
 import asyncio
 import logging
 import time
-from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.errors import IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.transport.utils import DefaultSchedulingStrategy
@@ -22,6 +20,7 @@ from faust.types import TP
 
 from earlybell.errors import EarlybellError
 from earlybell.log.messages import Batch
+from earlybell.streams.raw_fetching import Prefetching, Records
 from earlybell.streams.worker import Worker
 
 FETCH_BYTES = 8_000_000  # Of all partitions together, which bounds memory in a backlog.
@@ -31,20 +30,9 @@ LAG_SECONDS = 5
 logger = logging.getLogger(__name__)
 
 
-class _WholeResults(OrderedDict[TopicPartition, Any]):
-    """Makes a partition's result one list of raw records. Wrapping each would cost 2 µs."""
-
-    def __setitem__(self, tp: TopicPartition, result: Any) -> None:
-        if isinstance(result, FetchResult):
-            records = result._partition_records
-            records._consumer_record = lambda _, record: record
-            records._records_iterator = map(list, [records._records_iterator])
-        super().__setitem__(tp, result)
-
-
 class _Thread(driver.AIOKafkaConsumerThread):
     logger = logging.getLogger("faust.consumer")
-    _fetched_at = 0.0
+    prefetching: Prefetching | None = None
 
     def _create_worker_consumer(self, transport: Any) -> Any:
         client = super()._create_worker_consumer(transport)
@@ -53,15 +41,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
         return client
 
     async def _fetch_records(self, consumer: Any, *args: Any, **kwargs: Any) -> Any:
-        fetcher = consumer._fetcher
-        if not isinstance(fetcher._records, _WholeResults):
-            fetcher._records = _WholeResults(fetcher._records)
-            # Or it would ask for the quiet partitions alone, and the rest would wait on them.
-            fetcher._prefetch_backoff = 2
-        await asyncio.sleep(self._fetched_at + FETCH_SECONDS - time.monotonic())
-        fetched = await super()._fetch_records(consumer, *args, **kwargs)
-        self._fetched_at = time.monotonic()
-        return fetched
+        self.prefetching = self.prefetching or Prefetching(consumer._fetcher)
+        async with self.prefetching.asking():
+            return await super()._fetch_records(consumer, *args, **kwargs)
 
 
 class WholeFetches(DefaultSchedulingStrategy):
@@ -70,20 +52,22 @@ class WholeFetches(DefaultSchedulingStrategy):
     def __init__(self, consumer: Any) -> None:
         self._consumer = consumer
         self.positions: dict[int, int] = {}
+        self.live_at = 0.0  # When the last fetch came, if it held something and left nothing.
 
     def iterate(self, records: Mapping[TP, list[Any]]) -> Iterator[tuple[TP, Any]]:
         # Built at once, so that a fetch that Faust then drops leaves gaps that the worker sees.
-        batches = {}
-        for tp, (messages,) in records.items():
-            if messages:
-                follows = self.positions.get(tp.partition, messages[0].offset)
-                self.positions[tp.partition] = messages[-1].offset + 1
-                end = self._consumer.highwater(tp) or 0
-                batches[tp] = Batch(tp.partition, follows, messages, end)
+        batches, is_all = {}, True
+        for tp, unopened in records.items():
+            follows = self.positions.get(tp.partition, unopened[0].base_offset)
+            self.positions[tp.partition] = reached = unopened[-1].next_offset
+            end = self._consumer.highwater(tp) or 0
+            batches[tp] = Batch(tp.partition, follows, Records(unopened), end)
+            is_all &= reached + 1 >= end  # A transaction's marker takes an offset.
+        self.live_at = time.time() if batches and is_all else 0.0
         if not batches:
             return iter(())
         tp, value = next(iter(batches)), list(batches.values())
-        offset = value[0].messages[-1].offset
+        offset = self.positions[tp.partition] - 1
         return iter([(tp, ConsumerRecord(*tp, offset, 0, 0, None, value, None, 0, 0, ()))])
 
 
@@ -112,6 +96,16 @@ class Consumer(driver.Consumer):
     async def show_progress(self, offsets: Mapping[TP, int]) -> None:
         """Commit to Kafka, only so that its tools can show the lag."""
         await self._thread.call_thread(self._commit_if_possible, offsets)
+
+    async def _getmany(self, *args: Any, **kwargs: Any) -> Any:
+        """In a backlog the next fetch is on its way already. Live, it is as fresh as can be."""
+        assert isinstance(self._thread, _Thread)
+        if self._thread.prefetching:
+            self._thread.prefetching.is_eager = not self.scheduler.live_at
+        if live_at := self.scheduler.live_at:
+            await self.transport.worker.wait_for_tick(live_at)
+            await asyncio.sleep(FETCH_SECONDS - abs(time.time() - live_at))
+        return await super()._getmany(*args, **kwargs)
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)

@@ -51,4 +51,4 @@ class Lanes:
 
 
 def _size(batch: Batch) -> int:
-    return sum(len(message.value or b"") for message in batch.messages)
+    return sum(len(message.value or b"") for message in batch.messages[:])

@@ -18,13 +18,14 @@ from earlybell.store.records import Archive, Checkpoint
 from earlybell.streams.campuswide import Amendments
 from earlybell.streams.closing import Rules, close_days
 from earlybell.streams.course import Course
+from earlybell.streams.history.course import Results
 from earlybell.streams.reading import ORDERS, read, reject
 from earlybell.streams.shelf import Shelf
 
-APPLIED, DUPLICATE, SKIPPED = "applied", "duplicate", "skipped"
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
+PIECE_BYTES = 500_000
 
 
 class Partition:
@@ -51,8 +52,9 @@ class Partition:
             messages = [message for message in messages if message.offset >= self.offset]
         for (source, everywhere), run in _by_source(messages):
             source = self._name_source(source)
-            decoded = read(run, source, self.number, self.shelf.pending)
-            yield from self._apply(zip(run, decoded, strict=True), source, everywhere)
+            for piece in _cache_sized(run):
+                decoded = read(piece, source, self.number, self.shelf.pending)
+                yield from self._apply(zip(piece, decoded, strict=True), source, everywhere)
         if messages:
             self.offset = messages[-1].offset + 1
 
@@ -117,7 +119,7 @@ class Partition:
             yield from self._carry_out(message)
 
     def _record(self, by_course: "_ByCourse", source: str, latest: Message) -> None:
-        shelf, taken, applied, duplicates = self.shelf, 0, 0, 0
+        shelf, results, is_live = self.shelf, Results(), source not in (FILE_SOURCE, CLOCK_SOURCE)
         listed = by_course.take()
         if not listed.keys() <= shelf.courses.keys():
             shelf.read_back(filter(shelf.is_home, listed))
@@ -132,18 +134,17 @@ class Partition:
                     reject(Rejection(source, place, reason, encoder.encode(event)), shelf.pending)
                 continue
             course = course or shelf.begin(name)
-            new, repeated = course.history.record(events)
-            taken, applied, duplicates = taken + len(events), applied + new, duplicates + repeated
-            if new:
-                shelf.changed(course)
+            before = results.applied
+            course.history.record(events, results)
+            if results.applied > before:
+                shelf.unscored.add(course)
+                shelf.unsaved.add(course)
                 course.head.unreviewed, course.received = True, latest.timestamp
-                course.head.live |= source not in (FILE_SOURCE, CLOCK_SOURCE)
-        if taken:
-            tallies = shelf.pending.tallies
-            tallies[source, APPLIED] += applied
-            tallies[source, DUPLICATE] += duplicates
-            tallies[source, SKIPPED] += taken - applied - duplicates
-            shelf.pending.last_received[source] = latest.timestamp / 1000
+                course.head.live |= is_live
+        for result in Results.__slots__:
+            if count := getattr(results, result):
+                shelf.pending.tallies[source, result] += count
+                shelf.pending.last_received[source] = latest.timestamp / 1000
 
     def _obey(
         self, order: AnyEvent, message: Message, source: str, everywhere: bool
@@ -157,7 +158,7 @@ class Partition:
                 self.strays.append((source, order))
                 return
             self._amendments.take(order)
-            self.shelf.pending.tallies[source, APPLIED] += self.number == 0
+            self.shelf.pending.tallies[source, "applied"] += self.number == 0
             return
         order.course = self.shelf.archive.identities.name_of("course", order.course)
         if not self.shelf.is_home(order.course):
@@ -203,11 +204,12 @@ class _ByCourse(dict[str, list[Event]]):
     """A course's ids all lead to one list, so that its events keep their order."""
 
     def __init__(self, identities: Identities) -> None:
-        self._identities = identities
+        self._identities, self._aliased = identities, identities.names["course"]
         self._listed: dict[str, list[Event]] = {}
 
     def __missing__(self, id_: str) -> list[Event]:
-        self[id_] = events = self._listed.setdefault(self._identities.name_of("course", id_), [])
+        name = self._identities.name_of("course", id_) if id_ in self._aliased else id_
+        self[id_] = events = self._listed.setdefault(name, [])
         return events
 
     def take(self) -> dict[str, list[Event]]:
@@ -224,3 +226,10 @@ def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], 
     )
     for origin, runs in groupby(alike, itemgetter(0)):
         yield origin, list(chain.from_iterable(run for _, run in runs))
+
+
+def _cache_sized(messages: list[Message]) -> Iterator[list[Message]]:
+    """Events are a third quicker to take while they are still in the processor's cache."""
+    sample = messages[:: 1 + len(messages) // 8]
+    step = 1 + PIECE_BYTES * len(sample) // (1 + sum(len(each.value or b"") for each in sample))
+    return (messages[start : start + step] for start in range(0, len(messages), step))

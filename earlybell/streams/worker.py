@@ -30,8 +30,9 @@ CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
 IDLE_SECONDS = 5.0
 QUIET_SECONDS = 1.0
-BACKLOG_SECONDS = 1.0
-TICK_SECONDS = 0.015  # At least this long apart, so that events are rescored in batches.
+BACKLOG_SECONDS = 1.0  # A batch that has waited longer is part of a backlog.
+THROUGH_SECONDS = 0.1
+TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in batches.
 BREATH_SECONDS = 0.003
 # In rows put through every model, of about 30 µs each. After a pass, other work gets a turn.
 PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 400, 10
@@ -83,11 +84,13 @@ class Worker:
         self.announced = asyncio.Event()  # Set when the outbox gains a row.
         self.ticked_at = clock()
         self.assigned_at: float | None = None  # None until the group has first spoken.
+        self.is_resident = False  # It will go on running, so live courses are kept ready to score.
         self._stirred = asyncio.Event()
         self._stages = {name: self.metrics.stage.labels(name) for name in STAGES}
         self._destinations = list(destinations)
         self._closing: list[tuple[Course, int]] = []
-        self._closing_since = 0.0
+        self._closing_since = self._backlog_at = 0.0
+        self._passed: asyncio.Future[None] | None = None
         self._dropping_since: dict[int, float] = {}
         self._last_received: dict[str, float] = {}
         self._reported = 0, 0
@@ -130,10 +133,12 @@ class Worker:
             self._dropping_since.setdefault(batch.partition, self.clock())
             return
         self._dropping_since.pop(batch.partition, None)
+        if not (messages := batch.messages[:]):
+            return
         partition, claim.busy = claim.partition, True
         if not partition.has_unsaved:
             claim.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
-        stage, started, messages = "apply", self.clock(), batch.messages
+        stage, started = "apply", self.clock()
         claim.cause = messages[0].timestamp / 1000
         self._stages["wait"].observe(started - claim.cause)
         for _ in partition.apply(messages):
@@ -147,7 +152,9 @@ class Worker:
         claim.busy, claim.applied_at, claim.waiting_since = False, self.clock(), None
         self._stages[stage].observe(claim.applied_at - started)
         lag, waited = max(0, batch.end - partition.offset), started - messages[-1].timestamp / 1000
-        claim.backlog = lag > 0 and waited > BACKLOG_SECONDS
+        claim.backlog = waited > BACKLOG_SECONDS
+        if claim.backlog:
+            self._backlog_at = claim.applied_at
         # A few messages stand for the rest, each for those that came after it.
         step = len(messages) if claim.backlog else 1 + len(messages) // RECEIPTS_A_BATCH
         claim.receipts += [
@@ -179,6 +186,8 @@ class Worker:
                 for claim in list(self.claims.values()):  # Half-updated, so never to be saved.
                     self._release(claim)
                 raise
+            if self._passed and not self._passed.done():
+                self._passed.set_result(None)
             claims, now = [claim for claim in self.claims.values() if not claim.busy], self.clock()
             if any(claim.awaits_scoring or self._is_due(claim, now) for claim in claims):
                 await asyncio.sleep(BREATH_SECONDS)
@@ -189,15 +198,22 @@ class Worker:
                 async with asyncio.timeout(QUIET_SECONDS if is_saved else QUIET_SECONDS / 8):
                     await self._stirred.wait()
 
+    async def wait_for_tick(self, since: float) -> None:
+        """What is fetched sooner would only go stale while the last fetch is being scored."""
+        if self.ticked_at < since:
+            self._passed = asyncio.get_running_loop().create_future()
+            await asyncio.wait([self._passed], timeout=THROUGH_SECONDS)
+
     def tick(self) -> None:
         """Rescore what changed, in one call for all partitions, and save what is due."""
         self.ticked_at = now = self.clock()
-        if all(
-            not claim.busy and now - claim.applied_at > IDLE_SECONDS
-            for claim in self.claims.values()
-        ):
-            for claim in self.claims.values():
-                claim.backlog = False  # Kafka's own markers leave a lag that no message clears.
+        # A backlog is through once no partition has more of it, or this one has long had none.
+        is_through = now - self._backlog_at > THROUGH_SECONDS
+        is_idle = now - self._backlog_at > IDLE_SECONDS  # Kafka's own markers leave a lasting lag.
+        for claim in self.claims.values():
+            if claim.backlog and not claim.busy:
+                has_rested = is_through or now - claim.applied_at > IDLE_SECONDS
+                claim.backlog = not (is_idle or (has_rested and not claim.lag))
         free = [claim for claim in self.claims.values() if not claim.busy]
         self._rescore([claim for claim in free if not claim.backlog], now)
         for claim in free:
@@ -272,8 +288,12 @@ class Worker:
                 claim.partition.shelf.unsaved.add(course)
             pending = [(course, claim.partition.shelf.pending) for course, claim in due.items()]
             leases = {course.name: claim.lease for course, claim in due.items()}
-            standings = rescore(take_changes(pending, self.rules, now), self.rules, now)
-            self.checkpoints.save_standings([(leases[each.course], each) for each in standings])
+            standings = [
+                (leases[each.course], each)
+                for blend, changes in take_changes(pending, self.rules, now).items()
+                for each in rescore(changes, blend, self.rules, now)
+            ]
+            self.checkpoints.save_standings(standings)
             self._stages["rescore"].observe(time.perf_counter() - started)
         receipts = []
         for claim in claims:
@@ -302,7 +322,9 @@ class Worker:
                 for course in filter(None, map(shelf.courses.get, names)):
                     if budget <= 0 and due:
                         claim.to_refresh.add(course.name)
-                    elif course.needs_scoring(self.rules.blend.version):
+                    elif course.needs_scoring(self.rules.blend.version) or (
+                        self.is_resident and course.baseline is None and course.is_watched()
+                    ):
                         course.baseline, due[course] = None, claim
                         shelf.unscored.discard(course)
                         budget -= effort(course)

@@ -1,5 +1,6 @@
 """Sums a course's clicks when someone looks, which keeps the taking of events short."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter, itemgetter
@@ -26,14 +27,18 @@ class Counting:
     def __init__(self, students: Students) -> None:
         self._students, self._clicks = students, Clicks()
         self.uncounted: set[Page] = set()
-        self.clicked: dict[int, set[int]] = {}  # By day, rows that the standings have not taken.
+        # By day, the rows that the standings have not taken.
+        self.clicked: defaultdict[int, set[int]] = defaultdict(set)
 
     def clicks(self) -> Clicks:
-        if self.uncounted or len(self._students) > len(self._clicks.daily):
+        if len(self._students) > len(self._clicks.daily):
             self._clicks.reserve(len(self._students))
-            pages, self.uncounted = self.uncounted, set()
-            if many := [page for page in pages if not self._count_few(page)]:
-                self._count(sorted(many, key=attrgetter("day")))
+        many = []
+        while self.uncounted:
+            if not self._count_few(page := self.uncounted.pop()):
+                many.append(page)
+        if many:
+            self._count(sorted(many, key=attrgetter("day")))
         return self._clicks
 
     def start_again(self, by_day: Iterable[tuple[int, Cells]]) -> None:
@@ -49,7 +54,7 @@ class Counting:
             if not len(cells):
                 continue
             rows = self._students.merged(cells >> FEED_BITS + CHANNEL_BITS)
-            self.clicked.setdefault(page.day, set()).update(rows.tolist())
+            self.clicked[page.day].update(rows.tolist())
             if len(page.feeds) > 1:  # Which feed is the fullest depends on the whole day.
                 self._clicks.clear(page.day)
                 cells, counts = page.cells()
@@ -61,15 +66,16 @@ class Counting:
         if len(page.entries) - page.counted > _FEW:
             return False
         entries = page.entries[page.counted :]
-        page.feeds.update([feed for entry in entries if (feed := entry >> COUNT_BITS & FEED_MASK)])
+        for entry in entries:
+            if feed := entry >> COUNT_BITS & FEED_MASK:
+                page.feeds.add(feed)
         if len(page.feeds) > 1:
             return False
-        page.counted = len(page.entries)
+        page.counted, clicked = len(page.entries), self.clicked[page.day]
         for entry in filter(None, entries):
-            row = self._students.merges.get(row := entry >> ROW_SHIFT, row)
+            clicked.add(row := self._students.merges.get(row := entry >> ROW_SHIFT, row))
             channel = entry >> COUNT_BITS + FEED_BITS & CHANNEL_MASK
             self._clicks.add_one(page.day, row, channel, entry & COUNT_MASK)
-            self.clicked.setdefault(page.day, set()).add(row)
         return True
 
     def _add(self, by_day: list[tuple[int, Cells]]) -> None:

@@ -1,8 +1,7 @@
 """One course's history: takes events in, drops duplicates, and saves what changed."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 from earlybell.days import Days
 from earlybell.events import Activity, CourseDates, Event, Mark, Submission
-from earlybell.identities import Identities, event_keys
+from earlybell.identities import Identities, event_key, event_keys
 from earlybell.store.blobs import pack, unpack
 from earlybell.store.records import Archive, Checkpoint, FactChunk, StoredCourse
 from earlybell.streams.history.clicks import Clicks
@@ -24,7 +23,17 @@ from earlybell.streams.history.runs import FOREVER, Run, run_on, runs_of
 from earlybell.streams.history.translation import facts_in
 
 MAX_FACT_CHUNKS = 64
-_STUDENT, _TIME = attrgetter("student"), attrgetter("time")
+_MANY = 6
+_STUDENT = attrgetter("student")
+
+
+@dataclass(slots=True)
+class Results:
+    """How many events have had each."""
+
+    applied: int = 0
+    duplicate: int = 0
+    skipped: int = 0
 
 
 class _SavedFacts(Struct, array_like=True):
@@ -65,20 +74,19 @@ class History:
             self.students.remerge()
             self.counting.start_again(stored_cells(stored.clicks))
 
-    def record(self, events: list[Event]) -> tuple[int, int]:
-        """Take events in order. Returns how many were applied, and how many were duplicates."""
-        applied = duplicates = 0
+    def record(self, events: list[Any], results: Results) -> None:
+        """Take events in order, and count what became of them."""
+        if len(events) < _MANY:
+            for event in events:
+                self._record_one(event, results)
+            return
         for kind, run in groupby(events, type):
-            for page, own in self._by_page(list(run)):
-                keys = event_keys(own)
-                rows = self._rows_if_plain(page, own, keys) if kind is Activity else None
-                if rows is None:
-                    own, keys, rows, repeated = self._sift(page, own, keys)
-                    duplicates += repeated
-                if own:
-                    self._enter(page, own, keys, rows)
-                applied += len(own)
-        return applied, duplicates
+            own = list(run)
+            if kind is Activity and self._record_plain(own):
+                results.applied += len(own)
+                continue
+            for event in own:
+                self._record_one(event, results)
 
     @property
     def clicks(self) -> Clicks:
@@ -136,61 +144,53 @@ class History:
     def _sizes(self) -> tuple[int, int, int]:
         return len(self.students), len(self.labels), len(self.dates)
 
-    def _by_page(self, events: list[Event]) -> Iterable[tuple[Page, list[Event]]]:
-        times = [event.time for event in events]
-        if (page := self._turn_to(min(times).timestamp())).end > max(times).timestamp():
-            return [(page, events)]
-        by_page = defaultdict(list)
-        for event in events:
-            by_page[self._turn_to(event.time.timestamp())].append(event)
-        return by_page.items()
-
     def _turn_to(self, instant: float) -> Page:
         if not self.page.start <= instant < self.page.end:
             self.page = self.ledger.page(self.days.of(instant))
         return self.page
 
-    def _rows_if_plain(self, page: Page, clicks: list[Any], keys: list[int]) -> list[int] | None:
-        """The usual case, told with no step for each: all are new, and by known students."""
-        rows: list[Any] = list(map(self.students.get, map(_STUDENT, clicks)))
-        fresh = set(keys)
-        if len(fresh) < len(keys) or None in rows:
-            return None
-        if not fresh.isdisjoint(page.seen) or not fresh.isdisjoint(self.identities.voided):
-            return None
-        page.seen |= fresh
-        return rows
-
-    def _sift(
-        self, page: Page, events: list[Event], keys: list[int]
-    ) -> tuple[list[Event], list[int], list[int], int]:
-        """The events to keep, their keys and rows, and how many others were duplicates."""
-        students, identities = self.students, self.identities
-        kept, kept_keys, rows, duplicates = [], [], [], 0
-        for event, key in zip(events, keys, strict=True):
-            student = getattr(event, "student", None)
-            if key in page.seen:
-                duplicates += 1
-            elif key not in identities.voided and (
-                not student or student in students or student not in identities.forgotten
-            ):
-                page.seen.add(key)
-                kept.append(event)
-                kept_keys.append(key)
-                rows.append(students[student] if student else WHOLE_CLASS)
-        return kept, kept_keys, rows, duplicates
-
-    def _enter(self, page: Page, events: list[Any], keys: list[int], rows: list[int]) -> None:
-        """Events of one type."""
-        page.keys.fromlist(keys)
-        if type(events[0]) is Activity:
-            page.entries.fromlist(entries_of(events, rows))
-            self.latest = max(self.latest, max(map(_TIME, events)).timestamp())
-            self.counting.uncounted.add(page)
+    def _record_one(self, event: Event, results: Results) -> None:
+        instant, key = event.time.timestamp(), event_key(event.id)
+        page, student = self._turn_to(instant), getattr(event, "student", None)
+        if key in page.seen:
+            results.duplicate += 1
             return
-        page.entries.fromlist([NOT_A_CLICK] * len(events))
-        for event, row, key in zip(events, rows, keys, strict=True):
-            self._record_facts(event, row, event.time.timestamp(), key)
+        if key in self.identities.voided or (
+            student and student not in self.students and student in self.identities.forgotten
+        ):
+            results.skipped += 1
+            return
+        row = self.students[student] if student else WHOLE_CLASS
+        results.applied += 1
+        page.seen.add(key)
+        page.keys.append(key)
+        if type(event) is Activity:
+            page.entries.fromlist(entries_of((event,), (row,)))
+            self.counting.uncounted.add(page)
+            if instant > self.latest:
+                self.latest = instant
+        else:
+            page.entries.append(NOT_A_CLICK)
+            self._record_facts(event, row, instant, key)
+
+    def _record_plain(self, clicks: list[Activity]) -> bool:
+        """The usual case, with no call for each: all new, of one day, and by known students."""
+        times = [click.time for click in clicks]
+        page, latest = self._turn_to(min(times).timestamp()), max(times).timestamp()
+        rows: list[Any] = list(map(self.students.get, map(_STUDENT, clicks)))
+        if latest >= page.end or None in rows:
+            return False
+        fresh = set(keys := event_keys(clicks))
+        if len(fresh) < len(keys) or not (
+            fresh.isdisjoint(page.seen) and fresh.isdisjoint(self.identities.voided)
+        ):
+            return False
+        page.seen |= fresh
+        page.keys.fromlist(keys)
+        page.entries.fromlist(entries_of(clicks, rows))
+        self.counting.uncounted.add(page)
+        self.latest = max(self.latest, latest)
+        return True
 
     def _record_facts(self, event: Event, row: int, time: float, key: int) -> None:
         for kind, item, value in facts_in(event, self.labels):
