@@ -100,6 +100,7 @@ class Campus:
                     )
 
         asyncio.run(consume())
+        self.worker.writes.collect(leave=0)
 
     def process(self):
         self.consume()

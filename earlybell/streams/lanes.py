@@ -7,8 +7,7 @@ from typing import Any
 
 from earlybell.log.messages import Batch
 
-PATIENCE_SECONDS = 0.02
-BREATH_SECONDS = 0.003
+PATIENCE_SECONDS = 0.003
 MOST_AT_ONCE = 3
 HELD_BYTES = 16_000_000  # With more than this held up, no more is fetched.
 
@@ -36,9 +35,9 @@ class Lanes:
             if len(self._taken) < MOST_AT_ONCE:
                 await asyncio.wait([self._start(self._drain())], timeout=PATIENCE_SECONDS)
             else:
-                await asyncio.sleep(BREATH_SECONDS)
+                await asyncio.sleep(PATIENCE_SECONDS)
         while self._held_bytes.total() > HELD_BYTES:
-            await asyncio.sleep(BREATH_SECONDS)
+            await asyncio.sleep(PATIENCE_SECONDS)
 
     async def _drain(self) -> None:
         for number, lane in list(self._waiting.items()):

@@ -112,8 +112,8 @@ class Service:
         # The libraries' objects live for ever, and events hold no cycles.
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
-        # The fetching thread waits this long for each read of its socket.
-        sys.setswitchinterval(min(sys.getswitchinterval(), 0.0005))
+        # The threads that fetch, write and serve pages wait this long after each call that blocks.
+        sys.setswitchinterval(0.0002)
         failure = None
         try:
             yield [*jobs, self.worker.keep_ticking()]

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
@@ -25,6 +26,7 @@ from earlybell.streams.course import Course
 from earlybell.streams.metrics import Metrics
 from earlybell.streams.partition import Partition
 from earlybell.streams.rescoring import rescore
+from earlybell.streams.write_behind import WriteBehind
 
 CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
@@ -37,6 +39,7 @@ BREATH_SECONDS = 0.003
 # In rows put through every model, of about 30 µs each. After a pass, other work gets a turn.
 PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 400, 10
 RECEIPTS_A_BATCH = 8
+WRITES_AHEAD = 2
 CLOSE_ROWS = 1_500  # Midnight's closes enter the log this many at a time, between live events.
 CLOSE_PATIENCE_SECONDS = 60
 STUCK_SECONDS = 120
@@ -87,6 +90,7 @@ class Worker:
         self.is_resident = False  # It will go on running, so live courses are kept ready to score.
         self._stirred = asyncio.Event()
         self._stages = {name: self.metrics.stage.labels(name) for name in STAGES}
+        self.writes = WriteBehind(checkpoints)
         self._destinations = list(destinations)
         self._closing: list[tuple[Course, int]] = []
         self._closing_since = self._backlog_at = 0.0
@@ -100,6 +104,12 @@ class Worker:
 
     def assign(self, numbers: Collection[int]) -> dict[int, int]:
         """Own these partitions and no others. Returns the offset to read each from."""
+        try:
+            self.writes.collect(leave=0)
+        except Exception:
+            self._release_all()
+            self.writes.restart()
+            raise
         for number, claim in list(self.claims.items()):
             if number not in numbers or not self.checkpoints.holds(claim.lease):
                 self._release(claim)
@@ -107,7 +117,7 @@ class Worker:
         for number in set(numbers) - set(self.claims):
             lease, offset = self.checkpoints.take(number)
             partition = Partition(
-                number, offset, self.rules, self.checkpoints, self._is_home(number)
+                number, offset, self.rules, self.writes.archive, self._is_home(number)
             )
             self.claims[number] = Claim(lease, partition, self.clock(), offset)
             self.metrics.lag.labels(number).set(0)
@@ -183,13 +193,14 @@ class Worker:
             try:
                 self.tick()
             except Exception:
-                for claim in list(self.claims.values()):  # Half-updated, so never to be saved.
-                    self._release(claim)
+                self._release_all()  # Half-updated, so never to be saved.
                 raise
             if self._passed and not self._passed.done():
                 self._passed.set_result(None)
             claims, now = [claim for claim in self.claims.values() if not claim.busy], self.clock()
-            if any(claim.awaits_scoring or self._is_due(claim, now) for claim in claims):
+            if self.writes or any(
+                claim.awaits_scoring or self._is_due(claim, now) for claim in claims
+            ):
                 await asyncio.sleep(BREATH_SECONDS)
                 continue
             await asyncio.sleep(max(0, started + TICK_SECONDS - time.monotonic()))
@@ -207,6 +218,7 @@ class Worker:
     def tick(self) -> None:
         """Rescore what changed, in one call for all partitions, and save what is due."""
         self.ticked_at = now = self.clock()
+        self.writes.collect()
         # A backlog is through once no partition has more of it, or this one has long had none.
         is_through = now - self._backlog_at > THROUGH_SECONDS
         is_idle = now - self._backlog_at > IDLE_SECONDS  # Kafka's own markers leave a lasting lag.
@@ -215,14 +227,14 @@ class Worker:
                 has_rested = is_through or now - claim.applied_at > IDLE_SECONDS
                 claim.backlog = not (is_idle or (has_rested and not claim.lag))
         free = [claim for claim in self.claims.values() if not claim.busy]
-        self._rescore([claim for claim in free if not claim.backlog], now)
+        if len(self.writes) < WRITES_AHEAD:  # Meanwhile changes gather, and fewer rows are written.
+            self._rescore([claim for claim in free if not claim.backlog], now)
         for claim in free:
             if claim.partition.has_decisions:
                 self._save(claim)
         # One at a time, or live events would wait for every partition's checkpoint at once.
-        if due := [
-            claim for claim in self.claims.values() if not claim.busy and self._is_due(claim, now)
-        ]:
+        due = [claim for claim in free if self._is_due(claim, now)]
+        if due and len(self.writes) <= WRITES_AHEAD:
             self._save(min(due, key=lambda claim: claim.saved_at))
         if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
             raise EarlybellError("The worker lost its place in a partition. Start it again.")
@@ -244,6 +256,7 @@ class Worker:
         for claim in list(self.claims.values()):
             if not claim.busy and claim.partition.has_unsaved:
                 self._save(claim)
+        self.writes.collect(leave=0)
 
     async def run_clock(self) -> bool:
         """Append the records that close live courses' days. True while any is on its way."""
@@ -282,7 +295,7 @@ class Worker:
         partition.strays.clear()
 
     def _rescore(self, claims: list[Claim], now: float) -> None:
-        started = time.perf_counter()
+        started, standings = time.perf_counter(), []
         if due := self._choose(claims):
             for course, claim in due.items():
                 claim.partition.shelf.unsaved.add(course)
@@ -293,13 +306,19 @@ class Worker:
                 for blend, changes in take_changes(pending, self.rules, now).items()
                 for each in rescore(changes, blend, self.rules, now)
             ]
-            self.checkpoints.save_standings(standings)
             self._stages["rescore"].observe(time.perf_counter() - started)
         receipts = []
         for claim in claims:
             if claim.receipts and not claim.partition.shelf.unscored:
                 receipts += claim.receipts
                 claim.cause, claim.receipts = claim.receipts[0][0] / 1000, []
+        if standings:
+            write = partial(self.checkpoints.save_standings, standings)
+            self.writes.submit(write, lambda _: self._count_scored(receipts))
+        else:
+            self._count_scored(receipts)
+
+    def _count_scored(self, receipts: list[tuple[int, int]]) -> None:
         if receipts:
             received, counts = np.array(receipts).T
             self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
@@ -336,22 +355,35 @@ class Worker:
         return claim.partition.has_unsaved and (quiet or now - claim.saved_at >= period)
 
     def _save(self, claim: Claim) -> None:
-        now, claim.busy = self.clock(), True  # If the store fails, this state is never saved.
+        now, cause, claim.busy = self.clock(), claim.cause, True  # If this fails, it stays unsaved.
         checkpoint = claim.partition.take_checkpoint(now)
-        if not self.checkpoints.save(claim.lease, checkpoint, self._destinations, now):
-            logger.warning("Partition %d has passed to another worker.", claim.lease.partition)
-            self._release(claim)
-            return
-        claim.busy, claim.saved_at, claim.saved_offset = False, self.clock(), checkpoint.offset
-        self._stages["checkpoint"].observe(claim.saved_at - now)
-        if checkpoint.announcements:
-            self.announced.set()
-        self._count(checkpoint, claim.saved_at - claim.cause if claim.cause else 0.0)
+
+        def follow_up(is_held: bool) -> None:
+            if not is_held:
+                if self.claims.get(claim.lease.partition) is claim:
+                    logger.warning(
+                        "Partition %d has passed to another worker.", claim.lease.partition
+                    )
+                    self._release(claim)
+                return
+            claim.saved_offset = checkpoint.offset
+            self._stages["checkpoint"].observe(self.clock() - now)
+            if checkpoint.announcements:
+                self.announced.set()
+            self._count(checkpoint, self.clock() - cause if cause else 0.0)
+
+        write = partial(self.checkpoints.save, claim.lease, checkpoint, self._destinations, now)
+        self.writes.submit(write, follow_up)
+        claim.busy, claim.saved_at = False, now
 
     def _show_lag(self, claim: Claim, lag: int) -> None:
         if lag != claim.lag:
             claim.lag = lag
             self.metrics.lag.labels(claim.lease.partition).set(lag)
+
+    def _release_all(self) -> None:
+        for claim in list(self.claims.values()):
+            self._release(claim)
 
     def _release(self, claim: Claim) -> None:
         del self.claims[claim.lease.partition]

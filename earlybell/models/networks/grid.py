@@ -36,13 +36,13 @@ class Grid(Network):
 
     def forward(self, features: Tensor, sequences: Tensor) -> Output:
         # The cells do not overlap, so both convolutions are matrix products, which are quicker.
-        kernels = torch.block_diag(*self.cut.weight.flatten(1).chunk(SIDE))
+        kernels = torch.block_diag(*self.cut.weight.flatten(1).chunk(SIDE))  # type: ignore[no-untyped-call]
         kernels = kernels.unflatten(1, (-1, self.cut.kernel_size[0])).transpose(1, 2).flatten(1)
-        stretches = padded(sequences).unflatten(1, (SIDE, -1)).flatten(2)
+        stretches = padded(sequences).reshape(len(sequences), SIDE, kernels.shape[1])
         own = functional.linear(stretches, kernels, self.cut.bias).relu()
         seen = (own + functional.linear(own, self.context.weight[..., 0], self.context.bias)).relu()
         # Rows x cells in time x cells of channels x outputs.
-        raw = self.cell(seen.unflatten(2, (SIDE, DEPTH)))
+        raw = self.cell(seen.reshape(-1, SIDE, SIDE, DEPTH))
         cells = torch.cat([raw[..., : CLASSES.start].sigmoid(), raw[..., CLASSES].softmax(-1)], -1)
         verdicts = torch.cat([cells[..., :1], cells[..., CLASSES]], -1)
         return self.join(features, pool(verdicts.flatten(2)), cells)

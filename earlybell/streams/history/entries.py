@@ -16,8 +16,9 @@ SLOT_SHIFT = 40  # Cells of many days are told apart by their day's slot, above 
 COUNT_MASK, FEED_MASK, CHANNEL_MASK = (
     (1 << bits) - 1 for bits in (COUNT_BITS, FEED_BITS, CHANNEL_BITS)
 )
-_CHANNEL_PARTS = {name: number << COUNT_BITS + FEED_BITS for number, name in enumerate(CHANNELS)}
-_FEED_PARTS = {name: number << COUNT_BITS for number, name in enumerate(FEEDS)}
+# One is moved from the feed's part to the channel's, so that no channel's is 0 and seems missing.
+_CHANNEL_PARTS = {name: (at << COUNT_BITS + FEED_BITS) + 1 for at, name in enumerate(CHANNELS)}
+_FEED_PARTS = {name: (number << COUNT_BITS) - 1 for number, name in enumerate(FEEDS)}
 _ROW_MASK = (1 << SLOT_SHIFT - FEED_BITS - CHANNEL_BITS) - 1
 
 Cells = tuple[np.ndarray, np.ndarray]  # Cells, distinct and in order, and the clicks in each.
@@ -27,7 +28,7 @@ Merged = Callable[[np.ndarray], np.ndarray]  # From rows to those of the people 
 def entries_of(clicks: Iterable[Activity], rows: Iterable[int]) -> list[int]:
     channels, feeds = _CHANNEL_PARTS, _FEED_PARTS
     return [
-        (channels[click.channel] if click.channel in channels else _nearest(click.channel))
+        (channels.get(click.channel) or _nearest(click.channel))
         + feeds[click.feed]
         + click.count
         + (row << ROW_SHIFT)
