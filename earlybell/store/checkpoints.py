@@ -143,7 +143,7 @@ class Checkpoints:
             own = [rescored for lease, rescored in changed if lease in held]
             put(connection, standings, [row for each in own for row in each.standings])
             if gone := [
-                {"name": each.course, "gone": id_} for each in own for id_ in each.unlisted
+                {"name": course, "gone": id_} for each in own for course, id_ in each.unlisted
             ]:
                 connection.execute(_UNLIST, gone)
 

@@ -68,11 +68,11 @@ class Standing(NamedTuple):
 
 
 class Rescored(NamedTuple):
-    """Changes to one course's standings."""
+    """Changes to one partition's standings."""
 
-    course: str
     standings: list[Standing]
-    unlisted: list[str]  # Ids that are no longer a student's here: merged, staff, of a past run.
+    # (course, id) that are no longer a student's there: merged, staff, of a past run.
+    unlisted: list[tuple[str, str]]
 
 
 class Alert(NamedTuple):

@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from earlybell.events import CHANNELS
 from earlybell.models.blend import Blend
 from earlybell.streams.features.calendar import Calendar
 from earlybell.streams.features.cohort import Cohort, Cohorts, Earlier
 from earlybell.streams.features.coursework import next_deadlines
 from earlybell.streams.features.roster import Roster
 from earlybell.streams.features.summary import Column
+from earlybell.streams.history.clicks import Clicks
 from earlybell.streams.scoring import Scores
 
-# The columns of a baseline's table.
+# The columns of a baseline's table. From ACTIVITY on, they follow the clicks.
 SUMMARY = slice(len(Column))
-LIFT, ENROLLED, REACHABLE, ROSTERED, TABLE_WIDTH = range(len(Column), len(Column) + 5)
+ENROLLED, REACHABLE, ROSTERED, LIFT, ACTIVITY, LAST_FRESH = range(len(Column), len(Column) + 6)
+FRESH = slice(LAST_FRESH + 1, LAST_FRESH + 1 + len(CHANNELS))  # Clicks since the day, by channel.
+TABLE_WIDTH = FRESH.stop
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +31,7 @@ class Baseline:
     online: np.ndarray
     usual_lift: float  # For those who come later.
     is_behind: bool  # The history holds newer facts, or newcomers.
-    table: np.ndarray  # One matrix, so that a live event's rows are fetched in one step.
-    activity: list[int]  # Each row's clicks in the run, through the day.
+    table: np.ndarray  # One matrix, so that a live event's row is fetched in one step.
     roster: Roster
     members: set[int]
     next_deadline: float
@@ -35,18 +39,36 @@ class Baseline:
     def as_earlier(self, late_rows: set[int]) -> Earlier:
         return Earlier(self.table[:, SUMMARY], self.norms, late_rows)
 
+    def count_clicks(self, clicks: Clicks, rows: np.ndarray) -> None:
+        """Bring these rows up to the history's clicks."""
+        days, slots = clicks.between(self.calendar.run.first, self.calendar.run.last)
+        daily = clicks.daily.take(rows, 0).take(slots, 1)
+        self.table[rows, ACTIVITY] = daily.sum(1)
+        if len(days) and days[-1] > self.calendar.day:
+            later = slice(days.searchsorted(self.calendar.day, "right"), None)
+            self.table[rows, LAST_FRESH] = ((daily[:, later] > 0) * days[later]).max(1)
+            self.table[rows, FRESH] = clicks.by_channel[rows[:, None], slots[later]].sum(1)
+
+    def add_click(self, row: int, day: int, channel: int, count: int) -> None:
+        """The same for a row that lacks one click, of a later day than the baseline's."""
+        own: Any = self.table[row].data  # A memoryview's items are quicker than an array's.
+        own[ACTIVITY] += count
+        own[FRESH.start + channel] += count
+        own[LAST_FRESH] = max(own[LAST_FRESH], day)
+
 
 def baselines_of(
     classes: list[Cohort], scores: Scores, blend: Blend, online: Sequence[Sequence[float]]
 ) -> Iterator[Baseline]:
+    """Their rows have yet to count their clicks."""
     cohorts = classes[0].among
+    table, deadlines = _table(cohorts), next_deadlines(cohorts.stack, cohorts.work).tolist()
     usual = [
         float(own.mean()) if len(own := scores.lifts[piece]) else blend.offset(each.history.name)
         for each, piece in zip(classes, scores.pieces, strict=True)
     ]
-    lifts = cohorts.stack.by_row(np.array(usual))
-    lifts[scores.rows] = scores.lifts
-    table, deadlines = _table(cohorts, lifts), next_deadlines(cohorts.stack, cohorts.work).tolist()
+    table[:, LIFT] = cohorts.stack.by_row(np.array(usual))
+    table[scores.rows, LIFT] = scores.lifts
     for at, each in enumerate(classes):
         history, end, members = each.history, each.history.days.end(each.day), _members(each)
         has_newcomers = history.latest > end and len(members) < len(history.students)
@@ -58,7 +80,6 @@ def baselines_of(
             usual[at],
             is_behind=has_newcomers or history.facts.newest() > end,
             table=table[each.piece].copy(),
-            activity=_activity(each),
             roster=each.roster,
             members=members,
             next_deadline=deadlines[at],
@@ -66,35 +87,28 @@ def baselines_of(
 
 
 def caught_up(baselines: list[Baseline], classes: list[Cohort]) -> Iterator[Baseline]:
-    """The same lifts, on classes that have been worked out again with newer facts."""
+    """The same lifts and clicks, on classes that have been worked out again with newer facts."""
     cohorts = classes[0].among
-    lifts = cohorts.stack.by_row(np.array([each.usual_lift for each in baselines]))
-    for before, each in zip(baselines, classes, strict=True):
-        lifts[each.piece][: len(before.table)] = before.table[:, LIFT]
-    table, deadlines = _table(cohorts, lifts), next_deadlines(cohorts.stack, cohorts.work).tolist()
+    table, deadlines = _table(cohorts), next_deadlines(cohorts.stack, cohorts.work).tolist()
     for before, each, deadline in zip(baselines, classes, deadlines, strict=True):
+        own, known = table[each.piece].copy(), len(before.table)
+        own[:known, LIFT:], own[known:, LIFT] = before.table[:, LIFT:], before.usual_lift
         yield replace(
             before,
             is_behind=False,
-            table=table[each.piece].copy(),
-            activity=_activity(each),
+            table=own,
             roster=each.roster,
             members=_members(each),
             next_deadline=deadline,
         )
 
 
-def _table(cohorts: Cohorts, lifts: np.ndarray) -> np.ndarray:
-    roster = cohorts.roster
-    more = np.array([lifts, roster.enrolled, roster.reachable, roster.rostered], np.float32)
-    return np.vstack([cohorts.summary.T, more]).T
+def _table(cohorts: Cohorts) -> np.ndarray:
+    table, roster = np.zeros((len(cohorts.summary), TABLE_WIDTH)), cohorts.roster
+    table[:, SUMMARY], table[:, ENROLLED] = cohorts.summary, roster.enrolled
+    table[:, REACHABLE], table[:, ROSTERED] = roster.reachable, roster.rostered
+    return table
 
 
 def _members(cohort: Cohort) -> set[int]:
     return set(cohort.roster.member.nonzero()[0].tolist())
-
-
-def _activity(cohort: Cohort) -> list[int]:
-    clicks = cohort.history.clicks
-    _, slots = clicks.between(cohort.calendar.run.first, cohort.day)
-    return list(clicks.daily[: len(cohort.summary)].take(slots, 1).sum(1).tolist())

@@ -6,11 +6,11 @@ do it once for all courses.
 
 from collections import defaultdict
 from collections.abc import Generator
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from earlybell.events import CHANNELS
 from earlybell.models.blend import Blend
 from earlybell.store.records import Checkpoint
 from earlybell.streams.baseline import Baseline, baselines_of, caught_up
@@ -26,11 +26,20 @@ REBUILD_SHARE = 0.1  # Late clicks by more of the class than this may change whi
 T = TypeVar("T")
 
 
-class Changed(NamedTuple):
-    """One course's part of the changes."""
+class Due(NamedTuple):
+    """A partition's courses to rescore."""
 
+    partition: int
+    quick: list[Course]  # All that has changed is in their baselines.
+    others: list[Course]
+    out: Checkpoint
+
+
+class Changed(NamedTuple):
+    """The part of the changes that is of a course whose cases may need review."""
+
+    partition: int
     course: Course
-    baseline: Baseline
     rows: slice  # Of the changes.
     unlisted: set[int]  # Its changed rows that are not students of this run.
     is_whole: bool  # Anything about the course may have changed.
@@ -39,51 +48,12 @@ class Changed(NamedTuple):
     out: Checkpoint
 
 
+@dataclass
 class Changes:
-    """The changed rows of courses that share a model. A course has too few for array steps."""
+    """The changed rows of courses that share a model."""
 
-    def __init__(self) -> None:
-        self.courses: list[Changed] = []
-        self.rows: list[int] = []
-        self.baselines: list[np.ndarray] = []  # Each row of its baseline's table.
-        self.activity: list[int] = []
-        self._fresh: list[tuple[int, int, np.ndarray]] = []  # (place, day, clicks by channel)
-
-    def take(self, course: Course, cohort: Cohort | None, out: Checkpoint) -> None:
-        history, baseline, start = course.history, _founded(course), len(self.rows)
-        clicks, clicked = history.counting.clicks(), history.counting.clicked
-        is_whole, course.all_changed = course.all_changed, False
-        changed = history.told.union(*clicked.values(), range(len(history.students) * is_whole))
-        later = range(baseline.calendar.day + 1, min(clicks.newest, baseline.calendar.run.last) + 1)
-        days = (
-            later if len(later) < len(clicks.slots) else [*filter(later.__contains__, clicks.slots)]
-        )
-        for row in changed & baseline.members:
-            activity = baseline.activity[row]
-            for day in days:
-                slot = clicks.slots.get(day)
-                if slot is not None and (total := clicks.daily.item(row, slot)):
-                    self._fresh.append((len(self.rows), day, clicks.by_channel[row, slot]))
-                    activity += total
-            self.rows.append(row)
-            self.baselines.append(baseline.table[row])
-            self.activity.append(activity)
-        own, unlisted = slice(start, len(self.rows)), changed - baseline.members
-        self.courses.append(
-            Changed(course, baseline, own, unlisted, is_whole, history.marked, cohort, out)
-        )
-        clicked.clear()
-        history.told, history.marked = set(), set()
-
-    def fresh_clicks(self) -> tuple[np.ndarray, np.ndarray]:
-        """Every row's clicks by channel since its baseline, and the last day with any."""
-        clicks = np.zeros((len(self.rows), len(CHANNELS)), np.float32)
-        last_day = np.zeros(len(self.rows), np.intp)
-        if self._fresh:
-            places, days, counts = map(np.array, zip(*self._fresh, strict=True))
-            np.add.at(clicks, places, counts.astype(np.float32))
-            np.maximum.at(last_day, places, days)
-        return clicks, last_day
+    rows: list[tuple[int, Course, Baseline, int]] = field(default_factory=list)  # Partition first.
+    courses: list[Changed] = field(default_factory=list)
 
 
 def effort(course: Course) -> float:
@@ -91,14 +61,14 @@ def effort(course: Course) -> float:
     rows = len(course.history.students)
     if course.baseline is None:
         return 5 + rows
-    return 2 + rows / 4 if course.all_changed or course.history.told else 0.3
+    return 2 + rows / 4 if course.all_changed or course.history.told else 1.5
 
 
-def take_changes(
-    due: list[tuple[Course, Checkpoint]], rules: Rules, now: float
-) -> dict[Blend, Changes]:
+def take_changes(due: list[Due], rules: Rules, now: float) -> dict[Blend, Changes]:
     """By model: after a swap, a course keeps its own until its turn comes to be scored afresh."""
-    unusual = [course for course, _ in due if not _has_only_clicks(course, rules, now)]
+    unusual = [
+        course for each in due for course in each.others if not _has_only_clicks(course, rules, now)
+    ]
     unfounded = [course for course in unusual if _lacks_baseline(course, rules, now)]
     for together in stackable(unfounded, lambda course: course.history):
         _rebuild(together, rules, now)
@@ -106,15 +76,41 @@ def take_changes(
     cohorts: dict[Course, Cohort] = {}
     for together in stackable(behind, lambda course: course.history):
         cohorts.update(_catch_up(together, rules, now))
-    changes: defaultdict[Blend, Changes] = defaultdict(Changes)
-    for course, out in due:
-        changes[_founded(course).blend].take(course, cohorts.get(course), out)
-    return changes
+
+    by_blend: defaultdict[Blend, Changes] = defaultdict(Changes)
+    for each in due:
+        for course in each.quick:
+            rows = by_blend[(baseline := course.founded).blend].rows
+            while course.quick_rows:
+                rows.append((each.partition, course, baseline, course.quick_rows.pop()))
+        for course in each.others:
+            _take(course, cohorts.get(course), each, by_blend[course.founded.blend])
+            course.quick_until = _quick_until(course, rules)
+    return by_blend
 
 
-def _founded(course: Course) -> Baseline:
-    assert course.baseline
-    return course.baseline
+def _take(course: Course, cohort: Cohort | None, due: Due, changes: Changes) -> None:
+    history, baseline, clicks = course.history, course.founded, course.history.clicks
+    is_whole, course.all_changed, clicked = course.all_changed, False, history.counting.clicked
+    changed = history.told.union(
+        course.quick_rows, *clicked.values(), range(len(history.students) if is_whole else 0)
+    )
+    rows, start = changed & baseline.members, len(changes.rows)
+    baseline.count_clicks(clicks, np.fromiter(rows, np.intp, len(rows)))
+    changes.rows += [(due.partition, course, baseline, row) for row in rows]
+    own, unlisted = slice(start, len(changes.rows)), changed - rows
+    changes.courses.append(
+        Changed(due.partition, course, own, unlisted, is_whole, history.marked, cohort, due.out)
+    )
+    clicked.clear()
+    history.told, history.marked, course.quick_rows = set(), set(), set()
+
+
+def _quick_until(course: Course, rules: Rules) -> float:
+    """Until a deadline passes or its run ends; or, if no day has been scored, its day does."""
+    calendar = course.founded.calendar
+    last = calendar.run.last if course.head.scored else calendar.day + 1
+    return min(course.founded.next_deadline + rules.grace, rules.days.end(last))
 
 
 def _last_scored(course: Course, rules: Rules, now: float) -> int:
@@ -123,12 +119,12 @@ def _last_scored(course: Course, rules: Rules, now: float) -> int:
 
 def _due_by(course: Course, rules: Rules, now: float) -> float:
     """A deadline has passed once the feed has moved beyond it: the wall clock alone cannot say."""
-    closed = rules.days.end(_founded(course).calendar.day)
+    closed = rules.days.end(course.founded.calendar.day)
     return max(closed, min(course.history.latest, now) - rules.grace)
 
 
 def _late_rows(course: Course) -> set[int]:
-    day, clicked = _founded(course).calendar.day, course.history.counting.clicked
+    day, clicked = course.founded.calendar.day, course.history.counting.clicked
     return {row for when, rows in clicked.items() if when <= day for row in rows}
 
 
@@ -169,13 +165,13 @@ def _rebuild(courses: list[Course], rules: Rules, now: float) -> None:
 
 def _catch_up(courses: list[Course], rules: Rules, now: float) -> dict[Course, Cohort]:
     """Takes in newer facts, newcomers and late clicks, and notes who has missed more or less."""
-    before = [_founded(course) for course in courses]
+    before = [course.founded for course in courses]
     moments = [
-        Moment(course.history, _founded(course).calendar, max(now, due_by), due_by)
+        Moment(course.history, course.founded.calendar, max(now, due_by), due_by)
         for course in courses
         for due_by in [_due_by(course, rules, now)]
     ]
-    earlier = [_founded(course).as_earlier(_late_rows(course)) for course in courses]
+    earlier = [course.founded.as_earlier(_late_rows(course)) for course in courses]
     classes = Cohorts(moments, earlier).each()
     for course, old, new in zip(courses, before, caught_up(before, classes), strict=True):
         course.baseline = new

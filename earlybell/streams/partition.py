@@ -25,6 +25,7 @@ from earlybell.streams.shelf import Shelf
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
+QUICK_EVENTS = 16  # More than this are cheaper to count with arrays.
 PIECE_BYTES = 500_000
 
 
@@ -88,8 +89,9 @@ class Partition:
         for course in shelf.unsaved:
             if (course.head.scored or 0) >= present:
                 checkpoint.announcements += course.head.caseload.announce()
-            course.save(checkpoint, stale=course in shelf.unscored)
-            if course not in shelf.unscored and course.has_ended():
+            is_stale = course in shelf.unscored or course in shelf.quick
+            course.save(checkpoint, is_stale)
+            if not is_stale and course.has_ended():
                 del shelf.courses[course.name]
         shelf.unsaved = set()
         return checkpoint
@@ -134,10 +136,16 @@ class Partition:
                     reject(Rejection(source, place, reason, encoder.encode(event)), shelf.pending)
                 continue
             course = course or shelf.begin(name)
-            before = results.applied
+            page, before = course.history.page, results.applied
+            known = len(page.entries)
             course.history.record(events, results)
-            if results.applied > before:
-                shelf.unscored.add(course)
+            if applied := results.applied - before:
+                is_quick = (
+                    applied == len(page.entries) - known <= QUICK_EVENTS
+                    and course not in shelf.unscored
+                    and course.take_quickly(page, known)
+                )
+                (shelf.quick if is_quick else shelf.unscored).add(course)
                 shelf.unsaved.add(course)
                 course.head.unreviewed, course.received = True, latest.timestamp
                 course.head.live |= is_live

@@ -1,74 +1,91 @@
 """Between closes: moves the risk of the students whom an event has touched."""
 
+from collections import defaultdict
 from itertools import repeat
 
 import numpy as np
 
 from earlybell.models.blend import Blend
+from earlybell.models.inputs import FEATURES
 from earlybell.models.interface import sigmoid
 from earlybell.models.online import online_logits
 from earlybell.store.records import Rescored, Standing
 from earlybell.streams.alerts.opening import Shortlist, open_cases, shortlist
 from earlybell.streams.alerts.reasons import concerns_of
 from earlybell.streams.alerts.review import Review, close_all
-from earlybell.streams.baseline import ENROLLED, LIFT, REACHABLE, ROSTERED, SUMMARY, TABLE_WIDTH
+from earlybell.streams.baseline import (
+    ACTIVITY,
+    ENROLLED,
+    FRESH,
+    LAST_FRESH,
+    LIFT,
+    REACHABLE,
+    ROSTERED,
+    SUMMARY,
+    TABLE_WIDTH,
+)
 from earlybell.streams.changes import Changed, Changes
 from earlybell.streams.closing import Rules
+from earlybell.streams.course import Course
 from earlybell.streams.features.activity import with_fresh_clicks
 from earlybell.streams.features.summary import Column
-from earlybell.streams.features.table import feature_table
+from earlybell.streams.features.table import NORMS_SHAPE, feature_table
 from earlybell.streams.history.names import ERASED
 
 OPEN_DAYS = 2  # Events further past the clock than this are a backfill that awaits its close.
 
 
-def rescore(changes: Changes, blend: Blend, rules: Rules, now: float) -> list[Rescored]:
-    """Each course's new standings, from one call to the model. Case decisions go to its `out`."""
-    courses, rows = changes.courses, changes.rows
-    owners = np.arange(len(courses)).repeat([each.rows.stop - each.rows.start for each in courses])
-    table = np.array(changes.baselines, np.float32).reshape(-1, TABLE_WIDTH)
-    fresh, last_fresh = changes.fresh_clicks()
-    summary, enrolled = with_fresh_clicks(table[:, SUMMARY], fresh), table[:, ENROLLED] > 0
-    features = feature_table(summary, np.array([each.baseline.norms for each in courses])[owners])
+def rescore(changes: Changes, blend: Blend, rules: Rules, now: float) -> dict[int, Rescored]:
+    """Each partition's new standings, from one model call. Case decisions go to its `out`."""
+    found = [
+        (
+            *(baseline.table[row], baseline.norms, baseline.online, course.name),
+            *(course.history.students.names[row], baseline.calendar.day),
+        )
+        for _, course, baseline, row in changes.rows
+    ]
+    own, norms, online, courses, students, days = zip(*found, strict=True) if found else [()] * 6
+    table = np.array(own).reshape(-1, TABLE_WIDTH)
+    summary = with_fresh_clicks(*(table[:, part].astype(np.float32) for part in (SUMMARY, FRESH)))
+    features = feature_table(summary, np.array(norms).reshape(-1, *NORMS_SHAPE))
     risk, concerns = sigmoid(blend.quick_logits(features) + table[:, LIFT]), concerns_of(summary)
-    online = np.array([each.baseline.online for each in courses])[owners]
+    weights = np.array(online).reshape(-1, len(FEATURES) + 1)
     watch = (risk >= rules.policy.floor) & concerns.any(1) & (table[:, REACHABLE] > 0)
-    watch[watch] = [_in_term(courses[owner]) for owner in owners[watch].tolist()]
-    last_active = np.maximum(last_fresh, summary[:, Column.LAST_CLICK]).astype(int)
-    owned = [courses[owner] for owner in owners.tolist()]
+    watch[watch] = [_in_term(changes.rows[at][1]) for at in watch.nonzero()[0].tolist()]
+    last_active = np.maximum(table[:, LAST_FRESH], summary[:, Column.LAST_CLICK]).astype(int)
+    enrolled = table[:, ENROLLED] > 0
     columns = (
-        [each.course.name for each in owned],
-        [each.course.history.students.names[row] for each, row in zip(owned, rows, strict=True)],
-        enrolled.tolist(),
-        _where(enrolled, risk),
-        _where(enrolled, sigmoid(online_logits(online, features))),
-        changes.activity,
+        *(courses, students, enrolled.tolist(), _where(enrolled, risk)),
+        _where(enrolled, sigmoid(online_logits(weights, features))),
+        table[:, ACTIVITY].astype(int).tolist(),
         _where(last_active > 0, last_active),
-        watch.tolist(),
-        (table[:, ROSTERED] > 0).tolist(),
-        [each.baseline.calendar.day for each in owned],
-        repeat(blend.version),
+        *(watch.tolist(), (table[:, ROSTERED] > 0).tolist(), days, repeat(blend.version)),
     )
-    standings = list(map(Standing._make, zip(*columns, strict=False)))
+    rescored: defaultdict[int, Rescored] = defaultdict(lambda: Rescored([], []))
+    for row, standing in zip(
+        changes.rows, map(Standing._make, zip(*columns, strict=False)), strict=True
+    ):
+        rescored[row[0]].standings.append(standing)
 
-    rescored, shortlists = [], []
-    for each in courses:
-        own, cases = each.rows, each.course.head.caseload.cases
-        rescored.append(Rescored(each.course.name, standings[own], _unlisted(each)))
+    shortlists = []
+    for each in changes.courses:
+        names, cases = each.course.history.students.names, each.course.head.caseload.cases
+        rescored[each.partition].unlisted.extend(
+            (each.course.name, names[row]) for row in each.unlisted if names[row][0] != ERASED
+        )
+        rows = [row for *_, row in changes.rows[each.rows]]
         if each.urgent or (
-            cases and (each.is_whole or each.unlisted or not cases.keys().isdisjoint(rows[own]))
+            cases and (each.is_whole or each.unlisted or not cases.keys().isdisjoint(rows))
         ):
-            about = np.array(rows[own], np.intp), summary[own], concerns[own], risk[own]
+            about = (
+                np.array(rows, np.intp),
+                summary[each.rows],
+                concerns[each.rows],
+                risk[each.rows],
+            )
             shortlists += _review(each, about, rules, now)
     open_cases(shortlists, blend)
     return rescored
-
-
-def _unlisted(changed: Changed) -> list[str]:
-    if not changed.unlisted:
-        return []
-    names = changed.course.history.students.names
-    return [names[row] for row in changed.unlisted if not names[row].startswith(ERASED)]
 
 
 def _where(is_known: np.ndarray, values: np.ndarray) -> list[float | None]:
@@ -77,8 +94,8 @@ def _where(is_known: np.ndarray, values: np.ndarray) -> list[float | None]:
     return list(known.tolist())
 
 
-def _in_term(changed: Changed) -> bool:
-    return changed.baseline.calendar.in_term and not changed.course.has_ended()
+def _in_term(course: Course) -> bool:
+    return course.founded.calendar.in_term and not course.has_ended()
 
 
 def _review(
@@ -88,7 +105,8 @@ def _review(
     now: float,
 ) -> list[Shortlist]:
     """`about` is its changed rows, and their summaries, concerns and risks."""
-    course, baseline, closed = changed.course, changed.baseline, changed.baseline.calendar.day
+    course, baseline = changed.course, changed.course.founded
+    closed = baseline.calendar.day
     caseload, heard = course.head.caseload, min(course.history.latest, now)
     day = max(closed + 1, rules.days.of(heard))  # In the grace, two days are open.
     if course.has_ended():  # Its end has been moved into the past.
@@ -99,7 +117,7 @@ def _review(
     review = Review(*about, day, time, changed.out)
     review.close_cases(baseline.roster, caseload, rules.policy)
     is_today = rules.days.of(now) <= closed + OPEN_DAYS
-    if not (changed.urgent and is_today and _in_term(changed)) or baseline.calendar.on_break(day):
+    if not (changed.urgent and is_today and _in_term(course)) or baseline.calendar.on_break(day):
         return []
     assert changed.cohort
     places = [at for at, row in enumerate(review.rows.tolist()) if row in changed.urgent]

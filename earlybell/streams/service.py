@@ -178,22 +178,25 @@ class Service:
     async def _relay_alerts(self, topics: Topics) -> None:
         """At least once: an alert leaves the outbox only after Kafka has it."""
 
-        def relay(partitions: list[int]) -> bool:
+        def relay(wait_seconds: float) -> bool:
+            """Waits here, so that an alert does not also wait for the agents' turn."""
+            self.worker.announced.wait(wait_seconds)
+            self.worker.announced.clear()
+            days, partitions = self.worker.rules.days, list(self.worker.claims)
             with self._database.reading() as connection:
-                due = listings.unsent(connection, self.worker.rules.days, ALERTS_TOPIC, partitions)
+                due = listings.unsent(connection, days, ALERTS_TOPIC, partitions)
             if due:
                 topics.announce([(alert["id"], msgspec.json.encode(alert)) for alert in due])
-                with self._database.writing() as connection:
+                with self._database.writing(durable=False) as connection:
                     listings.mark_sent(connection, ALERTS_TOPIC, [alert["id"] for alert in due])
             return bool(due)
 
-        while True:
-            self.worker.announced.clear()
-            if not await _logging_failure(asyncio.to_thread(relay, list(self.worker.claims))):
-                with suppress(TimeoutError):
-                    # Not wait_for, which loses a cancellation that comes as the event is set.
-                    async with asyncio.timeout(2):
-                        await self.worker.announced.wait()
+        has_sent = True
+        try:
+            while True:
+                has_sent = await _logging_failure(asyncio.to_thread(relay, 0 if has_sent else 2))
+        finally:
+            self.worker.announced.set()  # Or the process would wait for that thread to end.
 
     async def _show_progress(self, app: faust.App, topics: Topics) -> None:
         shown: dict[TP, int] = {}

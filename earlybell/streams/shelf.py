@@ -12,6 +12,7 @@ class Shelf:
         self._days, self.archive, self.is_home = days, archive, is_home
         self.courses: dict[str, Course] = {}
         self.unscored: set[Course] = set()
+        self.quick: set[Course] = set()  # Unscored too, but for their quick rows only.
         self.unsaved: set[Course] = set()
         self.pending = Checkpoint()
 
@@ -40,6 +41,10 @@ class Shelf:
         names = (name for name in self.archive.course_names() if self.is_home(name))
         return [name for name in names if name not in self.courses and name not in removed]
 
+    @property
+    def is_scored(self) -> bool:
+        return not (self.unscored or self.quick)
+
     def changed(self, *courses: Course) -> None:
         self.unscored.update(courses)
         self.unsaved.update(courses)
@@ -47,6 +52,7 @@ class Shelf:
     def remove(self, name: str, heir: str | None = None) -> None:
         if course := self.courses.pop(name, None):
             self.unscored.discard(course)
+            self.quick.discard(course)
             self.unsaved.discard(course)
         pending = self.pending
         pending.scores = [scores for scores in pending.scores if scores.course != name]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -20,7 +21,7 @@ from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.store.checkpoints import Checkpoints, Lease
 from earlybell.store.records import Checkpoint
-from earlybell.streams.changes import effort, take_changes
+from earlybell.streams.changes import Due, effort, take_changes
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Course
 from earlybell.streams.metrics import Metrics
@@ -28,16 +29,17 @@ from earlybell.streams.partition import Partition
 from earlybell.streams.rescoring import rescore
 from earlybell.streams.write_behind import WriteBehind
 
-CHECKPOINT_SECONDS = 5.0
+CHECKPOINT_SECONDS = 10.0
 CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
 IDLE_SECONDS = 5.0
 QUIET_SECONDS = 1.0
 BACKLOG_SECONDS = 1.0  # A batch that has waited longer is part of a backlog.
 THROUGH_SECONDS = 0.1
+PROMPT_SECONDS = 0.07
 TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in batches.
 BREATH_SECONDS = 0.003
 # In rows put through every model, of about 30 µs each. After a pass, other work gets a turn.
-PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 400, 10
+PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 250, 10
 RECEIPTS_A_BATCH = 8
 WRITES_AHEAD = 2
 CLOSE_ROWS = 1_500  # Midnight's closes enter the log this many at a time, between live events.
@@ -69,7 +71,7 @@ class Claim:
 
     @property
     def awaits_scoring(self) -> bool:
-        return not self.backlog and bool(self.partition.shelf.unscored or self.to_refresh)
+        return not self.backlog and (bool(self.to_refresh) or not self.partition.shelf.is_scored)
 
 
 class Worker:
@@ -84,16 +86,17 @@ class Worker:
         self.log, self.checkpoints, self.rules, self.clock = log, checkpoints, rules, clock
         self.metrics = Metrics()
         self.claims: dict[int, Claim] = {}
-        self.announced = asyncio.Event()  # Set when the outbox gains a row.
+        self.announced = threading.Event()  # Set when the outbox gains a row.
         self.ticked_at = clock()
         self.assigned_at: float | None = None  # None until the group has first spoken.
         self.is_resident = False  # It will go on running, so live courses are kept ready to score.
         self._stirred = asyncio.Event()
         self._stages = {name: self.metrics.stage.labels(name) for name in STAGES}
         self.writes = WriteBehind(checkpoints)
+        self._passes_unwritten = 0
         self._destinations = list(destinations)
         self._closing: list[tuple[Course, int]] = []
-        self._closing_since = self._backlog_at = 0.0
+        self._closing_since = self._backlog_at = self._refreshed_at = 0.0
         self._passed: asyncio.Future[None] | None = None
         self._dropping_since: dict[int, float] = {}
         self._last_received: dict[str, float] = {}
@@ -109,6 +112,7 @@ class Worker:
         except Exception:
             self._release_all()
             self.writes.restart()
+            self._passes_unwritten = 0
             raise
         for number, claim in list(self.claims.items()):
             if number not in numbers or not self.checkpoints.holds(claim.lease):
@@ -227,7 +231,7 @@ class Worker:
                 has_rested = is_through or now - claim.applied_at > IDLE_SECONDS
                 claim.backlog = not (is_idle or (has_rested and not claim.lag))
         free = [claim for claim in self.claims.values() if not claim.busy]
-        if len(self.writes) < WRITES_AHEAD:  # Meanwhile changes gather, and fewer rows are written.
+        if self._passes_unwritten < WRITES_AHEAD:  # Or changes gather, and fewer rows are written.
             self._rescore([claim for claim in free if not claim.backlog], now)
         for claim in free:
             if claim.partition.has_decisions:
@@ -248,7 +252,7 @@ class Worker:
     def settle(self) -> None:
         """Finish all scoring and save everything."""
         free = [claim for claim in self.claims.values() if not claim.busy]
-        while any(claim.partition.shelf.unscored or claim.to_refresh for claim in free):
+        while any(claim.to_refresh or not claim.partition.shelf.is_scored for claim in free):
             self._rescore(free, self.clock())
         self.save_all()
 
@@ -296,25 +300,33 @@ class Worker:
 
     def _rescore(self, claims: list[Claim], now: float) -> None:
         started, standings = time.perf_counter(), []
-        if due := self._choose(claims):
-            for course, claim in due.items():
-                claim.partition.shelf.unsaved.add(course)
-            pending = [(course, claim.partition.shelf.pending) for course, claim in due.items()]
-            leases = {course.name: claim.lease for course, claim in due.items()}
+        chosen = self._choose(claims)
+        due = [
+            self._take_due(claim, own)
+            for claim, own in chosen.items()
+            if own or claim.partition.shelf.quick
+        ]
+        if due:
             standings = [
-                (leases[each.course], each)
-                for blend, changes in take_changes(pending, self.rules, now).items()
-                for each in rescore(changes, blend, self.rules, now)
+                (self.claims[number].lease, rescored)
+                for blend, changes in take_changes(due, self.rules, now).items()
+                for number, rescored in rescore(changes, blend, self.rules, now).items()
             ]
             self._stages["rescore"].observe(time.perf_counter() - started)
         receipts = []
         for claim in claims:
-            if claim.receipts and not claim.partition.shelf.unscored:
+            if claim.receipts and claim.partition.shelf.is_scored:
                 receipts += claim.receipts
                 claim.cause, claim.receipts = claim.receipts[0][0] / 1000, []
+
+        def follow_up(_: None) -> None:
+            self._passes_unwritten -= 1
+            self._count_scored(receipts)
+
         if standings:
             write = partial(self.checkpoints.save_standings, standings)
-            self.writes.submit(write, lambda _: self._count_scored(receipts))
+            self.writes.submit(write, follow_up)
+            self._passes_unwritten += 1
         else:
             self._count_scored(receipts)
 
@@ -323,15 +335,29 @@ class Worker:
             received, counts = np.array(receipts).T
             self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
 
-    def _choose(self, claims: list[Claim]) -> dict[Course, Claim]:
+    def _take_due(self, claim: Claim, chosen: set[Course]) -> Due:
+        shelf = claim.partition.shelf
+        quick, shelf.quick = shelf.quick - shelf.unscored - chosen, set()
+        shelf.unsaved |= chosen | quick
+        return Due(claim.lease.partition, list(quick), list(chosen), shelf.pending)
+
+    def _choose(self, claims: list[Claim]) -> dict[Claim, set[Course]]:
         """The courses for one pass: those that have waited longest, then some to refresh."""
-        due, budget = {}, float(PASS_ROWS)
+        due: dict[Claim, set[Course]] = {claim: set() for claim in claims}
+        budget = float(PASS_ROWS)
         for claim in sorted(claims, key=lambda claim: claim.receipts[:1] or [(math.inf, 0)]):
             unscored = claim.partition.shelf.unscored
             while unscored and budget > 0:
-                due[course := unscored.pop()] = claim
+                due[claim].add(course := unscored.pop())
                 budget -= effort(course)
-        budget = min(budget, REFRESH_ROWS)
+        now = self.clock()
+        if waits := [now - claim.receipts[0][0] / 1000 for claim in claims if claim.receipts]:
+            # Live events come first, but may not put refreshing off for ever.
+            is_pressed = self._passes_unwritten or max(waits) > PROMPT_SECONDS
+            if is_pressed and now - self._refreshed_at < 5 * PROMPT_SECONDS:
+                return due
+            budget = min(budget, REFRESH_ROWS)
+        self._refreshed_at = now
         for claim in claims:
             shelf = claim.partition.shelf
             while claim.to_refresh and budget > 0:
@@ -339,12 +365,13 @@ class Worker:
                 shelf.read_back(names)
                 budget -= READ_BACK_ROWS * len(names)
                 for course in filter(None, map(shelf.courses.get, names)):
-                    if budget <= 0 and due:
+                    if budget <= 0 and due[claim]:
                         claim.to_refresh.add(course.name)
                     elif course.needs_scoring(self.rules.blend.version) or (
                         self.is_resident and course.baseline is None and course.is_watched()
                     ):
-                        course.baseline, due[course] = None, claim
+                        course.baseline = None
+                        due[claim].add(course)
                         shelf.unscored.discard(course)
                         budget -= effort(course)
         return due
@@ -358,6 +385,12 @@ class Worker:
         now, cause, claim.busy = self.clock(), claim.cause, True  # If this fails, it stays unsaved.
         checkpoint = claim.partition.take_checkpoint(now)
 
+        def write() -> bool:
+            is_held = self.checkpoints.save(claim.lease, checkpoint, self._destinations, now)
+            if checkpoint.announcements:
+                self.announced.set()
+            return is_held
+
         def follow_up(is_held: bool) -> None:
             if not is_held:
                 if self.claims.get(claim.lease.partition) is claim:
@@ -368,11 +401,8 @@ class Worker:
                 return
             claim.saved_offset = checkpoint.offset
             self._stages["checkpoint"].observe(self.clock() - now)
-            if checkpoint.announcements:
-                self.announced.set()
             self._count(checkpoint, self.clock() - cause if cause else 0.0)
 
-        write = partial(self.checkpoints.save, claim.lease, checkpoint, self._destinations, now)
         self.writes.submit(write, follow_up)
         claim.busy, claim.saved_at = False, now
 

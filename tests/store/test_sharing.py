@@ -38,7 +38,7 @@ def together(count, job):
 
 def rescored(model):
     row = Standing("BIO", "s1", True, 0.5, 0.5, 1, None, False, True, 1, model)
-    return Rescored("BIO", [row], [])
+    return Rescored([row], [])
 
 
 def test_writers_take_turns(database):

@@ -174,6 +174,23 @@ def test_a_worker_whose_rescoring_failed_saves_nothing(campus, monkeypatch):
     assert campus.checkpoints.offset(0) == 0
 
 
+def test_after_a_failed_write_no_later_checkpoint_is_made(campus, monkeypatch):
+    campus.wait(hours=13)
+    campus.publish([campus.event("activity", "s1")])
+    campus.consume()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(checkpoints, "_tally", lambda *_: 1 / 0)
+        campus.worker.save_all()
+    campus.publish([campus.event("activity", "s1")])
+    with pytest.raises(ZeroDivisionError):
+        campus.process()
+    with pytest.raises(ZeroDivisionError):
+        campus.worker.assign([0])
+    assert campus.worker.assign([0]) == {0: 0}
+    campus.process()
+    assert campus.standing("s1")["activity"] == 2
+
+
 def test_messages_that_wait_while_none_is_taken_are_a_stall(campus):
     campus.wait(hours=13)
     campus.publish([campus.event("activity", "s1")])

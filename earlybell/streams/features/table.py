@@ -35,6 +35,9 @@ def _activity_measures(summary: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+NORMS_SHAPE = 2, len(_activity_measures(np.zeros((0, len(Column)))))
+
+
 def class_norms(summary: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.ndarray:
     """Classes x (centre, spread) x activity measures."""
     measures = np.array(list(_activity_measures(summary).values()), np.float64).T

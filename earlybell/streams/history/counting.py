@@ -8,18 +8,18 @@ from operator import attrgetter, itemgetter
 from earlybell.streams.history.clicks import Clicks
 from earlybell.streams.history.entries import (
     CHANNEL_BITS,
-    CHANNEL_MASK,
-    COUNT_BITS,
     COUNT_MASK,
     FEED_BITS,
-    FEED_MASK,
+    NOT_A_CLICK,
     ROW_SHIFT,
     Cells,
+    channel_of,
+    feed_of,
 )
 from earlybell.streams.history.ledger import Page
 from earlybell.streams.history.names import Students
 
-_FEW = 24
+_FEW = 16
 _MOST_CELLS = 100_000
 
 
@@ -50,11 +50,13 @@ class Counting:
     def _count(self, pages: list[Page]) -> None:
         by_day = []
         for page in pages:
+            is_partly_taken = page.taken > page.counted
             cells, counts = page.take_uncounted()
             if not len(cells):
                 continue
-            rows = self._students.merged(cells >> FEED_BITS + CHANNEL_BITS)
-            self.clicked[page.day].update(rows.tolist())
+            if len(untaken := page.cells(page.taken)[0] if is_partly_taken else cells):
+                rows = self._students.merged(untaken >> FEED_BITS + CHANNEL_BITS)
+                self.clicked[page.day].update(rows.tolist())
             if len(page.feeds) > 1:  # Which feed is the fullest depends on the whole day.
                 self._clicks.clear(page.day)
                 cells, counts = page.cells()
@@ -67,15 +69,17 @@ class Counting:
             return False
         entries = page.entries[page.counted :]
         for entry in entries:
-            if feed := entry >> COUNT_BITS & FEED_MASK:
+            if feed := feed_of(entry):
                 page.feeds.add(feed)
         if len(page.feeds) > 1:
             return False
-        page.counted, clicked = len(page.entries), self.clicked[page.day]
-        for entry in filter(None, entries):
-            clicked.add(row := self._students.merges.get(row := entry >> ROW_SHIFT, row))
-            channel = entry >> COUNT_BITS + FEED_BITS & CHANNEL_MASK
-            self._clicks.add_one(page.day, row, channel, entry & COUNT_MASK)
+        for at, entry in enumerate(entries, page.counted):
+            if entry != NOT_A_CLICK:
+                row = self._students.merges.get(row := entry >> ROW_SHIFT, row)
+                self._clicks.add_one(page.day, row, channel_of(entry), entry & COUNT_MASK)
+                if at >= page.taken:
+                    self.clicked[page.day].add(row)
+        page.counted = len(page.entries)
         return True
 
     def _add(self, by_day: list[tuple[int, Cells]]) -> None:

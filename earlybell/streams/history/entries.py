@@ -40,11 +40,22 @@ def _nearest(channel: str) -> int:
     return _CHANNEL_PARTS.get(channel.strip().lower(), _CHANNEL_PARTS["other"])
 
 
+def channel_of(entry: int) -> int:
+    return entry >> COUNT_BITS + FEED_BITS & CHANNEL_MASK
+
+
+def feed_of(entry: int) -> int:
+    return entry >> COUNT_BITS & FEED_MASK
+
+
 def parts(entry: int) -> tuple[int, str, Feed | None, int]:
     """An entry's row, channel, feed and count."""
-    cell, count = divmod(entry, 1 << COUNT_BITS)
-    row, channel = divmod(cell >> FEED_BITS, len(CHANNELS))
-    return row, CHANNELS[channel], FEEDS[cell & FEED_MASK], count
+    return (
+        entry >> ROW_SHIFT,
+        CHANNELS[channel_of(entry)],
+        FEEDS[feed_of(entry)],
+        entry & COUNT_MASK,
+    )
 
 
 def summed(entries: np.ndarray) -> Cells:

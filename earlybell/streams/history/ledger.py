@@ -29,6 +29,7 @@ class Page:
         "saved",
         "seen",
         "start",
+        "taken",
     )
 
     def __init__(self, day: int, start: float, end: float, stored: list[bytes]) -> None:
@@ -39,7 +40,8 @@ class Page:
             self.keys.frombytes(keys)
             self.entries.frombytes(entries)
         self.seen = set(self.keys)
-        self.counted = self.saved = len(self.entries)
+        # How many entries are in the history's clicks, in the store, and in the standings.
+        self.counted = self.saved = self.taken = len(self.entries)
         self.chunks = len(stored)
         self.feeds = named_feeds(self.cells()[0]) if stored else set()
 
@@ -62,7 +64,7 @@ class Page:
                 array("q", entries[~goes].tobytes()),
             )
             self.seen, self.counted = set(self.keys), len(self.entries)
-            self.saved, self.chunks = -1, MAX_CHUNKS
+            self.saved, self.chunks, self.taken = -1, MAX_CHUNKS, self.counted
         return bool(goes.any())
 
     def take_chunk(self, course: str, closed: bool) -> DayChunk | None:
@@ -130,6 +132,4 @@ def stored_cells(chunks: list[tuple[int, bytes]]) -> list[tuple[int, Cells]]:
 
 def holds_any(chunk: bytes, keys: np.ndarray) -> bool:
     """Whether a stored ledger has any of these keys."""
-    return bool(
-        np.isin(np.frombuffer(unpack(chunk, _TWO_ARRAYS)[0], np.uint64), keys).any()
-    )
+    return bool(np.isin(np.frombuffer(unpack(chunk, _TWO_ARRAYS)[0], np.uint64), keys).any())

@@ -1,0 +1,70 @@
+"""Between closes, an ordinary click takes a short cut. It must lead where the long way does."""
+
+import random
+
+import pytest
+
+from earlybell.streams import course
+from tests.campus import Campus
+
+
+def live_day(folder, seed):
+    """Standings and alerts after each few events of a day that has something of everything."""
+    campus, draw, seen = Campus(folder).open_course(size=12), random.Random(seed), []
+    campus.set_work("Essay", due=13, hour=9)
+    campus.study(days=13, absent=["s07"])
+    campus.hand_in("Essay", but=["s03", "s07"])
+    students, sent = [*campus.students, "newcomer", "other-id"], []
+    for step in range(90):
+        campus.now += 600
+        who, hour, feed = draw.choice(students), campus.hour, draw.choice([None, "log", "log"])
+        click = {"channel": draw.choice(["quiz", "forum"]), "count": draw.randint(1, 9)}
+        if step > 70 and draw.random() < 0.3:
+            feed = "xapi"
+        rare = [
+            campus.event("activity", who, day=11, **click),
+            campus.event("mark", who, hour=hour, assessment="Essay", score=draw.random()),
+            campus.event("withdrawal", who, hour=hour),
+            campus.event("alias", hour=hour, name="s01", ids=["other-id"]),
+            campus.event("void", target=draw.choice(sent)["id"] if sent else "none"),
+            *sent[-1:],
+        ]
+        usual = campus.event("activity", who, hour=hour, feed=feed, **click)
+        sent.append(draw.choice(rare) if draw.random() < 0.15 else usual)
+        campus.publish(sent[-1:])
+        campus.consume()
+        if step % 7 == 0:
+            campus.worker.save_all()
+        if draw.random() < 0.6:
+            campus.process()
+            seen += [*sorted(campus.standings(), key=lambda row: row["student"]), *campus.alerts()]
+    return seen
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_short_cut_changes_no_standing_and_no_alert(tmp_path, monkeypatch, seed):
+    take_quickly, taken = course.Course.take_quickly, []
+
+    def counted(*arguments):
+        taken.append(take_quickly(*arguments))
+        return taken[-1]
+
+    monkeypatch.setattr(course.Course, "take_quickly", counted)
+    quickly = live_day(tmp_path / "quickly", seed)
+    assert taken.count(True) > 20 and False in taken
+    monkeypatch.setattr(course.Course, "take_quickly", lambda *_: False)
+    assert quickly == live_day(tmp_path / "slowly", seed)
+
+
+def test_a_click_saved_before_it_is_scored_is_scored_after_a_crash(campus):
+    campus.open_course(size=5).study(days=2)
+    for _ in range(2):
+        campus.send(campus.event("activity", "s01", hour=1))
+    before = campus.standing("s01")["activity"]
+    campus.publish([campus.event("activity", "s01", hour=1)])
+    campus.consume()
+    assert campus.worker.claims[0].partition.shelf.quick
+    campus.worker.save_all()
+    campus.restart()
+    campus.process()
+    assert campus.standing("s01")["activity"] == before + 1
