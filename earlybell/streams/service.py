@@ -86,7 +86,7 @@ class Service:
     async def _work(self) -> None:
         """Run the agents, from the stored offsets, until something fails."""
         self._drop_claims()
-        self.worker.is_resident = True
+        self.worker.passes.keeps_ready = True
         # Some may never have been saved. While the store is down, this keeps us out of the group.
         self.worker.checkpoints.drop_identities()
         self.worker.checkpoints.refresh_identities()

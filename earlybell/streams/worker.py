@@ -2,76 +2,39 @@
 
 import asyncio
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
 from itertools import groupby
 from operator import itemgetter
-
-import numpy as np
 
 from earlybell.errors import EarlybellError
 from earlybell.events import close
 from earlybell.log.messages import CLOCK_SOURCE, Batch, Log
 from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
-from earlybell.store.checkpoints import Checkpoints, Lease
-from earlybell.store.records import Checkpoint
-from earlybell.streams.changes import Due, effort, take_changes
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.streams.claim import QUIET_SECONDS, Claim
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Course
 from earlybell.streams.metrics import Metrics
 from earlybell.streams.partition import Partition
-from earlybell.streams.rescoring import rescore
+from earlybell.streams.passes import Passes
+from earlybell.streams.reporting import Reporter
 from earlybell.streams.write_behind import WriteBehind
 
-CHECKPOINT_SECONDS = 10.0
-CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
-IDLE_SECONDS = 5.0
-QUIET_SECONDS = 1.0
-BACKLOG_SECONDS = 1.0  # A batch that has waited longer is part of a backlog.
+BACKLOG_SECONDS = 1.0  # A batch that has waited longer, with more behind it, is part of a backlog.
 THROUGH_SECONDS = 0.1
-PROMPT_SECONDS = 0.07
+IDLE_SECONDS = 5.0
 TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in batches.
 BREATH_SECONDS = 0.003
-# In rows put through every model, of about 30 µs each. After a pass, other work gets a turn.
-PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 250, 10
-RECEIPTS_A_BATCH = 8
 WRITES_AHEAD = 2
 CLOSE_ROWS = 1_500  # Midnight's closes enter the log this many at a time, between live events.
 CLOSE_PATIENCE_SECONDS = 60
 STUCK_SECONDS = 120
-STAGES = "wait", "apply", "close", "rescore", "checkpoint"
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(eq=False)
-class Claim:
-    """A partition, while this worker owns it."""
-
-    lease: Lease
-    partition: Partition
-    saved_at: float
-    saved_offset: int
-    # Courses to read back, or to score with a new model, when time allows.
-    to_refresh: set[str] = field(default_factory=set)
-    busy: bool = False  # Half-way through a batch: neither to be scored nor saved.
-    backlog: bool = False
-    lag: int = 0  # Messages in the log that it has not applied.
-    applied_at: float = 0.0
-    cause: float = 0.0  # When the oldest message behind the latest decisions was received.
-    waiting_since: float | None = None  # When messages were first seen that it has not been given.
-    # Of unscored messages, oldest first: when they were received, in milliseconds, and how many.
-    receipts: list[tuple[int, int]] = field(default_factory=list)
-
-    @property
-    def awaits_scoring(self) -> bool:
-        return not self.backlog and (bool(self.to_refresh) or not self.partition.shelf.is_scored)
 
 
 class Worker:
@@ -89,21 +52,18 @@ class Worker:
         self.announced = threading.Event()  # Set when the outbox gains a row.
         self.ticked_at = clock()
         self.assigned_at: float | None = None  # None until the group has first spoken.
-        self.is_resident = False  # It will go on running, so live courses are kept ready to score.
-        self._stirred = asyncio.Event()
-        self._stages = {name: self.metrics.stage.labels(name) for name in STAGES}
         self.writes = WriteBehind(checkpoints)
-        self._passes_unwritten = 0
+        self._reporter = Reporter(self.metrics, rules.quality, clock)
+        self.passes = Passes(rules, checkpoints, self.writes, self._reporter)
         self._destinations = list(destinations)
+        self._stirred = asyncio.Event()
+        self._ticked: asyncio.Future[None] | None = None
         self._closing: list[tuple[Course, int]] = []
-        self._closing_since = self._backlog_at = self._refreshed_at = 0.0
-        self._passed: asyncio.Future[None] | None = None
+        self._closing_since = self._backlog_at = 0.0
         self._dropping_since: dict[int, float] = {}
-        self._last_received: dict[str, float] = {}
-        self._reported = 0, 0
         self.serve(rules.blend)
         for (source, _), (_, received) in checkpoints.tallies().items():
-            self._note_source(source, received)
+            self._reporter.heard(source, received)
 
     def assign(self, numbers: Collection[int]) -> dict[int, int]:
         """Own these partitions and no others. Returns the offset to read each from."""
@@ -112,7 +72,7 @@ class Worker:
         except Exception:
             self._release_all()
             self.writes.restart()
-            self._passes_unwritten = 0
+            self.passes.unwritten = 0
             raise
         for number, claim in list(self.claims.items()):
             if number not in numbers or not self.checkpoints.holds(claim.lease):
@@ -132,12 +92,8 @@ class Worker:
 
     def serve(self, blend: Blend) -> None:
         """Score with this model from now on. Standings catch up a few courses at a time."""
-        blend.on_inference = lambda name, seconds: self.metrics.inference.labels(name).observe(
-            seconds
-        )
         self.rules.model = blend
-        self.metrics.model.clear()
-        self.metrics.model.labels(blend.version).set(1)
+        self._reporter.serving(blend)
         self._plan_refresh()
 
     async def consume(self, batch: Batch) -> None:
@@ -154,7 +110,7 @@ class Worker:
             claim.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
         stage, started = "apply", self.clock()
         claim.cause = messages[0].timestamp / 1000
-        self._stages["wait"].observe(started - claim.cause)
+        self._reporter.took("wait", started - claim.cause)
         for _ in partition.apply(messages):
             stage = "close"
             # A live event takes many turns of the loop to come through, and 0 would give it one.
@@ -164,17 +120,12 @@ class Worker:
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
         claim.busy, claim.applied_at, claim.waiting_since = False, self.clock(), None
-        self._stages[stage].observe(claim.applied_at - started)
+        self._reporter.took(stage, claim.applied_at - started)
         lag, waited = max(0, batch.end - partition.offset), started - messages[-1].timestamp / 1000
-        claim.backlog = waited > BACKLOG_SECONDS
-        if claim.backlog:
+        if lag > 1 and waited > BACKLOG_SECONDS:  # A transaction's marker leaves a lag of 1.
             self._backlog_at = claim.applied_at
-        # A few messages stand for the rest, each for those that came after it.
-        step = len(messages) if claim.backlog else 1 + len(messages) // RECEIPTS_A_BATCH
-        claim.receipts += [
-            (messages[at].timestamp, min(step, len(messages) - at))
-            for at in range(0, len(messages), step)
-        ]
+        claim.backlog = waited > BACKLOG_SECONDS and started - self._backlog_at < THROUGH_SECONDS
+        claim.note_receipts(messages)
         self._stirred.set()
         if self.claims.get(batch.partition) is claim:
             self._show_lag(claim, lag)
@@ -199,11 +150,11 @@ class Worker:
             except Exception:
                 self._release_all()  # Half-updated, so never to be saved.
                 raise
-            if self._passed and not self._passed.done():
-                self._passed.set_result(None)
+            if self._ticked and not self._ticked.done():
+                self._ticked.set_result(None)
             claims, now = [claim for claim in self.claims.values() if not claim.busy], self.clock()
             if self.writes or any(
-                claim.awaits_scoring or self._is_due(claim, now) for claim in claims
+                claim.awaits_scoring or claim.awaits_saving(now) for claim in claims
             ):
                 await asyncio.sleep(BREATH_SECONDS)
                 continue
@@ -216,8 +167,8 @@ class Worker:
     async def wait_for_tick(self, since: float) -> None:
         """What is fetched sooner would only go stale while the last fetch is being scored."""
         if self.ticked_at < since:
-            self._passed = asyncio.get_running_loop().create_future()
-            await asyncio.wait([self._passed], timeout=THROUGH_SECONDS)
+            self._ticked = asyncio.get_running_loop().create_future()
+            await asyncio.wait([self._ticked], timeout=THROUGH_SECONDS)
 
     def tick(self) -> None:
         """Rescore what changed, in one call for all partitions, and save what is due."""
@@ -225,19 +176,19 @@ class Worker:
         self.writes.collect()
         # A backlog is through once no partition has more of it, or this one has long had none.
         is_through = now - self._backlog_at > THROUGH_SECONDS
-        is_idle = now - self._backlog_at > IDLE_SECONDS  # Kafka's own markers leave a lasting lag.
+        is_idle = now - self._backlog_at > IDLE_SECONDS  # Aborted transactions leave a lasting lag.
         for claim in self.claims.values():
             if claim.backlog and not claim.busy:
                 has_rested = is_through or now - claim.applied_at > IDLE_SECONDS
-                claim.backlog = not (is_idle or (has_rested and not claim.lag))
+                claim.backlog = not (is_idle or (has_rested and claim.lag <= 1))
         free = [claim for claim in self.claims.values() if not claim.busy]
-        if self._passes_unwritten < WRITES_AHEAD:  # Or changes gather, and fewer rows are written.
-            self._rescore([claim for claim in free if not claim.backlog], now)
+        if self.passes.unwritten < WRITES_AHEAD:  # Or changes gather, and fewer rows are written.
+            self.passes.run([claim for claim in free if not claim.backlog], now)
         for claim in free:
             if claim.partition.has_decisions:
                 self._save(claim)
         # One at a time, or live events would wait for every partition's checkpoint at once.
-        due = [claim for claim in free if self._is_due(claim, now)]
+        due = [claim for claim in free if claim.awaits_saving(now)]
         if due and len(self.writes) <= WRITES_AHEAD:
             self._save(min(due, key=lambda claim: claim.saved_at))
         if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
@@ -253,7 +204,7 @@ class Worker:
         """Finish all scoring and save everything."""
         free = [claim for claim in self.claims.values() if not claim.busy]
         while any(claim.to_refresh or not claim.partition.shelf.is_scored for claim in free):
-            self._rescore(free, self.clock())
+            self.passes.run(free, self.clock())
         self.save_all()
 
     def save_all(self) -> None:
@@ -298,89 +249,6 @@ class Worker:
             publish(self.log, source, [event for _, event in strays])
         partition.strays.clear()
 
-    def _rescore(self, claims: list[Claim], now: float) -> None:
-        started, standings = time.perf_counter(), []
-        chosen = self._choose(claims)
-        due = [
-            self._take_due(claim, own)
-            for claim, own in chosen.items()
-            if own or claim.partition.shelf.quick
-        ]
-        if due:
-            standings = [
-                (self.claims[number].lease, rescored)
-                for blend, changes in take_changes(due, self.rules, now).items()
-                for number, rescored in rescore(changes, blend, self.rules, now).items()
-            ]
-            self._stages["rescore"].observe(time.perf_counter() - started)
-        receipts = []
-        for claim in claims:
-            if claim.receipts and claim.partition.shelf.is_scored:
-                receipts += claim.receipts
-                claim.cause, claim.receipts = claim.receipts[0][0] / 1000, []
-
-        def follow_up(_: None) -> None:
-            self._passes_unwritten -= 1
-            self._count_scored(receipts)
-
-        if standings:
-            write = partial(self.checkpoints.save_standings, standings)
-            self.writes.submit(write, follow_up)
-            self._passes_unwritten += 1
-        else:
-            self._count_scored(receipts)
-
-    def _count_scored(self, receipts: list[tuple[int, int]]) -> None:
-        if receipts:
-            received, counts = np.array(receipts).T
-            self.metrics.receipt_to_score.observe(self.clock() - received / 1000, counts)
-
-    def _take_due(self, claim: Claim, chosen: set[Course]) -> Due:
-        shelf = claim.partition.shelf
-        quick, shelf.quick = shelf.quick - shelf.unscored - chosen, set()
-        shelf.unsaved |= chosen | quick
-        return Due(claim.lease.partition, list(quick), list(chosen), shelf.pending)
-
-    def _choose(self, claims: list[Claim]) -> dict[Claim, set[Course]]:
-        """The courses for one pass: those that have waited longest, then some to refresh."""
-        due: dict[Claim, set[Course]] = {claim: set() for claim in claims}
-        budget = float(PASS_ROWS)
-        for claim in sorted(claims, key=lambda claim: claim.receipts[:1] or [(math.inf, 0)]):
-            unscored = claim.partition.shelf.unscored
-            while unscored and budget > 0:
-                due[claim].add(course := unscored.pop())
-                budget -= effort(course)
-        now = self.clock()
-        if waits := [now - claim.receipts[0][0] / 1000 for claim in claims if claim.receipts]:
-            # Live events come first, but may not put refreshing off for ever.
-            is_pressed = self._passes_unwritten or max(waits) > PROMPT_SECONDS
-            if is_pressed and now - self._refreshed_at < 5 * PROMPT_SECONDS:
-                return due
-            budget = min(budget, REFRESH_ROWS)
-        self._refreshed_at = now
-        for claim in claims:
-            shelf = claim.partition.shelf
-            while claim.to_refresh and budget > 0:
-                names = [claim.to_refresh.pop() for _ in range(min(8, len(claim.to_refresh)))]
-                shelf.read_back(names)
-                budget -= READ_BACK_ROWS * len(names)
-                for course in filter(None, map(shelf.courses.get, names)):
-                    if budget <= 0 and due[claim]:
-                        claim.to_refresh.add(course.name)
-                    elif course.needs_scoring(self.rules.blend.version) or (
-                        self.is_resident and course.baseline is None and course.is_watched()
-                    ):
-                        course.baseline = None
-                        due[claim].add(course)
-                        shelf.unscored.discard(course)
-                        budget -= effort(course)
-        return due
-
-    def _is_due(self, claim: Claim, now: float) -> bool:
-        quiet = not claim.backlog and now - max(claim.applied_at, claim.saved_at) >= QUIET_SECONDS
-        period = CHECKPOINT_SECONDS_IN_BACKLOG if claim.backlog else CHECKPOINT_SECONDS
-        return claim.partition.has_unsaved and (quiet or now - claim.saved_at >= period)
-
     def _save(self, claim: Claim) -> None:
         now, cause, claim.busy = self.clock(), claim.cause, True  # If this fails, it stays unsaved.
         checkpoint = claim.partition.take_checkpoint(now)
@@ -400,8 +268,8 @@ class Worker:
                     self._release(claim)
                 return
             claim.saved_offset = checkpoint.offset
-            self._stages["checkpoint"].observe(self.clock() - now)
-            self._count(checkpoint, self.clock() - cause if cause else 0.0)
+            self._reporter.took("checkpoint", self.clock() - now)
+            self._reporter.saved(checkpoint, cause)
 
         self.writes.submit(write, follow_up)
         claim.busy, claim.saved_at = False, now
@@ -418,25 +286,3 @@ class Worker:
     def _release(self, claim: Claim) -> None:
         del self.claims[claim.lease.partition]
         self.metrics.lag.remove(claim.lease.partition)
-
-    def _count(self, checkpoint: Checkpoint, latency: float) -> None:
-        metrics, quality = self.metrics, self.rules.quality
-        for (source, result), events in checkpoint.tallies.items():
-            metrics.events.labels(source, result).inc(events)
-        for source, received in checkpoint.last_received.items():
-            self._note_source(source, received)
-        for alert in checkpoint.alerts:
-            metrics.alerts.labels(alert.kind).inc()
-            metrics.receipt_to_alert.observe(latency)
-        if quality.learned != self._reported[0]:
-            metrics.online_labels.inc(quality.learned - self._reported[0])
-            metrics.drift.inc(quality.drifts - self._reported[1])
-            self._reported = quality.learned, quality.drifts
-            for model, auc in quality.roc_aucs().items():
-                metrics.online_auc.labels(model).set(auc)
-
-    def _note_source(self, source: str, received: float) -> None:
-        self._last_received[source] = max(received, self._last_received.get(source, 0))
-        self.metrics.event_age.labels(source).set_function(
-            lambda: self.clock() - self._last_received[source]
-        )

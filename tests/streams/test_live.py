@@ -56,6 +56,17 @@ def test_the_short_cut_changes_no_standing_and_no_alert(tmp_path, monkeypatch, s
     assert quickly == live_day(tmp_path / "slowly", seed)
 
 
+def test_a_log_whose_clock_is_behind_is_no_backlog(campus):
+    campus.wait(hours=13)
+    for clicks in range(1, 4):
+        campus.publish([campus.event("activity", "s01")])
+        campus.now += 60
+        campus.consume()
+        campus.worker.tick()
+        campus.worker.writes.collect(leave=0)
+        assert campus.standing("s01")["activity"] == clicks
+
+
 def test_a_click_saved_before_it_is_scored_is_scored_after_a_crash(campus):
     campus.open_course(size=5).study(days=2)
     for _ in range(2):

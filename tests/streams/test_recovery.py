@@ -15,7 +15,7 @@ from earlybell.log.messages import Batch, source_headers
 from earlybell.store import checkpoints
 from earlybell.store.blobs import pack, unpack
 from earlybell.store.rejections import kept_aside
-from earlybell.streams import worker
+from earlybell.streams import passes
 from tests.campus import COURSE, Campus, on
 
 
@@ -54,7 +54,7 @@ def test_a_day_saved_in_many_pieces_is_counted_whole(campus):
         (checkpoints, "_save_state"),
         (checkpoints, "_save_cases"),
         (checkpoints, "_tally"),
-        (worker, "rescore"),
+        (passes, "rescore"),
     ],
 )
 def test_a_crash_at_any_step_loses_no_alert_and_doubles_none(tmp_path, monkeypatch, module, step):
@@ -168,7 +168,7 @@ def test_a_worker_whose_rescoring_failed_saves_nothing(campus, monkeypatch):
     campus.publish([campus.event("activity", "s1")])
     campus.consume()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(worker, "rescore", lambda *_: 1 / 0)
+        patch.setattr(passes, "rescore", lambda *_: 1 / 0)
         asyncio.run(campus.worker.keep_ticking())
     campus.worker.save_all()
     assert campus.checkpoints.offset(0) == 0

@@ -1,0 +1,48 @@
+"""A partition while a worker owns it, and when it should be scored and saved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from earlybell.log.messages import Message
+from earlybell.store.checkpoints import Lease
+from earlybell.streams.partition import Partition
+
+CHECKPOINT_SECONDS = 10.0
+CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
+QUIET_SECONDS = 1.0
+RECEIPTS_A_BATCH = 8
+
+
+@dataclass(eq=False)
+class Claim:
+    lease: Lease
+    partition: Partition
+    saved_at: float
+    saved_offset: int
+    # Courses to read back, or to score with a new model, when time allows.
+    to_refresh: set[str] = field(default_factory=set)
+    busy: bool = False  # Half-way through a batch: neither to be scored nor saved.
+    backlog: bool = False
+    lag: int = 0  # Messages in the log that it has not applied.
+    applied_at: float = 0.0
+    cause: float = 0.0  # When the oldest message behind the latest decisions was received.
+    waiting_since: float | None = None  # When messages were first seen that it has not been given.
+    # Of unscored messages, oldest first: when they were received, in milliseconds, and how many.
+    receipts: list[tuple[int, int]] = field(default_factory=list)
+
+    @property
+    def awaits_scoring(self) -> bool:
+        return not self.backlog and (bool(self.to_refresh) or not self.partition.shelf.is_scored)
+
+    def awaits_saving(self, now: float) -> bool:
+        quiet = not self.backlog and now - max(self.applied_at, self.saved_at) >= QUIET_SECONDS
+        period = CHECKPOINT_SECONDS_IN_BACKLOG if self.backlog else CHECKPOINT_SECONDS
+        return self.partition.has_unsaved and (quiet or now - self.saved_at >= period)
+
+    def note_receipts(self, messages: Sequence[Message]) -> None:
+        """A few messages stand for the rest, each for those that came after it."""
+        step = len(messages) if self.backlog else 1 + len(messages) // RECEIPTS_A_BATCH
+        self.receipts += [
+            (messages[at].timestamp, min(step, len(messages) - at))
+            for at in range(0, len(messages), step)
+        ]

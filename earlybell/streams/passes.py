@@ -1,0 +1,107 @@
+"""Rescores the courses of all of a worker's partitions, a pass at a time."""
+
+import math
+import time
+from functools import partial
+
+from earlybell.store.checkpoints import Checkpoints
+from earlybell.streams.changes import Due, effort, take_changes
+from earlybell.streams.claim import Claim
+from earlybell.streams.closing import Rules
+from earlybell.streams.course import Course
+from earlybell.streams.reporting import Reporter
+from earlybell.streams.rescoring import rescore
+from earlybell.streams.write_behind import WriteBehind
+
+# In rows put through every model, of about 30 µs each. After a pass, other work gets a turn.
+PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 250, 10
+READ_BACK_COURSES = 16
+PROMPT_SECONDS = 0.07  # While live events wait longer than this, refreshing holds back,
+HELD_BACK_SECONDS = 0.35  # but no longer than this.
+
+
+class Passes:
+    def __init__(
+        self, rules: Rules, checkpoints: Checkpoints, writes: WriteBehind, reporter: Reporter
+    ) -> None:
+        self._rules, self._checkpoints = rules, checkpoints
+        self._writes, self._reporter = writes, reporter
+        self.unwritten = 0
+        self.keeps_ready = False  # Whether live courses get their baselines before any event.
+        self._refreshed_at = 0.0
+
+    def run(self, claims: list[Claim], now: float) -> None:
+        started, chosen = time.perf_counter(), self._choose(claims, now)
+        leases = {claim.lease.partition: claim.lease for claim in claims}
+        due = [
+            _take_due(claim, own)
+            for claim, own in chosen.items()
+            if own or claim.partition.shelf.quick
+        ]
+        standings = [
+            (leases[number], rescored)
+            for blend, changes in take_changes(due, self._rules, now).items()
+            for number, rescored in rescore(changes, blend, self._rules, now).items()
+        ]
+        receipts = []
+        for claim in claims:
+            if claim.receipts and claim.partition.shelf.is_scored:
+                receipts += claim.receipts
+                claim.cause, claim.receipts = claim.receipts[0][0] / 1000, []
+        if not standings:
+            self._reporter.scored(receipts)
+            return
+
+        def follow_up(_: None) -> None:
+            self.unwritten -= 1
+            self._reporter.scored(receipts)
+
+        self._reporter.took("rescore", time.perf_counter() - started)
+        self._writes.submit(partial(self._checkpoints.save_standings, standings), follow_up)
+        self.unwritten += 1
+
+    def _choose(self, claims: list[Claim], now: float) -> dict[Claim, set[Course]]:
+        """The courses for one pass: those that have waited longest, then some to refresh."""
+        chosen: dict[Claim, set[Course]] = {claim: set() for claim in claims}
+        budget = float(PASS_ROWS)
+        for claim in sorted(claims, key=lambda claim: claim.receipts[:1] or [(math.inf, 0)]):
+            unscored = claim.partition.shelf.unscored
+            while unscored and budget > 0:
+                chosen[claim].add(course := unscored.pop())
+                budget -= effort(course)
+        if waits := [now - claim.receipts[0][0] / 1000 for claim in claims if claim.receipts]:
+            is_pressed = self.unwritten or max(waits) > PROMPT_SECONDS
+            if is_pressed and now - self._refreshed_at < HELD_BACK_SECONDS:
+                return chosen
+            budget = min(budget, REFRESH_ROWS)
+        self._refreshed_at = now
+        for claim in claims:
+            budget = self._refresh(claim, chosen[claim], budget)
+        return chosen
+
+    def _refresh(self, claim: Claim, chosen: set[Course], budget: float) -> float:
+        """Reads courses back, and chooses those to be scored afresh. Returns the budget left."""
+        shelf, wanted = claim.partition.shelf, claim.to_refresh
+        while wanted and budget > 0:
+            names = [wanted.pop() for _ in range(min(READ_BACK_COURSES, len(wanted)))]
+            known = len(shelf.courses)
+            shelf.read_back(names)
+            budget -= READ_BACK_ROWS * (len(shelf.courses) - known)
+            for course in filter(None, map(shelf.courses.get, names)):
+                if budget <= 0 and chosen:
+                    wanted.add(course.name)
+                elif course.needs_scoring(self._rules.blend.version) or (
+                    self.keeps_ready and course.baseline is None and course.is_watched()
+                ):
+                    course.baseline = None
+                    chosen.add(course)
+                    shelf.unscored.discard(course)
+                    budget -= effort(course)
+        return budget
+
+
+def _take_due(claim: Claim, chosen: set[Course]) -> Due:
+    shelf = claim.partition.shelf
+    quick, shelf.quick = shelf.quick - shelf.unscored - chosen, set()
+    shelf.unsaved |= chosen | quick
+    return Due(claim.lease.partition, list(quick), list(chosen), shelf.pending)
