@@ -102,6 +102,10 @@ class Campus:
         asyncio.run(consume())
         self.worker.writes.collect(leave=0)
 
+    def tick(self):
+        self.worker.tick()
+        self.worker.writes.collect(leave=0)
+
     def process(self):
         self.consume()
         self.worker.settle()

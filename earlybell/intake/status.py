@@ -90,7 +90,9 @@ def read_status(database: Database, now: float) -> Status:
         ]
         rows = connection.execute(select(courses.c.course, courses.c.watched)).all()
         for course, is_live in sorted(rows):
-            history = History(course, days, checkpoints, checkpoints.course(course))
+            history = History(
+                course, days, checkpoints, checkpoints.course(course, with_clicks=False)
+            )
             _add_course(status, connection, history, is_live, directory, now)
     status.waiting_submissions = len(directory.memory.shelf(Topic.WAITING))
     if status.waiting_submissions:

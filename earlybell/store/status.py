@@ -6,10 +6,10 @@ from typing import Literal
 from sqlalchemy import and_, case, exists, true
 
 from earlybell.days import DAY_SECONDS
-from earlybell.store.casework import CLOSING, ITS_STANDING
+from earlybell.store.casework import ITS_STANDING
 from earlybell.store.schema.core import cases, standings
 
-DISMISSED_DAYS = 14  # After a tutor closes a case, the student stays off the watch list this long.
+DISMISSED_DAYS = 14  # After a case closes, the student stays off the watch list this long.
 _EPOCH = date(1970, 1, 1).toordinal()
 
 Status = Literal["alert", "watch", "ok", "withdrawn"]
@@ -17,7 +17,6 @@ HAS_OPEN_CASE = exists().where(ITS_STANDING, cases.c.closed.is_(None))
 _IS_DISMISSED = exists().where(
     ITS_STANDING,
     cases.c.closed > (standings.c.as_of + 1 - _EPOCH - DISMISSED_DAYS) * float(DAY_SECONDS),
-    cases.c.closed_because.in_(CLOSING.values()),
 )
 IS_WATCHED = and_(standings.c.watch == true(), ~_IS_DISMISSED)
 STATUS = case(

@@ -8,6 +8,7 @@ import numpy as np
 
 from earlybell.events import CHANNELS
 from earlybell.models.blend import Blend
+from earlybell.streams.alerts.reasons import concerns_of
 from earlybell.streams.features.calendar import Calendar
 from earlybell.streams.features.cohort import Cohort, Cohorts, Earlier
 from earlybell.streams.features.coursework import next_deadlines
@@ -18,9 +19,12 @@ from earlybell.streams.scoring import Scores
 
 # The columns of a baseline's table. From ACTIVITY on, they follow the clicks.
 SUMMARY = slice(len(Column))
-ENROLLED, REACHABLE, ROSTERED, LIFT, ACTIVITY, LAST_FRESH = range(len(Column), len(Column) + 6)
+ENROLLED, REACHABLE, ROSTERED = range(len(Column), len(Column) + 3)
+# The quick logit behind the row's standing, before fresh clicks; and what the full blend adds.
+SHOWN, LIFT, ACTIVITY, LAST_FRESH = range(ROSTERED + 1, ROSTERED + 5)
 FRESH = slice(LAST_FRESH + 1, LAST_FRESH + 1 + len(CHANNELS))  # Clicks since the day, by channel.
 TABLE_WIDTH = FRESH.stop
+UNSHOWN_LOGIT = 0.002  # A risk that has moved by under a quarter of this is not written again.
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +72,7 @@ def baselines_of(
         for each, piece in zip(classes, scores.pieces, strict=True)
     ]
     table[:, LIFT] = cohorts.stack.by_row(np.array(usual))
-    table[scores.rows, LIFT] = scores.lifts
+    table[scores.rows, LIFT], table[scores.rows, SHOWN] = scores.lifts, scores.logits - scores.lifts
     for at, each in enumerate(classes):
         history, end, members = each.history, each.history.days.end(each.day), _members(each)
         has_newcomers = history.latest > end and len(members) < len(history.students)
@@ -86,21 +90,40 @@ def baselines_of(
         )
 
 
-def caught_up(baselines: list[Baseline], classes: list[Cohort]) -> Iterator[Baseline]:
-    """The same lifts and clicks, on classes that have been worked out again with newer facts."""
+def caught_up(
+    baselines: list[Baseline], classes: list[Cohort]
+) -> Iterator[tuple[Baseline, np.ndarray]]:
+    """The same lifts and clicks, on classes that have been worked out again with newer facts.
+
+    With each, the rows whose standing has moved: one student's mark changes how all compare.
+    """
     cohorts = classes[0].among
     table, deadlines = _table(cohorts), next_deadlines(cohorts.stack, cohorts.work).tolist()
+    was, features = table.copy(), cohorts.features(np.arange(len(table)))
+    by_blend = {blend: blend.quick_logits(features) for blend in {each.blend for each in baselines}}
+    logits = np.zeros(len(table))
+    for before, each in zip(baselines, classes, strict=True):
+        was[each.piece, LIFT], logits[each.piece] = (
+            before.usual_lift,
+            by_blend[before.blend][each.piece],
+        )
+        was[each.piece][: len(before.table)] = before.table
+    table[:, SHOWN:] = was[:, SHOWN:]
+    has_moved = (np.abs(logits - was[:, SHOWN]) > UNSHOWN_LOGIT) & cohorts.roster.enrolled
+    has_moved |= (table[:, ENROLLED:SHOWN] != was[:, ENROLLED:SHOWN]).any(1)
+    has_moved |= concerns_of(table[:, SUMMARY]).any(1) != concerns_of(was[:, SUMMARY]).any(1)
+    table[has_moved, SHOWN] = logits[has_moved]
     for before, each, deadline in zip(baselines, classes, deadlines, strict=True):
-        own, known = table[each.piece].copy(), len(before.table)
-        own[:known, LIFT:], own[known:, LIFT] = before.table[:, LIFT:], before.usual_lift
-        yield replace(
+        own = table[each.piece].copy()
+        newer = replace(
             before,
-            is_behind=False,
             table=own,
             roster=each.roster,
             members=_members(each),
             next_deadline=deadline,
+            is_behind=False,
         )
+        yield newer, has_moved[each.piece].nonzero()[0]
 
 
 def _table(cohorts: Cohorts) -> np.ndarray:

@@ -173,10 +173,10 @@ def _catch_up(courses: list[Course], rules: Rules, now: float) -> dict[Course, C
     ]
     earlier = [course.founded.as_earlier(_late_rows(course)) for course in courses]
     classes = Cohorts(moments, earlier).each()
-    for course, old, new in zip(courses, before, caught_up(before, classes), strict=True):
+    for course, old, (new, moved) in zip(courses, before, caught_up(before, classes), strict=True):
         course.baseline = new
         more_missed = new.table[: len(old.table), Column.MISSED] - old.table[:, Column.MISSED]
-        course.history.told.update(more_missed.nonzero()[0].tolist())
+        course.history.told.update(moved.tolist(), more_missed.nonzero()[0].tolist())
         course.history.marked.update((more_missed > 0).nonzero()[0].tolist())
     return dict(zip(courses, classes, strict=True))
 

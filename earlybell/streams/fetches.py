@@ -93,9 +93,12 @@ class Consumer(driver.Consumer):
         self.scheduler.positions = saved
         return offsets
 
-    async def show_progress(self, offsets: Mapping[TP, int]) -> None:
-        """Commit to Kafka, only so that its tools can show the lag."""
-        await self._thread.call_thread(self._commit_if_possible, offsets)
+    def show_progress(self, offsets: Mapping[TP, int]) -> None:
+        """Commit to Kafka, only so that its tools can show the lag. Nothing waits on it."""
+        if not self.should_stop:
+            asyncio.run_coroutine_threadsafe(
+                self._commit_if_possible(offsets), self._thread.thread_loop
+            )
 
     async def _getmany(self, *args: Any, **kwargs: Any) -> Any:
         """In a backlog the next fetch is on its way already. Live, it is as fresh as can be."""

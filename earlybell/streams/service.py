@@ -207,7 +207,7 @@ class Service:
                 for number, claim in self.worker.claims.items()
             }
             if saved and saved != shown and isinstance(app.consumer, Consumer):
-                await app.consumer.show_progress(shown := saved)
+                app.consumer.show_progress(shown := saved)
 
 
 async def _run_app(app: faust.App) -> None:

@@ -56,14 +56,38 @@ def test_the_short_cut_changes_no_standing_and_no_alert(tmp_path, monkeypatch, s
     assert quickly == live_day(tmp_path / "slowly", seed)
 
 
+def test_marks_move_classmates_at_once_so_a_restart_changes_nothing(campus):
+    def risks():
+        return {row["student"]: row["risk"] for row in campus.standings()}
+
+    campus.open_course(size=12).study(days=9)
+    for student in campus.students[:8]:
+        campus.send(campus.event("mark", student, hour=1, assessment="Essay", score=0.6))
+    before = risks()
+    for student in campus.students[8:]:
+        campus.send(campus.event("mark", student, hour=1, assessment="Essay", score=0.1))
+    after = risks()
+    assert after["s00"] < before["s00"] - 0.01
+    campus.restart()
+    campus.send(campus.event("title", assessment="Essay", title="The essay"))
+    assert risks() == pytest.approx(after, abs=0.001)
+
+
+def test_a_student_whose_case_closed_itself_is_not_watched_at_once(campus):
+    campus.open_course(size=20).study(days=13, absent=["s07"])
+    assert campus.standing("s07")["status"] == "alert"
+    campus.send(campus.event("withdrawal", "s07", hour=0.5))
+    campus.send(campus.event("enrolment", "s07", hour=1))
+    assert campus.standing("s07")["status"] == "ok"
+
+
 def test_a_log_whose_clock_is_behind_is_no_backlog(campus):
     campus.wait(hours=13)
     for clicks in range(1, 4):
         campus.publish([campus.event("activity", "s01")])
         campus.now += 60
         campus.consume()
-        campus.worker.tick()
-        campus.worker.writes.collect(leave=0)
+        campus.tick()
         assert campus.standing("s01")["activity"] == clicks
 
 

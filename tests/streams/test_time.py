@@ -14,7 +14,7 @@ def test_an_event_changes_its_students_risk_at_once(campus):
     before = {row["student"]: row["risk"] for row in campus.standings()}
     campus.publish([campus.event("activity", "s03", hour=1, channel="quiz")])
     campus.consume()
-    campus.worker.tick()
+    campus.tick()
     after = {row["student"]: row["risk"] for row in campus.standings()}
     assert after.pop("s03") < before.pop("s03") - 0.01
     assert after == before
