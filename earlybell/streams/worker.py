@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 
 from earlybell.errors import EarlybellError
@@ -31,6 +31,7 @@ TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in 
 BREATH_SECONDS = 0.003
 WRITES_AHEAD = 2
 CLOSE_ROWS = 1_500  # Midnight's closes enter the log this many at a time, between live events.
+CLOSES_AT_ONCE = 2
 CLOSE_PATIENCE_SECONDS = 60
 STUCK_SECONDS = 120
 
@@ -221,12 +222,15 @@ class Worker:
             for course, through in self._closing
         ):
             return True
+        claims = self.claims.values()
+        if self._closing and sum(claim.busy for claim in claims) >= CLOSES_AT_ONCE:
+            return True
         self._closing, self._closing_since, rows = [], now, 0
-        for claim in self.claims.values():
-            for due in () if claim.busy or claim.backlog else claim.partition.due_to_close(now):
-                if rows < CLOSE_ROWS:
-                    self._closing.append(due)
-                    rows += 20 + len(due[0].history.students)
+        free = (claim.partition for claim in claims if not claim.busy and not claim.backlog)
+        for due in chain.from_iterable(partition.due_to_close(now) for partition in free):
+            self._closing.append(due)
+            if (rows := rows + 10 + len(due[0].history.students)) >= CLOSE_ROWS:
+                break
         if self._closing:
             records = [close(course.name, through, now) for course, through in self._closing]
             await asyncio.to_thread(publish, self.log, CLOCK_SOURCE, records)
