@@ -58,7 +58,9 @@ def kill_gateway(run: Run) -> float:
 def kill_training(run: Run) -> float:
     """First the training's process dies. Then the worker does, in the training that follows."""
     deployment = run.deployment
-    run.load.deliver(TERM_SOURCE, [term.finished_course(run.seed)])
+    run.load.deliver(TERM_SOURCE, [finished := term.finished_course(run.seed)])
+    stored = "SELECT 1 FROM courses WHERE course = %s"
+    run.wait_for("something to train on", lambda: deployment.sql(stored, finished.course))
     # Trainings are due at once, and are too long to end by themselves.
     worker = deployment.add_worker(retrain_hours=0.0005, training_effort=100)
 
