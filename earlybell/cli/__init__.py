@@ -31,11 +31,16 @@ app.add_typer(models.app, name="models")
 def main() -> None:
     # Threads only get in each other's way on arrays this small.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
+    # batch's arrays come fresh from the system, and the models take half as long again.
+    bytes(30_000_000)
     logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("earlybell").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # Its failures reach us as exceptions.
     try:
         app()
     except (EarlybellError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        is_of_a_file = isinstance(error, OSError) and error.filename
+        why = f"{error.filename}: {error.strerror}." if is_of_a_file else error  # type: ignore[union-attr]
+        print(f"Error: {why}", file=sys.stderr)
         sys.exit(1)

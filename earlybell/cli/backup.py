@@ -68,6 +68,8 @@ def restore(
         done = restoring.restore(settings, source, str(file), choices)
     taken = Days(settings.timezone).moment(done.taken)
     print(f"Restored the backup of {taken:%Y-%m-%d %H:%M}. Courses: {done.courses:,}.")
+    if latest:
+        say("No later erasures were applied: anyone forgotten since this backup is back.")
     if done.forgotten_ids:
         say(f"Ids erased again: {done.forgotten_ids:,}.")
     if done.foreign_erasures:

@@ -62,7 +62,8 @@ class Input:
 def folders_in(path: Path) -> list[list[Input]]:
     """The files at a path, with those of one folder together."""
     if not path.exists():
-        raise EarlybellError(f"{path} does not exist.")
+        hint = " Standard input is not read: save it as a file." * (str(path) == "-")
+        raise EarlybellError(f"{path} does not exist.{hint}")
     if path.is_dir():
         shown = sorted(each for each in path.iterdir() if not is_hidden(each.name))
         boxes = [

@@ -39,7 +39,7 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
     training_minutes: float = Field(60, gt=0)
     training_effort: float = Field(1.0, gt=0, le=100)
 
-    kafka: str | None = Field(None, pattern=r"^[^\s,/]+:\d+(,[^\s,/]+:\d+)*$")
+    kafka: str | None = None
     kafka_prefix: str = Field("earlybell", pattern=r"^[A-Za-z0-9._-]{1,200}$")
     kafka_partitions: int = Field(32, ge=1, le=1024)
     kafka_replication: int | None = Field(None, ge=1)
@@ -72,6 +72,13 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
                 "%40 and / as %2F"
             )
         return url
+
+    @field_validator("kafka")
+    @classmethod
+    def _names_brokers(cls, brokers: str | None) -> str | None:
+        if brokers is not None and not re.fullmatch(r"[^\s,/]+:\d+(,[^\s,/]+:\d+)*", brokers):
+            raise ValueError("give HOST:PORT, or several with commas between, and no scheme")
+        return brokers
 
     @field_validator("timezone")
     @classmethod
@@ -107,7 +114,8 @@ def load_settings(**flags: object) -> Settings:
             " ".join(
                 f"Unknown setting: {problem['loc'][0]}."
                 if problem["type"] == "extra_forbidden"
-                else f"Setting {''.join(map(str, problem['loc'])) or 'conflict'}: {problem['msg']}."
+                else f"Setting {''.join(map(str, problem['loc'])) or 'conflict'}: "
+                f"{problem['msg'].removeprefix('Value error, ')}."
                 for problem in error.errors()
             )
         ) from None

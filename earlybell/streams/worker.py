@@ -75,6 +75,8 @@ class Worker:
             self.writes.restart()
             self.passes.unwritten = 0
             raise
+        if self.log.partitions > 1 and set(numbers) != set(self.claims):
+            logger.info("This worker's partitions are now %s.", sorted(numbers))
         for number, claim in list(self.claims.items()):
             if number not in numbers or not self.checkpoints.holds(claim.lease):
                 self._release(claim)

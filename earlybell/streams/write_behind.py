@@ -65,6 +65,7 @@ class _AfterWrites:
         self._checkpoints, self._writes = checkpoints, writes
 
     def __getattr__(self, name: str) -> Any:
-        if name != "identities":  # Those are in memory.
+        # Identities are in memory, and no tutor can have resolved a case that is not yet stored.
+        if name not in ("identities", "resolved"):
             self._writes.wait()
         return getattr(self._checkpoints, name)

@@ -126,7 +126,8 @@ class NetworkModel:
         return Prediction(classes, scores * self._score_scale[1] + self._score_scale[0])
 
     def run(self, inputs: Inputs) -> Output:
-        with torch.inference_mode():
+        # oneDNN prepares itself anew for each size of batch, which costs more than it saves.
+        with torch.inference_mode(), torch.backends.mkldnn.flags(False, None, None, None):
             tensors = (torch.from_numpy(np.ascontiguousarray(part, np.float32)) for part in inputs)
             output: Output = self.network(*tensors)
             return output
