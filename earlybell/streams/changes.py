@@ -1,7 +1,7 @@
 """Finds the rows that events have touched, and fetches what rescoring needs of them.
 
-Under a live load this runs for nearly every event, so it leaves all arithmetic to functions that
-do it once for all courses.
+Ordinary clicks are in their baselines already. For anything else, baselines are brought up to date
+here, many courses at a time.
 """
 
 from collections import defaultdict

@@ -227,6 +227,7 @@ async def _run_kafka_app(app: faust.App, topics: Topics) -> None:
             f"deleted it, or the broker has lost data. {ADOPT}"
         ) from None
     except KafkaError as error:
+        await asyncio.to_thread(topics.verify)  # A deleted topic shows as any of several errors.
         raise topics.explain(error) from error
 
 
