@@ -12,11 +12,10 @@ from itertools import groupby
 from pathlib import Path
 from statistics import median
 
-from scripts.local_postgres import Postgres
-
 from chaos.plan import FAULTS, LAST_FAULTS, OUTAGES, ROUND, choose, deal
 from chaos.suite import Outcome, Suite
 from scripts.local_kafka import Broker
+from scripts.local_postgres import Postgres
 
 NAMES = [each.__name__ for each in (*OUTAGES, *FAULTS, *LAST_FAULTS)]
 # The broker is restarted often and worked lightly, so the optimising compiler would not pay.

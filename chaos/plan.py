@@ -4,11 +4,10 @@ import random
 from collections.abc import Callable
 from typing import NamedTuple
 
-from scripts.local_postgres import Postgres
-
 from chaos.faults import corruption, messages, outages, processes, topics
 from chaos.run import Run
 from scripts.local_kafka import Broker
+from scripts.local_postgres import Postgres
 
 ROUND = 5
 Fault = Callable[[Run], float]

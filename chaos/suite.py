@@ -10,8 +10,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from scripts.local_postgres import Postgres
-
 from chaos import checker, term
 from chaos.deployment import Deployment
 from chaos.faults.outages import CannotRun
@@ -20,6 +18,7 @@ from chaos.plan import Plan
 from chaos.run import LATEST_STRIKE_SECONDS, Run
 from chaos.waiting import PATIENCE_SECONDS, wait_for
 from scripts.local_kafka import Broker
+from scripts.local_postgres import Postgres
 
 
 @dataclass

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from scripts.local_postgres import OWNER, Postgres
-
 from chaos.run import Run
 from scripts.local_kafka import Broker
+from scripts.local_postgres import OWNER, Postgres
 
 DOWN_SECONDS = 4
 DISK_BYTES = 64 << 20

@@ -61,4 +61,7 @@ def test_errors_are_logged_without_the_values_that_they_hold(log_format):
 def test_why_a_process_could_not_start_is_json_too(earlybell):
     earlybell.settings |= {"log_format": "json", "drop_folder": "nowhere"}
     line = json.loads(earlybell("gateway", "--port", 0, status=1).stderr)
-    assert (line["level"], line["message"]) == ("CRITICAL", "The drop_folder nowhere is not a folder.")
+    assert (line["level"], line["message"]) == (
+        "CRITICAL",
+        "The drop_folder nowhere is not a folder.",
+    )

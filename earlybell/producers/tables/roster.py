@@ -148,9 +148,7 @@ class Rosters:
         # Each of these two columns holds a date, or yes or no.
         joined = None if plain(enrolled) in _YES_OR_NO else table.moment(enrolled)
         left = None if plain(withdrawn) in _YES_OR_NO else table.moment(withdrawn, at_end=True)
-        has_left = (
-            status in _GONE or plain(withdrawn) not in NO or plain(enrolled) in _NOT_ENROLLED
-        )
+        has_left = status in _GONE or plain(withdrawn) not in NO or plain(enrolled) in _NOT_ENROLLED
         attributes: Attributes = {name: _attribute(given[name]) for name in sorted(given)}
         member = Member(role_of(row["role"]), joined, has_left, left, attributes)
         if back := table.day(row["leave_end"]):

@@ -34,7 +34,9 @@ def note_click_days(summary: np.ndarray, stack: Stack, rows: np.ndarray) -> None
     clicked = np.zeros((len(rows), days.shape[1]), bool)
     for (history, calendar, *_), piece, own in stack.split(rows):
         if len(calendar.slots):
-            clicked[piece, -len(calendar.slots) :] = _pick(history.clicks.daily, own, calendar.slots)
+            clicked[piece, -len(calendar.slots) :] = _pick(
+                history.clicks.daily, own, calendar.slots
+            )
     owners, ever = stack.owners[rows], clicked.any(1)
     summary[rows, Column.FIRST_CLICK] = np.where(ever, days[owners, clicked.argmax(1)], FOREVER)
     summary[rows, Column.LAST_CLICK] = ever * days[owners, -1 - clicked[:, ::-1].argmax(1)]

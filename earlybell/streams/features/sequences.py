@@ -26,7 +26,9 @@ def sequences_of(
         if shown := min(WINDOW, len(calendar.counted)):
             since[piece] = stack.days.start(int(calendar.counted[-shown]))
         if calendar.has_feed:
-            sequences[piece, -shown:, : len(CHANNELS)] = recent_clicks(history.clicks, calendar, own)
+            sequences[piece, -shown:, : len(CHANNELS)] = recent_clicks(
+                history.clicks, calendar, own
+            )
             active[piece, -shown:] = calendar.active[-shown:]
     np.log1p(sequences, out=sequences)
     sequences /= 2
