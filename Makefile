@@ -4,7 +4,7 @@ OULAD ?= ../shared/data/oulad ../shared/data/oulad-gradebook-only
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: install demo test lint kafka postgres chaos bench starter schema lock
+.PHONY: install demo test lint kafka postgres chaos bench starter graphs schema lock
 
 install: $(READY)
 
@@ -39,6 +39,9 @@ bench: $(READY)
 
 starter: $(READY)
 	$(BIN)/python -m scripts.make_starter $(OULAD)
+
+graphs: $(READY)
+	$(BIN)/python -m scripts.make_graphs
 
 schema: $(READY)
 	$(BIN)/python -c 'import json; from earlybell.events import json_schema; print(json.dumps(json_schema(), indent=1))' > docs/event.schema.json

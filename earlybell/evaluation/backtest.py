@@ -11,7 +11,7 @@ from earlybell.errors import EarlybellError
 from earlybell.evaluation.replay import close_days, take_events
 from earlybell.models.blend import Blend, load_starter
 from earlybell.models.inputs import Prediction
-from earlybell.models.interface import Model, pass_or_fail
+from earlybell.models.interface import Predictor, pass_or_fail
 from earlybell.models.lineup import GENERAL, make_model
 from earlybell.models.measures import timed
 from earlybell.models.training import TRAINING_STEPS, examples_of, train_blend
@@ -58,7 +58,7 @@ class Trial:
 @dataclass
 class Backtest:
     blend: Blend
-    models: dict[str, Model]
+    models: dict[str, Predictor]
     train_seconds: dict[str, float]
     test_seconds: dict[str, float] = field(default_factory=dict)
     trials: list[Trial] = field(default_factory=list)
@@ -143,7 +143,7 @@ def _train(
     examples = examples_of(runs)
     for name in GENERAL:
         if name not in result.models:
-            result.models[name] = model = make_model(name)
+            model = result.models[name] = make_model(name)
             result.train_seconds[name] = timed(model.fit, examples)[1]
         advance(next(steps))
     if unused := sorted(set(courses) - {run.course for run in runs}):

@@ -11,15 +11,17 @@ from xxhash import xxh3_64_hexdigest
 from earlybell.errors import EarlybellError
 from earlybell.models.card import STARTER_FILE, Card, family, read_card
 from earlybell.models.inputs import FEATURES, Inputs
-from earlybell.models.interface import Storable, Weights, logit
-from earlybell.models.lineup import SERVED, make_storable
+from earlybell.models.interface import Member, Weights, logit
+from earlybell.models.lineup import SERVED, restored
+from earlybell.models.networks.compiled import CompiledNetwork
+from earlybell.models.networks.outputs import evidence_map
 from earlybell.models.signed import SignedLogistic
 
 IN_TERM = "in_term"  # The running course's own river model, as a member of the blend.
 
 
 class Blend:
-    def __init__(self, card: Card, members: dict[str, Storable]) -> None:
+    def __init__(self, card: Card, members: dict[str, Member]) -> None:
         self.card, self.members = card, members
         self.train_seconds: dict[str, float] = {}  # Known only to the process that trained it.
         self.on_inference: Callable[[str, float], None] = lambda name, seconds: None
@@ -52,12 +54,9 @@ class Blend:
 
     def evidence(self, inputs: Inputs) -> np.ndarray:
         """Shaped as the sequences: how sure the grid model is that a risk pattern lies there."""
-        from earlybell.models.networks.grid import evidence_map
-        from earlybell.models.networks.network import NetworkModel
-
         grid = self.members["grid"]
-        assert isinstance(grid, NetworkModel)
-        return evidence_map(grid.run(inputs), *inputs.sequences.shape[1:])
+        assert isinstance(grid, CompiledNetwork)
+        return evidence_map(grid.run(inputs)[2], *inputs.sequences.shape[1:])
 
     def dump(self) -> bytes:
         """One safetensors file. Its version comes from its content, and doubles as a checksum."""
@@ -80,12 +79,12 @@ def load_blend(stored: bytes) -> Blend:
         raise EarlybellError(f"Model {card.version} is damaged: its checksum does not match.")
     if card.features != list(FEATURES):
         raise EarlybellError(f"Model {card.version} takes other features than this earlybell has.")
-    members = {name: make_storable(name) for name in SERVED}
-    for name, member in members.items():
-        prefix = f"{name}/"
-        member.restore(
-            {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
-        )
+    members = {}
+    for name in SERVED:
+        own = {
+            k.removeprefix(f"{name}/"): v for k, v in tensors.items() if k.startswith(f"{name}/")
+        }
+        members[name] = restored(name, own)
     return Blend(card, members)
 
 

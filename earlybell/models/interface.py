@@ -9,18 +9,22 @@ from earlybell.models.inputs import Examples, Inputs, Prediction
 Weights = dict[str, np.ndarray]
 
 
-class Model(Protocol):
-    def fit(self, examples: Examples) -> None: ...
-
+class Predictor(Protocol):
     def predict(self, inputs: Inputs) -> Prediction: ...
 
 
-class Storable(Model, Protocol):
-    """A model that is wholly described by arrays, so that it can be served without a pickle."""
+class Model(Predictor, Protocol):
+    def fit(self, examples: Examples) -> None: ...
+
+
+class Member(Predictor, Protocol):
+    """Wholly described by arrays, so that it can be stored and served without a pickle."""
 
     def weights(self) -> Weights: ...
 
-    def restore(self, weights: Weights) -> None: ...
+
+class Storable(Model, Member, Protocol):
+    pass
 
 
 def pass_or_fail(risk: np.ndarray) -> Prediction:

@@ -11,7 +11,7 @@ from earlybell.models.blend import IN_TERM, Blend
 from earlybell.models.card import Card, family
 from earlybell.models.inputs import BANDS, FEATURES, Examples, Inputs, risk_patterns
 from earlybell.models.interface import logit
-from earlybell.models.lineup import SERVED, make_storable
+from earlybell.models.lineup import SERVED, make_storable, restored
 from earlybell.models.measures import roc_auc, timed
 from earlybell.models.online import Lesson, online_logits, prior_weights, teach
 from earlybell.models.signed import fit_bounded_logistic
@@ -123,7 +123,7 @@ def train_blend(
         held_out=held_out,
         held_out_auc={name: round(mean_auc(runs, logits), 4) for name, logits in unseen.items()},
     )
-    blend = Blend(card, members)
+    blend = Blend(card, {name: restored(name, each.weights()) for name, each in members.items()})
     blend.train_seconds = seconds
     families = np.array([family(run.course) for run in runs])[run_of]
     _set_offsets(card, blend.logits(examples.inputs, in_term), examples, families)

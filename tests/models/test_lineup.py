@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earlybell.models.inputs import AT, FEATURES, Examples, Inputs, risk_patterns
-from earlybell.models.lineup import GENERAL, NETWORKS, PAPER, SERVED, make_model, make_storable
+from earlybell.models.lineup import GENERAL, NETWORKS, PAPER, SERVED, make_model, restored
 from earlybell.models.measures import roc_auc
 from earlybell.models.networks.grid import cell_labels
 from earlybell.models.networks.network import pool
@@ -60,11 +60,12 @@ def test_the_papers_models_also_give_the_band_and_the_score(name, unseen):
 
 @pytest.mark.parametrize("name", SERVED)
 def test_a_restored_model_gives_the_same_risks(name, unseen):
-    restored = make_storable(name)
-    restored.restore(fitted(name).weights())
-    assert np.array_equal(
-        restored.predict(unseen.inputs).risk, fitted(name).predict(unseen.inputs).risk
-    )
+    """If a network's design has changed, run `make graphs`."""
+    served = restored(name, fitted(name).weights())
+    for rows in slice(None), slice(1), slice(0):
+        inputs = unseen.inputs.take(rows)
+        for said, wanted in zip(served.predict(inputs), fitted(name).predict(inputs), strict=True):
+            np.testing.assert_allclose(said, wanted, atol=1e-5, rtol=1e-5, strict=True)
 
 
 @pytest.mark.parametrize("name", PAPER)

@@ -4,19 +4,16 @@ Each cell gives a confidence that it holds a risk pattern, a box around that pat
 probabilities. The cells are pooled into the student's classes and score.
 """
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from earlybell.models.networks.network import Network, Output, Shape, Targets, pool, score_error
+from earlybell.models.networks.outputs import BOX, CLASSES, CONFIDENCE, SIDE
 from earlybell.models.pyramid import BINS
 
-SIDE = 4
 DEPTH = 12
 CLASS_WEIGHT, CONFIDENCE_WEIGHT, BOX_WEIGHT = 2.0, 1.0, 0.5
-# Along the last axis of a cell's output. A box is its first and last step, then channel, 0 to 1.
-CONFIDENCE, BOX, CLASSES = 0, slice(1, 5), slice(5, None)
 
 
 def padded(heatmap: Tensor) -> Tensor:
@@ -38,7 +35,7 @@ class Grid(Network):
         # The cells do not overlap, so both convolutions are matrix products, which are quicker.
         kernels = torch.block_diag(*self.cut.weight.flatten(1).chunk(SIDE))  # type: ignore[no-untyped-call]
         kernels = kernels.unflatten(1, (-1, self.cut.kernel_size[0])).transpose(1, 2).flatten(1)
-        stretches = padded(sequences).reshape(len(sequences), SIDE, kernels.shape[1])
+        stretches = padded(sequences).reshape(-1, SIDE, kernels.shape[1])
         own = functional.linear(stretches, kernels, self.cut.bias).relu()
         seen = (own + functional.linear(own, self.context.weight[..., 0], self.context.bias)).relu()
         # Rows x cells in time x cells of channels x outputs.
@@ -73,17 +70,3 @@ def cell_labels(patterns: Tensor) -> tuple[Tensor, Tensor]:
         )
     ]
     return steps.amax(-1), torch.stack(edges, -1)
-
-
-def evidence_map(output: Output, steps: int, channels: int) -> np.ndarray:
-    """Rows x steps x channels: each cell's confidence, drawn over the box that it predicts."""
-    assert output.parts is not None
-    cells = output.parts.numpy()
-    inside = []
-    for size, (low, high) in (steps, (1, 2)), (channels, (3, 4)):
-        centres = (np.arange(extent := -(-size // SIDE)) + 0.5) / extent
-        inside.append((cells[..., low, None] <= centres) & (centres <= cells[..., high, None]))
-    drawn = np.einsum("ntc,ntcs,ntck->ntsck", cells[..., CONFIDENCE], *inside)
-    return np.asarray(
-        drawn.reshape(len(cells), -1, SIDE * inside[1].shape[-1])[:, -steps:, :channels]
-    )

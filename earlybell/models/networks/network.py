@@ -1,4 +1,4 @@
-"""What the three networks share: pooling, the joint head, training and storage."""
+"""What the three networks share: pooling, the joint head and training."""
 
 import copy
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from torch.nn import functional
 
 from earlybell.models.inputs import Examples, Inputs, Prediction
 from earlybell.models.interface import Weights
+from earlybell.models.networks.outputs import predict_with
 from earlybell.models.pyramid import LEVELS, pyramid_bins
 
 WIDTH = 32
 BATCH = 256
-PREDICT_BATCH = 1024
 MIN_STEPS, MAX_STEPS, EPOCHS = 150, 900, 4
 
-torch.set_num_threads(1)  # At this size more threads only compete with the event loop.
+torch.set_num_threads(1)  # At this size more threads only get in each other's way.
 
 
 @dataclass(frozen=True)
@@ -119,31 +119,16 @@ class NetworkModel:
             self.network = _train(self._build(self._shape).to(device), columns, steps).cpu().eval()
 
     def predict(self, inputs: Inputs) -> Prediction:
-        starts = range(0, max(1, len(inputs.features)), PREDICT_BATCH)
-        outputs = [self.run(inputs.take(slice(at, at + PREDICT_BATCH))) for at in starts]
-        classes = torch.cat([output.logits for output in outputs]).double().softmax(1).numpy()
-        scores = torch.cat([output.score for output in outputs]).numpy()
-        return Prediction(classes, scores * self._score_scale[1] + self._score_scale[0])
-
-    def run(self, inputs: Inputs) -> Output:
-        # oneDNN prepares itself anew for each size of batch, which costs more than it saves.
-        with torch.inference_mode(), torch.backends.mkldnn.flags(False, None, None, None):
-            tensors = (torch.from_numpy(np.ascontiguousarray(part, np.float32)) for part in inputs)
-            output: Output = self.network(*tensors)
-            return output
+        return predict_with(self._run, inputs, self._score_scale)
 
     def weights(self) -> Weights:
         learned = {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
         return learned | {"shape": np.array(astuple(self._shape)), "score_scale": self._score_scale}
 
-    def restore(self, weights: Weights) -> None:
-        weights = dict(weights)
-        self._shape, self._score_scale = (
-            Shape(*weights.pop("shape").tolist()),
-            weights.pop("score_scale"),
-        )
-        self.network = self._build(self._shape).eval()
-        self.network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    def _run(self, inputs: Inputs) -> list[np.ndarray]:
+        with torch.inference_mode():
+            tensors = (torch.from_numpy(np.ascontiguousarray(part, np.float32)) for part in inputs)
+            return [output.numpy() for output in self.network(*tensors)[:2]]
 
 
 def _train(network: Network, columns: list[Tensor], steps: int) -> Network:

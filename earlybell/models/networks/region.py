@@ -31,7 +31,7 @@ class Regions(Network):
         shared = self.shared(sequences.transpose(1, 2)).relu().transpose(1, 2)
         windows = sequences.new_tensor(WINDOWS) * sequences.shape[1]
         pooled = _pool_regions(shared, windows[None])
-        real = sequences.new_ones(len(sequences), len(WINDOWS))
+        real = torch.ones_like(pooled[..., 0])
         if self._deadline_channel >= 0:
             around, found = self._around_deadlines(sequences)
             pooled = torch.cat([pooled, _pool_regions(shared, around)], 1)
@@ -68,4 +68,4 @@ def _pool_regions(shared: Tensor, regions: Tensor) -> Tensor:
     steps = torch.arange(shared.shape[1], device=shared.device)
     overlap = (torch.minimum(high, steps + 1) - torch.maximum(low, steps)).clamp(min=0)
     means: Tensor = overlap / (high - low) @ shared
-    return means.reshape(len(shared), regions.shape[1], len(REGION_PYRAMID) * shared.shape[2])
+    return means.reshape(-1, regions.shape[1], len(REGION_PYRAMID) * shared.shape[2])
