@@ -12,6 +12,7 @@ from datetime import date
 
 import numpy as np
 
+from benchmarks import stored
 from benchmarks.history import workspace_with_history
 from benchmarks.load import Load, plan
 from benchmarks.midnight import Midnight, seconds_to_start
@@ -33,6 +34,7 @@ from earlybell.producers.publisher import publish
 from earlybell.producers.simulator import Campus
 from earlybell.store.registry import Registry
 from earlybell.workspace import Workspace
+from scripts.local_kafka import LIGHT_USE
 
 CASES = ("trickle", "steady", "swap", "retraining", "close")
 TRICKLE = 10
@@ -40,21 +42,25 @@ TRAINING_LEAD_SECONDS = 5  # Its imports are not what is measured.
 LONGEST_CLOSE_SECONDS = 60
 
 
-def through_a_swap(workspace: Workspace, worker: Worker, load: Load, seconds: int) -> None:
-    """Another model is promoted a quarter of the way in."""
+def through_a_swap(workspace: Workspace, worker: Worker, load: Load, seconds: int) -> int:
+    """Another model is promoted a quarter of the way in. Returns how many it has rescored."""
     blend, registry = load_starter(), Registry(workspace.database)
     blend.card.intercept += 0.01
-    stored = blend.dump()
-    registry.add(blend.version, stored, "The starter, nudged.", time.time())
+    dumped = blend.dump()
+    registry.add(blend.version, dumped, "The starter, nudged.", time.time())
 
     def swap() -> None:
         time.sleep(seconds / 4)
         registry.promote(blend.version, time.time())
+        time.sleep(seconds * 3 / 4)
+        rescored.append(stored.scored_by(workspace, blend.version))
 
+    rescored: list[int] = []
     load.run(swap)
     serving = [each.labels["version"] for each in worker.samples("earlybell_model_info")]
     if serving != [blend.version]:
         sys.exit("The worker did not take up the new model.")
+    return rescored[0]
 
 
 def while_retraining(workspace: Workspace, load: Load) -> None:
@@ -99,14 +105,15 @@ def measure(workspace: Workspace, workload: Workload, options: argparse.Namespac
             if case == "close":
                 results[case] = midnight.measure(workspace, [worker], load)
             else:
-                cpu = worker.cpu_seconds()
+                cpu, more = worker.cpu_seconds(), {}
                 if case == "swap":
-                    through_a_swap(workspace, worker, load, seconds)
+                    more["rescored"] = through_a_swap(workspace, worker, load, seconds)
                 elif case == "retraining":
                     while_retraining(workspace, load)
                 else:
                     load.run()
-                results[case] = load.figures() | {"cpu_s": round(worker.cpu_seconds() - cpu, 1)}
+                more["cpu_s"] = round(worker.cpu_seconds() - cpu, 1)
+                results[case] = load.figures() | more
                 wait_until(lambda: worker.is_idle(0.5), [worker])
             print(case, json.dumps(results[case]), file=sys.stderr)
     return results
@@ -124,7 +131,7 @@ def main() -> None:
     workload = Workload(options.courses, options.enrolments, 0)
     sys.setswitchinterval(0.001)  # The sender and the watchers are threads.
     with (
-        running_broker() as address,
+        running_broker(LIGHT_USE) as address,
         workspace_with_history(workload, address) as workspace,
     ):
         print(json.dumps(measure(workspace, workload, options)))

@@ -1,6 +1,7 @@
 """An open-loop load on Kafka, and how long its effects take to be seen from outside."""
 
 import asyncio
+import gc
 import json
 import threading
 import time
@@ -71,6 +72,7 @@ class Load:
         """`meanwhile` runs beside the load, which may end when it returns."""
         probed = sorted({student for send in self._sends for student, _ in send.probes})
         before = stored.clicks_of(self._workspace, probed)
+        gc.freeze()  # Or a collection would hold the sender up.
         with ThreadPoolExecutor(3) as pool:
             listener = pool.submit(asyncio.run, self._listen())
             watcher = pool.submit(self._watch_store)

@@ -104,9 +104,12 @@ def running_workers(
 
 
 @contextmanager
-def running_broker() -> Iterator[str]:
+def running_broker(java_options: Sequence[str] = ()) -> Iterator[str]:
     """Yields its address. SIGTERM then unwinds as Ctrl-C does, so that no process is left."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     at_once = {"log.segment.delete.delay.ms": "0"}
-    with TemporaryDirectory() as folder, Broker(Path(folder), extra=at_once) as broker:
+    with (
+        TemporaryDirectory() as folder,
+        Broker(Path(folder), extra=at_once, java_options=java_options) as broker,
+    ):
         yield broker.address

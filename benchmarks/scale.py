@@ -13,6 +13,7 @@ from benchmarks.wire import Sender
 from benchmarks.workload import SOURCE, YESTERDAY, Workload
 from earlybell.producers.publisher import publish
 from earlybell.workspace import Workspace
+from scripts.local_kafka import LIGHT_USE
 
 SETTLING_SECONDS = 2
 IDLE_SECONDS = 8
@@ -52,7 +53,7 @@ def main() -> None:
     workload = Workload(options.courses, options.enrolments, 0, options.days)
     sys.setswitchinterval(0.001)  # The sender and the watchers are threads.
     with (
-        running_broker() as address,
+        running_broker(LIGHT_USE) as address,
         workspace_with_history(workload, address) as workspace,
     ):
         print(json.dumps(measure(workspace, workload, options.rate, options.spare_seconds)))

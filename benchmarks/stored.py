@@ -24,6 +24,11 @@ def is_closed(workspace: Workspace, day: int) -> bool:
         return all(connection.scalar(query.limit(1)) is None for query in behind)
 
 
+def scored_by(workspace: Workspace, model: str) -> int:
+    with workspace.database.reading() as connection:
+        return connection.scalar(select(func.count()).where(standings.c.model == model))
+
+
 def clicks(workspace: Workspace) -> int:
     with workspace.database.reading() as connection:
         return int(connection.scalar(select(func.sum(standings.c.activity))))

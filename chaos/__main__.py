@@ -14,12 +14,10 @@ from statistics import median
 
 from chaos.plan import FAULTS, LAST_FAULTS, OUTAGES, ROUND, choose, deal
 from chaos.suite import Outcome, Suite
-from scripts.local_kafka import Broker
+from scripts.local_kafka import LIGHT_USE, Broker
 from scripts.local_postgres import Postgres
 
 NAMES = [each.__name__ for each in (*OUTAGES, *FAULTS, *LAST_FAULTS)]
-# The broker is restarted often and worked lightly, so the optimising compiler would not pay.
-QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def main() -> None:
@@ -46,7 +44,7 @@ def main() -> None:
     folder, started = Path(tempfile.mkdtemp(prefix="earlybell-chaos-")), time.monotonic()
     print(f"Logs are in {folder}, and are kept if a seed fails.", flush=True)
     outcomes: list[Outcome] = []
-    with Broker(folder / "kafka", java_options=QUICK_START) as broker, Postgres() as postgres:
+    with Broker(folder / "kafka", java_options=LIGHT_USE) as broker, Postgres() as postgres:
         suite = Suite(folder, broker, postgres, seeds)
         for _, together in groupby(plans, lambda plan: plan.seed // ROUND):
             for outcome in suite.carry_out(list(together)):

@@ -19,6 +19,8 @@ POM = Path(__file__).with_name("kafka-pom.xml")
 HOME = POM.parent.parent / ".kafka"
 COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 START_SECONDS = 120
+# For a broker that lives minutes and works lightly: Java's optimiser would take half a core.
+LIGHT_USE = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def missing_programs() -> list[str]:

@@ -12,7 +12,7 @@ from earlybell.store.database import Database, put, read_meta, write_meta
 from earlybell.store.erasure import erase_students, remove_courses
 from earlybell.store.identities import load_identities, save_identities
 from earlybell.store.outbox import enqueue
-from earlybell.store.portable import among, insert_into
+from earlybell.store.portable import among, gathered, insert_into
 from earlybell.store.records import RESOLVED, Checkpoint, DayScores, Rescored, StoredCourse
 from earlybell.store.rejections import keep_aside
 from earlybell.store.schema.core import (
@@ -210,7 +210,7 @@ class Checkpoints:
 
 
 def _leases(connection: Connection) -> set[Lease]:
-    return {Lease(*row) for row in connection.execute(_EPOCHS)}
+    return {Lease(*row) for row in gathered(connection, _EPOCHS)}
 
 
 def _touches_shared_rows(checkpoint: Checkpoint) -> bool:

@@ -19,7 +19,7 @@ from earlybell.store.schema.core import alembic_version, meta, metadata
 from earlybell.store.sqlite import Sqlite
 
 # SQLite's driver gives up the interpreter at each statement, and may wait to get it back.
-_ROWS_A_STATEMENT = 64, 8, 1
+_ROWS_A_STATEMENT = 256, 64, 16, 4, 1
 
 
 class NoStoreError(EarlybellError):

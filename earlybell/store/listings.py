@@ -15,6 +15,7 @@ STUDENT_FIELDS = (
     *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
     *("disengaging", "last_active", "as_of", "model"),
 )
+UNSENT_AT_ONCE = 1000
 ALERT_FIELDS = (
     *("id", "course", "student", "time", "risk", "reasons", "kind", "band", "status"),
     *("closed", "closed_because", "model"),
@@ -60,7 +61,7 @@ def unsent(
     due = select(outbox.c.alert).where(
         outbox.c.destination == destination, outbox.c.partition.in_(partitions)
     )
-    return list(_alerts(connection, days, [cases.c.id.in_(due.limit(1000))]))
+    return list(_alerts(connection, days, [cases.c.id.in_(due.limit(UNSENT_AT_ONCE))]))
 
 
 def mark_sent(connection: Connection, destination: str, ids: Sequence[str]) -> None:

@@ -72,6 +72,6 @@ class Sqlite:
                 connection.execute("PRAGMA journal_mode = WAL")
         connection.executescript(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
-            "PRAGMA journal_size_limit = 32000000; PRAGMA cache_size = -24000;"
-            "PRAGMA wal_autocheckpoint = 6000"
+            "PRAGMA journal_size_limit = 80000000; PRAGMA cache_size = -24000;"
+            "PRAGMA wal_autocheckpoint = 16000; PRAGMA temp_store = MEMORY"
         )

@@ -5,9 +5,8 @@ here, many courses at a time.
 """
 
 from collections import defaultdict
-from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +19,9 @@ from earlybell.streams.features.cohort import Cohort, Cohorts
 from earlybell.streams.features.stack import Moment, end_of, stackable
 from earlybell.streams.features.summary import Column
 from earlybell.streams.history.facts import WHOLE_CLASS
-from earlybell.streams.scoring import score
+from earlybell.streams.scoring import at_once, score
 
 REBUILD_SHARE = 0.1  # Late clicks by more of the class than this may change which days count.
-T = TypeVar("T")
 
 
 class Due(NamedTuple):
@@ -157,7 +155,7 @@ def _rebuild(courses: list[Course], rules: Rules, now: float) -> None:
     moments = [end_of(course.history, _last_scored(course, rules, now)) for course in courses]
     classes = Cohorts(moments).each()
     online = [course.online_weights(rules.blend) for course in courses]
-    scores = _at_once(score(classes, online, rules.blend))
+    scores = at_once(score(classes, online, rules.blend))
     baselines = baselines_of(classes, scores, rules.blend, online)
     for course, baseline in zip(courses, baselines, strict=True):
         course.set_baseline(baseline)
@@ -179,12 +177,3 @@ def _catch_up(courses: list[Course], rules: Rules, now: float) -> dict[Course, C
         course.history.told.update(moved.tolist(), more_missed.nonzero()[0].tolist())
         course.history.marked.update((more_missed > 0).nonzero()[0].tolist())
     return dict(zip(courses, classes, strict=True))
-
-
-def _at_once(steps: Generator[None, None, T]) -> T:
-    while True:
-        try:
-            next(steps)
-        except StopIteration as done:
-            result: T = done.value
-            return result

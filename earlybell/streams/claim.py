@@ -8,7 +8,7 @@ from earlybell.store.checkpoints import Lease
 from earlybell.streams.partition import Partition
 
 CHECKPOINT_SECONDS = 10.0
-CHECKPOINT_SECONDS_IN_BACKLOG = 20.0  # Nobody waits on these, and the log has the events.
+LATEST_CHECKPOINT = 2  # Periods, in a backlog or out of turn. The log has the events meanwhile.
 QUIET_SECONDS = 1.0
 RECEIPTS_A_BATCH = 8
 
@@ -34,9 +34,9 @@ class Claim:
     def awaits_scoring(self) -> bool:
         return not self.backlog and (bool(self.to_refresh) or not self.partition.shelf.is_scored)
 
-    def awaits_saving(self, now: float) -> bool:
+    def awaits_saving(self, now: float, is_turn: bool) -> bool:
         quiet = not self.backlog and now - max(self.applied_at, self.saved_at) >= QUIET_SECONDS
-        period = CHECKPOINT_SECONDS_IN_BACKLOG if self.backlog else CHECKPOINT_SECONDS
+        period = CHECKPOINT_SECONDS * (1 if is_turn and not self.backlog else LATEST_CHECKPOINT)
         return self.partition.has_unsaved and (quiet or now - self.saved_at >= period)
 
     def note_receipts(self, messages: Sequence[Message]) -> None:

@@ -19,7 +19,7 @@ from earlybell.streams.course import Course
 from earlybell.streams.features.cohort import Cohort, Cohorts
 from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
 from earlybell.streams.features.stack import end_of, stackable
-from earlybell.streams.scoring import score
+from earlybell.streams.scoring import Pause, score
 
 _LESSONS_KEPT = RIPEN_DAYS // EVERY_DAYS
 
@@ -46,7 +46,7 @@ class _CourseDay(NamedTuple):
     is_repeat: bool
 
 
-def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) -> Iterator[None]:
+def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
     """Close each course through its day. Yields between slices, for other work to go on."""
     due = [each for course, through in closes for each in _advance(course, through)]
     for together in stackable(due, lambda each: each.course.history):
@@ -65,7 +65,7 @@ def _advance(course: Course, through: int) -> list[_CourseDay]:
     return due
 
 
-def _close(due: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[None]:
+def _close(due: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
     blend, cohorts = rules.blend, Cohorts([end_of(each.course.history, each.day) for each in due])
     classes = cohorts.each()
     begins_run, online = zip(*_teach(due, classes, rules), strict=True)

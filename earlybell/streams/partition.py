@@ -20,6 +20,7 @@ from earlybell.streams.closing import Rules, close_days
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import Results
 from earlybell.streams.reading import ORDERS, read, reject
+from earlybell.streams.scoring import Pause
 from earlybell.streams.shelf import Shelf
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
@@ -47,7 +48,7 @@ class Partition:
         self._sources: set[str] = set()
         self._saved_offset = offset
 
-    def apply(self, messages: Sequence[Message]) -> Iterator[None]:
+    def apply(self, messages: Sequence[Message]) -> Iterator[Pause]:
         """Take messages in order. Yields while closing days; save only once it has ended."""
         if messages[0].offset < self.offset:
             messages = [message for message in messages if message.offset >= self.offset]
@@ -101,7 +102,7 @@ class Partition:
         decoded: Iterable[tuple[Message, list[AnyEvent]]],
         source: str,
         everywhere: bool = False,
-    ) -> Iterator[None]:
+    ) -> Iterator[Pause]:
         """Courses do not touch, so events are sorted by course up to each order."""
         by_course = _ByCourse(self.shelf.archive.identities)
         is_waiting = False  # Whether closes or amendments must be carried out before an event.
@@ -156,7 +157,7 @@ class Partition:
 
     def _obey(
         self, order: AnyEvent, message: Message, source: str, everywhere: bool
-    ) -> Iterator[None]:
+    ) -> Iterator[Pause]:
         if (self._closes and not isinstance(order, Close)) or (
             self._amendments.are_waiting and not isinstance(order, Campuswide)
         ):
@@ -183,7 +184,7 @@ class Partition:
                 course.inherit(order.cases, through, self.shelf.pending)
                 self.shelf.changed(course)
 
-    def _carry_out(self, message: Message) -> Iterator[None]:
+    def _carry_out(self, message: Message) -> Iterator[Pause]:
         """Closes and amendments that come together are done together, which is far quicker."""
         closes = [
             (course, through)

@@ -13,11 +13,12 @@ from earlybell.streams.reporting import Reporter
 from earlybell.streams.rescoring import rescore
 from earlybell.streams.write_behind import WriteBehind
 
-# In rows put through every model, of about 30 µs each. After a pass, other work gets a turn.
+# In rows put through every model, of about 40 µs each. After a pass, other work gets a turn.
 PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 250, 10
 READ_BACK_COURSES = 16
 PROMPT_SECONDS = 0.07  # While live events wait longer than this, refreshing holds back,
 HELD_BACK_SECONDS = 0.35  # but no longer than this.
+LIVE_SECONDS = 1.0  # So soon after an event, another is likely, and refreshing takes short steps.
 
 
 class Passes:
@@ -27,8 +28,8 @@ class Passes:
         self._rules, self._checkpoints = rules, checkpoints
         self._writes, self._reporter = writes, reporter
         self.unwritten = 0
-        self.keeps_ready = False  # Whether live courses get their baselines before any event.
-        self._refreshed_at = 0.0
+        self.is_live = False  # If so, live courses get their baselines before any event comes.
+        self._refreshed_at = self._pressed_at = 0.0
 
     def run(self, claims: list[Claim], now: float) -> None:
         started, chosen = time.perf_counter(), self._choose(claims, now)
@@ -69,15 +70,22 @@ class Passes:
             while unscored and budget > 0:
                 chosen[claim].add(course := unscored.pop())
                 budget -= effort(course)
-        if waits := [now - claim.receipts[0][0] / 1000 for claim in claims if claim.receipts]:
-            is_pressed = self.unwritten or max(waits) > PROMPT_SECONDS
-            if is_pressed and now - self._refreshed_at < HELD_BACK_SECONDS:
-                return chosen
-            budget = min(budget, REFRESH_ROWS)
-        self._refreshed_at = now
+        if self.is_live:
+            budget = min(budget, self._rows_to_spare(claims, now))
         for claim in claims:
             budget = self._refresh(claim, chosen[claim], budget)
         return chosen
+
+    def _rows_to_spare(self, claims: list[Claim], now: float) -> float:
+        """How much refreshing may come before the next live events."""
+        waits = (now - claim.receipts[0][0] / 1000 for claim in claims if claim.receipts)
+        if max(waits, default=0) > PROMPT_SECONDS:
+            self._pressed_at = time.monotonic()
+        if time.monotonic() - min(self._pressed_at, self._refreshed_at) < HELD_BACK_SECONDS:
+            return 0
+        self._refreshed_at = time.monotonic()
+        is_quiet = all(now - claim.applied_at > LIVE_SECONDS for claim in claims)
+        return PASS_ROWS if is_quiet else REFRESH_ROWS
 
     def _refresh(self, claim: Claim, chosen: set[Course], budget: float) -> float:
         """Reads courses back, and chooses those to be scored afresh. Returns the budget left."""
@@ -91,7 +99,7 @@ class Passes:
                 if budget <= 0 and chosen:
                     wanted.add(course.name)
                 elif course.needs_scoring(self._rules.blend.version) or (
-                    self.keeps_ready and course.baseline is None and course.is_watched()
+                    self.is_live and course.baseline is None and course.is_watched()
                 ):
                     course.baseline = None
                     chosen.add(course)

@@ -1,7 +1,9 @@
 """Between closes: moves the risk of the students whom an event has touched."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -45,11 +47,11 @@ def rescore(changes: Changes, blend: Blend, rules: Rules, now: float) -> dict[in
         for _, course, baseline, row in changes.rows
     ]
     own, norms, online, courses, students, days = zip(*found, strict=True) if found else [()] * 6
-    table = np.array(own).reshape(-1, TABLE_WIDTH)
+    table = _stacked(own, np.float64, TABLE_WIDTH)
     summary = with_fresh_clicks(*(table[:, part].astype(np.float32) for part in (SUMMARY, FRESH)))
-    features = feature_table(summary, np.array(norms).reshape(-1, *NORMS_SHAPE))
+    features = feature_table(summary, _stacked(norms, np.float32, *NORMS_SHAPE))
     risk, concerns = sigmoid(blend.quick_logits(features) + table[:, LIFT]), concerns_of(summary)
-    weights = np.array(online).reshape(-1, len(FEATURES) + 1)
+    weights = _stacked(online, np.float64, len(FEATURES) + 1)
     watch = (risk >= rules.policy.floor) & concerns.any(1) & (table[:, REACHABLE] > 0)
     watch[watch] = [_in_term(changes.rows[at][1]) for at in watch.nonzero()[0].tolist()]
     last_active = np.maximum(table[:, LAST_FRESH], summary[:, Column.LAST_CLICK]).astype(int)
@@ -86,6 +88,11 @@ def rescore(changes: Changes, blend: Blend, rules: Rules, now: float) -> dict[in
             shortlists += _review(each, about, rules, now)
     open_cases(shortlists, blend)
     return rescored
+
+
+def _stacked(arrays: Sequence[Any], kind: type, *shape: int) -> np.ndarray:
+    """Joining bytes is several times quicker than `np.array`."""
+    return np.frombuffer(b"".join(arrays), kind).reshape(-1, *shape)
 
 
 def _where(is_known: np.ndarray, values: np.ndarray) -> list[float | None]:

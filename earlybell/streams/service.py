@@ -86,7 +86,7 @@ class Service:
     async def _work(self) -> None:
         """Run the agents, from the stored offsets, until something fails."""
         self._drop_claims()
-        self.worker.passes.keeps_ready = True
+        self.worker.passes.is_live = True
         # Some may never have been saved. While the store is down, this keeps us out of the group.
         self.worker.checkpoints.drop_identities()
         self.worker.checkpoints.refresh_identities()
@@ -111,7 +111,7 @@ class Service:
             jobs = [self._feed(app, channel, self._log, offset), _run_app(app)]
         # The libraries' objects live for ever, and events hold no cycles.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        gc.set_threshold(10_000, 100, 100)
         # The threads that fetch, write and serve pages wait this long after each call that blocks.
         sys.setswitchinterval(0.0002)
         failure = None
@@ -156,7 +156,7 @@ class Service:
 
     async def _keep_time(self) -> None:
         while True:
-            closing = await _logging_failure(self.worker.run_clock())
+            closing = await _logging_failure(self.worker.midnight.advance())
             await asyncio.sleep(TICK_SECONDS if closing else 1)
 
     async def _follow_champion(self) -> None:
@@ -189,12 +189,12 @@ class Service:
                 topics.announce([(alert["id"], msgspec.json.encode(alert)) for alert in due])
                 with self._database.writing(durable=False) as connection:
                     listings.mark_sent(connection, ALERTS_TOPIC, [alert["id"] for alert in due])
-            return bool(due)
+            return len(due) == listings.UNSENT_AT_ONCE
 
-        has_sent = True
+        has_more = True
         try:
             while True:
-                has_sent = await _logging_failure(asyncio.to_thread(relay, 0 if has_sent else 2))
+                has_more = await _logging_failure(asyncio.to_thread(relay, 0 if has_more else 2))
         finally:
             self.worker.announced.set()  # Or the process would wait for that thread to end.
 

@@ -6,19 +6,18 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import groupby
 from operator import itemgetter
 
 from earlybell.errors import EarlybellError
-from earlybell.events import close
-from earlybell.log.messages import CLOCK_SOURCE, Batch, Log
+from earlybell.log.messages import Batch, Log
 from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.store.checkpoints import Checkpoints
-from earlybell.streams.claim import QUIET_SECONDS, Claim
+from earlybell.streams.claim import CHECKPOINT_SECONDS, QUIET_SECONDS, Claim
 from earlybell.streams.closing import Rules
-from earlybell.streams.course import Course
 from earlybell.streams.metrics import Metrics
+from earlybell.streams.midnight import Midnight
 from earlybell.streams.partition import Partition
 from earlybell.streams.passes import Passes
 from earlybell.streams.reporting import Reporter
@@ -30,9 +29,6 @@ IDLE_SECONDS = 5.0
 TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in batches.
 BREATH_SECONDS = 0.003
 WRITES_AHEAD = 2
-CLOSE_ROWS = 1_500  # Midnight's closes enter the log this many at a time, between live events.
-CLOSES_AT_ONCE = 2
-CLOSE_PATIENCE_SECONDS = 60
 STUCK_SECONDS = 120
 
 logger = logging.getLogger(__name__)
@@ -56,11 +52,11 @@ class Worker:
         self.writes = WriteBehind(checkpoints)
         self._reporter = Reporter(self.metrics, rules.quality, clock)
         self.passes = Passes(rules, checkpoints, self.writes, self._reporter)
+        self.midnight = Midnight(log, self.claims, clock)
         self._destinations = list(destinations)
         self._stirred = asyncio.Event()
         self._ticked: asyncio.Future[None] | None = None
-        self._closing: list[tuple[Course, int]] = []
-        self._closing_since = self._backlog_at = 0.0
+        self._backlog_at = self._turn_taken_at = 0.0
         self._dropping_since: dict[int, float] = {}
         self.serve(rules.blend)
         for (source, _), (_, received) in checkpoints.tallies().items():
@@ -90,7 +86,8 @@ class Worker:
             self.metrics.lag.labels(number).set(0)
         self._plan_refresh()
         self._dropping_since.clear()
-        self._closing, self.assigned_at = [], self.clock()
+        self.midnight.forget()
+        self.assigned_at = self.clock()
         return {number: claim.partition.offset for number, claim in self.claims.items()}
 
     def serve(self, blend: Blend) -> None:
@@ -114,8 +111,11 @@ class Worker:
         stage, started = "apply", self.clock()
         claim.cause = messages[0].timestamp / 1000
         self._reporter.took("wait", started - claim.cause)
-        for _ in partition.apply(messages):
+        for pause in partition.apply(messages):
             stage = "close"
+            if pause:
+                await asyncio.wrap_future(pause)
+                continue
             # A live event takes many turns of the loop to come through, and 0 would give it one.
             await asyncio.sleep(
                 0 if started - claim.cause > BACKLOG_SECONDS else BREATH_SECONDS / 3
@@ -156,8 +156,10 @@ class Worker:
             if self._ticked and not self._ticked.done():
                 self._ticked.set_result(None)
             claims, now = [claim for claim in self.claims.values() if not claim.busy], self.clock()
-            if self.writes or any(
-                claim.awaits_scoring or claim.awaits_saving(now) for claim in claims
+            if (
+                self.writes
+                or self._due_to_save(claims, now)
+                or any(claim.awaits_scoring for claim in claims)
             ):
                 await asyncio.sleep(BREATH_SECONDS)
                 continue
@@ -191,8 +193,8 @@ class Worker:
             if claim.partition.has_decisions:
                 self._save(claim)
         # One at a time, or live events would wait for every partition's checkpoint at once.
-        due = [claim for claim in free if claim.awaits_saving(now)]
-        if due and len(self.writes) <= WRITES_AHEAD:
+        if (due := self._due_to_save(free, now)) and len(self.writes) <= WRITES_AHEAD:
+            self._turn_taken_at = now
             self._save(min(due, key=lambda claim: claim.saved_at))
         if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
             raise EarlybellError("The worker lost its place in a partition. Start it again.")
@@ -216,27 +218,10 @@ class Worker:
                 self._save(claim)
         self.writes.collect(leave=0)
 
-    async def run_clock(self) -> bool:
-        """Append the records that close live courses' days. True while any is on its way."""
-        now = self.clock()
-        if now - self._closing_since < CLOSE_PATIENCE_SECONDS and any(
-            (course.head.closed or 0) < through and not course.has_ended()
-            for course, through in self._closing
-        ):
-            return True
-        claims = self.claims.values()
-        if self._closing and sum(claim.busy for claim in claims) >= CLOSES_AT_ONCE:
-            return True
-        self._closing, self._closing_since, rows = [], now, 0
-        free = (claim.partition for claim in claims if not claim.busy and not claim.backlog)
-        for due in chain.from_iterable(partition.due_to_close(now) for partition in free):
-            self._closing.append(due)
-            if (rows := rows + 10 + len(due[0].history.students)) >= CLOSE_ROWS:
-                break
-        if self._closing:
-            records = [close(course.name, through, now) for course, through in self._closing]
-            await asyncio.to_thread(publish, self.log, CLOCK_SOURCE, records)
-        return bool(self._closing)
+    def _due_to_save(self, claims: list[Claim], now: float) -> list[Claim]:
+        """Busy partitions take turns through the period: they all began it together."""
+        is_turn = abs(now - self._turn_taken_at) * len(self.claims) >= CHECKPOINT_SECONDS
+        return [claim for claim in claims if claim.awaits_saving(now, is_turn)]
 
     def _plan_refresh(self) -> None:
         for name in self.checkpoints.courses_to_attend(self.rules.blend.version):

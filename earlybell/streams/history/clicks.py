@@ -17,6 +17,7 @@ class Clicks:
     def __init__(self) -> None:
         self.slots: dict[int, int] = {}
         self.newest = 0
+        self._in_order = np.zeros(0, np.intp), np.zeros(0, np.intp)
         self.daily = np.zeros((0, 0), np.uint32)
         self.by_channel = np.zeros((0, 0, len(CHANNELS)), np.uint16)
 
@@ -59,14 +60,19 @@ class Clicks:
 
     def between(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """The days with clicks, in order, and their slots."""
-        days = sorted([day for day in self.slots if first <= day <= last])
-        return np.array(days, np.intp), np.array([self.slots[day] for day in days], np.intp)
+        days, slots = self._in_order
+        within = slice(days.searchsorted(first), days.searchsorted(last, "right"))
+        return days[within], slots[within]
 
     def _make_slots(self, days: Iterable[int]) -> None:
+        known = len(self.slots)
         for day in days:
             self.slots.setdefault(day, len(self.slots))
-        self.newest = max(self.slots, default=0)
-        self.reserve(0, len(self.slots))
+        if len(self.slots) > known:
+            by_slot = np.fromiter(self.slots, np.intp, len(self.slots))
+            self._in_order = np.sort(by_slot), by_slot.argsort()
+            self.newest = self._in_order[0].item(-1)
+            self.reserve(0, len(self.slots))
 
 
 def _grown(counts: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -123,9 +123,10 @@ class History:
         self.told.add(WHOLE_CLASS)
 
     def save(self, checkpoint: Checkpoint, closed: int | None) -> None:
-        _ = self.clicks
-        newest = self.days.of(self.latest)
-        checkpoint.days += self.ledger.take_chunks(closed or 0, keep=(newest - 1, newest))
+        keep = (newest := self.days.of(self.latest)) - 1, newest
+        if any(page.day not in keep for page in self.counting.uncounted):
+            _ = self.clicks  # Before such a page can be let go.
+        checkpoint.days += self.ledger.take_chunks(closed or 0, keep)
         if self.page.day not in self.ledger.pages:
             self.page = NO_PAGE
         is_whole = self._fact_chunks >= MAX_FACT_CHUNKS
