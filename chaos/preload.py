@@ -7,5 +7,8 @@ os.environ["OMP_NUM_THREADS"] = "1"  # As the command sets it, before these are 
 import earlybell.cli.serving
 import earlybell.streams.service  # noqa: F401
 from earlybell.models.blend import load_starter
+from earlybell.models.online import OnlineQuality
 
-load_starter()  # For the libraries that it imports.
+# For the libraries that they import.
+load_starter()
+OnlineQuality().prepare()

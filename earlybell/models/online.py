@@ -1,11 +1,13 @@
-"""The river models. In term they learn who disengages, from labels that ripen in two weeks."""
+"""The river models. In term they learn who disengages, from labels that ripen in two weeks.
+
+river takes a second to import, and most commands give no lesson, so it is imported when used.
+"""
 
 from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from river import drift, linear_model, optim, tree
 
 from earlybell.models.inputs import Examples, Inputs, Prediction
 from earlybell.models.interface import sigmoid
@@ -36,6 +38,8 @@ def online_logits(weights: Sequence[float] | np.ndarray, features: np.ndarray) -
 
 def teach(weights: Sequence[float], lesson: Lesson, rate: float = IN_TERM_RATE) -> list[float]:
     """The weights after a lesson. Plain SGD keeps no other state, so they restore it exactly."""
+    from river import linear_model, optim
+
     model = linear_model.LogisticRegression(
         optim.SGD(rate), intercept_init=weights[-1], intercept_lr=rate * 4
     )
@@ -66,8 +70,7 @@ class OnlineQuality:
     """
 
     def __init__(self) -> None:
-        self._tree = tree.HoeffdingTreeClassifier(max_depth=8, leaf_prediction="mc")
-        self._drift = drift.ADWIN()
+        self._tree: Any = None
         self._labels: deque[bool] = deque(maxlen=_SCORED_OVER)
         self._risks = {
             name: deque[float](maxlen=_SCORED_OVER) for name in ("river_logistic", "river_tree")
@@ -75,7 +78,16 @@ class OnlineQuality:
         self.learned = 0
         self.drifts = 0
 
+    def prepare(self) -> None:
+        """A live worker calls this early, so that no event waits for the import."""
+        from river import drift, tree
+
+        if self._tree is None:
+            self._tree = tree.HoeffdingTreeClassifier(max_depth=8, leaf_prediction="mc")
+            self._drift = drift.ADWIN()
+
     def observe(self, lesson: Lesson, weights_then: Sequence[float]) -> None:
+        self.prepare()
         rows, labels = _rows(lesson.features), lesson.disengaged.tolist()
         risks = sigmoid(online_logits(weights_then, lesson.features))
         self._labels += labels
@@ -103,6 +115,8 @@ class RiverModel:
         self._is_tree = is_tree
 
     def fit(self, examples: Examples) -> None:
+        from river import linear_model, tree
+
         self._classes = examples.class_count
         self._models: list[Any] = (
             [tree.HoeffdingTreeClassifier(grace_period=50, tau=0.1, max_depth=8)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -42,8 +43,12 @@ def gathered(connection: Connection, query: Select[*tuple[Any, ...]]) -> Sequenc
     if not is_embedded(connection):
         return connection.execute(query).all()
     # As one value: each row fetched is a wait for the interpreter, which the agents share.
-    whole = select(func.json_group_array(func.json_array(*query.subquery().c)))
-    return list(msgspec.json.decode(connection.execute(whole).scalar_one()))
+    return list(msgspec.json.decode(connection.execute(_as_one_value(query)).scalar_one()))
+
+
+@lru_cache(maxsize=4)  # Building it costs more than running it, for the query of each write.
+def _as_one_value(query: Select[*tuple[Any, ...]]) -> Select[Any]:
+    return select(func.json_group_array(func.json_array(*query.subquery().c)))
 
 
 def continue_numbering(connection: Connection, table: Table) -> None:

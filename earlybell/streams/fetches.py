@@ -84,6 +84,9 @@ class Consumer(driver.Consumer):
         await super().on_started()
         self.add_future(self._watch_lag())
 
+    def on_buffer_full(self, tp: TP) -> None:
+        """A full queue blocks the next fetch. Pausing a partition would stall all for 1 s."""
+
     async def seek_to_committed(self) -> Mapping[TP, int]:
         """Faust calls this as each rebalance ends, and would overwrite a seek made sooner."""
         assigned = {tp.partition: tp for tp in self.assignment()}

@@ -24,14 +24,15 @@ class Midnight:
         self._sent = []
 
     async def advance(self) -> bool:
-        """True while any record is on its way."""
+        """True while a day may be closing."""
         now = self._clock()
         if now - self._sent_at < PATIENCE_SECONDS and any(
             (course.head.closed or 0) < through and not course.has_ended()
             for course, through in self._sent
         ):
             return True
-        if self._sent and sum(claim.busy for claim in self._claims.values()) >= SLICES_AT_ONCE:
+        busy = sum(claim.busy for claim in self._claims.values())
+        if busy >= SLICES_AT_ONCE:
             return True
         self._sent, self._sent_at, rows = [], now, 0
         for due in self._due(now):
@@ -41,7 +42,7 @@ class Midnight:
         if self._sent:
             records = [close(course.name, through, now) for course, through in self._sent]
             await asyncio.to_thread(publish, self._log, CLOCK_SOURCE, records)
-        return bool(self._sent)
+        return bool(self._sent or busy)
 
     def _due(self, now: float) -> Iterator[tuple[Course, int]]:
         """From the partition after the last, so that none is held up by slice upon slice."""

@@ -87,6 +87,7 @@ class Service:
         """Run the agents, from the stored offsets, until something fails."""
         self._drop_claims()
         self.worker.passes.is_live = True
+        self.worker.rules.quality.prepare()
         # Some may never have been saved. While the store is down, this keeps us out of the group.
         self.worker.checkpoints.drop_identities()
         self.worker.checkpoints.refresh_identities()

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -49,6 +52,18 @@ def test_too_few_students_or_one_class_only_gets_a_message(enrolments, failing):
 def test_a_damaged_model_is_refused(damage):
     with pytest.raises(EarlybellError, match="damaged"):
         load_blend(damage(STARTER_FILE.read_bytes()))
+
+
+def test_serving_loads_no_torch_and_leaves_no_telemetry(tmp_path):
+    """Left alone, ONNX Runtime keeps a device id and a queue of reports under the home folder."""
+    probe = (
+        "import sys, numpy as np, earlybell.streams.service\n"
+        "from earlybell.models.blend import Inputs, load_starter\n"
+        "load_starter().logits(Inputs(np.ones((1, 35)), np.ones((1, 28, 12))), np.ones(1))\n"
+        "print({'torch', 'river', 'onnxruntime'} & {*sys.modules})"
+    )
+    said = subprocess.check_output([sys.executable, "-c", probe], env={"HOME": tmp_path}, text=True)
+    assert (said, list(tmp_path.iterdir())) == ("{'onnxruntime'}\n", [])
 
 
 def test_the_grids_evidence_lies_on_the_silent_stretches():
