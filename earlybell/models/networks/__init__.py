@@ -1,1 +1,1 @@
-"""The paper's three neural models. Only this package imports torch."""
+"""The paper's three neural models. Only this package imports torch, and only to train."""
