@@ -43,9 +43,8 @@ def forget_again(workspace: Workspace, lists: Sequence[Forgotten]) -> int:
 
 
 def _every_id(workspace: Workspace, connection: Connection) -> Iterator[str]:
-    for name in workspace.checkpoints.course_names():
-        if stored := workspace.checkpoints.course(name, with_clicks=False):
-            yield from stored_students(stored.facts)
+    for _, stored in workspace.checkpoints.without_clicks(workspace.checkpoints.course_names()):
+        yield from stored_students(stored.facts)
     columns = [table.c.student for table in metadata.sorted_tables if "student" in table.c]
     for column in *columns, aliases.c.id:
         yield from filter(None, connection.scalars(select(column).distinct()))

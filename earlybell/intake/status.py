@@ -88,12 +88,10 @@ def read_status(database: Database, now: float) -> Status:
         status.findings += [
             f"A drop was not taken. {each}" for each in connection.scalars(problems)
         ]
-        rows = connection.execute(select(courses.c.course, courses.c.watched)).all()
-        for course, is_live in sorted(rows):
-            history = History(
-                course, days, checkpoints, checkpoints.course(course, with_clicks=False)
-            )
-            _add_course(status, connection, history, is_live, directory, now)
+        is_live = dict(connection.execute(select(courses.c.course, courses.c.watched)).all())
+        for course, stored in checkpoints.without_clicks(sorted(is_live)):
+            history = History(course, days, checkpoints, stored)
+            _add_course(status, connection, history, is_live[course], directory, now)
     status.waiting_submissions = len(directory.memory.shelf(Topic.WAITING))
     if status.waiting_submissions:
         say(

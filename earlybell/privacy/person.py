@@ -42,9 +42,8 @@ class Person:
         """Those whose state names them, in this run or an earlier one."""
         return [
             name
-            for name in checkpoints.course_names()
-            if (stored := checkpoints.course(name, with_clicks=False))
-            and not self.ids.isdisjoint(stored_students(stored.facts))
+            for name, stored in checkpoints.without_clicks(checkpoints.course_names())
+            if not self.ids.isdisjoint(stored_students(stored.facts))
         ]
 
     def rejected_input(self, connection: Connection) -> list[KeptAside]:

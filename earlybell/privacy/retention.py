@@ -95,8 +95,7 @@ def _students_of(workspace: Workspace, names: Collection[str]) -> set[str]:
     identities = workspace.checkpoints.refresh_identities()
     return {
         identities.name_of("student", id_)
-        for name in names
-        if (stored := workspace.checkpoints.course(name, with_clicks=False))
+        for _, stored in workspace.checkpoints.without_clicks(list(names))
         for id_ in stored_students(stored.facts)
     }
 

@@ -1,6 +1,6 @@
 """Saves and reads back the partitions' state."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -26,6 +26,7 @@ from earlybell.store.schema.core import (
     tallies,
 )
 
+_COURSES_A_READ = 32
 _OF_DAY = (day_chunks.c.course == bindparam("name")) & (day_chunks.c.day == bindparam("on"))
 _LEDGER = select(day_chunks.c.ledger).where(_OF_DAY).order_by(day_chunks.c.number)
 _UNLIST = delete(standings).where(
@@ -165,6 +166,12 @@ class Checkpoints:
             for name, day, blob in connection.execute(clicks).all() if with_clicks else ():
                 found[name].clicks.append((day, blob))
         return found
+
+    def without_clicks(self, names: Sequence[str]) -> Iterator[tuple[str, StoredCourse]]:
+        """Those of them that are stored, in order. Only a few are in memory at a time."""
+        for start in range(0, len(names), _COURSES_A_READ):
+            read = self.courses(some := names[start : start + _COURSES_A_READ], with_clicks=False)
+            yield from ((name, read[name]) for name in some if name in read)
 
     def resolved(self, ids: Collection[str]) -> set[str]:
         """Those of these cases that a tutor has resolved."""

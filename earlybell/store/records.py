@@ -1,7 +1,7 @@
 """What the core hands to the store and asks of it. Plain data: no SQL here."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -137,11 +137,11 @@ class Archive(Protocol):
 
     def course_names(self) -> list[str]: ...
 
-    def course(self, name: str, with_clicks: bool = True) -> StoredCourse | None: ...
+    def course(self, name: str) -> StoredCourse | None: ...
 
-    def courses(
-        self, names: Collection[str], with_clicks: bool = True
-    ) -> dict[str, StoredCourse]: ...
+    def courses(self, names: Collection[str]) -> dict[str, StoredCourse]: ...
+
+    def without_clicks(self, names: Sequence[str]) -> Iterator[tuple[str, StoredCourse]]: ...
 
     def resolved(self, cases: Collection[str]) -> set[str]: ...
 

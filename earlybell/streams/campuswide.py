@@ -9,7 +9,7 @@ from earlybell.events import Alias, AnyEvent, Campuswide, Forget, Void, close
 from earlybell.identities import event_key
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
 from earlybell.store.blobs import unpack
-from earlybell.store.records import Closure, Erasure
+from earlybell.store.records import Closure, Erasure, StoredCourse
 from earlybell.streams.alerts.review import JOINED
 from earlybell.streams.course import Course, Head
 from earlybell.streams.history.amending import erase, retell, void
@@ -55,7 +55,8 @@ class Amendments:
         if self._followed == self._identities.version:
             return
         self._followed, shelf = self._identities.version, self._shelf
-        for name in [*shelf.courses, *filter(self._is_out_of_date, shelf.stored_names())]:
+        stored = shelf.archive.without_clicks(shelf.stored_names())
+        for name in [*shelf.courses, *(name for name, own in stored if self._is_behind(name, own))]:
             course = shelf.open(name)
             self._follow_students(course)
             if (listed := self._identities.name_of("course", name)) != name:
@@ -79,13 +80,10 @@ class Amendments:
             void(shelf.open(name).history, days, keys)
             shelf.changed(shelf.open(name))
 
-    def _is_out_of_date(self, name: str) -> bool:
-        stored = self._shelf.archive.course(name, with_clicks=False)
-        return stored is not None and (
-            name in self._identities.names["course"]
-            or unpack(stored.head, Head).people
-            != self._identities.digest(stored_students(stored.facts))
-        )
+    def _is_behind(self, name: str, stored: StoredCourse) -> bool:
+        return name in self._identities.names["course"] or unpack(
+            stored.head, Head
+        ).people != self._identities.digest(stored_students(stored.facts))
 
     def _follow_students(self, course: Course) -> None:
         history, names = course.history, course.history.students.names
