@@ -8,7 +8,8 @@ from earlybell.store.checkpoints import Lease
 from earlybell.streams.partition import Partition
 
 CHECKPOINT_SECONDS = 10.0
-LATEST_CHECKPOINT = 2  # Periods, in a backlog or out of turn. The log has the events meanwhile.
+LATEST_CHECKPOINT_SECONDS = 20.0  # Out of turn, or in a backlog. The log has the events meanwhile.
+BACKLOG_SECONDS_A_COURSE = 0.01  # Twenty times what saving one costs.
 QUIET_SECONDS = 1.0
 RECEIPTS_A_BATCH = 8
 
@@ -34,9 +35,12 @@ class Claim:
     def awaits_scoring(self) -> bool:
         return not self.backlog and (bool(self.to_refresh) or not self.partition.shelf.is_scored)
 
-    def awaits_saving(self, now: float, is_turn: bool) -> bool:
+    def awaits_saving(self, now: float, is_turn: bool, courses: int) -> bool:
+        """`courses` is how many the whole worker has unsaved."""
         quiet = not self.backlog and now - max(self.applied_at, self.saved_at) >= QUIET_SECONDS
-        period = CHECKPOINT_SECONDS * (1 if is_turn and not self.backlog else LATEST_CHECKPOINT)
+        period = CHECKPOINT_SECONDS if is_turn else LATEST_CHECKPOINT_SECONDS
+        if self.backlog:
+            period = max(LATEST_CHECKPOINT_SECONDS, courses * BACKLOG_SECONDS_A_COURSE)
         return self.partition.has_unsaved and (quiet or now - self.saved_at >= period)
 
     def note_receipts(self, messages: Sequence[Message]) -> None:

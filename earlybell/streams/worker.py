@@ -221,7 +221,8 @@ class Worker:
     def _due_to_save(self, claims: list[Claim], now: float) -> list[Claim]:
         """Busy partitions take turns through the period: they all began it together."""
         is_turn = abs(now - self._turn_taken_at) * len(self.claims) >= CHECKPOINT_SECONDS
-        return [claim for claim in claims if claim.awaits_saving(now, is_turn)]
+        courses = sum(len(claim.partition.shelf.unsaved) for claim in claims)
+        return [claim for claim in claims if claim.awaits_saving(now, is_turn, courses)]
 
     def _plan_refresh(self) -> None:
         for name in self.checkpoints.courses_to_attend(self.rules.blend.version):
