@@ -24,6 +24,9 @@ def simulate(
             formats=["%Y-%m-%d"], help="The first day.  [default: so that results are in]"
         ),
     ] = None,
+    running: Annotated[
+        bool, typer.Option("--running", help="Start so that the term is half over.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same campus.")] = 0,
     data: Data = None,
 ) -> None:
@@ -34,9 +37,12 @@ def simulate(
 
     if enrolments < courses:
         raise EarlybellError("--enrolments must be at least --courses.")
+    if start and running:
+        raise EarlybellError("Give --start or --running, not both.")
     days = Days(settings_from(data=data).timezone)
     today = date.fromordinal(days.of(time.time()))
-    first = start.date() if start else today - timedelta(today.weekday(), weeks=weeks + 2)
+    weeks_ago = (weeks + 1) // 2 if running else weeks + 2
+    first = start.date() if start else today - timedelta(today.weekday(), weeks=weeks_ago)
     campus = Campus(first, days, seed, courses, enrolments, weeks, failing)
     for events, _ in zip(campus.events(), range((today - first).days), strict=False):
         sys.stdout.buffer.write(encoder.encode_lines(events))

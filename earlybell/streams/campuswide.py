@@ -81,9 +81,9 @@ class Amendments:
             shelf.changed(shelf.open(name))
 
     def _is_behind(self, name: str, stored: StoredCourse) -> bool:
-        return name in self._identities.names["course"] or unpack(
-            stored.head, Head
-        ).people != self._identities.digest(stored_students(stored.facts))
+        people = self._identities.digest(stored_students(stored.facts))
+        has_joined_another = name in self._identities.names["course"]
+        return has_joined_another or unpack(stored.head, Head).people != people
 
     def _follow_students(self, course: Course) -> None:
         history, names = course.history, course.history.students.names

@@ -153,3 +153,10 @@ def test_serve_takes_what_ingest_adds_and_shows_it_in_its_metrics(earlybell):
 def test_mistakes_get_a_message(earlybell, arguments, settings, message):
     earlybell.settings |= settings
     assert message in earlybell(*arguments, status=1).stderr
+
+
+def test_a_running_simulated_term_has_open_cases(earlybell):
+    events = earlybell("simulate", "--running", "--courses", 1, "--enrolments", 120).stdout
+    assert '"outcome"' not in events
+    earlybell("ingest", earlybell.write("term.jsonl", events.splitlines()))
+    assert "open" in {alert["status"] for alert in earlybell.rows("alerts")}
