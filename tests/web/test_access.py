@@ -27,6 +27,7 @@ from tests.web.school import (
 ENTRANCES = {"/login", "/logout", "/welcome", "/login/sso", "/login/sso/callback", "/static"}
 NOTE = "a private note about biology"
 SECRETS = BIO_ONLY, NAMES[BIO_ONLY], "Biology", NOTE, "b07"
+RANDOM_HEX = re.compile("[0-9a-f]{20,}")  # A token's hash holds "b07" one time in seventy.
 
 
 def requests_about_biology(case):
@@ -83,7 +84,8 @@ def casework(served):
 
 
 def leaks(answers):
-    return {path for path, answer in answers.items() if any(s in answer.text for s in SECRETS)}
+    texts = {path: RANDOM_HEX.sub("", answer.text) for path, answer in answers.items()}
+    return {path for path, text in texts.items() if any(secret in text for secret in SECRETS)}
 
 
 def with_token(served, login):
@@ -150,7 +152,8 @@ def test_a_shared_student_shows_each_tutor_only_their_own_course(noted):
     page = noted.signed_in(ART_TUTOR).text("/student", id=BOTH)
     record = noted.caller(ART_TUTOR).get(f"/api/students/{BOTH}").text
     assert "Drawing" in page and ART in record
-    assert not [secret for secret in (*SECRETS, BIO) if secret in page + record]
+    shown = RANDOM_HEX.sub("", page + record)
+    assert not [secret for secret in (*SECRETS, BIO) if secret in shown]
 
 
 def test_a_personal_tutor_sees_all_of_their_tutee_and_none_of_the_class(noted):
