@@ -13,7 +13,7 @@ from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
 from earlybell.producers.directory import Directory
 from earlybell.producers.memory import Topic
 from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database, read_meta
+from earlybell.store.database import Database
 from earlybell.store.registry import Registry
 from earlybell.store.schema.core import cases, courses, rejections, standings
 from earlybell.store.schema.intake import drops, skips
@@ -110,9 +110,8 @@ def read_status(database: Database, now: float) -> Status:
 
 def _backlog(database: Database, checkpoints: Checkpoints) -> int:
     """The journal's unprocessed messages. Kafka's are the consumer lag among the metrics."""
-    with database.reading() as connection:
-        if not (read_meta(connection, "log") or "").startswith("journal"):
-            return 0
+    if not checkpoints.follows_journal():
+        return 0
     with closing(Journal(database.folder)) as journal:
         return max(0, journal.end() - max(1, checkpoints.offset(0)))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from earlybell.models.blend import Blend
 from earlybell.models.inputs import Inputs
 from earlybell.models.online import online_logits
 from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.stack import pieces_between
 
 SLICE_ROWS = 512
 SLICES_AHEAD = 3
@@ -40,12 +41,13 @@ def score(
     in_term = online_logits(np.array(online)[owners], features)
     logits = np.array([blend.offset(each.history.name) for each in classes])[owners]
     cuts = np.linspace(0, len(rows), 1 + -(-len(rows) // SLICE_ROWS), dtype=int).tolist()
+    slices = pieces_between(cuts)
     running: list[Future[np.ndarray]] = []
-    for piece in pieces_between(cuts):
+    for piece in slices:
         yield running[-SLICES_AHEAD] if len(running) >= SLICES_AHEAD else None
         inputs = Inputs(features[piece], cohorts.sequences(rows[piece]))
         running.append(_models.submit(blend.logits, inputs, in_term[piece]))
-    for piece, said in zip(pieces_between(cuts), running, strict=True):
+    for piece, said in zip(slices, running, strict=True):
         if not said.done():
             yield said
         logits[piece] += said.result()
@@ -61,7 +63,3 @@ def at_once(steps: Generator[Pause, None, Scores]) -> Scores:
         except StopIteration as done:
             scores: Scores = done.value
             return scores
-
-
-def pieces_between(bounds: list[int]) -> list[slice]:
-    return [slice(*pair) for pair in pairwise(bounds)]

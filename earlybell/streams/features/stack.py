@@ -65,7 +65,7 @@ class Stack:
         self.calendars = calendars = [moment.calendar for moment in moments]
         sizes = [len(moment.history.students) for moment in moments]
         bounds = [0, *accumulate(sizes)]
-        self.pieces = [slice(*pair) for pair in pairwise(bounds)]
+        self.pieces = pieces_between(bounds)
         self.size, self.sizes, self.starts = bounds[-1], np.array(sizes), np.array(bounds[:-1])
         self.owners = self.by_row(np.arange(len(moments)))
         self.day, self.start, self.has_feed = np.array(
@@ -131,6 +131,10 @@ class Stack:
         until = np.array([moment.until for moment in self.moments])
         known = (np.array(since)[owners] <= times) & (times <= until[owners])
         return stacked if known.all() else Stacked(*(column[known] for column in stacked))
+
+
+def pieces_between(bounds: list[int]) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(bounds)]
 
 
 def right_aligned(lists: Sequence[np.ndarray]) -> np.ndarray:
