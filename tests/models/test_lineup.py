@@ -62,10 +62,11 @@ def test_the_papers_models_also_give_the_band_and_the_score(name, unseen):
 def test_a_restored_model_gives_the_same_risks(name, unseen):
     """If a network's design has changed, run `make graphs`."""
     served = restored(name, fitted(name).weights())
+    within = 1e-5 if name in NETWORKS else 0  # Only those are served by another library.
     for rows in slice(None), slice(1), slice(0):
         inputs = unseen.inputs.take(rows)
         for said, wanted in zip(served.predict(inputs), fitted(name).predict(inputs), strict=True):
-            np.testing.assert_allclose(said, wanted, atol=1e-5, rtol=1e-5, strict=True)
+            np.testing.assert_allclose(said, wanted, atol=within, rtol=within, strict=True)
 
 
 @pytest.mark.parametrize("name", PAPER)
