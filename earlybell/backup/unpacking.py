@@ -13,6 +13,7 @@ from earlybell.log.journal import Journal
 from earlybell.store.database import Database
 from earlybell.store.identities import forgetting_key
 from earlybell.store.migrations import upgrade
+from earlybell.store.schema import OLDEST_FORMAT
 from earlybell.store.schema.core import metadata
 
 
@@ -21,7 +22,7 @@ def unpack_backup(file: BinaryIO, name: str, folder: Path) -> Heading:
     heading, parts = read_parts(file, name)
     if heading.erasures_only:
         raise EarlybellError(f"{name} holds only erasures. Give it as --erasures, with a backup.")
-    if heading.store_format < 1:
+    if heading.store_format < OLDEST_FORMAT:
         raise damaged(name)
     with (
         closing(Database(folder)) as database,

@@ -15,7 +15,6 @@ from earlybell.errors import EarlybellError
 FORMAT = 2
 T = TypeVar("T")
 
-_UNCHECKED_FORMAT = 1  # The same, with no checksum.
 _CHECKSUM_BYTES = 8
 _COMPRESS_FROM_BYTES = 512
 _SCORE = np.dtype([("row", "<i4"), ("risk", "<f4"), ("disengaging", "<f4")])
@@ -42,12 +41,11 @@ def pack(value: object, compress: bool = True) -> bytes:
 
 
 def unpack(blob: bytes, shape: type[T]) -> T:
-    if len(blob) < 2 or blob[0] not in (FORMAT, _UNCHECKED_FORMAT):
+    if len(blob) < 2 or blob[0] != FORMAT:
         raise EarlybellError("The stored state is damaged, or from a newer earlybell.")
-    if blob[0] == FORMAT:
-        blob, checksum = blob[:-_CHECKSUM_BYTES], blob[-_CHECKSUM_BYTES:]
-        if xxh3_64_digest(blob) != checksum:
-            raise EarlybellError(_DAMAGED.format("its checksum does not match"))
+    blob, checksum = blob[:-_CHECKSUM_BYTES], blob[-_CHECKSUM_BYTES:]
+    if xxh3_64_digest(blob) != checksum:
+        raise EarlybellError(_DAMAGED.format("its checksum does not match"))
     try:
         value: T = _decoder(shape).decode(_codecs.decompress(blob[2:]) if blob[1] else blob[2:])
     except (zstandard.ZstdError, msgspec.DecodeError) as error:

@@ -146,6 +146,11 @@ class Database:
                 f"The store in {self.name} was written by a newer earlybell: its format is "
                 f"{found}, and this one reads up to {schema.FORMAT}. Upgrade earlybell."
             )
+        if found and int(found) < schema.OLDEST_FORMAT:
+            raise EarlybellError(
+                f"The store in {self.name} has format {found}, which was never released. Ingest "
+                "its files into a new one."
+            )
         return int(found) if found else None
 
     @contextmanager

@@ -32,7 +32,7 @@ def add_source(connection: Connection, name: str, prefix: str, now: float) -> st
     if any(each.name == name and not each.revoked for each in all_sources(connection)):
         raise EarlybellError(f"There is a source {name} already. For a new token, revoke it first.")
     token = f"eb_{secrets.token_hex(24)}"
-    put(connection, sources, [(name, _hash(token), prefix, now, None)])
+    put(connection, sources, [(name, _hash(token), prefix, now, None, "[]", "[]")])
     return token
 
 

@@ -1,6 +1,5 @@
 """Old stores open, new ones are left alone, and the migrations keep up with the schema."""
 
-import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,19 +7,16 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import zstandard
 from pydantic import SecretStr
 from sqlalchemy import inspect, select
 
 from earlybell.errors import EarlybellError
 from earlybell.store import migrations
 from earlybell.store.database import Database, read_meta, write_meta
-from earlybell.store.schema import FORMAT
+from earlybell.store.schema import FORMAT, OLDEST_FORMAT
 from earlybell.store.schema.core import alembic_version, metadata
 from tests.programs import ROOT, setting_for
 from tests.store.contents import contents
-
-OLD = Path(__file__).with_name("format_1")
 
 
 def at_format(place, number):
@@ -30,8 +26,6 @@ def at_format(place, number):
         migrations.upgrade(connection, number)
         write_meta(connection, "format", str(number))
         write_meta(connection, "secret", "old")
-        if number == 1:
-            alembic_version.drop(connection)
 
 
 def described(place):
@@ -56,39 +50,18 @@ def described(place):
 
 def test_the_migrations_give_exactly_the_schema(place):
     from_metadata = described(place)
-    at_format(place, 1)
+    at_format(place, OLDEST_FORMAT)
     assert described(place) == from_metadata and from_metadata.keys() == metadata.tables.keys()
     revisions = Path(migrations.__file__).parent.glob("versions/*.py")
-    assert sorted(int(path.name.split("_")[0]) for path in revisions) == [*range(1, FORMAT + 1)]
-
-
-def test_a_folder_of_format_1_opens_whole_and_goes_on(earlybell):
-    earlybell.data.mkdir()
-    for packed in OLD.glob("*.db.zst"):
-        (earlybell.data / packed.stem).write_bytes(zstandard.decompress(packed.read_bytes()))
-    with closing(sqlite3.connect(earlybell.data / "earlybell.db")) as old:
-        tables = [
-            name for (name,) in old.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
-        ]
-        before = {name: set(old.execute(f"SELECT * FROM {name}")) for name in tables}
-    assert "alembic_version" not in before and ("format", "1") in before["meta"]
-    assert earlybell("alerts", "--format", "csv").stdout == (OLD / "alerts.csv").read_text()
-    after = contents(earlybell.data)
-    assert {name: lost for name, rows in before.items() if (lost := rows - after[name])} == {
-        "meta": {("format", "1")}
-    }
-    activity = {row["student"]: int(row["activity"]) for row in earlybell.rows("students")}
-    click = {"type": "activity", "time": "2025-09-18T01:00:00Z", "course": "BIO101"}
-    sent = [click | {"id": id_, "student": "b01", "count": 5} for id_ in ("last", "new")]
-    assert "1 applied, 1 duplicate" in earlybell("ingest", earlybell.write("e.jsonl", sent)).stdout
-    activity["b01"] += 5
-    assert {row["student"]: int(row["activity"]) for row in earlybell.rows("students")} == activity
+    assert sorted(int(path.name.split("_")[0]) for path in revisions) == [
+        *range(OLDEST_FORMAT, FORMAT + 1)
+    ]
 
 
 @pytest.mark.parametrize("is_old", [False, True])
 def test_processes_that_start_at_once_make_or_migrate_it_once(place, earlybell, is_old):
     if is_old:
-        at_format(place, 1)
+        at_format(place, OLDEST_FORMAT)
     earlybell.settings |= setting_for(place)
     # Each has its imports behind it when it is told to go.
     script = (
@@ -110,7 +83,7 @@ def test_processes_that_start_at_once_make_or_migrate_it_once(place, earlybell, 
 
 
 def test_a_migration_that_fails_changes_nothing(place, monkeypatch):
-    at_format(place, 1)
+    at_format(place, OLDEST_FORMAT)
     before, upgrade = contents(place), migrations.upgrade
     monkeypatch.setattr(migrations, "upgrade", lambda *given: [upgrade(*given), 1 / 0])
     with pytest.raises(ZeroDivisionError):
@@ -145,3 +118,12 @@ def test_a_new_or_current_folder_needs_neither_alembic_nor_psycopg(tmp_path):
         "assert not {'alembic', 'psycopg'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=ROOT, check=True)
+
+
+def test_a_store_from_before_the_first_release_is_refused_untouched(place):
+    with closing(Database(place)) as database, database.writing() as connection:
+        write_meta(connection, "format", str(OLDEST_FORMAT - 1))
+    before = contents(place)
+    with pytest.raises(EarlybellError, match="never released"):
+        Database(place)
+    assert contents(place) == before

@@ -4,4 +4,5 @@ from earlybell.store.schema import core, intake, people, site
 
 __all__ = ["core", "intake", "people", "site"]
 
-FORMAT = 2  # The last revision in store/migrations.
+OLDEST_FORMAT = 2  # That of the first release.
+FORMAT = 3  # The last revision in store/migrations.

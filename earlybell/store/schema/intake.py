@@ -13,6 +13,8 @@ sources = Table(
     Column("prefix", Text, nullable=False),
     Column("created", Double, nullable=False),
     Column("revoked", Double),
+    Column("rights", Text, nullable=False, server_default="[]"),  # A JSON list, as is the next.
+    Column("courses", Text, nullable=False, server_default="[]"),  # With none, any course.
 )
 
 # What earlier input said that later input needs. producers/memory.py lists the topics.

@@ -1,27 +1,24 @@
-"""The tables as they were before migrations, when each was made as it was first needed."""
-
-from functools import partial
+"""The tables of the first release."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, text
 
 from earlybell.store.schema.types import Serial, Text
 
-revision, down_revision = "1", None
-
-_table = partial(op.create_table, if_not_exists=True)
-_index = partial(op.create_index, if_not_exists=True)
+revision, down_revision = "2", None
 
 
 def upgrade() -> None:
-    _table("meta", Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
-    _table(
+    op.create_table(
+        "meta", Column("name", Text, primary_key=True), Column("value", Text, nullable=False)
+    )
+    op.create_table(
         "partitions",
         Column("number", Integer, primary_key=True, autoincrement=False),
         Column("epoch", BigInteger, nullable=False),
         Column("next_offset", BigInteger, nullable=False),
     )
-    _table(
+    op.create_table(
         "courses",
         Column("course", Text, primary_key=True),
         Column("closed", Integer),
@@ -30,13 +27,13 @@ def upgrade() -> None:
         Column("model", Text),
         Column("head", LargeBinary, nullable=False),
     )
-    _table(
+    op.create_table(
         "fact_chunks",
         Column("course", Text, primary_key=True),
         Column("number", Integer, primary_key=True),
         Column("facts", LargeBinary, nullable=False),
     )
-    _table(
+    op.create_table(
         "day_chunks",
         Column("course", Text, primary_key=True),
         Column("day", Integer, primary_key=True),
@@ -44,14 +41,14 @@ def upgrade() -> None:
         Column("clicks", LargeBinary, nullable=False),
         Column("ledger", LargeBinary, nullable=False),
     )
-    _table(
+    op.create_table(
         "day_scores",
         Column("course", Text, primary_key=True),
         Column("day", Integer, primary_key=True),
         Column("model", Text, nullable=False),
         Column("scores", LargeBinary, nullable=False),
     )
-    _table(
+    op.create_table(
         "standings",
         Column("course", Text, primary_key=True),
         Column("student", Text, primary_key=True),
@@ -66,7 +63,7 @@ def upgrade() -> None:
         Column("model", Text, nullable=False),
         sqlite_with_rowid=False,
     )
-    _table(
+    op.create_table(
         "cases",
         Column("id", Text, primary_key=True),
         Column("course", Text, nullable=False),
@@ -80,22 +77,22 @@ def upgrade() -> None:
         Column("closed", Double),
         Column("closed_because", Text),
     )
-    _table(
+    op.create_table(
         "outbox",
         Column("destination", Text, primary_key=True),
         Column("alert", Text, primary_key=True),
         Column("partition", Integer, nullable=False),
     )
-    _table(
+    op.create_table(
         "aliases",
         Column("of", Text, primary_key=True),
         Column("id", Text, primary_key=True),
         Column("name", Text, nullable=False),
         Column("time", Double, nullable=False),
     )
-    _table("voids", Column("target", BigInteger, primary_key=True, autoincrement=False))
-    _table("forgotten", Column("hash", Text, primary_key=True))
-    _table(
+    op.create_table("voids", Column("target", BigInteger, primary_key=True, autoincrement=False))
+    op.create_table("forgotten", Column("hash", Text, primary_key=True))
+    op.create_table(
         "rejections",
         Column("id", Text, primary_key=True),
         Column("time", Double, nullable=False),
@@ -104,14 +101,14 @@ def upgrade() -> None:
         Column("reason", Text, nullable=False),
         Column("text", LargeBinary, nullable=False),
     )
-    _table(
+    op.create_table(
         "tallies",
         Column("source", Text, primary_key=True),
         Column("result", Text, primary_key=True),
         Column("events", BigInteger, nullable=False),
         Column("last_received", Double, nullable=False),
     )
-    _table(
+    op.create_table(
         "models",
         Column("version", Text, primary_key=True),
         Column("created", Double, nullable=False),
@@ -119,7 +116,7 @@ def upgrade() -> None:
         Column("note", Text, nullable=False),
         Column("stored", LargeBinary, nullable=False),
     )
-    _table(
+    op.create_table(
         "trainings",
         Column("id", Text, primary_key=True),
         Column("started", Double, nullable=False),
@@ -128,7 +125,7 @@ def upgrade() -> None:
         Column("message", Text),
         Column("data", Text),
     )
-    _table(
+    op.create_table(
         "sources",
         Column("name", Text, primary_key=True),
         Column("token_hash", Text, nullable=False, unique=True),
@@ -136,7 +133,7 @@ def upgrade() -> None:
         Column("created", Double, nullable=False),
         Column("revoked", Double),
     )
-    _table(
+    op.create_table(
         "remembered",
         Column("topic", Text, primary_key=True),
         Column("course", Text, primary_key=True),
@@ -146,48 +143,48 @@ def upgrade() -> None:
         Column("time", Double, nullable=False),
         sqlite_with_rowid=False,
     )
-    _table(
+    op.create_table(
         "skips",
         Column("source", Text, primary_key=True),
         Column("reason", Text, primary_key=True),
         Column("events", BigInteger, nullable=False),
         Column("last_received", Double, nullable=False),
     )
-    _table(
+    op.create_table(
         "drops",
         Column("file", Text, primary_key=True),
         Column("version", Text, nullable=False),
         Column("time", Double, nullable=False),
         Column("problem", Text),
     )
-    _table(
+    op.create_table(
         "people",
         Column("student", Text, primary_key=True),
         Column("name", Text),
         Column("email", Text),
     )
-    _table(
+    op.create_table(
         "tutors",
         Column("tutor", Text, primary_key=True),
         Column("name", Text),
         Column("email", Text),
     )
-    _table(
+    op.create_table(
         "course_tutors",
         Column("course", Text, primary_key=True),
         Column("tutor", Text, primary_key=True),
     )
-    _table(
+    op.create_table(
         "personal_tutors",
         Column("student", Text, primary_key=True),
         Column("tutor", Text, primary_key=True),
     )
-    _table(
+    op.create_table(
         "course_titles",
         Column("course", Text, primary_key=True),
         Column("title", Text, nullable=False),
     )
-    _table(
+    op.create_table(
         "accounts",
         Column("tutor", Text, primary_key=True),
         Column("admin", Boolean, nullable=False),
@@ -195,7 +192,7 @@ def upgrade() -> None:
         Column("password", Text),
         Column("subject", Text),
     )
-    _table(
+    op.create_table(
         "credentials",
         Column("hash", Text, primary_key=True),
         Column("kind", Text, nullable=False),
@@ -204,7 +201,7 @@ def upgrade() -> None:
         Column("created", Double, nullable=False),
         Column("expires", Double, nullable=False),
     )
-    _table(
+    op.create_table(
         "viewings",
         Column("id", Serial, primary_key=True),
         Column("time", Double, nullable=False),
@@ -213,7 +210,7 @@ def upgrade() -> None:
         Column("course", Text),
         Column("student", Text),
     )
-    _table(
+    op.create_table(
         "steps",
         Column("id", Serial, primary_key=True),
         Column("course", Text, nullable=False),
@@ -225,7 +222,7 @@ def upgrade() -> None:
         Column("detail", Text),
         Column("note", Text, nullable=False),
     )
-    _table(
+    op.create_table(
         "handling",
         Column("alert", Text, primary_key=True),
         Column("assignee", Text),
@@ -233,7 +230,7 @@ def upgrade() -> None:
         Column("snoozed_until", Integer),
         sqlite_with_rowid=False,
     )
-    _table(
+    op.create_table(
         "couriers",
         Column("destination", Text, primary_key=True),
         Column("holder", Text),
@@ -242,40 +239,45 @@ def upgrade() -> None:
         Column("problem", Text),
         Column("last_sent", Double),
     )
-    _table(
+    op.create_table(
         "attempts",
         Column("destination", Text, primary_key=True),
         Column("alert", Text, primary_key=True),
         Column("due", Double, nullable=False),
         Column("failures", Integer, nullable=False),
     )
-    _table(
+    op.create_table(
         "notices",
         Column("alert", Text, primary_key=True),
         Column("destination", Text, primary_key=True),
         Column("recipient", Text, primary_key=True),
         Column("time", Double, nullable=False),
     )
-    _index("standings_by_student", "standings", ["student"])
-    _index(
-        "watch_list",
-        "standings",
-        ["student", "risk", "watch"],
-        sqlite_where=text("watch = 1"),
-        postgresql_where=text("watch = true"),
+    op.create_table(
+        "withheld", Column("alert", Text, primary_key=True), Column("time", Double, nullable=False)
     )
-    _index("cases_by_enrolment", "cases", ["course", "student"])
-    _index("cases_by_student", "cases", ["student", "closed"])
-    _index(
+    op.create_index("standings_by_student", "standings", ["student"])
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("ALTER TABLE standings SET (fillfactor = 50)")
+        op.create_index(
+            "watched_students", "standings", ["student"], postgresql_where=text("watch = true")
+        )
+    else:
+        op.create_index(
+            "watch_list", "standings", ["student", "risk", "watch"], sqlite_where=text("watch = 1")
+        )
+    op.create_index("cases_by_enrolment", "cases", ["course", "student"])
+    op.create_index("cases_by_student", "cases", ["student", "closed"])
+    op.create_index(
         "open_cases",
         "cases",
         ["student", "course"],
         sqlite_where=text("closed IS NULL"),
         postgresql_where=text("closed IS NULL"),
     )
-    _index("aliases_by_name", "aliases", ["of", "name"])
-    _index("remembered_by_student", "remembered", ["student"])
-    _index("course_tutors_by_tutor", "course_tutors", ["tutor"])
-    _index("personal_tutors_by_tutor", "personal_tutors", ["tutor"])
-    _index("viewings_by_student", "viewings", ["student"])
-    _index("steps_by_student", "steps", ["student"])
+    op.create_index("aliases_by_name", "aliases", ["of", "name"])
+    op.create_index("remembered_by_student", "remembered", ["student"])
+    op.create_index("course_tutors_by_tutor", "course_tutors", ["tutor"])
+    op.create_index("personal_tutors_by_tutor", "personal_tutors", ["tutor"])
+    op.create_index("viewings_by_student", "viewings", ["student"])
+    op.create_index("steps_by_student", "steps", ["student"])
