@@ -1,12 +1,13 @@
 """Days in the institution's time zone. A day is a date's ordinal; an instant is Unix seconds."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta, timezone
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 DAY_SECONDS = 86_400
+ANYWHERE_ON_EARTH = timezone(timedelta(hours=-12))  # The last zone in which a day ends.
 
 
 class Days:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from earlybell.days import DAY_SECONDS
 
@@ -14,10 +15,13 @@ MAX_COUNT = 1_000_000
 MAX_COURSE_DAYS = 3 * 366
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
 LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+OPEN_ENDED_YEAR = 2099  # Record systems write "no end" as 2099-12-31, 2999-12-31 or 9999-12-31.
+NO_END = date(2199, 12, 31)  # The last day that any event may name.
 
 Name = Annotated[str, Meta(min_length=1, max_length=512)]
 Instant = Annotated[datetime, Meta(tz=True)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Points = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Band = Literal["low", "medium", "high"]
 # Ways in which one platform's clicks can reach us. Where several tell of a student's day, they
 # are records of the same clicks, and the fullest counts.
@@ -25,10 +29,17 @@ Feed = Literal["xapi", "caliper", "canvas", "report", "log"]
 EVERY_COURSE = ""
 
 
+def bounded_end(end: date) -> date:
+    """The last day of a leave or a break, of which an open-ended one never comes."""
+    return NO_END if end.year >= OPEN_ENDED_YEAR else end
+
+
 class Event(Struct, tag_field="type", kw_only=True, omit_defaults=True, gc=False):
     id: Name
     time: Instant
     course: Name
+    # The course's id as it came, if that is joined to `course`. earlybell sets it, to undo a join.
+    came_as: Name | None = None
 
 
 class Activity(Event, tag="activity", kw_only=True):
@@ -53,13 +64,30 @@ class Mark(Event, tag="mark", kw_only=True):
 
     student: Name
     assessment: Name
-    score: Share
+    score: Share | None = None
+    points: Points | None = None  # The mark as it was written, where its maximum is not known.
+    withheld: bool = False  # There is no mark that the student can see, whatever was said before.
+    unconfirmed: bool = False  # From a feed that also sends hidden and unreleased marks.
+
+    def __post_init__(self) -> None:
+        if self.score is None and self.points is None and not self.withheld:
+            raise ValueError("a mark needs a `score` from 0 to 1, or `points`")
+
+
+class Total(Event, tag="total", kw_only=True):
+    """The course total that the platform shows a student now. With no number, it shows none."""
+
+    student: Name
+    score: Share | None = None
+    points: Points | None = None  # The total as it was written, where its maximum is not known.
 
 
 class Enrolment(Event, tag="enrolment", kw_only=True):
     """A student joined the course, or joined it again."""
 
     student: Name
+    # "student" if the sender knows their role, and "unknown" if it enrols staff in the same way.
+    role: Literal["student", "unknown"] | None = None
     attributes: Annotated[dict[Name, Name | float | bool | None], Meta(max_length=64)] = {}
 
 
@@ -74,6 +102,9 @@ class Leave(Event, tag="leave", kw_only=True):
 
     student: Name
     end: date
+
+    def __post_init__(self) -> None:
+        self.end = bounded_end(self.end)
 
 
 class Outcome(Event, tag="outcome", kw_only=True):
@@ -94,6 +125,8 @@ class Break(Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.end < self.start:
             raise ValueError("a break ends before it starts")
+        force_setattr(self, "end", bounded_end(self.end))
+        force_setattr(self, "start", min(self.start, self.end))
 
 
 class CourseDates(Event, tag="course", kw_only=True):
@@ -107,6 +140,8 @@ class CourseDates(Event, tag="course", kw_only=True):
     def __post_init__(self) -> None:
         if not 1990 <= self.start.year < 2200:
             raise ValueError("`start` is not between 1990 and 2199")
+        if self.end and self.end.year >= OPEN_ENDED_YEAR > self.start.year + 3:
+            self.end = None
         if self.end and not 0 <= (self.end - self.start).days <= MAX_COURSE_DAYS:
             raise ValueError("`end` must be on or after `start`, and within three years of it")
 
@@ -125,6 +160,10 @@ class Assessment(Event, tag="assessment", kw_only=True):
     def __post_init__(self) -> None:
         if self.exempt and self.student is None:
             raise ValueError("`exempt` needs a `student`; use `optional` for the whole class")
+        if self.due and self.due.year >= OPEN_ENDED_YEAR:
+            self.due, self.optional = None, True
+        if self.due and self.due.year < 1990:
+            raise ValueError("`due` is before 1990; for no deadline, leave it out")
 
 
 class Title(Event, tag="title", kw_only=True):
@@ -138,6 +177,7 @@ class Staff(Event, tag="staff", kw_only=True):
     """The person named as `student` works on the course, and is never counted as its student."""
 
     student: Name
+    unconfirmed: bool = False  # A source said so, which does not overrule a roster.
 
 
 class Campuswide(Event, kw_only=True):
@@ -187,6 +227,7 @@ AnyEvent = (
     Activity
     | Submission
     | Mark
+    | Total
     | Enrolment
     | Withdrawal
     | Leave

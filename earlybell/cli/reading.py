@@ -80,6 +80,7 @@ class Reading:
             time.time(),
             courses,
             timezone=zone,
+            is_zone_set=settings.is_zone_set,
             date_order=self.date_order,
             year=self.year,
             as_of=self._as_of(zone or days.zone),

@@ -63,6 +63,7 @@ def _take(workspace: Workspace, folder: Path, now: float) -> None:
     options = ReadOptions(
         workspace.days,
         now,
+        is_zone_set=settings.is_zone_set,
         date_order=settings.drop_date_order,
         full_roster=settings.drop_full_rosters,
         meanings=Meanings(settings.meanings),

@@ -141,7 +141,8 @@ class Directory:
         if self.memory.shelf(Topic.COURSE_ID):
             names = {id_: self.course(id_) for id_ in {event.course for event in chunk.events}}
             for event in chunk.events:
-                event.course = names[event.course]
+                if (name := names[event.course]) != event.course:
+                    event.came_as, event.course = event.came_as or event.course, name
 
     def _meet(self, chunk: Chunk) -> None:
         named: defaultdict[str, set[str]] = defaultdict(set)

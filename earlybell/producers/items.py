@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import date
 from typing import Any, get_args
 
 import msgspec
@@ -110,9 +110,7 @@ def read_own_event(written: Json, out: Translation) -> None:
     fields = {name.lower(): value for name, value in written.items() if value not in (None, "")}
     fields |= {name: str(fields[name]) for name in _NAMES if type(fields.get(name)) is int}
     if "due" in fields and re.fullmatch(r"\d{4}-\d\d-\d\d", str(fields["due"])):
-        fields["due"] = datetime.fromisoformat(f"{fields['due']}T23:59:59").replace(
-            tzinfo=out.options.zone
-        )
+        fields["due"] = out.options.deadline_on(date.fromisoformat(fields["due"]))
     if isinstance(fields.get("type"), str):
         fields["type"] = fields["type"].lower()
     if out.options.only_course and fields.get("type") not in ("void", "alias", "forget"):

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime, time
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from earlybell.days import Days
+from earlybell.days import ANYWHERE_ON_EARTH, Days
 from earlybell.events import AnyEvent, Rejection, Submission
 from earlybell.producers.meanings import Meanings
 
@@ -23,6 +23,7 @@ class ReadOptions:
     now: float
     courses: tuple[str, ...] = ()  # Empty means all.
     timezone: ZoneInfo | None = None
+    is_zone_set: bool = True  # False if `days` are cut in UTC only because nobody chose a zone.
     date_order: str | None = None
     year: int | None = None
     as_of: datetime | None = None
@@ -40,6 +41,11 @@ class ReadOptions:
     def zone(self) -> ZoneInfo:
         """Of the times that name none."""
         return self.timezone or self.days.zone
+
+    def deadline_on(self, day: date) -> datetime:
+        """A deadline given as a date. In an unknown zone, it is over once it is over everywhere."""
+        zone = self.zone if self.timezone or self.is_zone_set else ANYWHERE_ON_EARTH
+        return datetime.combine(day, time(23, 59, 59), zone)
 
     @property
     def only_course(self) -> str | None:

@@ -57,6 +57,10 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
         """Where the store is."""
         return self.database or self.data
 
+    @property
+    def is_zone_set(self) -> bool:
+        return "timezone" in self.model_fields_set
+
     def embedded(self) -> Self:
         """For work that must stay in the data folder, away from the real log and database."""
         return self.model_copy(update={"kafka": None, "database": None})

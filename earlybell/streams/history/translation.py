@@ -38,7 +38,11 @@ def facts_in(event: Event, labels: Names) -> Iterator[Fact]:
         case Submission():
             yield Fact(Kind.SUBMITTED, labels[event.assessment])
         case Mark():
-            yield Fact(Kind.MARKED, labels[event.assessment], event.score)
+            yield Fact(
+                Kind.MARKED,
+                labels[event.assessment],
+                math.nan if event.score is None else event.score,
+            )
         case Enrolment():
             yield Fact(Kind.ENROLLED)
             for name, value in event.attributes.items():
