@@ -23,6 +23,7 @@ class Topic(StrEnum):
     # The last thing that an undated file said:
     ENROLMENT = "enrolment"
     MARK = "mark"
+    TOTAL = "total"
     DUE = "due"
     OUTCOME = "outcome"
     DATES = "dates"
