@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from earlybell.errors import EarlybellError
-from earlybell.events import Band, Mark, Outcome, Submission
+from earlybell.events import Band, Mark, Outcome, Submission, Total
 from earlybell.producers.ids import digest
 from earlybell.producers.memory import Topic
 from earlybell.producers.reading import Chunk, Skip
@@ -136,6 +136,19 @@ def read_outcomes(table: Table) -> Chunk:
             state_total(table, course, student, row["score"], own_most, at)
         else:
             raise Skip("with no result yet")
+
+    table.each(read)
+    return table.out.take()
+
+
+def read_totals(table: Table) -> Chunk:
+    def read(row: Row) -> None:
+        course, student = table.course(row), table.student(row)
+        points = table.number(row["running_total"])
+        score = score_in(table, row["running_total"], table.number(row["out_of"]))
+        points = points if score is None else None
+        head = table.snapshots.state(Topic.MARK, course, student, "", f"{score} {points}")
+        table.add(Total(**head, student=student, score=score, points=points))
 
     table.each(read)
     return table.out.take()

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from earlybell.errors import EarlybellError
@@ -10,7 +11,7 @@ from earlybell.events import Assessment, Enrolment, Staff
 from earlybell.producers.directory import GRADEBOOK, OUTSET, name_key
 from earlybell.producers.ids import LONGEST_ID, canvas_id, digest, email_in, person_id
 from earlybell.producers.memory import Topic
-from earlybell.producers.reading import Chunk, Sighting, Skip
+from earlybell.producers.reading import Chunk, ReadOptions, Sighting, Skip
 from earlybell.producers.sheets import Sheet, plain
 from earlybell.producers.tables.results import greatest_mark, score_in, state_mark, state_total
 from earlybell.producers.tables.table import FORGOTTEN, Row, Table
@@ -37,6 +38,22 @@ _DOWNLOADED = re.compile(
 _DISPLAY = re.compile(r"(.*?)\s*\(([^()]*)\)")
 _CANVAS_IDS = ("sisuserid", "sisloginid", "integrationid")
 _SAFE_DIGITS = 7  # A shorter ID number could be another person's Moodle user id.
+
+
+def gradebook_reader(
+    sheet: Sheet, fields: dict[str, int], options: ReadOptions
+) -> Callable[[Table], Chunk] | None:
+    """The reader of a sheet that has a column to an assessment, or None for any other sheet."""
+    if is_canvas_gradebook(sheet):
+        return read_canvas_gradebook
+    if is_moodle_gradebook(sheet, fields):
+        return lambda table: MoodleGradebook(table).read()
+    return None
+
+
+def gradebook_headings(cells: list[str]) -> int:
+    """How many of a row's cells are headings that only a gradebook has."""
+    return sum(_display(cell)[1] in _REAL + _PERCENTAGE for cell in cells)
 
 
 def is_moodle_gradebook(sheet: Sheet, fields: dict[str, int]) -> bool:
