@@ -19,7 +19,7 @@ from earlybell.store.schema.core import cases, outbox, standings
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import History
 from earlybell.streams.history.entries import COUNT_BITS, ROW_SHIFT, parts
-from earlybell.streams.history.facts import Kind
+from earlybell.streams.history.facts import IN_POINTS, ROLES, Kind
 
 _INSTANTS = {"time", "closed", "contacted", "due"}
 _DAYS = {"day", "last_active", "as_of", "snoozed_until"}
@@ -75,6 +75,7 @@ def _course(history: History, checkpoints: Checkpoints, person: Person) -> dict[
         for kind, found in history.facts.unmerged().items()
         for own in [found.take(np.isin(found.rows, rows))]
         for time, item, value in zip(own.times, own.items, own.values.tolist(), strict=True)
+        if (kind, value) != (Kind.MARKED, IN_POINTS)  # The raw mark is a fact of its own.
     )
     scores = [
         {"day": iso(day), "risk": round(risk, 6), "disengaging": round(soon, 6), "model": model}
@@ -103,8 +104,20 @@ def _particulars(history: History, kind: Kind, item: int, value: float) -> dict[
             return {"passed": bool(item), "band": BANDS[item], "score": number}
         case Kind.SUBMITTED:
             return {"assessment": labels[item]}
-        case Kind.MARKED:
+        case Kind.ENROLLED if item:
+            return {"role": ROLES[item]}
+        case Kind.STAFF if item:
+            return {"unconfirmed": True}
+        case Kind.MARKED if number is None:
+            return {"assessment": labels[item], "withheld": True}
+        case Kind.MARKED | Kind.UNCONFIRMED_SCORE:
             return {"assessment": labels[item], "score": number}
+        case Kind.POINTS | Kind.UNCONFIRMED_POINTS:
+            return {"assessment": labels[item], "points": number}
+        case Kind.TOTAL:
+            return {"points" if item else "score": number}
+        case Kind.DATE_ONLY:
+            return _readable({"assessment": labels[item], "due": number}, history.days)
         case Kind.OWN_DUE:
             own = {"assessment": labels[item], "due": number, "exempt": value == math.inf}
             return _readable(own, history.days)

@@ -59,6 +59,7 @@ class _Assessments:
         dues, weighted = stack.facts(Kind.DUE, stack.opens), stack.facts(Kind.WEIGHT, stack.opens)
         due, weight, is_used = np.full(total, math.inf), np.ones(total), np.zeros(total, bool)
         due[self._places(dues)], weight[self._places(weighted)] = dues.values, weighted.values
+        due[np.isnan(due)] = math.inf
         for found in dues, *about_students:
             is_used[self._places(found)] = True
 
@@ -98,7 +99,7 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
     submitted, marks = np.full_like(due, math.inf), np.full_like(due, math.nan)
     np.minimum.at(submitted, set_work.cells(handed), handed.times)
     marked, at = np.zeros_like(due), set_work.cells(given)
-    marks[at], marked[at] = given.values, given.times
+    marks[at], marked[at] = np.where(given.values <= 1, given.values, math.nan), given.times
 
     passed = due <= _due_by(stack)
     rows, columns = passed.nonzero()

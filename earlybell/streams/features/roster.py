@@ -7,7 +7,7 @@ import numpy as np
 
 from earlybell.models.inputs import TRAITS
 from earlybell.streams.features.stack import Stack, Stacked
-from earlybell.streams.history.facts import Kind
+from earlybell.streams.history.facts import ROLES, Kind
 from earlybell.streams.history.runs import FOREVER
 
 
@@ -49,8 +49,7 @@ def roster_of(stack: Stack, seen: np.ndarray, leave: list[Spell]) -> Roster:
         np.minimum.at(joined, found.rows, days.of_each(found.times))
     member = joined < FOREVER
     if len((staff := stack.facts(Kind.STAFF)).rows):
-        # Staff never were students, however late the roster says so.
-        member &= _latest(staff, size) <= _latest(stack.facts(Kind.ENROLLED), size)
+        member &= ~_are_staff(stack, staff)
 
     left, came = _latest(withdrawals, size), _latest(enrolments, size)
     gone = (left > 0) & (left >= came)
@@ -79,6 +78,21 @@ def roster_of(stack: Stack, seen: np.ndarray, leave: list[Spell]) -> Roster:
         away_until=away_until,
         traits=traits,
     )
+
+
+def _are_staff(stack: Stack, staff: Stacked) -> np.ndarray:
+    """Staff never were students, however late it is said, so every fact counts, whatever its time.
+
+    Only a later enrolment that knows the role overrules it. A source's unconfirmed word also gives
+    way to any enrolment of this run that is not given to staff and students alike.
+    """
+    enrolments, size = stack.facts(Kind.ENROLLED), stack.size
+    as_student = _latest(enrolments.take(enrolments.items == ROLES.index("student")), size)
+    said = _latest(staff.take(staff.items == 0), size)
+    of_run = enrolments.times >= np.array(stack.opens)[enrolments.owners]
+    listed = _latest(enrolments.take(of_run & (enrolments.items != ROLES.index("unknown"))), size)
+    unconfirmed = _latest(staff.take(staff.items == 1), size)
+    return np.asarray(((said > 0) & (said >= as_student)) | ((unconfirmed > 0) & (listed == 0)))
 
 
 def leave_of(stack: Stack) -> list[Spell]:

@@ -56,6 +56,9 @@ class Stacked(NamedTuple):
     times: np.ndarray
     values: np.ndarray
 
+    def take(self, which: np.ndarray) -> "Stacked":
+        return Stacked._make([column[which] for column in self])
+
 
 class Stack:
     """A class is known by its place among the moments. A row's class is its owner."""
@@ -130,7 +133,7 @@ class Stack:
             return stacked
         until = np.array([moment.until for moment in self.moments])
         known = (np.array(since)[owners] <= times) & (times <= until[owners])
-        return stacked if known.all() else Stacked(*(column[known] for column in stacked))
+        return stacked if known.all() else stacked.take(known)
 
 
 def pieces_between(bounds: list[int]) -> list[slice]:

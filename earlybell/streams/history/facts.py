@@ -1,33 +1,63 @@
 """Everything that is not a click, as numbers. Facts are only added; the latest wins."""
 
+import math
 from array import array
 from collections.abc import Callable
+from datetime import UTC, date, datetime
 from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from earlybell.events import EARLIEST, NO_END, OPEN_ENDED_YEAR
+
 WHOLE_CLASS = -1
 TAG_SHIFT = 11  # A fact's tag is as much of its event's key as a float can hold.
+ROLES = (None, "student", "unknown")
+IN_POINTS = math.inf  # As a mark's score: it has no known maximum, and POINTS holds the number.
+_OPEN_ENDED_DAY = date(OPEN_ENDED_YEAR, 1, 1).toordinal()
+_OPEN_ENDED = datetime(OPEN_ENDED_YEAR, 1, 1, tzinfo=UTC).timestamp()
 
 
 class Kind(IntEnum):
     """Stored by number: never renumber."""
 
-    ENROLLED = 0
+    ENROLLED = 0  # item: a place in ROLES
     WITHDREW = 1
     ON_LEAVE = 2  # value: its last day
     OUTCOME = 3  # item: the band, 0 being a fail; value: the final score, or NaN
     SUBMITTED = 4  # item: the assessment's label
-    MARKED = 5  # value: the score
-    DUE = 6  # value: when; infinite if it can never be missed
+    MARKED = 5  # value: the score; IN_POINTS; or NaN if withheld
+    DUE = 6  # value: when; infinite if it can never be missed; NaN if only marks can tell
     WEIGHT = 7
     OWN_DUE = 8  # value: when; infinite if exempt; NaN for the class's date
     TRAIT = 9  # item: a place in TRAITS
     ATTRIBUTE = 10  # item and value: labels
-    STAFF = 11
+    STAFF = 11  # item: 1 if unconfirmed
     TITLE = 12  # item and value: labels
+    POINTS = 13  # Beside a MARKED that is IN_POINTS. value: the raw mark
+    UNCONFIRMED_SCORE = 14  # value: the score, or NaN if the feed gave no number
+    UNCONFIRMED_POINTS = 15
+    TOTAL = 16  # item: 1 if in points; value: NaN if the platform shows none
+    OFFLINE_DUE = 17  # Beside a DUE that is NaN. value: when; infinite if there is no date
+    DATE_ONLY = 18  # Beside a deadline that was given as a date. value: that deadline
+
+
+# The kinds whose item is an assessment's label.
+OF_ASSESSMENTS = (
+    *(Kind.SUBMITTED, Kind.MARKED, Kind.POINTS, Kind.UNCONFIRMED_SCORE, Kind.UNCONFIRMED_POINTS),
+    *(Kind.DUE, Kind.WEIGHT, Kind.OWN_DUE, Kind.OFFLINE_DUE, Kind.DATE_ONLY, Kind.TITLE),
+)
+
+
+def bounded(kind: int, values: np.ndarray) -> np.ndarray:
+    """Dates outside the calendar mean "none". The first release stored them as they came."""
+    if kind == Kind.ON_LEAVE:
+        return np.where(values >= _OPEN_ENDED_DAY, NO_END.toordinal(), values)
+    if kind in (Kind.DUE, Kind.OWN_DUE):
+        return np.where((values < EARLIEST) | (values >= _OPEN_ENDED), math.inf, values)
+    return values
 
 
 class Found(NamedTuple):
@@ -115,6 +145,7 @@ class Facts:
         for kind, (start, stop) in enumerate(pairwise(kinds.searchsorted(_KIND_BOUNDS).tolist())):
             if start < stop:
                 found, known = added.take(slice(start, stop)), self._sorted.get(kind)
+                found.values[:] = bounded(kind, found.values)
                 if known:
                     is_in_order = known.times[-1] <= found.times[0]
                     found = Found(*map(np.concatenate, zip(known, found, strict=True)))

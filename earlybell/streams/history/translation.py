@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, date, datetime, time, tzinfo
 from typing import Any, NamedTuple
 
-from earlybell.days import Days
+import numpy as np
+
+from earlybell.days import ANYWHERE_ON_EARTH, Days
 from earlybell.events import (
     AnyEvent,
     Assessment,
@@ -18,13 +20,15 @@ from earlybell.events import (
     Staff,
     Submission,
     Title,
+    Total,
     Withdrawal,
 )
 from earlybell.models.inputs import BANDS, TRAITS
-from earlybell.streams.history.facts import Kind
+from earlybell.streams.history.facts import IN_POINTS, ROLES, Kind, bounded
 from earlybell.streams.history.names import Names
 
 HIGH_SCORE = 0.7
+_LAST_SECOND = time(23, 59, 59)
 
 
 class Fact(NamedTuple):
@@ -38,13 +42,13 @@ def facts_in(event: Event, labels: Names) -> Iterator[Fact]:
         case Submission():
             yield Fact(Kind.SUBMITTED, labels[event.assessment])
         case Mark():
-            yield Fact(
-                Kind.MARKED,
-                labels[event.assessment],
-                math.nan if event.score is None else event.score,
-            )
+            yield from _mark_facts(event, labels[event.assessment])
+        case Total(score=None, points=points) if points is not None:
+            yield Fact(Kind.TOTAL, 1, points)
+        case Total():
+            yield Fact(Kind.TOTAL, 0, _or_nan(event.score))
         case Enrolment():
-            yield Fact(Kind.ENROLLED)
+            yield Fact(Kind.ENROLLED, ROLES.index(event.role))
             for name, value in event.attributes.items():
                 if value is not None and name in TRAITS:
                     with suppress(ValueError):
@@ -57,55 +61,120 @@ def facts_in(event: Event, labels: Names) -> Iterator[Fact]:
         case Title():
             yield Fact(Kind.TITLE, labels[event.assessment], labels[event.title])
         case Staff():
-            yield Fact(Kind.STAFF)
+            yield Fact(Kind.STAFF, int(event.unconfirmed))
         case Leave():
             yield Fact(Kind.ON_LEAVE, 0, event.end.toordinal())
         case Outcome():
-            score = math.nan if event.score is None else event.score
+            score = _or_nan(event.score)
             high = event.band == "high" if event.band else score >= HIGH_SCORE
             band = "low" if not event.passed else "high" if high else "medium"
             yield Fact(Kind.OUTCOME, BANDS.index(band), score)
         case Assessment():
-            item, due = labels[event.assessment], event.due.timestamp() if event.due else math.nan
-            if event.exempt or event.optional or event.offline:
-                due = math.inf
-            if event.student is None:
-                yield Fact(Kind.DUE, item, math.inf if math.isnan(due) else due)
-                yield Fact(Kind.WEIGHT, item, event.weight)
-            else:
-                yield Fact(Kind.OWN_DUE, item, due)
+            yield from _assessment_facts(event, labels[event.assessment])
+
+
+def _mark_facts(mark: Mark, item: int) -> Iterator[Fact]:
+    if mark.withheld or mark.score is not None:
+        kind = Kind.UNCONFIRMED_SCORE if mark.unconfirmed else Kind.MARKED
+        yield Fact(kind, item, math.nan if mark.withheld else _or_nan(mark.score))
+    elif mark.unconfirmed:
+        yield Fact(Kind.UNCONFIRMED_POINTS, item, _or_nan(mark.points))
+    else:
+        yield Fact(Kind.MARKED, item, IN_POINTS)
+        yield Fact(Kind.POINTS, item, _or_nan(mark.points))
+
+
+def _assessment_facts(work: Assessment, item: int) -> Iterator[Fact]:
+    due = _bounded_due(work.due.timestamp()) if work.due else math.nan
+    if work.exempt or work.optional or (work.offline and work.student):
+        due = math.inf
+    if work.due and due < math.inf and _is_date_only(work.due):
+        yield Fact(Kind.DATE_ONLY, item, due)
+    if work.student:
+        yield Fact(Kind.OWN_DUE, item, due)
+        return
+    yield Fact(Kind.WEIGHT, item, work.weight)
+    if math.isnan(due) or (work.offline and due < math.inf):
+        yield Fact(Kind.DUE, item, math.nan)
+        yield Fact(Kind.OFFLINE_DUE, item, math.inf if math.isnan(due) else due)
+    else:
+        yield Fact(Kind.DUE, item, due)
+
+
+def _is_date_only(due: datetime) -> bool:
+    """Readers turn a date in no known zone into its last second anywhere on earth."""
+    return (due.time(), due.utcoffset()) == (_LAST_SECOND, ANYWHERE_ON_EARTH.utcoffset(None))
+
+
+def _bounded_due(due: float) -> float:
+    return float(bounded(Kind.DUE, np.array(due)))
 
 
 def event_of(facts: list[Fact], head: dict[str, Any], labels: list[str], days: Days) -> AnyEvent:
     """An event that gives these facts. `head` has its id, time, course and student."""
     (kind, item, value), *rest = sorted(facts, key=lambda fact: fact.kind)
-    due = days.moment(value) if kind in (Kind.DUE, Kind.OWN_DUE) and math.isfinite(value) else None
+    beside, number = {fact.kind: fact.value for fact in rest}, _or_none(value)
+    zone = ANYWHERE_ON_EARTH if Kind.DATE_ONLY in beside else UTC
     match kind:
         case Kind.SUBMITTED:
             return Submission(**head, assessment=labels[item])
-        case Kind.MARKED:
-            return Mark(**head, assessment=labels[item], score=value)
+        case Kind.MARKED | Kind.UNCONFIRMED_SCORE:
+            return Mark(
+                **head,
+                assessment=labels[item],
+                score=number,
+                points=beside.get(Kind.POINTS),
+                withheld=math.isnan(value),
+                unconfirmed=kind == Kind.UNCONFIRMED_SCORE,
+            )
+        case Kind.UNCONFIRMED_POINTS:
+            return Mark(**head, assessment=labels[item], points=value, unconfirmed=True)
+        case Kind.TOTAL:
+            return Total(**head, points=number) if item else Total(**head, score=number)
         case Kind.WITHDREW:
             return Withdrawal(**head)
         case Kind.TITLE:
             return Title(**head, assessment=labels[item], title=labels[int(value)])
         case Kind.STAFF:
-            return Staff(**head)
+            return Staff(**head, unconfirmed=bool(item))
         case Kind.ON_LEAVE:
             return Leave(**head, end=date.fromordinal(int(value)))
         case Kind.OUTCOME:
             band: Any = BANDS[item]
-            return Outcome(
-                **head, passed=item > 0, band=band, score=None if math.isnan(value) else value
-            )
+            return Outcome(**head, passed=item > 0, band=band, score=number)
         case Kind.DUE:
-            return Assessment(**head, assessment=labels[item], due=due, weight=rest[0].value)
+            due = _moment(beside.get(Kind.OFFLINE_DUE, value), zone)
+            return Assessment(
+                **head,
+                assessment=labels[item],
+                due=due,
+                weight=beside[Kind.WEIGHT],
+                optional=_bounded_due(value) == math.inf,
+                offline=math.isnan(value) and due is not None,
+            )
         case Kind.OWN_DUE:
-            return Assessment(**head, assessment=labels[item], due=due, exempt=value == math.inf)
+            due, exempt = _moment(value, zone), _bounded_due(value) == math.inf
+            return Assessment(**head, assessment=labels[item], due=due, exempt=exempt)
     attributes: dict[str, Any] = {
-        TRAITS[fact.item]: fact.value for fact in rest if fact.kind == Kind.TRAIT
+        # JSON has no NaN or infinity, but their names are read back as numbers.
+        TRAITS[fact.item]: fact.value if math.isfinite(fact.value) else str(fact.value)
+        for fact in rest
+        if fact.kind == Kind.TRAIT
     }
     attributes |= {
         labels[fact.item]: labels[int(fact.value)] for fact in rest if fact.kind == Kind.ATTRIBUTE
     }
-    return Enrolment(**head, attributes=attributes)
+    role: Any = ROLES[item]
+    return Enrolment(**head, role=role, attributes=attributes)
+
+
+def _moment(due: float, zone: tzinfo) -> datetime | None:
+    return datetime.fromtimestamp(due, zone) if math.isfinite(_bounded_due(due)) else None
+
+
+def _or_nan(number: float | None) -> float:
+    return math.nan if number is None else number
+
+
+def _or_none(number: float) -> float | None:
+    return number if math.isfinite(number) else None
