@@ -93,6 +93,9 @@ class Reading:
             allow_mass_removal=self.allow_mass_removal,
             prefix=checked_prefix(self.prefix),
             meanings=Meanings(settings.meanings),
+            # The columns are checked one by one, against the tables' headings.
+            unused={each.name for each in fields(self) if getattr(self, each.name) != each.default}
+            - {"columns"},
         )
 
     def _zone(self) -> "ZoneInfo | None":

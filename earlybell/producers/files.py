@@ -1,121 +1,110 @@
-"""Finds the reader for each file that a user gives, and runs them in the order that they need."""
+"""Runs the readers of a user's files, in the order that they need."""
 
-from collections.abc import Callable, Iterator, Sequence
-from enum import IntEnum
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earlybell.errors import EarlybellError
 from earlybell.producers.directory import Directory
-from earlybell.producers.inputs import Input, folders_in, is_box
-from earlybell.producers.jsonl import is_json, read_json
+from earlybell.producers.faults import Faults
+from earlybell.producers.formats import Plan, Reader, Stage
 from earlybell.producers.memory import Memory, Topic
-from earlybell.producers.oulad import OuladReader, is_oulad
-from earlybell.producers.oulad_tables import OuladTables
-from earlybell.producers.platforms import gradebooks, moodle_report, moodle_table
-from earlybell.producers.platforms.oneroster import OneRoster, part_of_oneroster
-from earlybell.producers.reading import OTHER_COURSE, Chunk, ReadOptions
-from earlybell.producers.sheets import Sheet, open_sheets, plain
+from earlybell.producers.reading import CHUNK_EVENTS, OTHER_COURSE, Chunk, ReadOptions
 from earlybell.producers.snapshots import Snapshots
-from earlybell.producers.tables import results, schedule
-from earlybell.producers.tables.activity import read_activity
-from earlybell.producers.tables.columns import KNOWN, OTHER_COURSE_IDS, OTHER_IDS, find_fields
-from earlybell.producers.tables.own_events import is_own_events, read_event_table
 from earlybell.producers.tables.roster import Rosters
-from earlybell.producers.tables.table import Table
-from earlybell.producers.translation import Translation
 
-_HEADINGS = KNOWN.union(
-    moodle_table.FIELDS,
-    " ".join(moodle_report.HEADINGS.values()).split(),
-    ("sourcedid", "usersourcedid", "datelastmodified", "propertyname", "value", "section"),
-)
-_NOT_DATA = (".md", ".pdf", ".png", ".jpg", ".html", ".docx", ".sql", ".sh", ".toml", ".xml")
 _NAMES_SHOWN = 10
-
-Reader = Callable[[], Iterator[Chunk]]
-Kinds = list[tuple["Stage", Callable[[Table], Chunk]]]
-
-
-class Stage(IntEnum):
-    """Each kind of file may need what those before it say."""
-
-    BREAKS = 0
-    COURSES = 1
-    ROSTERS = 2
-    ENROLMENTS = 3
-    EVENTS = 4
-    ASSESSMENTS = 5
-    EXTENSIONS = 6
-    RESULTS = 7
-
-
-class _Unknown(EarlybellError):
-    pass
+_MOST_HELD_EVENTS = 2 * CHUNK_EVENTS
+# What the files lack, if an option is not used.
+_WHY_UNUSED = {
+    "timezone": "time without a zone (the `timezone` setting says where days begin)",
+    "date_order": "table with dates",
+    "date_language": "table with dates",
+    "year": "date without a year",
+    "as_of": "undated marks, roster or events",
+    "decimal": "table with marks or weights",
+    "encoding": "table saved as text",
+    "out_of": "marks that lack a maximum",
+    "pass_mark": "course totals to judge",
+    "full_roster": "roster",
+    "allow_mass_removal": "roster",
+    "prefix": "ids that a platform gave",
+}
 
 
 def read_paths(
     paths: Sequence[Path], options: ReadOptions, memory: Memory | None = None
 ) -> Iterator[Chunk]:
     """Every path's events, with progress counted over all of them."""
-    reading = _Reading(options, memory or Memory())
-    reading.add(paths)
-    return reading.chunks()
+    return _with_all_used(_Reading(paths, options, memory or Memory()).chunks(), options)
+
+
+def _with_all_used(chunks: Iterator[Chunk], options: ReadOptions) -> Iterator[Chunk]:
+    """Stops at an option that nothing used: unless the files are large, having given nothing."""
+    held: list[Chunk] = []
+    size = 0
+    for chunk in chunks:
+        held.append(chunk)
+        size += len(chunk.events) + len(chunk.rejections)
+        if chunk.failures:  # The likelier reason why an option found nothing to act on.
+            options.unused.clear()
+        if not options.unused or size > _MOST_HELD_EVENTS:
+            yield from held
+            held.clear()
+    if options.unused:
+        raise EarlybellError(
+            " ".join(
+                f"--{name.replace('_', '-')} was not used: the files hold no {_WHY_UNUSED[name]}."
+                for name in sorted(options.unused)
+            )
+        )
 
 
 class _Reading:
-    def __init__(self, options: ReadOptions, memory: Memory) -> None:
+    def __init__(self, paths: Sequence[Path], options: ReadOptions, memory: Memory) -> None:
         self._options, self._directory = options, Directory(memory, options.now)
         self._snapshots = Snapshots(options, self._directory)
         self._rosters = Rosters(self._snapshots)
-        self._readers: list[tuple[Stage, Reader]] = []
-        self._headings = _HEADINGS | set(map(plain, options.columns.values()))
-        self._notes: list[str] = []
-
-    def add(self, paths: Sequence[Path]) -> None:
-        loose: list[Input] = []
-        for path in paths:
-            folders = folders_in(path)
-            if not is_box(path):
-                loose += folders[0]
-            else:
-                before = len(self._readers)
-                for files in folders:
-                    self._add_files(files, are_named=False)
-                if len(self._readers) == before:
-                    told = " ".join(self._notes[:3])
-                    raise EarlybellError(
-                        f"{path} holds no file that earlybell reads. {told}".strip()
-                    )
-        self._add_files(loose, are_named=True)
+        self._plan = Plan(paths, self._snapshots, self._rosters)
+        self._failures: dict[str, str] = {}  # By file.
 
     def chunks(self) -> Iterator[Chunk]:
-        options, directory = self._options, self._directory
-        readers = sorted(self._readers, key=lambda reader: reader[0])
-        first = [reader for stage, reader in readers if stage < Stage.ENROLMENTS]
-        rest = [reader for stage, reader in readers if stage > Stage.ENROLMENTS]
+        options, directory, plan = self._options, self._directory, self._plan
+        first = [reader for reader in plan.readers if reader.stage < Stage.ENROLMENTS]
+        rest = [reader for reader in plan.readers if reader.stage > Stage.ENROLMENTS]
         # Nothing is given out until the rosters are known to remove no mass of students.
-        opening = [chunk for reader in first for chunk in reader()]
+        opening = [chunk for reader in first for chunk in self._run(reader)]
         opening.append(self._rosters.finish())
-        opening[0].notes[:0] = self._notes
+        opening[0].notes[:0] = plan.notes
         met: set[str] = set()
-        for done, reader in enumerate([lambda: iter(opening), *rest]):
-            for chunk in reader():
+        sources = [("", iter(opening)), *((reader.file, self._run(reader)) for reader in rest)]
+        for done, (file, chunks) in enumerate(sources):
+            for chunk in chunks:
                 chunk.events += self._snapshots.titles_for(chunk.events)
                 directory.settle(chunk)
+                if plan.needs_homes:
+                    plan.homes.observe(file, chunk)
                 if options.courses:
                     self._pick(chunk)
                     met |= {event.course for event in chunk.events}
-                if readers[-1][0] > Stage.EVENTS:
+                if plan.readers[-1].stage > Stage.EVENTS:
                     self._snapshots.observe(chunk.events)
                 chunk.progress = max(0, done - 1 + chunk.progress) / max(1, len(rest))
                 yield chunk
         yield self._closing()
-        if missing := [name for name in options.courses if directory.course(name) not in met]:
+        missing = [name for name in options.courses if directory.course(name) not in met]
+        if missing and not self._failures:
             raise EarlybellError(
                 f"The files hold nothing of course {', '.join(sorted(missing))}. "
                 "`earlybell convert` shows how their courses are named."
             )
+
+    def _run(self, reader: Reader) -> Iterator[Chunk]:
+        faults = Faults(reader.file)
+        for chunk in reader.read():
+            faults.add(chunk)
+            yield chunk
+        if failure := faults.failure():
+            self._failures.setdefault(reader.file, failure)
 
     def _pick(self, chunk: Chunk) -> None:
         wanted = {"", *map(self._directory.course, self._options.courses)}
@@ -126,6 +115,7 @@ class _Reading:
 
     def _closing(self) -> Chunk:
         chunk, directory = Chunk(progress=1.0), self._directory
+        chunk.failures += self._failures.values()
         changes = directory.memory.changes
         if waiting := sum(key[0] == Topic.WAITING and bool(held) for key, held in changes.items()):
             chunk.skipped["submissions that wait for their assignment's course"] = waiting
@@ -137,108 +127,3 @@ class _Reading:
                     f"{', '.join(names[:_NAMES_SHOWN])}{more}. A roster tells them apart."
                 )
         return chunk
-
-    def _add_files(self, files: list[Input], are_named: bool) -> None:
-        """A file that we cannot place is an error if it was named, and a note in a folder."""
-        if is_oulad(tables := OuladTables(files, self._options.encoding)):
-            self._readers.append((Stage.EVENTS, OuladReader(tables, self._options).read))
-            files = [file for file in files if are_named and file not in tables.files.values()]
-        oneroster: dict[str, Sheet] = {}
-        for file in files:
-            if not are_named and file.name.lower().endswith(_NOT_DATA):
-                self._notes.append(f"{file.name} is left out: it is not data.")
-            elif not file.is_workbook and is_json(file):
-                self._readers.append((Stage.EVENTS, partial(read_json, file, self._options)))
-            else:
-                before, unknown = (len(self._readers), len(oneroster)), []
-                for sheet in open_sheets(file, self._options.encoding, self._fit):
-                    if not sheet.sample and sheet.fit:
-                        self._notes.append(f"{sheet.name} has no rows.")
-                    try:
-                        if (kind := part_of_oneroster(sheet)) is None:
-                            self._add_sheet(sheet)
-                        else:
-                            oneroster[kind or sheet.name] = sheet
-                    except _Unknown as error:
-                        unknown.append(str(error))
-                if are_named and before == (len(self._readers), len(oneroster)):
-                    raise EarlybellError(unknown[0] if unknown else f"{file.name} is empty.")
-                self._notes += unknown
-        if oneroster:
-            reader = OneRoster(oneroster, self._snapshots, self._rosters)
-            self._readers.append((Stage.ROSTERS, reader.read))
-
-    def _fit(self, cells: list[str]) -> int:
-        return len(self._headings.intersection(map(plain, cells)))
-
-    def _add_sheet(self, sheet: Sheet) -> None:
-        options, add = self._options, self._readers.append
-        if moodle_table.is_log_table(sheet.names):
-            return add(
-                (Stage.EVENTS, partial(moodle_table.read_table, sheet, Translation(options)))
-            )
-        if is_own_events(sheet):
-            return add((Stage.EVENTS, partial(read_event_table, sheet, options)))
-        if moodle_report.is_log_report(sheet):
-            return add((Stage.EVENTS, moodle_report.LogReport(sheet, self._snapshots).read))
-        fields = find_fields(sheet, options.columns)
-        kinds: Kinds
-        if gradebooks.is_canvas_gradebook(sheet):
-            kinds = [(Stage.RESULTS, gradebooks.read_canvas_gradebook)]
-        elif gradebooks.is_moodle_gradebook(sheet, fields):
-            kinds = [(Stage.RESULTS, lambda table: gradebooks.MoodleGradebook(table).read())]
-        elif self._is_activity(fields):
-            return add((Stage.EVENTS, partial(read_activity, sheet, fields, options)))
-        else:
-            kinds = self._plain_kinds(sheet, fields)
-        for stage, read in kinds:
-            add((stage, partial(self._read_whole, read, sheet, fields)))
-
-    def _read_whole(
-        self, read: Callable[[Table], Chunk], sheet: Sheet, fields: dict[str, int]
-    ) -> Iterator[Chunk]:
-        yield read(Table(sheet, fields, self._snapshots))
-
-    def _is_activity(self, fields: dict[str, int]) -> bool:
-        has, given = fields.keys(), self._options.columns.keys()
-        if not (has & {"student", "email"} and "time" in has):
-            return False
-        is_result = has & {"score", "passed", "due", "submitted"}
-        return not is_result or ("time" in given and not is_result & given)
-
-    def _plain_kinds(self, sheet: Sheet, fields: dict[str, int]) -> Kinds:
-        has = fields.keys()
-        kinds: Kinds = []
-        column = sheet.names[fields["student"]] if "student" in has else None
-        is_dated = "start" in has and not has & {"email", "role", "first_name"}
-        if column in ("id", "idnumber") and (
-            is_dated or ("due" in has and "assessment" not in has)
-        ):
-            fields.setdefault("course" if is_dated else "assessment", fields.pop("student"))
-        if "due" in has and "assessment" not in has and has & {"name", "title"}:
-            fields["assessment"] = fields.pop("name" if "name" in has else "title")
-        has_people = bool(has & {"student", "email"})
-        if "assessment" in has:
-            if has_people and has & {"score", "submitted"}:
-                kinds.append((Stage.RESULTS, results.read_marks))
-            if has & {"due", "exempt"} or not has_people:
-                stage = Stage.EXTENSIONS if has_people else Stage.ASSESSMENTS
-                kinds.append((stage, schedule.read_assessments))
-        elif has_people:
-            if has & {"passed", "score"}:
-                kinds.append((Stage.RESULTS, results.read_outcomes))
-            if not kinds or has & {"role", "tutor", "personal_tutor", "enrolled", "withdrawn"}:
-                kinds.append((Stage.ROSTERS, self._rosters.read))
-        elif "start" in has and ("break" in has or "course" not in has):
-            kinds.append((Stage.BREAKS, schedule.read_breaks))
-        elif "course" in has and (
-            has & {"start", "title", "name"}
-            or any(OTHER_IDS.fullmatch(n) or OTHER_COURSE_IDS.fullmatch(n) for n in sheet.names)
-        ):
-            kinds.append((Stage.COURSES, schedule.read_courses))
-        if not kinds:
-            raise _Unknown(
-                f"{sheet.name} is not a format that earlybell reads. If it is a table, name its "
-                "columns, as in --columns student=NAME,time=NAME; docs/files.md lists the formats."
-            )
-        return kinds

@@ -17,13 +17,29 @@ _COURSE_ADDRESS = re.compile(
     r"|https?://[^/]*/course/([^/?#]+/[^/?#]+/[^/?#]+)"  # Open edX, before 2015
 )
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+# Joiners are part of the spelling inside Persian and Indic words, so they stay there.
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x7f\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+    r"|(?<![\u0600-\U0010ffff])[\u200c\u200d]|[\u200c\u200d](?![\u0600-\U0010ffff])"
+)
+_ODD_SPACES = dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F), " ")
+_KEPT_AS_TEXT = re.compile(r"'(\d+)|=\"([^\"]+)\"")  # How spreadsheets keep leading zeros.
+_GROUPED = re.compile(r"\d{1,3}(?: \d{3})+")
 _CANVAS_URN = re.compile(r"urn:instructure:canvas:\w+:(\d+)(?::.*)?")
+
+
+def visible(text: str) -> str:
+    """Text without its padding, or the invisible characters that come with copying and pasting."""
+    text = text.strip()
+    if text.isascii() and text.isprintable():
+        return text
+    return _INVISIBLE.sub("", text).translate(_ODD_SPACES).strip()
 
 
 def text_of(value: object) -> str:
     """An id as text. Platforms send the same one as a number or a string."""
     if isinstance(value, str):
-        return value.strip()
+        return visible(value)
     if type(value) is float and value.is_integer():
         value = int(value)
     return str(value) if type(value) is int else ""
@@ -31,12 +47,14 @@ def text_of(value: object) -> str:
 
 def whole(cell: str) -> str:
     """A cell without its padding, or the ".0" that pandas gives ids in a column with gaps."""
-    cell = cell.strip()
+    cell = visible(cell)
+    if cell.startswith(("'", '="')) and (quoted := _KEPT_AS_TEXT.fullmatch(cell)):
+        return quoted[1] or quoted[2]
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
 def email_in(text: str) -> str | None:
-    found = _EMAIL.fullmatch(text[:LONGEST_ID])
+    found = _EMAIL.fullmatch(visible(text[:LONGEST_ID]))
     return found[1].lower() if found else None
 
 
@@ -49,7 +67,8 @@ def canvas_id(value: object) -> str:
 @lru_cache(65_536)
 def person_id(text: str, prefix: str = "") -> str:
     """An e-mail address becomes its xAPI mbox_sha1sum, so that no event holds the address."""
-    if email := email_in(_checked(text, "student")):
+    text = _checked(text, "student")
+    if email := email_in(text):
         return hashlib.sha1(f"mailto:{email}".encode(), usedforsecurity=False).hexdigest()
     if address := _USER_ADDRESS.fullmatch(text):
         return person_id(unquote(address[1]).strip(), prefix)
@@ -58,7 +77,8 @@ def person_id(text: str, prefix: str = "") -> str:
 
 @lru_cache(16_384)
 def course_id(text: str, prefix: str = "") -> str:
-    if address := _COURSE_ADDRESS.fullmatch(_checked(text, "course")):
+    text = _checked(text, "course")
+    if address := _COURSE_ADDRESS.fullmatch(text):
         return prefix + unquote(address[address.lastindex or 0])
     return prefix + local_id(text)
 
@@ -73,10 +93,11 @@ def digest(*parts: object) -> str:
 
 
 def _checked(text: str, what: str) -> str:
+    text = visible(text)
     if not text:
         raise ValueError(f"it names no {what}")
     if len(text) > LONGEST_ID:
         raise ValueError(f"the {what}'s id is longer than {LONGEST_ID} characters")
     if _ROUNDED.fullmatch(text):
         raise ValueError(f"a spreadsheet has rounded the {what}'s id to {text}")
-    return text
+    return text.replace(" ", "") if _GROUPED.fullmatch(text) else text

@@ -76,6 +76,9 @@ class Moments:
             seconds = DAY_SECONDS - 1 if at_end else 0
         return self.midnights[day] + timedelta(seconds=seconds)
 
+    def has_clock(self, text: str) -> bool:
+        return self.stamp(text)[1] != NO_CLOCK
+
     @property
     def has_local_times(self) -> bool:
         return any(day.zone is None for day in self._days)
@@ -148,6 +151,10 @@ class Moments:
             return {day: day.replace(year=year - (day > newest)) for day in days}
         except ValueError:
             raise EarlybellError(f"{self._file} has a 29 February: check --year {year}.") from None
+
+
+def is_open_ended(text: str) -> bool:
+    return "9999" in text
 
 
 def _date(numbers: list[str], spelling: str, month: int) -> date | None:

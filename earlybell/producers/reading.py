@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from earlybell.days import ANYWHERE_ON_EARTH, Days
@@ -13,29 +13,54 @@ from earlybell.producers.meanings import Meanings
 
 CHUNK_EVENTS = 50_000
 OTHER_COURSE = "of another course"
+UNUSABLE = "unusable:"
+
+T = TypeVar("T")
+
+
+class Option(Generic[T]):
+    """A field of `ReadOptions` that counts as used once a reader has looked at it."""
+
+    def __init__(self, default: T) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, options: Any, owner: type) -> T:
+        if options is None:
+            return self._default
+        options.unused.discard(self._name)
+        value: T = options.__dict__[self._name]
+        return value
+
+    def __set__(self, options: Any, value: T) -> None:
+        options.__dict__[self._name] = value
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """docs/files.md says what each one does."""
+    """docs/files.md says what each one does. Look at an `Option` only where it can take effect."""
 
     days: Days
     now: float
     courses: tuple[str, ...] = ()  # Empty means all.
-    timezone: ZoneInfo | None = None
+    timezone: Option[ZoneInfo | None] = Option(None)
     is_zone_set: bool = True  # False if `days` are cut in UTC only because nobody chose a zone.
-    date_order: str | None = None
-    year: int | None = None
-    as_of: datetime | None = None
-    decimal: str | None = None
+    date_order: Option[str | None] = Option(None)
+    year: Option[int | None] = Option(None)
+    as_of: Option[datetime | None] = Option(None)
+    decimal: Option[str | None] = Option(None)
     encoding: str = "utf-8-sig"
     columns: Mapping[str, str] = field(default_factory=dict)
-    out_of: float | None = None
-    pass_mark: float | None = None
+    out_of: Option[float | None] = Option(None)
+    pass_mark: Option[float | None] = Option(None)
     full_roster: bool = False
     allow_mass_removal: bool = False
-    prefix: str = ""
+    prefix: Option[str] = Option("")
     meanings: Meanings = field(default_factory=Meanings)
+    # The options that the user gave, until each is used. Any that remain are an error.
+    unused: set[str] = field(default_factory=set)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -73,6 +98,8 @@ class Chunk:
     skipped: Counter[str] = field(default_factory=Counter)  # By reason.
     progress: float = 0.0  # How much of the file has been read, 0 to 1.
     notes: list[str] = field(default_factory=list)  # What was assumed, for the user to check.
+    failures: list[str] = field(default_factory=list)  # Each starts with its file's name.
+    rows_read: int = 0  # Of a table whose rows need not each give an event.
     # `Directory.settle` turns these into events and things to remember.
     sightings: set[Sighting] = field(default_factory=set)
     assignments: dict[str, str] = field(default_factory=dict)  # The course of each.
@@ -82,3 +109,10 @@ class Chunk:
 
 class Skip(Exception):
     """Input that is sound, but is no event of ours. Its text is the reason."""
+
+
+class Unusable(Skip):
+    """Input that we cannot use. A file that is nearly all such input is an error."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{UNUSABLE} {reason}")

@@ -6,6 +6,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, time
 from functools import lru_cache, partial, reduce
 from itertools import islice
@@ -27,6 +28,15 @@ SEPARATORS = ",;\t|"
 _ROW_NUMBER = re.compile(rb'<row r="(\d{1,9})"')
 _FAR_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})\d')
 _SECRET = re.compile("passw|kennwort|contrasena|motdepasse")
+_TOTALS = re.compile(
+    r"(?:(?:grand|sub|class|overall|group|column)[ -]?)?(?:totals?|averages?|avg|mean|median|sum"
+    r"|std\.? ?dev|standard deviation|summe|gesamt(?:ergebnis|summe)?|durchschnitt|mittelwert"
+    r"|totale|totaal|totales|totaux|moyenne|promedio|m[eé]dia|gemiddelde|yhteensä|razem"
+    r"|итого|合计|合計|总计|平均)"
+    r"(?: (?:marks?|scores?|grades?|students|general|général))?[ .:]*(?:\(?[\d.,]+[\w ]*\)?)?",
+    re.IGNORECASE,
+)
+TOTALS_ROWS = "rows of totals"
 
 Rows = Iterator[tuple[int, list[str]]]  # With their line numbers.
 Fit = Callable[[list[str]], int]  # How much a row looks like a header.
@@ -40,6 +50,15 @@ def plain(heading: str) -> str:
 @lru_cache(4096)
 def _plain(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def is_totals_label(cell: str) -> bool:
+    return bool(_TOTALS.fullmatch(cell.strip()))
+
+
+def starts_as_totals(cells: list[str]) -> bool:
+    """Whether a row's first words are "Total", "Class average" or the like."""
+    return is_totals_label(next(filter(str.strip, cells), ""))
 
 
 class Sheet:
@@ -65,6 +84,8 @@ class Sheet:
 
     def set_aside(self, problem: Exception, line: int, cells: list[str], out: Translation) -> None:
         text = b""
+        if starts_as_totals(cells):
+            problem = Skip(TOTALS_ROWS)
         if not isinstance(problem, Skip):
             row = zip(self.header, self.names, cells, strict=False)
             text = encoder.encode(
@@ -103,15 +124,20 @@ def _width_with(heading: str, cells: list[str]) -> int:
 
 
 def lines_of(file: Input, encoding: str) -> Iterator[str]:
+    with text_of_file(file, encoding) as text:
+        for line in iter(partial(text.readline, MAX_LINE_CHARACTERS), ""):
+            if len(line) == MAX_LINE_CHARACTERS:
+                raise EarlybellError(
+                    f"{file.name} has a line longer than {MAX_LINE_CHARACTERS:,} characters."
+                )
+            yield line
+
+
+@contextmanager
+def text_of_file(file: Input, encoding: str) -> Iterator[io.TextIOWrapper]:
     try:
         with file.open() as stream:
-            text = io.TextIOWrapper(stream, encoding, newline="")
-            for line in iter(partial(text.readline, MAX_LINE_CHARACTERS), ""):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise EarlybellError(
-                        f"{file.name} has a line longer than {MAX_LINE_CHARACTERS:,} characters."
-                    )
-                yield line
+            yield io.TextIOWrapper(stream, encoding, newline="")
     except UnicodeError:
         raise EarlybellError(
             f"{file.name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "

@@ -10,10 +10,12 @@ from earlybell.producers.ids import LONGEST_ID, course_id, digest, person_id
 from earlybell.producers.meanings import Meaning
 from earlybell.producers.reading import Chunk, ReadOptions, Skip
 from earlybell.producers.sheets import Sheet
+from earlybell.producers.tables.lookalikes import is_absence, remark_columns
 from earlybell.producers.tables.roster import STUDENT, role_of
 from earlybell.producers.tables.table import Row
 from earlybell.producers.translation import STAFF, Translation, number
 
+FIELDS = frozenset({"student", "email", "time", "course", "channel", "count", "resource", "role"})
 _THOUSANDS = re.compile(r"[.,\s'](?=\d{3}(?:$|[.,\s']))")
 
 
@@ -25,20 +27,31 @@ def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) ->
     places: dict[tuple[str, ...], int] = {}
     deeds: list[Deed] = []
     students: dict[str, int] = {}
+    prefix, remarks = options.prefix, remark_columns(sheet, fields)
     for line, cells in sheet.rows():
+        for at in remarks:
+            if is_absence(cells[at]):
+                raise EarlybellError(why_not_attendance(sheet, sheet.header[at]))
         row = Row(line, cells, fields)
         try:
             key = row["course"], row["channel"], row["resource"], row["count"], row["role"]
             if key not in places:
                 deeds.append(_deed(row, "course" in fields, options))
                 places[key] = len(deeds) - 1
-            student = person_id(row["student"] or row["email"], options.prefix)
+            student = person_id(row["student"] or row["email"], prefix)
             clicks.add(line, row["time"], places[key], students.setdefault(student, len(students)))
         except (Skip, ValueError) as problem:
             sheet.set_aside(problem, line, cells, out)
         if not line % 65_536:
             yield out.take(sheet.progress() / 2)
     yield from clicks.events(deeds, list(students), set())
+
+
+def why_not_attendance(sheet: Sheet, heading: str) -> str:
+    return (
+        f'{sheet.name} records attendance (in "{heading}"), which earlybell does not read: '
+        "an absence must not count as activity."
+    )
 
 
 def _deed(row: Row, has_course: bool, options: ReadOptions) -> Deed:

@@ -11,7 +11,7 @@ HEADINGS = {
     field: headings.split()
     for field, headings in {
         "student": "studentid idstudent studentnumber studentno learnerid student learner userid "
-        "user id idnumber sisid sisuserid matrikelnummer username login",
+        "user id idnumber sisid sisuserid matrikelnummer orgdefinedid sid username login",
         "course": "courseid course coursecode classid modulecode module class kurs curso cours",
         "name": "name fullname studentname displayname student",
         "first_name": "firstname givenname forename vorname prenom nombre nome nom voornaam",
@@ -41,7 +41,11 @@ HEADINGS = {
         "offline": "offline",
         "exempt": "exempt excused",
         "submitted": "submitted submittedat submittedon datesubmitted",
-        "score": "score mark finalscore finalmark finalgrade grade points total coursetotal",
+        "score": "score mark finalscore finalmark finalgrade grade points total coursetotal "
+        "overall overallmark overallgrade totalscore totalmark",
+        "withheld": "withheld hidden unreleased",
+        "running_total": "runningtotal currenttotal currentscore currentgrade",
+        "group": "group groupid groupname",
         "passed": "passed outcome result finalresult pass",
         "time": "time timestamp datetime date marked markedat",
         "channel": "channel activitytype activity action type event",
@@ -67,10 +71,19 @@ ATTRIBUTES = {
 KNOWN = frozenset(name for names in HEADINGS.values() for name in names) | set(ATTRIBUTES)
 
 
+def named_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
+    """Where the columns that the user named stand, of those that this sheet has."""
+    return {
+        field: sheet.header.index(own) if own in sheet.header else sheet.names.index(plain(own))
+        for field, own in given.items()
+        if own in sheet.header or (plain(own) and plain(own) in sheet.names)
+    }
+
+
 def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
     """Where each field stands. `given` is the user's own naming, which comes first."""
     names = sheet.names
-    found = {field: names.index(plain(own)) for field, own in given.items() if plain(own) in names}
+    found = named_fields(sheet, given)
     if "student" not in found and _holds_names(sheet) and {"id", "userid"} & set(names):
         found.setdefault("name", names.index("student"))
     for field, headings in HEADINGS.items():
@@ -79,10 +92,14 @@ def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
         places = (names.index(heading) for heading in headings if heading in names)
         free = [at for at in places if at not in found.values()]
         if free and field not in found:
-            if names.count(names[free[0]]) > 1 and field in ("student", "course", "time", "score"):
-                raise EarlybellError(f'{sheet.name} has two columns "{sheet.header[free[0]]}".')
             found[field] = free[0]
     return found
+
+
+def refuse_twins(sheet: Sheet, fields: Mapping[str, int]) -> None:
+    for field in fields.keys() & {"student", "course", "time", "score"}:
+        if sheet.names.count(sheet.names[at := fields[field]]) > 1 and sheet.names[at]:
+            raise EarlybellError(f'{sheet.name} has two columns "{sheet.header[at]}".')
 
 
 def _holds_names(sheet: Sheet) -> bool:

@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import date, datetime
 from functools import cached_property, lru_cache
 
-from earlybell.errors import EarlybellError
-from earlybell.events import AnyEvent, why_untimely
+from earlybell.events import NO_END, OPEN_ENDED_YEAR, AnyEvent, why_untimely
+from earlybell.producers.homes import Homes
 from earlybell.producers.ids import course_id, person_id, whole
-from earlybell.producers.moments import Moments
+from earlybell.producers.moments import Moments, is_open_ended
 from earlybell.producers.numbers import Numbers
 from earlybell.producers.reading import Skip
-from earlybell.producers.sheets import Sheet, plain
+from earlybell.producers.sheets import TOTALS_ROWS, Sheet, is_totals_label, plain, starts_as_totals
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.translation import Translation
 
@@ -21,6 +21,8 @@ EMPTY = frozenset({"", "-", "\u2013", "?", "NULL", "\\N", "NA", "N/A", "n/a", "#
 YES = frozenset({"true", "yes", "y", "1", "x", "t", "wahr", "ja", "oui", "vrai", "si", "sim"})
 NO = frozenset({"false", "no", "n", "0", "f", "falsch", "nein", "non", "faux", "nao", ""})
 _BETWEEN_SEVERAL = re.compile(r"[;,|\n]")
+_NO_DATE = ("", "0", "0000-00-00", "0000-00-00 00:00:00")  # The last two are MySQL's.
+_PERSON = ("student", "name", "first_name", "last_name", "email")
 _TIMES = (
     *("enrolled", "withdrawn", "leave_start", "leave_end", "start", "end", "due", "submitted"),
     "time",
@@ -41,36 +43,61 @@ class Row:
 
 
 class Table:
-    def __init__(self, sheet: Sheet, fields: dict[str, int], snapshots: Snapshots) -> None:
+    def __init__(
+        self, sheet: Sheet, fields: dict[str, int], snapshots: Snapshots, homes: Homes | None = None
+    ) -> None:
         self.sheet, self.fields, self.snapshots = sheet, fields, snapshots
         self.options, self.directory = snapshots.options, snapshots.directory
         self.out = Translation(self.options)
         self._spellings: dict[str, str] = {}
         self._noted: set[str] = set()
-        self.rows = [Row(line, cells, fields) for line, cells in sheet.rows()]
+        self._homes = homes or Homes(self.options, self.directory)
+        self._came_as: dict[str, str] = {}  # By course: the id that was last written for it.
+        rows = [Row(line, cells, fields) for line, cells in sheet.rows()]
+        self.rows = [row for row in rows if not _is_of_totals(row)]
+        if len(self.rows) < len(rows):
+            self.out.chunk.skipped[TOTALS_ROWS] = len(rows) - len(self.rows)
+        if "withdrawn" in fields:
+            for row in self.rows:
+                if row["withdrawn"] in _NO_DATE[2:] or is_open_ended(row["withdrawn"]):
+                    row.cells[fields["withdrawn"]] = ""
+        self.time_columns: Iterable[int] = ()  # Those that hold dates, and are no field.
         self.number_columns: Iterable[int] = [
             fields[name] for name in ("score", "weight", "out_of") if name in fields
         ]
-        self.number = Numbers(
-            sheet,
+
+    @cached_property
+    def number(self) -> Callable[[str], float | None]:
+        return Numbers(
+            self.sheet,
             lambda: (row[at] for row in self.rows for at in self.number_columns),
             self.options.decimal,
         ).read
 
     def each(self, read: Callable[[Row], None]) -> None:
-        width = len(self.sheet.header)
+        width, done = len(self.sheet.header), 0
         for row in self.rows:
             try:
                 if "".join(row.cells[width:]).strip():
                     raise ValueError("the row has more cells than the header")
                 read(row)
+                done += 1
             except (Skip, ValueError) as problem:
                 self.sheet.set_aside(problem, row.line, row.cells, self.out)
+        self.out.chunk.rows_read = done
+        if "course" in self.fields:
+            self._came_as.clear()
 
     def add(self, event: AnyEvent) -> None:
         if reason := why_untimely(event, self.options.now):
             raise ValueError(reason)
+        event.came_as = event.came_as or self.came_as(event.course)
         self.out.chunk.events.append(event)
+
+    def came_as(self, course: str) -> str | None:
+        """The id under which the row at hand gave its course, if that id is joined to another."""
+        written = self._came_as.get(course, course)
+        return None if written == course else written
 
     def note(self, text: str) -> None:
         if text not in self._noted:
@@ -79,7 +106,7 @@ class Table:
 
     def course(self, row: Row) -> str:
         if "course" in self.fields:
-            course = self.directory.course(course_id(row["course"]))
+            course = self._joined(course_id(row["course"]))
             if (other := self._spellings.setdefault(course.casefold(), course)) != course:
                 self.note(f"{other} and {course} are two courses, as letter case counts in an id.")
             return course
@@ -87,12 +114,18 @@ class Table:
 
     @cached_property
     def only_course(self) -> str:
-        """The one that --course names, or else that the other files are all about."""
-        met = self.snapshots.courses
-        course = self.options.only_course or (min(met) if len(met) == 1 else None)
-        if course is None:
-            raise EarlybellError(f"{self.sheet.name} names no course. Give --course.")
-        return self.directory.course(course)
+        """The course of a table that names none."""
+        people = (
+            (row["student"], row["email"], row["name"] or f"{row['first_name']} {row['last_name']}")
+            for row in self.rows
+        )
+        work = {row["assessment"] for row in self.rows} if "assessment" in self.fields else None
+        return self._joined(self._homes.of(self.sheet, people, work))
+
+    def _joined(self, written: str) -> str:
+        course = self.directory.course(written)
+        self._came_as[course] = written
+        return course
 
     def student(self, row: Row) -> str:
         return self.known_as(person_id(row["student"] or row["email"]))
@@ -104,23 +137,48 @@ class Table:
         return student
 
     def moment(self, text: str, at_end: bool = False) -> datetime | None:
-        return self._moment(text, at_end) if text not in ("", "0") else None
+        """Only an end may be open, as 9999-12-31 is. It comes back as `NO_END`."""
+        if text in _NO_DATE:
+            return None
+        moment = self._moment(text, at_end)
+        if moment.year < 1990 or (moment.year >= OPEN_ENDED_YEAR and not at_end):
+            raise ValueError(f'"{text[:40]}" is not between 1990 and {OPEN_ENDED_YEAR - 1}')
+        return moment
+
+    def deadline(self, text: str) -> datetime | None:
+        due = self.moment(text, at_end=True)
+        if due and not self._moments.has_clock(text):
+            return self.options.deadline_on(due.date())
+        return due
 
     def day(self, text: str) -> date | None:
         """A date is that date anywhere. An instant falls on a day of the institution's."""
-        moment = self.moment(text)
+        moment = self.moment(text, at_end=True)
         if moment and moment.tzinfo is not self.options.zone:
             moment = moment.astimezone(self.options.days.zone)
+        if moment and moment.year >= OPEN_ENDED_YEAR:
+            return NO_END
         return moment.date() if moment else None
 
     @cached_property
     def _moment(self) -> Callable[[str, bool], datetime]:
+        return lru_cache(16_384)(self._moments.moment)
+
+    @cached_property
+    def _moments(self) -> Moments:
         moments = Moments(self.sheet.name, self.options)
-        for field in self.fields.keys() & _TIMES:
-            for text in {row[field] for row in self.rows} - {""}:
-                with suppress(ValueError):  # Its row is rejected when it is read.
-                    moments.stamp(text)
-        return lru_cache(16_384)(moments.moment)
+        columns = {self.fields[field] for field in self.fields.keys() & _TIMES}
+        for text in {row[at] for at in columns.union(self.time_columns) for row in self.rows}:
+            with suppress(ValueError):  # Its row is rejected when it is read.
+                moments.stamp(text)
+        return moments
+
+
+def _is_of_totals(row: Row) -> bool:
+    """A student may be called Mean or Sum, but then the row says more of who they are."""
+    return starts_as_totals(row.cells) and all(
+        is_totals_label(row[field]) for field in _PERSON if row[field]
+    )
 
 
 def flag(text: str) -> bool:
