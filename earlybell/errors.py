@@ -5,6 +5,10 @@ class EarlybellError(Exception):
     """Something the user can put right. The text names the cause and the fix."""
 
 
+class DamagedState(EarlybellError):
+    """Stored bytes are not as they were written."""
+
+
 class StoreUnavailable(EarlybellError):
     """The store is unreachable, busy or full, so the same call may work later.
 

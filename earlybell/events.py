@@ -88,6 +88,7 @@ class Enrolment(Event, tag="enrolment", kw_only=True):
     student: Name
     # "student" if the sender knows their role, and "unknown" if it enrols staff in the same way.
     role: Literal["student", "unknown"] | None = None
+    undated: bool = False  # From a list of the class: `time` only says which run of the course.
     attributes: Annotated[dict[Name, Name | float | bool | None], Meta(max_length=64)] = {}
 
 
@@ -190,6 +191,7 @@ class Void(Campuswide, tag="void", kw_only=True):
     """Takes back the event whose id is `target`, whether it has come or is yet to."""
 
     target: Name
+    source: Name | None = None  # If given, only an event that came from this source.
 
 
 class Alias(Campuswide, tag="alias", kw_only=True):
@@ -212,6 +214,10 @@ class Forget(Campuswide, tag="forget", kw_only=True):
 
 class Clear(Event, tag="clear", kw_only=True):
     """Deletes all that is held of a course. earlybell writes these when retention ends."""
+
+
+class Resume(Event, tag="resume", kw_only=True):
+    """Takes up a course that was set aside. `earlybell courses resume` writes these."""
 
 
 class Close(Event, tag="close", kw_only=True):
@@ -240,8 +246,11 @@ AnyEvent = (
     | Alias
     | Forget
     | Clear
+    | Resume
     | Close
 )
+# Only earlybell and its operator may write these.
+INTERNAL = (Forget, Clear, Resume, Close)
 # What has happened, as against what is planned. Only these can move a course's clock.
 HAPPENINGS = (Activity, Submission, Mark, Outcome)
 

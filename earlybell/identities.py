@@ -1,6 +1,7 @@
 """What holds across all courses: who is who, which events are void, who has been forgotten."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from earlybell.events import Alias, Event
 
+ANY_SOURCE = ""
 _KEY_MARK, _KEY_LENGTH = "#", 17
 
 
@@ -57,7 +59,8 @@ class Forgotten:
 class Identities:
     def __init__(self, forgotten: Forgotten | None = None) -> None:
         self.names: dict[str, dict[str, str]] = {"student": {}, "course": {}}
-        self.voided: set[int] = set()
+        # Events' keys, by the source whose events a void may take back.
+        self.voided: defaultdict[str, set[int]] = defaultdict(set)
         self.forgotten = forgotten or Forgotten(b"", set())
         self.version = 0  # Rises with each change to names or the forgotten.
         self._claimed: dict[tuple[str, str], float] = {}

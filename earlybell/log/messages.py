@@ -8,6 +8,7 @@ EVERYWHERE_HEADER = ("earlybell-everywhere", b"1")  # A copy was put in each par
 FILE_SOURCE = "file"  # A course known only from this source does not follow the wall clock.
 CLOCK_SOURCE = "clock"
 UNNAMED_SOURCE = "kafka"
+MOVED_FROM = "moved:"  # Goes before the source of events that a join moves to another course.
 
 Headers = Sequence[tuple[str, bytes]]
 
@@ -57,7 +58,7 @@ def source_headers(source: str) -> list[tuple[str, bytes]]:
 
 def source_of(headers: Headers) -> str:
     named = dict(headers).get(SOURCE_HEADER)
-    return named.decode(errors="replace")[:64] if named else UNNAMED_SOURCE
+    return named.decode(errors="replace")[:80] if named else UNNAMED_SOURCE
 
 
 def is_everywhere(headers: Headers) -> bool:

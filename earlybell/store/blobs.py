@@ -10,15 +10,14 @@ import numpy as np
 import zstandard
 from xxhash import xxh3_64_digest
 
-from earlybell.errors import EarlybellError
+from earlybell.errors import DamagedState, EarlybellError
 
-FORMAT = 2
+FORMAT = 3  # It only adds fields to format 2, which is read with their defaults.
 T = TypeVar("T")
 
 _CHECKSUM_BYTES = 8
 _COMPRESS_FROM_BYTES = 512
 _SCORE = np.dtype([("row", "<i4"), ("risk", "<f4"), ("disengaging", "<f4")])
-_DAMAGED = "The stored state is damaged: {}. Restore the latest backup."
 
 
 class _Codecs(threading.local):
@@ -40,16 +39,26 @@ def pack(value: object, compress: bool = True) -> bytes:
     return blob + xxh3_64_digest(blob)
 
 
+def is_intact(blob: bytes) -> bool:
+    return xxh3_64_digest(blob[:-_CHECKSUM_BYTES]) == blob[-_CHECKSUM_BYTES:]
+
+
+def is_damaged_copy(damaged: bytes, intact: bytes) -> bool:
+    """Whether the two were written as the same blob: either body or checksum has survived."""
+    body, checksum = slice(-_CHECKSUM_BYTES), slice(-_CHECKSUM_BYTES, None)
+    return is_intact(intact) and any(damaged[part] == intact[part] for part in (body, checksum))
+
+
 def unpack(blob: bytes, shape: type[T]) -> T:
-    if len(blob) < 2 or blob[0] != FORMAT:
-        raise EarlybellError("The stored state is damaged, or from a newer earlybell.")
-    blob, checksum = blob[:-_CHECKSUM_BYTES], blob[-_CHECKSUM_BYTES:]
-    if xxh3_64_digest(blob) != checksum:
-        raise EarlybellError(_DAMAGED.format("its checksum does not match"))
+    if not is_intact(blob):
+        raise DamagedState("The stored state is damaged: its checksum does not match.")
+    if blob[0] > FORMAT:
+        raise EarlybellError("The stored state is from a newer earlybell. Upgrade this one.")
+    body = blob[2:-_CHECKSUM_BYTES]
     try:
-        value: T = _decoder(shape).decode(_codecs.decompress(blob[2:]) if blob[1] else blob[2:])
+        value: T = _decoder(shape).decode(_codecs.decompress(body) if blob[1] else body)
     except (zstandard.ZstdError, msgspec.DecodeError) as error:
-        raise EarlybellError(_DAMAGED.format(error)) from error
+        raise DamagedState(f"The stored state is damaged: {error}.") from error
     return value
 
 

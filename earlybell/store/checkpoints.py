@@ -1,19 +1,30 @@
 """Saves and reads back the partitions' state."""
 
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, bindparam, delete, select, update
 
+from earlybell.days import iso
 from earlybell.errors import EarlybellError
 from earlybell.identities import Identities
+from earlybell.store.blobs import is_intact
 from earlybell.store.database import Database, put, read_meta, write_meta
-from earlybell.store.erasure import erase_students, remove_courses
+from earlybell.store.erasure import erase_students, part_courses, remove_courses
 from earlybell.store.identities import load_identities, save_identities
 from earlybell.store.outbox import enqueue
 from earlybell.store.portable import among, gathered, insert_into
-from earlybell.store.records import RESOLVED, Checkpoint, DayScores, Rescored, StoredCourse
+from earlybell.store.records import (
+    RESOLVED,
+    Checkpoint,
+    DayScores,
+    HeldEvent,
+    Rescored,
+    SetAside,
+    StoredCourse,
+)
 from earlybell.store.rejections import keep_aside
 from earlybell.store.schema.core import (
     cases,
@@ -21,18 +32,24 @@ from earlybell.store.schema.core import (
     day_chunks,
     day_scores,
     fact_chunks,
+    held_events,
     partitions,
+    set_aside,
     standings,
     tallies,
 )
+from earlybell.store.set_aside import save_held, set_aside_courses
 
-_COURSES_A_READ = 32
+_COURSES_A_READ, _EVENTS_A_READ = 32, 10_000
+_IS_IN_USE = courses.c.course.not_in(select(set_aside.c.course))
 _OF_DAY = (day_chunks.c.course == bindparam("name")) & (day_chunks.c.day == bindparam("on"))
 _LEDGER = select(day_chunks.c.ledger).where(_OF_DAY).order_by(day_chunks.c.number)
 _UNLIST = delete(standings).where(
     standings.c.course == bindparam("name"), standings.c.student == bindparam("gone")
 )
 _EPOCHS = select(partitions.c.number, partitions.c.epoch)
+
+logger = logging.getLogger(__name__)
 
 
 class Lease(NamedTuple):
@@ -127,7 +144,9 @@ class Checkpoints:
             _save_cases(connection, checkpoint)
             enqueue(connection, checkpoint.announcements, destinations, lease.partition)
             save_identities(connection, checkpoint)
+            part_courses(connection, checkpoint.partings)
             erase_students(connection, checkpoint.erasures)
+            save_held(connection, checkpoint)
             keep_aside(connection, checkpoint.rejections, now)
             # Every worker adds to these rows: last, so briefly, and all in the same order.
             for (source, result), events in sorted(checkpoint.tallies.items()):
@@ -147,6 +166,34 @@ class Checkpoints:
                 {"name": course, "gone": id_} for each in own for course, id_ in each.unlisted
             ]:
                 connection.execute(_UNLIST, gone)
+
+    def set_aside(self, lease: Lease, failed: SetAside) -> None:
+        with self._database.writing(partitions=[lease.partition]) as connection:
+            if lease in _leases(connection):
+                put(connection, set_aside, [failed])
+
+    def set_aside_courses(self) -> dict[str, SetAside]:
+        with self._database.reading() as connection:
+            return set_aside_courses(connection)
+
+    def held_events(self, course: str) -> Iterator[HeldEvent]:
+        """In the order in which they came."""
+        query = select(held_events).where(held_events.c.course == course).order_by(held_events.c.id)
+        last = -1
+        while True:
+            with self._database.reading() as connection:
+                rest = query.where(held_events.c.id > last)
+                rows = connection.execute(rest.limit(_EVENTS_A_READ)).all()
+            if not rows:
+                return
+            yield from (HeldEvent(*row[1:]) for row in rows)
+            last = rows[-1].id
+
+    def cases_of(self, course: str) -> list[tuple[str, str, int]]:
+        """The id, student and day of each, open or closed."""
+        query = select(cases.c.id, cases.c.student, cases.c.day).where(cases.c.course == course)
+        with self._database.reading() as connection:
+            return [(id_, student, day) for id_, student, day in connection.execute(query)]
 
     def course(self, name: str, with_clicks: bool = True) -> StoredCourse | None:
         return self.courses([name], with_clicks).get(name)
@@ -196,18 +243,23 @@ class Checkpoints:
         """Those that need a worker though no event comes: for their clock, or a new score."""
         wanting = courses.c.watched | courses.c.stale | (courses.c.model != model)
         with self._database.reading() as connection:
-            return list(connection.scalars(select(courses.c.course).where(wanting)))
+            return list(connection.scalars(select(courses.c.course).where(wanting, _IS_IN_USE)))
 
     def has_stale(self) -> bool:
         """Whether a course that only files feed awaits its standings. Live ones always may."""
-        query = select(courses.c.course).where(courses.c.stale, ~courses.c.watched).limit(1)
+        query = select(courses.c.course).where(courses.c.stale, ~courses.c.watched, _IS_IN_USE)
         with self._database.reading() as connection:
-            return connection.scalar(query) is not None
+            return connection.scalar(query.limit(1)) is not None
 
     def scores(self, course: str) -> list[DayScores]:
         query = select(day_scores).where(day_scores.c.course == course).order_by(day_scores.c.day)
         with self._database.reading() as connection:
-            return [DayScores(*row) for row in connection.execute(query)]
+            stored = [DayScores(*row) for row in connection.execute(query)]
+        intact = [each for each in stored if is_intact(each.scores)]
+        if len(intact) < len(stored):
+            days = ", ".join(iso(each.day) for each in stored if each not in intact)
+            logger.error("The scores of %r on %s are damaged, and are left out.", course, days)
+        return intact
 
     def tallies(self) -> dict[tuple[str, str], tuple[int, float]]:
         """By (source, result): how many events, and when the last was received."""
@@ -223,7 +275,8 @@ def _leases(connection: Connection) -> set[Lease]:
 def _touches_shared_rows(checkpoint: Checkpoint) -> bool:
     """Whether it changes rows that a tutor, or another partition's worker, may be changing."""
     cases_change = checkpoint.closures or checkpoint.renamed or checkpoint.removals
-    return bool(cases_change or checkpoint.aliases or checkpoint.forgotten or checkpoint.erasures)
+    people_change = checkpoint.aliases or checkpoint.forgotten or checkpoint.erasures
+    return bool(cases_change or people_change or checkpoint.partings)
 
 
 def _save_state(connection: Connection, checkpoint: Checkpoint) -> None:
@@ -249,6 +302,9 @@ def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
     put(connection, cases, opened, replace=False)
     for id_, student in checkpoint.renamed:
         connection.execute(update(cases).where(cases.c.id == id_).values(student=student))
+    for id_, reasons in checkpoint.reworded:
+        written = msgspec.json.encode(reasons).decode()
+        connection.execute(update(cases).where(cases.c.id == id_).values(reasons=written))
     if checkpoint.closures:
         connection.execute(
             update(cases).where(cases.c.id == bindparam("case"), cases.c.closed.is_(None)),

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
-from earlybell.store.blobs import pack_scores, unpack_scores
+from earlybell.store.blobs import is_intact, pack_scores, unpack_scores
 from earlybell.store.database import put
-from earlybell.store.records import Erasure, Removal
+from earlybell.store.portable import among
+from earlybell.store.records import Erasure, Parting, Removal
 from earlybell.store.schema.core import (
     cases,
     courses,
@@ -17,6 +18,8 @@ from earlybell.store.schema.core import (
     outbox,
     standings,
 )
+from earlybell.store.schema.site import steps
+from earlybell.store.set_aside import release
 
 
 def erase_students(connection: Connection, erasures: Sequence[Erasure]) -> None:
@@ -28,7 +31,11 @@ def erase_students(connection: Connection, erasures: Sequence[Erasure]) -> None:
         rewritten = []
         for _, day, model, blob in connection.execute(
             select(day_scores).where(day_scores.c.course == course)
-        ):
+        ).all():
+            if not is_intact(blob):  # Nobody can be picked out of it, and nothing read from it.
+                of_day = day_scores.c.course == course, day_scores.c.day == day
+                connection.execute(delete(day_scores).where(*of_day))
+                continue
             scores = unpack_scores(blob)
             kept = scores[~np.isin(scores["row"], rows)]
             rewritten.append(
@@ -38,6 +45,7 @@ def erase_students(connection: Connection, erasures: Sequence[Erasure]) -> None:
 
 
 def remove_courses(connection: Connection, removals: Sequence[Removal]) -> None:
+    release(connection, [removal.course for removal in removals])
     for course, heir in removals:
         for table in courses, fact_chunks, day_chunks, day_scores, standings:
             connection.execute(delete(table).where(table.c.course == course))
@@ -45,6 +53,14 @@ def remove_courses(connection: Connection, removals: Sequence[Removal]) -> None:
             connection.execute(update(cases).where(cases.c.course == course).values(course=heir))
         else:
             _delete_cases(connection, cases.c.course == course)
+
+
+def part_courses(connection: Connection, partings: Sequence[Parting]) -> None:
+    for course, heir, ids, students in partings:
+        for table, case in (cases, cases.c.id), (steps, steps.c.alert):
+            leaves = among(case, ids) | among(table.c.student, students)
+            moving = update(table).where(table.c.course == course, leaves)
+            connection.execute(moving.values(course=heir))
 
 
 def _delete_cases(connection: Connection, which: ColumnElement[bool]) -> None:

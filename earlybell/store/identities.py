@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, bindparam, delete, select
 
-from earlybell.identities import AliasClaim, Forgotten, Identities
+from earlybell.identities import ANY_SOURCE, AliasClaim, Forgotten, Identities
 from earlybell.store.database import put, read_meta
 from earlybell.store.portable import insert_into
 from earlybell.store.records import Checkpoint
-from earlybell.store.schema.core import aliases, forgotten, voids
+from earlybell.store.schema.core import aliases, forgotten, source_voids, voids
 
 _SIGN = 1 << 63  # Keys are unsigned, and SQL's integers are not.
 
@@ -37,11 +37,15 @@ def load_identities(connection: Connection, into: Identities) -> None:
     stored = read_forgotten(connection)
     into.forgotten = Forgotten(stored.key, stored.hashes | into.forgotten.hashes)
     into.accept(AliasClaim(*row) for row in connection.execute(select(aliases)))
-    into.voided.update(key + _SIGN for key in connection.scalars(select(voids.c.target)))
+    into.voided[ANY_SOURCE].update(key + _SIGN for key in connection.scalars(select(voids)))
+    for source, key in connection.execute(select(source_voids)):
+        into.voided[source].add(key + _SIGN)
 
 
 def save_identities(connection: Connection, checkpoint: Checkpoint) -> None:
-    put(connection, voids, [(key - _SIGN,) for key in checkpoint.voids], replace=False)
+    signed = [(source, key - _SIGN) for source, key in checkpoint.voids]
+    put(connection, voids, [row[1:] for row in signed if row[0] == ANY_SOURCE], replace=False)
+    put(connection, source_voids, [row for row in signed if row[0] != ANY_SOURCE], replace=False)
     add_forgotten(connection, checkpoint.forgotten)
     if not checkpoint.aliases and not checkpoint.forgotten:
         return

@@ -106,6 +106,32 @@ class Removal(NamedTuple):
     heir: str | None  # The course that takes its cases. With none, they are deleted.
 
 
+class Parting(NamedTuple):
+    """An id of a course is its own course again, and takes its cases and notes along."""
+
+    course: str
+    heir: str
+    cases: list[str]
+    students: list[str]  # Those who were never on the course that stays.
+
+
+class SetAside(NamedTuple):
+    course: str
+    failure: str  # An id, which differs each time that the course fails.
+    time: float
+    reason: str
+
+
+class HeldEvent(NamedTuple):
+    """An event of a course that is set aside."""
+
+    course: str
+    student: str | None
+    source: str
+    time: float  # When the log received it.
+    event: str  # As JSON.
+
+
 @dataclass
 class Checkpoint:
     """Everything that changed in a partition up to an offset, stored whole or not at all."""
@@ -118,12 +144,16 @@ class Checkpoint:
     alerts: list[Alert] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)
     renamed: list[tuple[str, str]] = field(default_factory=list)  # (case, its student's new id)
+    reworded: list[tuple[str, list[str]]] = field(default_factory=list)  # (case, its reasons now)
     announcements: list[str] = field(default_factory=list)  # Ids of alerts to send.
     aliases: list[AliasClaim] = field(default_factory=list)
-    voids: list[int] = field(default_factory=list)
+    voids: list[tuple[str, int]] = field(default_factory=list)  # (whose event, its key)
     forgotten: list[str] = field(default_factory=list)
     erasures: list[Erasure] = field(default_factory=list)
     removals: list[Removal] = field(default_factory=list)
+    partings: list[Parting] = field(default_factory=list)
+    held: list[HeldEvent] = field(default_factory=list)
+    resumed: list[str] = field(default_factory=list)  # Courses that are no longer set aside.
     rejections: list[Rejection] = field(default_factory=list)
     tallies: Counter[tuple[str, str]] = field(default_factory=Counter)  # By (source, result).
     last_received: dict[str, float] = field(default_factory=dict)  # By source.
@@ -144,6 +174,12 @@ class Archive(Protocol):
     def without_clicks(self, names: Sequence[str]) -> Iterator[tuple[str, StoredCourse]]: ...
 
     def resolved(self, cases: Collection[str]) -> set[str]: ...
+
+    def cases_of(self, course: str) -> list[tuple[str, str, int]]: ...
+
+    def set_aside_courses(self) -> dict[str, SetAside]: ...
+
+    def held_events(self, course: str) -> Iterator[HeldEvent]: ...
 
     def ledger(self, course: str, day: int) -> list[bytes]: ...
 

@@ -1,23 +1,22 @@
 """Applies the records that are about no one course: aliases, voids and erasures."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 
 import numpy as np
 
-from earlybell.events import Alias, AnyEvent, Campuswide, Forget, Void, close
-from earlybell.identities import event_key
-from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
+from earlybell.events import Alias, Campuswide, Forget, Void
+from earlybell.identities import ANY_SOURCE, event_key
 from earlybell.store.blobs import unpack
-from earlybell.store.records import Closure, Erasure, StoredCourse
+from earlybell.store.records import Checkpoint, Closure, Erasure, StoredCourse
 from earlybell.streams.alerts.review import JOINED
+from earlybell.streams.blame import Blame
 from earlybell.streams.course import Course, Head
-from earlybell.streams.history.amending import erase, retell, void
+from earlybell.streams.history.amending import erase, void
 from earlybell.streams.history.course import stored_students
 from earlybell.streams.history.ledger import holds_any
+from earlybell.streams.joining import Moves, follow_aliases, must_move
 from earlybell.streams.shelf import Shelf
-
-JOINED_SOURCE = "joined-course"
 
 
 class Amendments:
@@ -25,7 +24,7 @@ class Amendments:
 
     def __init__(self, shelf: Shelf) -> None:
         self._shelf, self._identities = shelf, shelf.archive.identities
-        self._voids: set[int] = set()
+        self._voids: defaultdict[str, set[int]] = defaultdict(set)
         self._followed = -1  # The version of the identities that the courses follow.
         self.are_waiting = False
 
@@ -33,9 +32,10 @@ class Amendments:
         identities, pending = self._identities, self._shelf.pending
         self.are_waiting = True
         if isinstance(record, Void):
-            self._voids.add(key := event_key(record.target))
-            identities.voided.add(key)
-            pending.voids.append(key)
+            source, key = record.source or ANY_SOURCE, event_key(record.target)
+            self._voids[source].add(key)
+            identities.voided[source].add(key)
+            pending.voids.append((source, key))
         elif isinstance(record, Forget):
             pending.forgotten += identities.forget(record.hashes)
         elif isinstance(record, Alias):
@@ -47,24 +47,32 @@ class Amendments:
             else:
                 pending.aliases += identities.accept(identities.claims_in(record))
 
-    def settle(self, now: float) -> Iterator[tuple[str, list[AnyEvent]]]:
-        """Yields (source, events) that carry a course into the one that it has joined."""
-        self.are_waiting = False
+    def settle(self, now: float) -> Moves:
+        self.are_waiting, shelf = False, self._shelf
         if self._voids:
-            self._void()
+            voids, self._voids = self._voids, defaultdict(set)
+            self._void(voids)
         if self._followed == self._identities.version:
             return
-        self._followed, shelf = self._identities.version, self._shelf
-        stored = shelf.archive.without_clicks(shelf.stored_names())
-        for name in [*shelf.courses, *(name for name, own in stored if self._is_behind(name, own))]:
-            course = shelf.open(name)
-            self._follow_students(course)
-            if (listed := self._identities.name_of("course", name)) != name:
-                yield from self._join(course, listed, now)
+        self._followed, names = self._identities.version, [*shelf.courses]
+        with Blame() as blame:
+            for name, stored in shelf.archive.without_clicks(shelf.stored_names()):
+                with blame.on(name):
+                    names += [name] * self._is_behind(name, stored)
+            for name in names:
+                with blame.on(name):
+                    yield from self._follow(shelf.open(name), now)
 
-    def _void(self) -> None:
-        shelf, wanted = self._shelf, self._voids
-        self._voids, keys = set(), np.array(list(wanted), np.uint64)
+    def catch_up(self, name: str, now: float) -> Moves:
+        """Apply to one course all that it missed while it was set aside."""
+        course, voids = self._shelf.open(name), _as_arrays(self._identities.voided)
+        void(course.history, self._stored_days_with(name, voids), voids)
+        course.all_changed = True
+        self._shelf.changed(course)
+        yield from self._follow(course, now)
+
+    def _void(self, by_source: Mapping[str, set[int]]) -> None:
+        shelf, voids, wanted = self._shelf, _as_arrays(by_source), set().union(*by_source.values())
         places: defaultdict[str, set[int]] = defaultdict(set)
         unfound = set(wanted)
         for course in shelf.courses.values():
@@ -72,35 +80,35 @@ class Amendments:
                 if not page.seen.isdisjoint(wanted):
                     places[course.name].add(day)
                     unfound -= page.seen
-        for name in [*shelf.courses, *shelf.stored_names()] if unfound else ():
-            for day, chunk in shelf.archive.ledgers(name):
-                if holds_any(chunk, keys):
-                    places[name].add(day)
-        for name, days in places.items():
-            void(shelf.open(name).history, days, keys)
-            shelf.changed(shelf.open(name))
+        with Blame() as blame:
+            for name in [*shelf.courses, *shelf.stored_names()] if unfound else ():
+                with blame.on(name):
+                    places[name] |= self._stored_days_with(name, voids)
+            for name in filter(places.get, places):
+                with blame.on(name):
+                    void(shelf.open(name).history, places[name], voids)
+                    shelf.changed(shelf.open(name))
+
+    def _stored_days_with(self, name: str, voids: Mapping[str, np.ndarray]) -> set[int]:
+        ledgers = self._shelf.archive.ledgers(name) if voids else []
+        return {day for day, chunk in ledgers for keys in voids.values() if holds_any(chunk, keys)}
 
     def _is_behind(self, name: str, stored: StoredCourse) -> bool:
-        people = self._identities.digest(stored_students(stored.facts))
-        has_joined_another = name in self._identities.names["course"]
-        return has_joined_another or unpack(stored.head, Head).people != people
+        head, identities = unpack(stored.head, Head), self._identities
+        people = identities.digest(stored_students(stored.facts))
+        return head.people != people or must_move(name, head.other_ids, identities)
 
-    def _follow_students(self, course: Course) -> None:
-        history, names = course.history, course.history.students.names
-        rows = [row for row, name in enumerate(names) if name in self._identities.forgotten]
-        if rows:
-            self._shelf.pending.erasures.append(
-                Erasure(course.name, rows, [names[row] for row in rows])
-            )
-            course.head.caseload.drop(rows)
-            erase(history, rows)
-        elif history.students.remerge():
+    def _follow(self, course: Course, now: float) -> Moves:
+        history = course.history
+        has_erased = erase_forgotten(course, self._shelf.pending)
+        if history.students.remerge():
             history.amended()
         self._move_cases(course)
-        people = self._identities.digest(names)
-        if rows or people != course.head.people:
+        people = self._identities.digest(history.students.names)
+        if has_erased or people != course.head.people:
             course.head.people, course.all_changed = people, True
             self._shelf.changed(course)
+        yield from follow_aliases(course, self._shelf, now)
 
     def _move_cases(self, course: Course) -> None:
         """A case stays open when its student's ids are joined."""
@@ -118,15 +126,16 @@ class Amendments:
                 else:
                     pending.closures.append(Closure(case.id, course.history.latest, JOINED))
 
-    def _join(
-        self, course: Course, listed: str, now: float
-    ) -> Iterator[tuple[str, list[AnyEvent]]]:
-        events, names = list(retell(course.history, listed)), course.history.students.names
-        self._shelf.remove(course.name, heir=listed)
-        yield JOINED_SOURCE if course.head.live else FILE_SOURCE, events
-        if course.head.closed:
-            record, cases = close(listed, course.head.closed, now), course.head.caseload.cases
-            record.cases = tuple(
-                (case.id, names[row], case.announced) for row, case in cases.items()
-            )
-            yield CLOCK_SOURCE, [record]
+
+def erase_forgotten(course: Course, out: Checkpoint) -> bool:
+    """True if the course held anyone who has been forgotten."""
+    history, names = course.history, course.history.students.names
+    if rows := [row for row, name in enumerate(names) if name in history.identities.forgotten]:
+        out.erasures.append(Erasure(course.name, rows, [names[row] for row in rows]))
+        course.head.caseload.drop(rows)
+        erase(history, rows)
+    return bool(rows)
+
+
+def _as_arrays(voids: Mapping[str, set[int]]) -> dict[str, np.ndarray]:
+    return {source: np.array([*keys], np.uint64) for source, keys in voids.items() if keys}

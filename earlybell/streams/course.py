@@ -38,6 +38,7 @@ class Head(Struct):
     model: str = ""  # The version behind its standings.
     people: int = 0  # A digest of the aliases and erasures that its standings follow.
     stale: bool = False  # The stored standings may lag behind this state.
+    other_ids: list[str] = []  # Of the course, under which some of its events came.
     caseload: Caseload = field(default_factory=Caseload)
     online: list[list[float]] = []  # River's weights after each of the latest lessons.
 
@@ -55,7 +56,7 @@ class Course:
         self.name = name
         self.history = History(name, days, archive, stored)
         self.head = unpack(stored.head, Head) if stored else Head()
-        self.history.latest = self.head.latest
+        self.history.latest, self.history.other_ids = self.head.latest, set(self.head.other_ids)
         self.baseline: Baseline | None = None
         self.all_changed = self.head.stale
         self.quick_rows: set[int] = set()  # In the baseline already, but not in the standings.
@@ -145,6 +146,7 @@ class Course:
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
         self.history.save(checkpoint, self.head.closed)
         self.head.latest, self.head.stale = self.history.latest, stale
+        self.head.other_ids = sorted(self.history.other_ids)
         model = None if self.has_ended() else self.head.model
         head = CourseHead(
             self.name, self.head.closed, self.is_watched(), stale, model, pack(self.head)

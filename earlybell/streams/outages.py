@@ -1,4 +1,4 @@
-"""Starts a job again once the store or Kafka is back."""
+"""Starts a job again once the store or Kafka is back, or a course has failed."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -8,8 +8,9 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 
 from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.log.topics import KafkaUnavailable
+from earlybell.streams.blame import CoursesFailed
 
-OUTAGES = StoreUnavailable, KafkaUnavailable
+OUTAGES = StoreUnavailable, KafkaUnavailable, CoursesFailed
 LONGEST_WAIT_SECONDS = 5
 
 logger = logging.getLogger(__name__)

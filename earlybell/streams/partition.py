@@ -2,23 +2,43 @@
 
 Failure contract: a message that cannot be used is kept aside and the rest go on. Any other error
 leaves this object half-updated; throw it away and start again from the last checkpoint, which
-holds state, cases and the offset together.
+holds state, cases and the offset together. `CoursesFailed` says which courses were in hand.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
-from earlybell.events import AnyEvent, Campuswide, Close, Event, Rejection, encoder, why_unstorable
+from earlybell.events import (
+    AnyEvent,
+    Campuswide,
+    Close,
+    Event,
+    Rejection,
+    Resume,
+    decoder,
+    encoder,
+    why_unstorable,
+)
 from earlybell.identities import Identities
-from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, Message, is_everywhere, source_of
+from earlybell.log.messages import (
+    CLOCK_SOURCE,
+    FILE_SOURCE,
+    MOVED_FROM,
+    Message,
+    is_everywhere,
+    source_of,
+)
 from earlybell.store.records import Archive, Checkpoint
-from earlybell.streams.campuswide import Amendments
+from earlybell.streams.blame import Blame, describe, is_a_courses_fault, suspects_apart
+from earlybell.streams.campuswide import Amendments, erase_forgotten
 from earlybell.streams.closing import Rules, close_days
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import Results
+from earlybell.streams.joining import Moves
 from earlybell.streams.reading import ORDERS, read, reject
 from earlybell.streams.scoring import Pause
 from earlybell.streams.shelf import Shelf
@@ -29,6 +49,8 @@ MAX_SOURCES = 50
 QUICK_EVENTS = 16  # More than this are cheaper to count with arrays.
 PIECE_BYTES = 500_000
 
+logger = logging.getLogger(__name__)
+
 
 class Partition:
     def __init__(
@@ -38,11 +60,13 @@ class Partition:
         rules: Rules,
         archive: Archive,
         is_home: Callable[[str], bool] = lambda course: True,
+        suspects: Collection[str] = (),
     ) -> None:
         self.number, self.offset, self._rules = number, offset, rules
         self.shelf = Shelf(rules.days, archive, is_home)
         # (source, event) to be published again, because they belong in another partition.
         self.strays: list[tuple[str, Event]] = []
+        self._suspects = suspects
         self._amendments = Amendments(self.shelf)
         self._closes: list[tuple[Course, int]] = []
         self._sources: set[str] = set()
@@ -53,9 +77,8 @@ class Partition:
         if messages[0].offset < self.offset:
             messages = [message for message in messages if message.offset >= self.offset]
         for (source, everywhere), run in _by_source(messages):
-            source = self._name_source(source)
             for piece in _cache_sized(run):
-                decoded = read(piece, source, self.number, self.shelf.pending)
+                decoded = read(piece, self._label(source), self.number, self.shelf.pending)
                 yield from self._apply(zip(piece, decoded, strict=True), source, everywhere)
         if messages:
             self.offset = messages[-1].offset + 1
@@ -80,22 +103,46 @@ class Partition:
     def has_decisions(self) -> bool:
         """Whether someone is waiting on what the next checkpoint holds."""
         due = self.shelf.pending
-        return bool(due.scores or due.alerts or due.closures or due.erasures or due.removals)
+        about_cases = due.scores or due.alerts or due.closures or due.partings
+        return bool(about_cases or due.forgotten or due.erasures or due.removals or due.resumed)
 
     def take_checkpoint(self, now: float) -> Checkpoint:
         shelf = self.shelf
         checkpoint, shelf.pending = shelf.pending, Checkpoint()
         checkpoint.offset = self._saved_offset = self.offset
         present = self._rules.days.of(now) - PRESENT_DAYS
-        for course in shelf.unsaved:
-            if (course.head.scored or 0) >= present:
-                checkpoint.announcements += course.head.caseload.announce()
-            is_stale = course in shelf.unscored or course in shelf.quick
-            course.save(checkpoint, is_stale)
-            if not is_stale and course.has_ended():
-                del shelf.courses[course.name]
+        with Blame() as blame:
+            for course in shelf.unsaved:
+                with blame.on(course.name):
+                    if (course.head.scored or 0) >= present:
+                        checkpoint.announcements += course.head.caseload.announce()
+                    is_stale = course in shelf.unscored or course in shelf.quick
+                    course.save(checkpoint, is_stale)
+                    if not is_stale and course.has_ended():
+                        del shelf.courses[course.name]
         shelf.unsaved = set()
+        for name in shelf.set_aside if checkpoint.forgotten else ():
+            self._erase_from_set_aside(name, checkpoint)
         return checkpoint
+
+    def _erase_from_set_aside(self, name: str, checkpoint: Checkpoint) -> None:
+        """An erasure does not wait for the course to be taken up, if its state can be read."""
+        erased = Checkpoint()
+        try:
+            course = Course(name, self._rules.days, self.shelf.archive)
+            if erase_forgotten(course, erased):
+                course.save(erased, stale=True)
+        except Exception as error:
+            if not is_a_courses_fault(error):
+                raise
+            logger.error(
+                "Erasure in course %r waits until it is resumed. %s", name, describe(error)
+            )
+            return
+        checkpoint.heads += erased.heads
+        checkpoint.facts += erased.facts
+        checkpoint.days += erased.days
+        checkpoint.erasures += erased.erasures
 
     def _apply(
         self,
@@ -116,44 +163,61 @@ class Partition:
                 if is_waiting:
                     yield from self._carry_out(message)
                     is_waiting = False
-                by_course[event.course].append(event)
+                by_course[event.came_as or event.course].append(event)
         self._record(by_course, source, message)
         if is_waiting:
             yield from self._carry_out(message)
 
     def _record(self, by_course: "_ByCourse", source: str, latest: Message) -> None:
-        shelf, results, is_live = self.shelf, Results(), source not in (FILE_SOURCE, CLOCK_SOURCE)
-        listed = by_course.take()
+        shelf, results, listed = self.shelf, Results(), by_course.take()
+        sender, label = source.removeprefix(MOVED_FROM), self._label(source)
         if not listed.keys() <= shelf.courses.keys():
             shelf.read_back(filter(shelf.is_home, listed))
-        for name, events in listed.items():
-            course = shelf.courses.get(name)
-            if course is None and not shelf.is_home(name):
-                self.strays += [(source, replace(event, course=name)) for event in events]
-                continue
-            if course is None and (reason := why_unstorable(name)):
-                place = f"partition {self.number}, up to offset {latest.offset}"
-                for event in events:
-                    reject(Rejection(source, place, reason, encoder.encode(event)), shelf.pending)
-                continue
-            course = course or shelf.begin(name)
-            page, before = course.history.page, results.applied
-            known = len(page.entries)
-            course.history.record(events, results)
-            if applied := results.applied - before:
-                is_quick = (
-                    applied == len(page.entries) - known <= QUICK_EVENTS
-                    and course not in shelf.unscored
-                    and course.take_quickly(page, known)
-                )
-                (shelf.quick if is_quick else shelf.unscored).add(course)
-                shelf.unsaved.add(course)
-                course.head.unreviewed, course.received = True, latest.timestamp
-                course.head.live |= is_live
-        for result in Results.__slots__:
+        with Blame() as blame:
+            for name, events in listed.items():
+                course = shelf.courses.get(name)
+                if course is None and self._divert(name, events, source, latest):
+                    continue
+                try:  # Not `blame.on`, which would cost a live event a microsecond.
+                    self._record_in(course or shelf.begin(name), events, sender, latest, results)
+                except Exception as error:
+                    blame.note([name], error)
+        for result in Results.__slots__ if sender == source else ():  # What moves was counted once.
             if count := getattr(results, result):
-                shelf.pending.tallies[source, result] += count
-                shelf.pending.last_received[source] = latest.timestamp / 1000
+                shelf.pending.tallies[label, result] += count
+                shelf.pending.last_received[label] = latest.timestamp / 1000
+
+    def _divert(self, name: str, events: list[Event], source: str, latest: Message) -> bool:
+        """True if these events cannot be recorded here and now, and have been seen to."""
+        shelf = self.shelf
+        if not shelf.is_home(name):
+            self.strays += [(source, _addressed_to(name, event)) for event in events]
+        elif reason := why_unstorable(name):
+            place = f"partition {self.number}, up to offset {latest.offset}"
+            for text in map(encoder.encode, events):
+                reject(Rejection(self._label(source), place, reason, text), shelf.pending)
+        elif name in shelf.set_aside:
+            shelf.hold(name, source, latest.timestamp / 1000, events)
+        else:
+            return False
+        return True
+
+    def _record_in(
+        self, course: Course, events: list[Event], source: str, latest: Message, results: Results
+    ) -> None:
+        shelf, page, before = self.shelf, course.history.page, results.applied
+        known = len(page.entries)
+        course.history.record(events, results, source)
+        if applied := results.applied - before:
+            is_quick = (
+                applied == len(page.entries) - known <= QUICK_EVENTS
+                and course not in shelf.unscored
+                and course.take_quickly(page, known)
+            )
+            (shelf.quick if is_quick else shelf.unscored).add(course)
+            shelf.unsaved.add(course)
+            course.head.unreviewed, course.received = True, latest.timestamp
+            course.head.live |= source not in (FILE_SOURCE, CLOCK_SOURCE)
 
     def _obey(
         self, order: AnyEvent, message: Message, source: str, everywhere: bool
@@ -167,14 +231,17 @@ class Partition:
                 self.strays.append((source, order))
                 return
             self._amendments.take(order)
-            self.shelf.pending.tallies[source, "applied"] += self.number == 0
+            self.shelf.pending.tallies[self._label(source), "applied"] += self.number == 0
             return
-        order.course = self.shelf.archive.identities.name_of("course", order.course)
+        if not isinstance(order, Resume):  # A course that is set aside has joined no other yet.
+            order.course = self.shelf.archive.identities.name_of("course", order.course)
         if not self.shelf.is_home(order.course):
             self.strays.append((source, order))
+        elif isinstance(order, Resume):
+            yield from self._resume(order, message)
         elif not isinstance(order, Close):
             self.shelf.remove(order.course)
-        elif self._rules.model:
+        elif self._rules.model and not self._divert(order.course, [order], source, message):
             # No day ends before it is over, whatever a record says.
             through = min(
                 order.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
@@ -196,14 +263,38 @@ class Partition:
         if cases and (resolved := self.shelf.archive.resolved(cases)):
             for course, through in closes:
                 course.head.caseload.release(resolved, through)
-        yield from close_days(closes, self._rules, self.shelf.pending)
+        with Blame() as blame:
+            for together in suspects_apart(closes, lambda each: each[0].name, self._suspects):
+                with blame.on(*{course.name for course, _ in together}):
+                    yield from close_days(together, self._rules, self.shelf.pending)
         self.shelf.changed(*(course for course, _ in closes))
         if self._amendments.are_waiting:
-            for source, events in list(self._amendments.settle(message.timestamp / 1000)):
-                yield from self._apply([(message, events)], source)
+            yield from self._move(self._amendments.settle(message.timestamp / 1000), message)
 
-    def _name_source(self, source: str) -> str:
+    def _move(self, moves: Moves, message: Message) -> Iterator[Pause]:
+        for source, events in list(moves):
+            yield from self._apply([(message, events)], source)
+
+    def _resume(self, order: Resume, message: Message) -> Iterator[Pause]:
+        """The order names the failure that it answers, so a replay cannot try it again."""
+        shelf, name = self.shelf, order.course
+        if name not in shelf.set_aside or shelf.set_aside[name].failure != order.id:
+            return
+        del shelf.set_aside[name]
+        shelf.pending.resumed.append(name)
+        held = chain(shelf.archive.held_events(name), shelf.take_held(name))
+        with Blame() as blame, blame.on(name):
+            yield from self._move(
+                self._amendments.catch_up(name, message.timestamp / 1000), message
+            )
+            for (source, received), run in groupby(held, attrgetter("source", "time")):
+                events = [decoder.decode(each.event) for each in run]
+                as_it_came = Message(message.offset, int(received * 1000), (), None)
+                yield from self._apply([(as_it_came, events)], source)
+
+    def _label(self, source: str) -> str:
         """Sources become metric labels, so their number is bounded."""
+        source = source.removeprefix(MOVED_FROM)
         if len(self._sources) < MAX_SOURCES or source in (FILE_SOURCE, CLOCK_SOURCE):
             self._sources.add(source)
         return source if source in self._sources else "other"
@@ -225,6 +316,11 @@ class _ByCourse(dict[str, list[Event]]):
         listed, self._listed = self._listed, {}
         self.clear()
         return listed
+
+
+def _addressed_to(name: str, event: Event) -> Event:
+    given = event.came_as or event.course
+    return replace(event, course=name, came_as=None if given == name else given)
 
 
 def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], list[Message]]]:

@@ -2,9 +2,13 @@
 
 import math
 import time
+from collections.abc import Collection
 from functools import partial
+from operator import attrgetter
 
 from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.records import Rescored
+from earlybell.streams.blame import Blame, suspects_apart
 from earlybell.streams.changes import Due, effort, take_changes
 from earlybell.streams.claim import Claim
 from earlybell.streams.closing import Rules
@@ -23,10 +27,15 @@ LIVE_SECONDS = 1.0  # So soon after an event, another is likely, and refreshing 
 
 class Passes:
     def __init__(
-        self, rules: Rules, checkpoints: Checkpoints, writes: WriteBehind, reporter: Reporter
+        self,
+        rules: Rules,
+        checkpoints: Checkpoints,
+        writes: WriteBehind,
+        reporter: Reporter,
+        suspects: Collection[str],
     ) -> None:
         self._rules, self._checkpoints = rules, checkpoints
-        self._writes, self._reporter = writes, reporter
+        self._writes, self._reporter, self._suspects = writes, reporter, suspects
         self.unwritten = 0
         self.is_live = False  # If so, live courses get their baselines before any event comes.
         self._refreshed_at = self._pressed_at = 0.0
@@ -39,11 +48,7 @@ class Passes:
             for claim, own in chosen.items()
             if own or claim.partition.shelf.quick
         ]
-        standings = [
-            (leases[number], rescored)
-            for blend, changes in take_changes(due, self._rules, now).items()
-            for number, rescored in rescore(changes, blend, self._rules, now).items()
-        ]
+        standings = [(leases[number], rescored) for number, rescored in self._rescore(due, now)]
         receipts = []
         for claim in claims:
             if claim.receipts and claim.partition.shelf.is_scored:
@@ -60,6 +65,17 @@ class Passes:
         self._reporter.took("rescore", time.perf_counter() - started)
         self._writes.submit(partial(self._checkpoints.save_standings, standings), follow_up)
         self.unwritten += 1
+
+    def _rescore(self, due: list[Due], now: float) -> list[tuple[int, Rescored]]:
+        rescored: list[tuple[int, Rescored]] = []
+        with Blame() as blame:
+            for together in _apart(due, self._suspects):
+                try:
+                    for blend, changes in take_changes(together, self._rules, now).items():
+                        rescored += rescore(changes, blend, self._rules, now).items()
+                except Exception as error:
+                    blame.note([course.name for course in _courses_in(together)], error)
+        return rescored
 
     def _choose(self, claims: list[Claim], now: float) -> dict[Claim, set[Course]]:
         """The courses for one pass: those that have waited longest, then some to refresh."""
@@ -106,6 +122,23 @@ class Passes:
                     shelf.unscored.discard(course)
                     budget -= effort(course)
         return budget
+
+
+def _courses_in(due: list[Due]) -> list[Course]:
+    return [course for each in due for course in (*each.quick, *each.others)]
+
+
+def _apart(due: list[Due], suspects: Collection[str]) -> list[list[Due]]:
+    """The same work, with each suspect's in a call of its own."""
+    if not suspects:
+        return [due]
+    return [
+        [
+            Due(number, [*group.intersection(quick)], [*group.intersection(others)], out)
+            for number, quick, others, out in due
+        ]
+        for group in map(set, suspects_apart(_courses_in(due), attrgetter("name"), suspects))
+    ]
 
 
 def _take_due(claim: Claim, chosen: set[Course]) -> Due:

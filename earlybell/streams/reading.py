@@ -14,6 +14,7 @@ from earlybell.events import (
     Close,
     Forget,
     Rejection,
+    Resume,
     Void,
     decoder,
     encoder,
@@ -23,7 +24,8 @@ from earlybell.events import (
 from earlybell.log.messages import Message
 from earlybell.store.records import Checkpoint
 
-ORDERS = frozenset({Close, Clear, Void, Alias, Forget})  # Carried out, not recorded in a history.
+# Carried out, not recorded in a history.
+ORDERS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
 _VALUE, _RECEIVED = attrgetter("value"), attrgetter("timestamp")
 
 
@@ -57,7 +59,7 @@ def reject(rejection: Rejection, out: Checkpoint) -> None:
 def _sifted(message: Message) -> Iterator[AnyEvent | tuple[str, bytes]]:
     """Each event; or why it cannot be used, and its text."""
     for found in _lines(message.value):
-        if isinstance(found, tuple) or type(found) in ORDERS:
+        if isinstance(found, tuple):
             yield found
         elif reason := why_untimely(found, message.timestamp / 1000):
             yield reason, encoder.encode(found)

@@ -27,6 +27,7 @@ from earlybell.store.database import Database
 from earlybell.store.registry import Registry
 from earlybell.streams.agents import embedded_app, kafka_app
 from earlybell.streams.alerts.caseload import Policy
+from earlybell.streams.blame import CoursesFailed
 from earlybell.streams.closing import Rules
 from earlybell.streams.fetches import Consumer
 from earlybell.streams.outages import OUTAGES, outlasting_outages
@@ -79,20 +80,27 @@ class Service:
                 await asyncio.sleep(0.005)
             self.worker.settle()
 
-        async with self._agents() as jobs:
-            await _first_to_end(*jobs, reach_end())
+        while True:
+            with suppress(CoursesFailed):  # The next try sets them aside, or goes past them.
+                self._start_afresh()
+                async with self._agents() as jobs:
+                    await _first_to_end(*jobs, reach_end())
+                break
         self._log.trim(self.worker.claims[0].saved_offset)
 
     async def _work(self) -> None:
         """Run the agents, from the stored offsets, until something fails."""
-        self._drop_claims()
+        self._start_afresh()
         self.worker.passes.is_live = True
         self.worker.rules.quality.prepare()
+        async with self._agents() as jobs:
+            await _first_to_end(*jobs, self._keep_time(), self._follow_champion())
+
+    def _start_afresh(self) -> None:
+        self._drop_claims()
         # Some may never have been saved. While the store is down, this keeps us out of the group.
         self.worker.checkpoints.drop_identities()
         self.worker.checkpoints.refresh_identities()
-        async with self._agents() as jobs:
-            await _first_to_end(*jobs, self._keep_time(), self._follow_champion())
 
     @asynccontextmanager
     async def _agents(self) -> AsyncIterator[list[Job]]:

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from operator import itemgetter
 
@@ -14,6 +14,7 @@ from earlybell.log.messages import Batch, Log
 from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.store.checkpoints import Checkpoints
+from earlybell.streams.blame import CoursesFailed
 from earlybell.streams.claim import CHECKPOINT_SECONDS, QUIET_SECONDS, Claim
 from earlybell.streams.closing import Rules
 from earlybell.streams.metrics import Metrics
@@ -21,6 +22,7 @@ from earlybell.streams.midnight import Midnight
 from earlybell.streams.partition import Partition
 from earlybell.streams.passes import Passes
 from earlybell.streams.reporting import Reporter
+from earlybell.streams.suspects import Suspects
 from earlybell.streams.write_behind import WriteBehind
 
 BACKLOG_SECONDS = 1.0  # A batch that has waited longer, with more behind it, is part of a backlog.
@@ -51,7 +53,8 @@ class Worker:
         self.assigned_at: float | None = None  # None until the group has first spoken.
         self.writes = WriteBehind(checkpoints)
         self._reporter = Reporter(self.metrics, rules.quality, clock)
-        self.passes = Passes(rules, checkpoints, self.writes, self._reporter)
+        self._suspects = Suspects()
+        self.passes = Passes(rules, checkpoints, self.writes, self._reporter, self._suspects)
         self.midnight = Midnight(log, self.claims, clock)
         self._destinations = list(destinations)
         self._stirred = asyncio.Event()
@@ -80,7 +83,12 @@ class Worker:
         for number in set(numbers) - set(self.claims):
             lease, offset = self.checkpoints.take(number)
             partition = Partition(
-                number, offset, self.rules, self.writes.archive, self._is_home(number)
+                number,
+                offset,
+                self.rules,
+                self.writes.archive,
+                self._is_home(number),
+                self._suspects,
             )
             self.claims[number] = Claim(lease, partition, self.clock(), offset)
             self.metrics.lag.labels(number).set(0)
@@ -111,15 +119,17 @@ class Worker:
         stage, started = "apply", self.clock()
         claim.cause = messages[0].timestamp / 1000
         self._reporter.took("wait", started - claim.cause)
-        for pause in partition.apply(messages):
-            stage = "close"
-            if pause:
-                await asyncio.wrap_future(pause)
-                continue
-            # A live event takes many turns of the loop to come through, and 0 would give it one.
-            await asyncio.sleep(
-                0 if started - claim.cause > BACKLOG_SECONDS else BREATH_SECONDS / 3
-            )
+        with self._setting_aside():
+            for pause in partition.apply(messages):
+                stage = "close"
+                if pause:
+                    with suppress(Exception):  # The partition raises it, and knows whose it is.
+                        await asyncio.wrap_future(pause)
+                    continue
+                # A live event takes many turns of the loop to come through; 0 would give it one.
+                await asyncio.sleep(
+                    0 if started - claim.cause > BACKLOG_SECONDS else BREATH_SECONDS / 3
+                )
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
         claim.busy, claim.applied_at, claim.waiting_since = False, self.clock(), None
@@ -188,7 +198,9 @@ class Worker:
                 claim.backlog = not (is_idle or (has_rested and claim.lag <= 1))
         free = [claim for claim in self.claims.values() if not claim.busy]
         if self.passes.unwritten < WRITES_AHEAD:  # Or changes gather, and fewer rows are written.
-            self.passes.run([claim for claim in free if not claim.backlog], now)
+            with self._setting_aside():
+                self.passes.run([claim for claim in free if not claim.backlog], now)
+        self._suspects.clear_old(now)
         for claim in free:
             if claim.partition.has_decisions:
                 self._save(claim)
@@ -209,7 +221,8 @@ class Worker:
         """Finish all scoring and save everything."""
         free = [claim for claim in self.claims.values() if not claim.busy]
         while any(claim.to_refresh or not claim.partition.shelf.is_scored for claim in free):
-            self.passes.run(free, self.clock())
+            with self._setting_aside():
+                self.passes.run(free, self.clock())
         self.save_all()
 
     def save_all(self) -> None:
@@ -217,6 +230,18 @@ class Worker:
             if not claim.busy and claim.partition.has_unsaved:
                 self._save(claim)
         self.writes.collect(leave=0)
+
+    @contextmanager
+    def _setting_aside(self) -> Iterator[None]:
+        """Stores which courses are to blame for an error, so that the next start goes past it."""
+        try:
+            yield
+        except CoursesFailed as failed:
+            self.writes.wait()  # If a write failed, that is the cause, and this raises it.
+            for culprit in self._suspects.culprits(failed, self.clock()):
+                if claim := self.claims.get(self.log.partition_of(culprit.course)):
+                    self.checkpoints.set_aside(claim.lease, culprit)
+            raise
 
     def _due_to_save(self, claims: list[Claim], now: float) -> list[Claim]:
         """Busy partitions take turns through the period: they all began it together."""
@@ -243,7 +268,8 @@ class Worker:
 
     def _save(self, claim: Claim) -> None:
         now, cause, claim.busy = self.clock(), claim.cause, True  # If this fails, it stays unsaved.
-        checkpoint = claim.partition.take_checkpoint(now)
+        with self._setting_aside():
+            checkpoint = claim.partition.take_checkpoint(now)
 
         def write() -> bool:
             is_held = self.checkpoints.save(claim.lease, checkpoint, self._destinations, now)

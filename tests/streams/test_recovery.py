@@ -16,6 +16,7 @@ from earlybell.store import checkpoints
 from earlybell.store.blobs import pack, unpack
 from earlybell.store.rejections import kept_aside
 from earlybell.streams import passes
+from earlybell.streams.blame import CoursesFailed
 from tests.campus import COURSE, Campus, on
 
 
@@ -64,7 +65,7 @@ def test_a_crash_at_any_step_loses_no_alert_and_doubles_none(tmp_path, monkeypat
         campus.publish(campus.clicks(11, absent=["s07"]))
         campus.publish([campus.event("close", through=on(11))], "clock")
         if crash:
-            with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            with monkeypatch.context() as patch, pytest.raises((ZeroDivisionError, CoursesFailed)):
                 patch.setattr(module, step, lambda *_: 1 / 0)
                 campus.process()
             campus.restart()
@@ -167,7 +168,7 @@ def test_a_worker_whose_rescoring_failed_saves_nothing(campus, monkeypatch):
     campus.wait(hours=13)
     campus.publish([campus.event("activity", "s1")])
     campus.consume()
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch, pytest.raises(CoursesFailed):
         patch.setattr(passes, "rescore", lambda *_: 1 / 0)
         asyncio.run(campus.worker.keep_ticking())
     campus.worker.save_all()

@@ -14,7 +14,7 @@ from sqlalchemy import (
     Table,
 )
 
-from earlybell.store.schema.types import Text
+from earlybell.store.schema.types import Serial, Text
 
 metadata = MetaData()
 
@@ -143,7 +143,36 @@ aliases = Table(
 voids = Table(
     "voids", metadata, Column("target", BigInteger, primary_key=True, autoincrement=False)
 )
+# Voids that take back an event only if it came from the same source.
+source_voids = Table(
+    "source_voids",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("target", BigInteger, primary_key=True),
+)
 forgotten = Table("forgotten", metadata, Column("hash", Text, primary_key=True))
+
+# Courses that failed. Their stored state stays as it is, and their events are held.
+set_aside = Table(
+    "set_aside",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("failure", Text, nullable=False),  # An id, which differs each time that it fails.
+    Column("time", Double, nullable=False),
+    Column("reason", Text, nullable=False),
+)
+
+held_events = Table(
+    "held_events",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("course", Text, nullable=False),
+    Column("student", Text),
+    Column("source", Text, nullable=False),
+    Column("time", Double, nullable=False),  # When the log received it.
+    Column("event", Text, nullable=False),  # As JSON.
+    Index("held_events_by_course", "course"),
+)
 
 rejections = Table(
     "rejections",

@@ -40,6 +40,14 @@ skips = Table(
     Column("last_received", Double, nullable=False),
 )
 
+feeds = Table(
+    "feeds",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("newest", Double, nullable=False),  # The time of the newest click that it has sent.
+    Column("received", Double, nullable=False),  # When it last sent a click.
+)
+
 drops = Table(
     "drops",
     metadata,

@@ -1,31 +1,67 @@
-"""The few things that change a course's past: voids, erasure, and joining another course."""
+"""The few things that change a course's past: voids, erasure, and joining or parting courses."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 import msgspec
 import numpy as np
 
 from earlybell.days import DAY_SECONDS
 from earlybell.events import Activity, AnyEvent
-from earlybell.identities import event_key, id_for_key
+from earlybell.identities import ANY_SOURCE, event_key, id_for_key
 from earlybell.streams.history.course import History
 from earlybell.streams.history.entries import NOT_A_CLICK, ROW_SHIFT, parts
-from earlybell.streams.history.facts import TAG_SHIFT, WHOLE_CLASS, Kind
+from earlybell.streams.history.facts import OF_ASSESSMENTS, TAG_SHIFT, WHOLE_CLASS, Kind
+from earlybell.streams.history.ledger import Origin, Page
 from earlybell.streams.history.translation import Fact, event_of
 
 _TWO_LABELS = (Kind.ATTRIBUTE, Kind.TITLE)
-_NAME_LABELS = (Kind.SUBMITTED, Kind.MARKED, Kind.DUE, Kind.OWN_DUE, *_TWO_LABELS)
+_NAME_LABELS = (*OF_ASSESSMENTS, Kind.ATTRIBUTE)
 
 
-def void(history: History, days: Iterable[int], keys: np.ndarray) -> None:
-    """Take back the events with these keys, which lie in these days."""
+def void(history: History, days: Iterable[int], voided: Mapping[str, np.ndarray]) -> None:
+    """Take back events that lie in these days. `voided` has their keys, by whose they may be."""
+
+    def is_voided(page: Page) -> np.ndarray:
+        keys, found = page.arrays()[0], np.zeros(len(page.keys), bool)
+        for source, own in voided.items():
+            is_theirs = page.came_by(lambda origin: source in (ANY_SOURCE, origin.source))  # noqa: B023
+            found |= is_theirs & np.isin(keys, own)
+        return found
+
+    _remove(history, map(history.ledger.page, days), is_voided)
+
+
+def remove_under(history: History, ids: Collection[str]) -> list[int]:
+    """Remove what came under these ids of the course. Returns the rows left with no event."""
+    before = _people_with_events(history)
+    _remove(
+        history,
+        history.ledger.every_page(),
+        lambda page: page.came_by(lambda origin: origin.course in ids),
+    )
+    history.other_ids.difference_update(ids)
+    people = history.students.merged(np.arange(len(history.students)))
+    rows: list[int] = (
+        np.isin(people, [*before - _people_with_events(history)]).nonzero()[0].tolist()
+    )
+    return rows
+
+
+def _remove(history: History, pages: Iterable[Page], goes: Callable[[Page], np.ndarray]) -> None:
     _ = history.clicks
-    for day in days:
-        history.ledger.page(day).remove(lambda own, _: np.isin(own, keys))
-    history.facts.remove(lambda found: np.isin(found.tags, keys >> TAG_SHIFT))
-    history.dates = [dates for dates in history.dates if event_key(dates.id) not in keys.tolist()]
-    history.amended()
+    keys = np.concatenate([np.empty(0, np.uint64), *(page.remove(goes(page)) for page in pages)])
+    if len(keys):
+        history.facts.remove(lambda found: np.isin(found.tags, keys >> TAG_SHIFT))
+        gone = set(keys.tolist())
+        history.dates = [dates for dates in history.dates if event_key(dates.id) not in gone]
+        history.amended()
+
+
+def _people_with_events(history: History) -> set[int]:
+    rows = [np.flatnonzero(history.clicks.daily.any(1))]
+    rows += [history.facts.all_of(Kind(kind)).rows for kind in history.facts.unmerged()]
+    return set(np.concatenate(rows).tolist()) - {WHOLE_CLASS}
 
 
 def erase(history: History, rows: list[int]) -> None:
@@ -33,13 +69,9 @@ def erase(history: History, rows: list[int]) -> None:
     _ = history.clicks
     tags = np.array(history.facts.remove(lambda found: np.isin(found.rows, rows)), np.uint64)
     for page in history.ledger.every_page():
-        page.remove(
-            lambda keys, entries: np.where(
-                entries == NOT_A_CLICK,
-                np.isin(keys >> TAG_SHIFT, tags),
-                np.isin(entries >> ROW_SHIFT, rows),
-            )
-        )
+        keys, entries = page.arrays()
+        is_theirs = np.isin(keys >> TAG_SHIFT, tags), np.isin(entries >> ROW_SHIFT, rows)
+        page.remove(np.where(entries == NOT_A_CLICK, *is_theirs))
     for row in rows:
         history.students.erase(row)
     used: set[int] = set()
@@ -52,32 +84,41 @@ def erase(history: History, rows: list[int]) -> None:
     history.amended()
 
 
-def retell(history: History, course: str) -> Iterator[AnyEvent]:
-    """The history as events of a course. They keep their keys, so none can count twice there."""
+def retell(history: History) -> Iterator[tuple[str, AnyEvent]]:
+    """The history as (source, event), each under the course id that it came with.
+
+    The events keep their keys, so none can count twice in the course that takes them.
+    """
     names, days = history.students.names, history.days
-    told: defaultdict[tuple[int, int, float], list[Fact]] = defaultdict(list)
-    for kind, found in history.facts.unmerged().items():
-        for row, item, time, value, tag in zip(*(column.tolist() for column in found), strict=True):
-            told[int(tag), row, time].append(Fact(Kind(kind), item, value))
-    keys = {}
+    others: dict[int, tuple[int, Origin]] = {}  # What is not a click, by its facts' tag.
     for page in history.ledger.every_page():
         noon = days.moment(max(page.start, min(page.start + DAY_SECONDS / 2, history.latest)))
-        for key, entry in zip(page.keys, page.entries, strict=True):
+        origins, numbers = page.origins()
+        for key, entry, number in zip(page.keys, page.entries, numbers.tolist(), strict=True):
+            origin = origins[number]
             if entry == NOT_A_CLICK:
-                keys[key >> TAG_SHIFT] = key
+                others[key >> TAG_SHIFT] = key, origin
                 continue
             row, channel, feed, count = parts(entry)
-            yield Activity(
+            click = Activity(
                 id=id_for_key(key),
                 time=noon,
-                course=course,
+                course=origin.course or history.name,
                 student=names[row],
                 channel=channel,
                 count=count,
                 feed=feed,
             )
+            yield origin.source, click
+    told: defaultdict[tuple[int, int, float], list[Fact]] = defaultdict(list)
+    for kind, found in history.facts.unmerged().items():
+        for row, item, time, value, tag in zip(*(column.tolist() for column in found), strict=True):
+            told[int(tag), row, time].append(Fact(Kind(kind), item, value))
     for (tag, row, time), facts in told.items():
-        head = {"id": id_for_key(keys[tag]), "time": days.moment(time), "course": course}
+        key, (source, course) = others[tag]
+        head = {"id": id_for_key(key), "time": days.moment(time), "course": course or history.name}
         about = {} if row == WHOLE_CLASS else {"student": names[row]}
-        yield event_of(facts, head | about, history.labels.names, days)
-    yield from (msgspec.structs.replace(dates, course=course) for dates in history.dates)
+        yield source, event_of(facts, head | about, history.labels.names, days)
+    for dates in history.dates:
+        _, (source, course) = others[event_key(dates.id) >> TAG_SHIFT]
+        yield source, msgspec.structs.replace(dates, course=course or history.name, came_as=None)

@@ -10,14 +10,15 @@ from msgspec import Struct
 
 from earlybell.days import Days
 from earlybell.events import Activity, CourseDates, Event, Mark, Submission
-from earlybell.identities import Identities, event_key, event_keys
+from earlybell.identities import ANY_SOURCE, Identities, event_key, event_keys
+from earlybell.log.messages import FILE_SOURCE
 from earlybell.store.blobs import pack, unpack
 from earlybell.store.records import Archive, Checkpoint, FactChunk, StoredCourse
 from earlybell.streams.history.clicks import Clicks
 from earlybell.streams.history.counting import Counting
 from earlybell.streams.history.entries import NOT_A_CLICK, entries_of
 from earlybell.streams.history.facts import WHOLE_CLASS, Facts, Kind
-from earlybell.streams.history.ledger import NO_PAGE, Ledger, Page, stored_cells
+from earlybell.streams.history.ledger import NO_PAGE, Ledger, Origin, Page, stored_cells
 from earlybell.streams.history.names import Names, Students
 from earlybell.streams.history.runs import FOREVER, Run, run_on, runs_of
 from earlybell.streams.history.translation import facts_in
@@ -25,6 +26,7 @@ from earlybell.streams.history.translation import facts_in
 MAX_FACT_CHUNKS = 64
 _MANY = 6
 _STUDENT = attrgetter("student")
+_KIND_AND_COURSE = attrgetter("__class__", "course", "came_as")
 
 
 @dataclass(slots=True)
@@ -58,6 +60,7 @@ class History:
         )
         self.page = NO_PAGE  # Of the event that came last.
         self.latest = 0.0  # The time of the newest click, submission or mark.
+        self.other_ids: set[str] = set()  # Of the course, under which some of its events came.
         # Changes that the live standings have not yet taken.
         self.told: set[int] = set()  # Rows with new facts, or WHOLE_CLASS.
         self.marked: set[int] = set()
@@ -74,19 +77,19 @@ class History:
             self.students.remerge()
             self.counting.start_again(stored_cells(stored.clicks))
 
-    def record(self, events: list[Any], results: Results) -> None:
+    def record(self, events: list[Any], results: Results, source: str = FILE_SOURCE) -> None:
         """Take events in order, and count what became of them."""
         if len(events) < _MANY:
             for event in events:
-                self._record_one(event, results)
+                self._record_one(event, results, source)
             return
-        for kind, run in groupby(events, type):
+        for (kind, _, _), run in groupby(events, _KIND_AND_COURSE):
             own = list(run)
-            if kind is Activity and self._record_plain(own):
+            if kind is Activity and self._record_plain(own, source):
                 results.applied += len(own)
                 continue
             for event in own:
-                self._record_one(event, results)
+                self._record_one(event, results, source)
 
     @property
     def clicks(self) -> Clicks:
@@ -150,19 +153,30 @@ class History:
             self.page = self.ledger.page(self.days.of(instant))
         return self.page
 
-    def _record_one(self, event: Event, results: Results) -> None:
+    def _note_origin(self, page: Page, source: str, event: Event) -> None:
+        other_id = "" if (given := event.came_as or event.course) == self.name else given
+        if page.origin != (source, other_id):
+            page.come_from(Origin(source, other_id))
+        if other_id:
+            self.other_ids.add(other_id)
+
+    def _record_one(self, event: Event, results: Results, source: str) -> None:
         instant, key = event.time.timestamp(), event_key(event.id)
         page, student = self._turn_to(instant), getattr(event, "student", None)
         if key in page.seen:
             results.duplicate += 1
             return
-        if key in self.identities.voided or (
-            student and student not in self.students and student in self.identities.forgotten
+        voided = self.identities.voided
+        if (
+            key in voided[ANY_SOURCE]
+            or key in voided[source]
+            or (student and student not in self.students and student in self.identities.forgotten)
         ):
             results.skipped += 1
             return
         row = self.students[student] if student else WHOLE_CLASS
         results.applied += 1
+        self._note_origin(page, source, event)
         page.seen.add(key)
         page.keys.append(key)
         if type(event) is Activity:
@@ -174,7 +188,7 @@ class History:
             page.entries.append(NOT_A_CLICK)
             self._record_facts(event, row, instant, key)
 
-    def _record_plain(self, clicks: list[Activity]) -> bool:
+    def _record_plain(self, clicks: list[Activity], source: str) -> bool:
         """The usual case, with no call for each: all new, of one day, and by known students."""
         times = [click.time for click in clicks]
         page, latest = self._turn_to(min(times).timestamp()), max(times).timestamp()
@@ -182,10 +196,10 @@ class History:
         if latest >= page.end or None in rows:
             return False
         fresh = set(keys := event_keys(clicks))
-        if len(fresh) < len(keys) or not (
-            fresh.isdisjoint(page.seen) and fresh.isdisjoint(self.identities.voided)
-        ):
+        unwanted = page.seen, self.identities.voided[ANY_SOURCE], self.identities.voided[source]
+        if len(fresh) < len(keys) or not all(map(fresh.isdisjoint, unwanted)):
             return False
+        self._note_origin(page, source, clicks[0])
         page.seen |= fresh
         page.keys.fromlist(keys)
         page.entries.fromlist(entries_of(clicks, rows))

@@ -3,8 +3,10 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from earlybell.days import Days
 from earlybell.store.blobs import pack, unpack
@@ -15,10 +17,26 @@ MAX_CHUNKS = 16
 _TWO_ARRAYS: type[tuple[bytes, bytes]] = tuple[bytes, bytes]
 
 
+class Origin(NamedTuple):
+    """Who sent an event, and under which id of its course. Blobs of format 2 say neither."""
+
+    source: str = ""
+    course: str = ""  # Empty for the id that the course is listed under.
+
+
+class _SavedLedger(Struct, array_like=True):
+    keys: bytes
+    entries: bytes
+    origins: list[Origin] = []
+    origin_numbers: bytes = b""  # Each entry's place among the origins, if there are several.
+
+
 class Page:
     """One day. `keys` and `entries` run side by side."""
 
     __slots__ = (
+        "_origin_numbers",
+        "_origins",
         "chunks",
         "counted",
         "day",
@@ -26,6 +44,7 @@ class Page:
         "entries",
         "feeds",
         "keys",
+        "origin",
         "saved",
         "seen",
         "start",
@@ -35,15 +54,37 @@ class Page:
     def __init__(self, day: int, start: float, end: float, stored: list[bytes]) -> None:
         self.day, self.start, self.end = day, start, end
         self.keys, self.entries = array("Q"), array("q")
-        for chunk in stored:
-            keys, entries = unpack(chunk, _TWO_ARRAYS)
-            self.keys.frombytes(keys)
-            self.entries.frombytes(entries)
+        self.origin = Origin()  # Of the entries past the end of `_origin_numbers`.
+        self._origins: dict[Origin, int] = {}
+        self._origin_numbers = array("H")
+        for chunk in (unpack(blob, _SavedLedger) for blob in stored):
+            self.come_from(chunk.origins[0] if chunk.origins else Origin())
+            self.keys.frombytes(chunk.keys)
+            self.entries.frombytes(chunk.entries)
+            numbers = np.array([self._number(origin) for origin in chunk.origins], np.uint16)
+            own = numbers[np.frombuffer(chunk.origin_numbers, np.uint16)]
+            self._origin_numbers.frombytes(own.tobytes())
         self.seen = set(self.keys)
         # How many entries are in the history's clicks, in the store, and in the standings.
         self.counted = self.saved = self.taken = len(self.entries)
         self.chunks = len(stored)
         self.feeds = named_feeds(self.cells()[0]) if stored else set()
+
+    def come_from(self, origin: Origin) -> None:
+        """The entries added from now on have this origin."""
+        if unnumbered := len(self.keys) - len(self._origin_numbers):
+            self._origin_numbers += array("H", [self._number(self.origin)]) * unnumbered
+        self.origin = origin
+
+    def origins(self) -> tuple[list[Origin], np.ndarray]:
+        """The distinct origins, and each entry's place among them."""
+        self.come_from(self.origin)
+        return list(self._origins), np.array(self._origin_numbers, np.uint16)
+
+    def came_by(self, is_wanted: Callable[[Origin], bool]) -> np.ndarray:
+        """For each entry, whether its origin is wanted."""
+        origins, numbers = self.origins()
+        return np.array([*map(is_wanted, origins)], bool).take(numbers)
 
     def cells(self, since: int = 0) -> Cells:
         return summed(np.frombuffer(self.entries[since:], np.int64))
@@ -54,18 +95,22 @@ class Page:
         self.feeds |= named_feeds(cells)
         return cells, counts
 
-    def remove(self, unwanted: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> bool:
-        """`unwanted` takes keys and entries. True if any went."""
-        keys, entries = np.array(self.keys, np.uint64), np.array(self.entries, np.int64)
-        goes = unwanted(keys, entries)
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """Copies of the keys and the entries."""
+        return np.array(self.keys, np.uint64), np.array(self.entries, np.int64)
+
+    def remove(self, goes: np.ndarray) -> np.ndarray:
+        """Takes a mask of the entries, and returns the keys of those that went."""
+        keys, entries = self.arrays()
         if goes.any():
+            self._origin_numbers = array("H", self.origins()[1][~goes].tobytes())
             self.keys, self.entries = (
                 array("Q", keys[~goes].tobytes()),
                 array("q", entries[~goes].tobytes()),
             )
             self.seen, self.counted = set(self.keys), len(self.entries)
             self.saved, self.chunks, self.taken = -1, MAX_CHUNKS, self.counted
-        return bool(goes.any())
+        return np.asarray(keys[goes])
 
     def take_chunk(self, course: str, closed: bool) -> DayChunk | None:
         """What is unsaved; or the whole day as one chunk, once it is closed or in many pieces."""
@@ -73,12 +118,20 @@ class Page:
             return None
         if closed or self.chunks >= MAX_CHUNKS:
             self.saved = self.chunks = 0
-        cells, counts = self.cells(self.saved)
-        ledger = self.keys[self.saved :].tobytes(), self.entries[self.saved :].tobytes()
-        clicks = pack((cells.tobytes(), counts.tobytes()))
+        self.come_from(self.origin)
+        ledger = _SavedLedger(
+            self.keys[self.saved :].tobytes(),
+            self.entries[self.saved :].tobytes(),
+            list(self._origins),
+            self._origin_numbers[self.saved :].tobytes() if len(self._origins) > 1 else b"",
+        )
+        clicks = _pack_cells(self.cells(self.saved))
         chunk = DayChunk(course, self.day, self.chunks, clicks, pack(ledger, compress=False))
         self.saved, self.chunks = len(self.entries), self.chunks + 1
         return chunk
+
+    def _number(self, origin: Origin) -> int:
+        return self._origins.setdefault(origin, len(self._origins))
 
 
 NO_PAGE = Page(0, 0.0, 0.0, [])
@@ -132,4 +185,13 @@ def stored_cells(chunks: list[tuple[int, bytes]]) -> list[tuple[int, Cells]]:
 
 def holds_any(chunk: bytes, keys: np.ndarray) -> bool:
     """Whether a stored ledger has any of these keys."""
-    return bool(np.isin(np.frombuffer(unpack(chunk, _TWO_ARRAYS)[0], np.uint64), keys).any())
+    return bool(np.isin(np.frombuffer(unpack(chunk, _SavedLedger).keys, np.uint64), keys).any())
+
+
+def clicks_from_ledger(chunk: bytes) -> bytes:
+    """The stored clicks that belong beside a stored ledger."""
+    return _pack_cells(summed(np.frombuffer(unpack(chunk, _SavedLedger).entries, np.int64)))
+
+
+def _pack_cells(cells: Cells) -> bytes:
+    return pack(tuple(column.tobytes() for column in cells))

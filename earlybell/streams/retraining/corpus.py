@@ -1,23 +1,40 @@
 """Reads the finished runs out of the store."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from earlybell.days import Days
 from earlybell.models.training import FinishedRun, TooLittleData
 from earlybell.store.records import Archive
+from earlybell.streams.blame import describe, is_a_courses_fault
 from earlybell.streams.course import Course
 from earlybell.streams.features.outcomes import NEARLY_COMPLETE, Outcomes, finished_run, outcomes_of
 
 MOST_ROWS = 400_000
 _ROWS_A_STUDENT = 20
 
+logger = logging.getLogger(__name__)
+
 
 def all_outcomes(archive: Archive, days: Days, courses: Sequence[str]) -> Iterator[Outcomes]:
     """Holds one course in memory at a time."""
-    for name in courses:
-        history = Course(name, days, archive).history
-        if history.students:
-            yield from (outcomes_of(history, run) for run in history.runs())
+    set_aside = archive.set_aside_courses()
+    for name in (name for name in courses if name not in set_aside):
+        with _leaving_out_on_error(name):
+            history = Course(name, days, archive).history
+            if history.students:
+                yield from (outcomes_of(history, run) for run in history.runs())
+
+
+@contextmanager
+def _leaving_out_on_error(course: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_a_courses_fault(error):
+            raise
+        logger.error("Course %r is left out of training. %s", course, describe(error))
 
 
 def finished_runs(archive: Archive, days: Days, courses: Sequence[str]) -> list[FinishedRun]:
@@ -28,11 +45,11 @@ def finished_runs(archive: Archive, days: Days, courses: Sequence[str]) -> list[
         if each.is_finished
     }
     share = min(1.0, MOST_ROWS / (_ROWS_A_STUDENT * sum(sizes.values()) + 1))
-    dated = [
-        (each.start, run)
-        for each in all_outcomes(archive, days, list(sizes))
-        if each.is_finished and (run := finished_run(each, share))
-    ]
+    dated = []
+    for each in all_outcomes(archive, days, list(sizes)):
+        with _leaving_out_on_error(each.history.name):
+            if each.is_finished and (run := finished_run(each, share)):
+                dated.append((each.start, run))
     if not dated:
         raise TooLittleData(
             f"No course is finished, of {len(courses)}. Training needs `outcome` events for "

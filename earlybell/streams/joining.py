@@ -1,0 +1,73 @@
+"""Moves events and cases between courses when their ids are joined, or parted again."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from earlybell.events import AnyEvent, close
+from earlybell.identities import Identities
+from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, MOVED_FROM, UNNAMED_SOURCE
+from earlybell.store.records import Erasure, Parting
+from earlybell.streams.alerts.opening import alert_id
+from earlybell.streams.course import Course
+from earlybell.streams.history.amending import erase, remove_under, retell
+from earlybell.streams.shelf import Shelf
+
+Moves = Iterator[tuple[str, list[AnyEvent]]]  # (source, events) for the course that takes them.
+
+
+def must_move(name: str, other_ids: Collection[str], identities: Identities) -> bool:
+    """Whether any of a course's events belong to another, by the aliases as they are now."""
+    return any(identities.name_of("course", id_) != name for id_ in (name, *other_ids))
+
+
+def follow_aliases(course: Course, shelf: Shelf, now: float) -> Moves:
+    identities = shelf.archive.identities
+    listed = identities.name_of("course", course.name)
+    homes = {id_: identities.name_of("course", id_) for id_ in course.history.other_ids}
+    for heir in sorted({*homes.values()} - {listed}):
+        yield from _part(course, heir, {id_ for id_ in homes if homes[id_] == heir}, shelf, now)
+    if listed != course.name and course.name in shelf.courses:
+        yield from _by_source(course, retell(course.history))
+        yield from _hand_over(course, listed, [*course.head.caseload.cases], now)
+        shelf.remove(course.name, heir=listed)
+
+
+def _part(course: Course, heir: str, ids: set[str], shelf: Shelf, now: float) -> Moves:
+    history, pending, names = course.history, shelf.pending, course.history.students.names
+    yield from _by_source(course, (each for each in retell(history) if each[1].course in ids))
+    rows = remove_under(history, ids)
+    students = {names[row] for row in rows}
+    unsaved = [(a.id, a.student, a.day) for a in pending.alerts if a.course == course.name]
+    # An alert's id comes from its course, so it tells which were raised before the join.
+    cases = {
+        case
+        for case, student, day in (*shelf.archive.cases_of(course.name), *unsaved)
+        if student in students or any(case == alert_id(id_, student, day) for id_ in {heir, *ids})
+    }
+    still_open = [row for row, case in course.head.caseload.cases.items() if case.id in cases]
+    yield from _hand_over(course, heir, still_open, now)
+    pending.partings.append(Parting(course.name, heir, sorted(cases), sorted(students)))
+    if not any(page.keys for page in history.ledger.every_page()):
+        shelf.remove(course.name, heir)
+        return
+    pending.erasures.append(Erasure(course.name, rows, sorted(students)))
+    course.head.caseload.drop([*rows, *still_open])
+    erase(history, rows)
+    course.all_changed = True
+    shelf.changed(course)
+
+
+def _by_source(course: Course, told: Iterable[tuple[str, AnyEvent]]) -> Moves:
+    unknown = UNNAMED_SOURCE if course.head.live else FILE_SOURCE
+    for source, own in groupby(sorted(told, key=itemgetter(0)), itemgetter(0)):
+        yield MOVED_FROM + (source or unknown), [event for _, event in own]
+
+
+def _hand_over(course: Course, heir: str, rows: list[int], now: float) -> Moves:
+    """The heir takes the clock and these rows' cases, so that it raises none of them again."""
+    if course.head.closed:
+        record, cases = close(heir, course.head.closed, now), course.head.caseload.cases
+        names = course.history.students.names
+        record.cases = tuple((cases[row].id, names[row], cases[row].announced) for row in rows)
+        yield CLOCK_SOURCE, [record]
