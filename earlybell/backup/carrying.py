@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, delete, select, update
 
 from earlybell.backup.saving import batches
-from earlybell.store.accounts import disable_account, is_tutor
+from earlybell.store.accounts import disable_account
 from earlybell.store.credentials import Kind
 from earlybell.store.database import put, read_meta, write_meta
 from earlybell.store.outbox import SENT_UNTIL, was_sent
@@ -40,8 +40,7 @@ def assume_sent(restored: Connection, until: float) -> int:
 
 def carry_revocations(present: Connection, restored: Connection) -> None:
     for tutor in present.scalars(select(accounts.c.tutor).where(accounts.c.disabled)):
-        if is_tutor(restored, tutor):
-            disable_account(restored, tutor)
+        disable_account(restored, tutor)
     for tutor, password in present.execute(select(accounts.c.tutor, accounts.c.password)):
         restored.execute(
             update(accounts).where(accounts.c.tutor == tutor).values(password=password)

@@ -26,21 +26,37 @@ Tutees = Annotated[
 
 @app.callback(invoke_without_command=True)
 def accounts(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
-    """List and manage the accounts of tutors and administrators."""
+    """List everyone who has access, and manage tutors and administrators."""
     context.obj = data
     if context.invoked_subcommand:
         return
-    from earlybell.store.accounts import list_accounts
+    from earlybell.intake.granted import ACCOUNT_FIELDS, list_access
 
     with _store(context, data) as connection:
-        rows = list_accounts(connection)
-    fields = "login", "name", "admin", "disabled", "courses", "tutees"
-    show(
-        rows,
-        fields,
-        form,
-        if_empty="No accounts yet. Use `accounts add`, or `accounts invite` for a roster's tutor.",
-    )
+        rows = list_access(connection)
+    show(rows, ACCOUNT_FIELDS, form, if_empty="Nobody has access yet. Use `accounts add`.")
+
+
+@app.command("show")
+def show_grants(
+    context: typer.Context, login: Login, form: Formatted = Format.TABLE, data: Data = None
+) -> None:
+    """List the courses and students that one tutor sees, and where each grant came from."""
+    from earlybell.intake.granted import GRANT_FIELDS, list_grants
+
+    with _store(context, data) as connection:
+        rows = list_grants(connection, _tutor(connection, login))
+    show(rows, GRANT_FIELDS, form, if_empty="They have no course or student of their own.")
+
+
+@app.command()
+def changes(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
+    """List whose access files have changed, newest first."""
+    from earlybell.intake.access_changes import CHANGE_FIELDS, list_changes
+
+    with _store(context, data) as connection:
+        rows = list_changes(connection)
+    show(rows, CHANGE_FIELDS, form, if_empty="No file has changed anyone's access.")
 
 
 @app.command()
@@ -51,16 +67,31 @@ def add(
     admin: Annotated[bool | None, typer.Option(help="An administrator sees everyone.")] = None,
     course: Taught = None,
     tutee: Tutees = None,
+    ahead: Annotated[
+        bool, typer.Option("--ahead", help="Grant ids of which nothing has been ingested yet.")
+    ] = False,
     data: Data = None,
 ) -> None:
     """Make or change an account. For a new one, print a link that sets its password."""
+    from earlybell.intake.granted import Known
     from earlybell.store.accounts import account, add_account, grant, login_of
 
     with _store(context, data, create=True) as connection:
+        known = Known(connection)
+        (courses, tutees), unknown = known.find(course or (), tutee or ())
+        if unknown and not (ahead or known.is_empty):
+            raise EarlybellError(
+                printable(f"Unknown: {', '.join(unknown)}. Nothing was saved. ")
+                + "Check the spelling, or add --ahead to grant what is yet to be ingested."
+            )
         before = account(connection, login_of(login))
         tutor = add_account(connection, login, name, admin)
-        grant(connection, tutor, course or (), tutee or ())
-    if (before and not before.disabled) or settings_from().oidc_issuer:
+        grant(connection, tutor, courses, tutees)
+    if unknown:
+        say(printable(f"Unknown so far, and granted once ingested: {', '.join(unknown)}."))
+    if before and before.disabled and before.admin and admin is None:
+        say(f"{tutor} is an administrator again. --no-admin ends that.")
+    if (before and (before.password or not before.disabled)) or settings_from().oidc_issuer:
         say(f"Saved {tutor}.")
     else:
         invite(context, tutor, data)
@@ -106,12 +137,14 @@ def withdraw(
     tutee: Tutees = None,
     data: Data = None,
 ) -> None:
-    """Take courses or personal tutees from a tutor."""
+    """Take courses or students from a tutor."""
+    from earlybell.intake.granted import Known
     from earlybell.store import accounts as store
 
     with _store(context, data) as connection:
-        taken = store.withdraw(connection, store.login_of(login), course or (), tutee or ())
-        if not taken or taken < len({*(course or ())}) + len({*(tutee or ())}):
+        (courses, tutees), _ = Known(connection).find(course or (), tutee or ())
+        taken = store.withdraw(connection, store.login_of(login), courses, tutees)
+        if not taken or taken < len(courses) + len(tutees):
             raise EarlybellError(printable(f"Name only a --course or --tutee that {login} has."))
     say(f"Withdrawn: {taken}.")
 
@@ -119,11 +152,41 @@ def withdraw(
 @app.command()
 def disable(context: typer.Context, login: Login, data: Data = None) -> None:
     """End a person's access, sessions, tokens and e-mail at once. `add` lets them back."""
-    from earlybell.store.accounts import disable_account, login_of
+    from earlybell.store.accounts import disable_account
 
     with _store(context, data) as connection:
-        disable_account(connection, login_of(login))
+        disable_account(connection, _tutor(connection, login, or_former=True))
     say(printable(f"Disabled {login}."))
+
+
+@app.command()
+def confirm(
+    context: typer.Context,
+    logins: Annotated[list[str] | None, typer.Argument(metavar="[LOGIN]...")] = None,
+    source: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="May be repeated.")
+    ] = None,
+    everyone: Annotated[
+        bool, typer.Option("--all", help="Every person and source that a restore has left off.")
+    ] = False,
+    data: Data = None,
+) -> None:
+    """Vouch for access that a restore has left off, or for a tutor's uncertain grants."""
+    from earlybell.store import unconfirmed
+    from earlybell.store.grants import vouch_for
+
+    if not (logins or source or everyone):
+        raise EarlybellError("Name a login or a --source, or give --all.")
+    with _store(context, data) as connection:
+        named = [_tutor(connection, login) for login in logins or ()]
+        people, sources = unconfirmed.waiting_for_confirmation(connection)
+        if strays := set(source or ()) - set(sources):
+            raise EarlybellError(printable(f"No source {min(strays)} is waiting to be confirmed."))
+        if not everyone:
+            people, sources = [each for each in named if each in people], source or []
+        unconfirmed.confirm(connection, people, sources)
+        grants = sum(vouch_for(connection, tutor) for tutor in named)
+    say(f"Confirmed. People: {len(people):,}. Sources: {len(sources):,}. Grants: {grants:,}.")
 
 
 @contextmanager
@@ -133,6 +196,17 @@ def _store(context: typer.Context, data: Data, create: bool = False) -> Iterator
     place = settings_from(data=data or context.obj).store
     with closing(Database(place, create)) as database, database.writing() as connection:
         yield connection
+
+
+def _tutor(connection: "Connection", login: str, or_former: bool = False) -> str:
+    from earlybell.store.accounts import is_tutor, login_of, was_named
+
+    tutor = login_of(login)
+    if not (is_tutor(connection, tutor) or (or_former and was_named(connection, tutor))):
+        raise EarlybellError(
+            printable(f"There is no tutor {tutor}. `earlybell accounts` lists them.")
+        )
+    return tutor
 
 
 def _enabled(connection: "Connection", login: str) -> str:

@@ -4,11 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
+from earlybell.intake.access_changes import Joins, record_changes
+from earlybell.intake.granting import apply_rosters
 from earlybell.intake.stored import StoredMemory, keep_rejections
 from earlybell.log.messages import FILE_SOURCE
 from earlybell.producers.files import read_paths
+from earlybell.producers.memory import Listing
 from earlybell.producers.publisher import Backfill
 from earlybell.producers.reading import Chunk, ReadOptions
 from earlybell.settings import Settings
@@ -25,12 +29,15 @@ class Receipt:
     rejected: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    access: list[str] = field(default_factory=list)  # Whose access they changed, a line each.
 
     def add(self, chunk: Chunk) -> None:
         self.events += len(chunk.events)
         self.rejected += len(chunk.rejections)
         self.skipped += chunk.skipped
         self.notes += chunk.notes
+        self.failures += chunk.failures
 
 
 def ingest_paths(
@@ -38,12 +45,15 @@ def ingest_paths(
     paths: Sequence[Path],
     options: ReadOptions,
     watch: Callable[[Chunk], None] = lambda chunk: None,
+    other_rosters: Callable[[], Listing] = Listing,
 ) -> Receipt:
     """Returns once all is durable, but not processed. After a failure, the same call is safe."""
     database, receipt = workspace.database, Receipt()
     memory = StoredMemory(database, workspace.days)
+    memory.other_rosters, joins = cache(other_rosters), Joins(database)
     backfill = Backfill(workspace.log, FILE_SOURCE, workspace.days)
     for chunk in read_paths(paths, options, memory):
+        joins.note(chunk.events)
         backfill.publish(chunk.events)
         if chunk.rejections:
             with database.writing() as connection:
@@ -53,6 +63,8 @@ def ingest_paths(
     backfill.close(time.time(), workspace.settings.grace_minutes * 60)
     with database.writing() as connection:
         memory.save(connection)
+        changes = apply_rosters(connection, memory) + joins.changes(connection)
+        receipt.access = record_changes(connection, changes, paths, time.time())
         count_skips(connection, FILE_SOURCE, receipt.skipped, time.time())
     return receipt
 

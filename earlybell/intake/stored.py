@@ -12,7 +12,7 @@ from earlybell.identities import Forgotten
 from earlybell.producers.ids import person_id
 from earlybell.producers.memory import Contacts, Memory, Shelf, Topic
 from earlybell.store import remembered
-from earlybell.store.contacts import move_contacts, save_contacts, save_tutors
+from earlybell.store.contacts import move_contacts, save_contacts
 from earlybell.store.database import Database, put
 from earlybell.store.identities import read_forgotten
 from earlybell.store.rejections import keep_aside
@@ -82,11 +82,6 @@ class StoredMemory(Memory):
         }
         save_contacts(connection, people.people, sighted, overrule=False)
         save_contacts(connection, people.tutors, contacts.tutors)
-        # A full roster that names no tutor at all says nothing about them.
-        whole = contacts.full_courses & contacts.course_tutors.keys()
-        save_tutors(connection, people.course_tutors, contacts.course_tutors, whole)
-        personal = {id_: own for id_, own in contacts.personal_tutors.items() if id_ not in gone}
-        save_tutors(connection, people.personal_tutors, personal, personal)
         put(connection, people.course_titles, list(contacts.titles.items()))
         self.changes, self.contacts = {}, Contacts()
 

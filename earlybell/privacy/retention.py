@@ -16,9 +16,15 @@ from earlybell.privacy.erasure import scrub, wait_until
 from earlybell.privacy.person import BY_STUDENT
 from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
+from earlybell.store.other_ids import ids_of
 from earlybell.store.portable import among
 from earlybell.store.schema.core import aliases, cases, courses, day_chunks, rejections
-from earlybell.store.schema.people import course_titles, course_tutors
+from earlybell.store.schema.people import (
+    course_titles,
+    course_tutors,
+    grant_origins,
+    student_tutors,
+)
 from earlybell.store.schema.site import steps, viewings
 from earlybell.store.tidying import tidy
 from earlybell.streams.course import Course
@@ -104,9 +110,8 @@ def _clear_rows(
     connection: Connection, names: list[str], leaving: set[str], staying: set[str]
 ) -> None:
     # Cases and notes stay under the course id that they began with.
-    renamed = select(aliases.c.id).where(aliases.c.of == "course", among(aliases.c.name, names))
-    every_name = [*names, *connection.scalars(renamed)]
-    for table in cases, steps, course_tutors, course_titles:
+    every_name = [id_ for name in names for id_ in connection.scalars(ids_of(name, "course"))]
+    for table in cases, steps, course_tutors, student_tutors, grant_origins, course_titles:
         connection.execute(delete(table).where(among(table.c.course, every_name)))
     for name in names:
         intake_privacy.clear_course(connection, name)

@@ -1,10 +1,13 @@
 """What earlier input said that later input needs. With no store, it lasts for one reading."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 Held = tuple[str, float]  # A value, and since when it has held.
+Contact = tuple[str | None, str | None]  # A name and an e-mail address.
 Shelf = dict[tuple[str, str], Held]  # By (student, item).
 
 
@@ -20,11 +23,17 @@ class Topic(StrEnum):
     SECTION = "section"  # value: the ids of their current Canvas enrolments.
     TITLE = "title"  # item: an assessment's title; value: its id.
     OUT_OF = "out of"  # item: an assessment; value: its greatest mark.
+    INFERRED = "inferred"  # value: why this id stands for another, where no roster says so.
+    GROUP = "group"  # item: one of their groups, or work that they handed in for one.
+    PLACE = "place"  # item: what Moodle's downloads show of their place in the course.
+    LOGIN = "login"  # value: the e-mail address of a member of staff.
+    LEAVER = "leaver"  # A roster has a row in which they have left the course.
     # The last thing that an undated file said:
     ENROLMENT = "enrolment"
     MARK = "mark"
     TOTAL = "total"
     DUE = "due"
+    SUSPENDED = "suspended"
     OUTCOME = "outcome"
     DATES = "dates"
     BREAKS = "breaks"  # With no course, the campus's.
@@ -34,18 +43,47 @@ class Topic(StrEnum):
 class Contacts:
     """Rows for the tables of people. They never go into the log."""
 
-    people: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
-    sighted: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)  # Less sure.
-    tutors: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
-    course_tutors: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    personal_tutors: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    full_courses: set[str] = field(default_factory=set)  # Their former tutors go.
+    people: dict[str, Contact] = field(default_factory=dict)
+    sighted: dict[str, Contact] = field(default_factory=dict)  # Less sure.
+    tutors: dict[str, Contact] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
+
+
+def _sets() -> defaultdict[Any, set[str]]:
+    return defaultdict(set)
+
+
+@dataclass
+class Tutoring:
+    """What rosters say of who tutors whom. A course has the id that their rows give it."""
+
+    # By course. All but the first hold both ids and logins.
+    teaching: dict[str, set[str]] = field(default_factory=_sets)
+    not_teaching: dict[str, set[str]] = field(default_factory=_sets)  # They have another role.
+    left: dict[str, set[str]] = field(default_factory=_sets)
+    unread: set[str] = field(default_factory=set)  # In a row that was rejected.
+    # By course and student. An empty set is an empty cell.
+    assigned: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
+    advising: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
+    full: set[str] = field(default_factory=set)  # Courses whose rosters are whole,
+    with_roles: set[str] = field(default_factory=set)  # and those whose rosters give roles.
+
+
+@dataclass
+class Listing:
+    """Whom some rosters list, by course."""
+
+    present: dict[str, set[str]] = field(default_factory=_sets)
+    left: dict[str, set[str]] = field(default_factory=_sets)
+    tutoring: Tutoring = field(default_factory=Tutoring)
+    doubts: list[str] = field(default_factory=list)  # Why there may be more.
 
 
 class Memory:
     def __init__(self) -> None:
-        self.contacts = Contacts()
+        self.contacts, self.listing = Contacts(), Listing()
+        # The rosters that belong with those being read, but have been read before.
+        self.other_rosters: Callable[[], Listing] = Listing
         self.changes: dict[tuple[str, str, str, str], Held | None] = {}
         self._shelves: dict[tuple[Topic, str], Shelf] = {}
 

@@ -1,22 +1,24 @@
-"""Who may sign in, and who tutors whom."""
+"""Who may sign in, and what the operator grants them."""
 
 import re
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, select, update
+from sqlalchemy import Connection, Row, delete, func, select, union, update
 
 from earlybell.errors import EarlybellError
 from earlybell.store.database import put
-from earlybell.store.other_ids import listed_id
+from earlybell.store.grants import GRANT_TABLES, Grant, add_grants, read_grants, remove_grants
+from earlybell.store.other_ids import ids_of
 from earlybell.store.portable import insert_into
-from earlybell.store.schema.people import course_tutors, personal_tutors, tutors
-from earlybell.store.schema.site import accounts, credentials
-from earlybell.store.scope import Viewer
+from earlybell.store.schema.people import tutors
+from earlybell.store.schema.site import accounts, credentials, unconfirmed
+from earlybell.store.scope import ADMINISTRATORS, Viewer
 
 ADDRESS = re.compile(r"[^\s@<>,;:\"()\[\]\\]+@[^\s@<>,;:\"()\[\]\\]+")
 NAMED_ACCOUNTS = accounts.outerjoin(tutors, tutors.c.tutor == accounts.c.tutor)
 VIEWER = accounts.c.tutor, func.coalesce(tutors.c.name, accounts.c.tutor), accounts.c.admin
+LOGINS = union(*(select(table.c.tutor) for table in (accounts, *GRANT_TABLES)))
 
 
 def login_of(text: str) -> str:
@@ -32,6 +34,7 @@ def add_account(
         raise EarlybellError("A login is an e-mail address or an id, with no spaces.")
     put(connection, accounts, [(tutor, False, False, None, None)], replace=False)
     change_account(connection, tutor, disabled=False, **({} if admin is None else {"admin": admin}))
+    connection.execute(delete(unconfirmed).where(unconfirmed.c.tutor == tutor))
     first = insert_into(connection, tutors).values(
         tutor=tutor, name=name or None, email=tutor if ADDRESS.fullmatch(tutor) else None
     )
@@ -45,11 +48,14 @@ def change_account(connection: Connection, tutor: str, **values: object) -> None
 
 
 def disable_account(connection: Connection, tutor: str) -> None:
-    """Also for a tutor whom only the roster knows, who could otherwise use single sign-on."""
-    if not is_tutor(connection, tutor):
-        raise EarlybellError(f"There is no tutor {tutor}. `earlybell accounts` lists them.")
-    put(connection, accounts, [(tutor, False, True, None, None)])
-    connection.execute(delete(credentials).where(credentials.c.tutor == tutor))
+    """Also for a tutor whom only the roster knows, who could otherwise use single sign-on.
+
+    Their role and grants stay, for when they come back. What proved who they were does not.
+    """
+    put(connection, accounts, [(tutor, False, True, None, None)], replace=False)
+    change_account(connection, tutor, disabled=True, password=None, subject=None)
+    for table in credentials, unconfirmed:
+        connection.execute(delete(table).where(table.c.tutor == tutor))
 
 
 def account(connection: Connection, tutor: str) -> Row[Any] | None:
@@ -57,62 +63,39 @@ def account(connection: Connection, tutor: str) -> Row[Any] | None:
 
 
 def is_tutor(connection: Connection, tutor: str) -> bool:
-    return any(
-        connection.scalar(select(table.c.tutor).where(table.c.tutor == tutor).limit(1))
-        for table in (accounts, tutors, course_tutors, personal_tutors)
-    )
+    """Whether they have an account or a grant. One whom a roster named once has neither."""
+    logins = LOGINS.subquery()
+    return bool(connection.scalar(select(logins).where(logins.c.tutor == tutor)))
+
+
+def was_named(connection: Connection, tutor: str) -> bool:
+    """By any roster, and so perhaps by the next."""
+    return bool(connection.scalar(select(tutors.c.tutor).where(tutors.c.tutor == tutor)))
 
 
 def administrators(connection: Connection) -> list[Viewer]:
-    query = select(*VIEWER).select_from(NAMED_ACCOUNTS).where(accounts.c.admin)
+    query = select(*VIEWER).select_from(NAMED_ACCOUNTS).where(accounts.c.tutor.in_(ADMINISTRATORS))
     return [Viewer(*row) for row in connection.execute(query)]
 
 
 def grant(
     connection: Connection, tutor: str, courses: Iterable[str], tutees: Iterable[str]
 ) -> None:
-    put(
-        connection,
-        course_tutors,
-        [(listed_id(connection, id_, "course"), tutor) for id_ in courses],
-        replace=False,
-    )
-    put(
-        connection,
-        personal_tutors,
-        [(listed_id(connection, id_), tutor) for id_ in tutees],
-        replace=False,
-    )
+    """By hand, and under the ids as they are given."""
+    given = {Grant(id_, "", tutor) for id_ in courses} | {Grant("", id_, tutor) for id_ in tutees}
+    remove_grants(connection, given)  # With the record of any roster that made them.
+    add_grants(connection, given)
 
 
 def withdraw(
     connection: Connection, tutor: str, courses: Iterable[str], tutees: Iterable[str]
 ) -> int:
-    """How many of them were the tutor's."""
-    return sum(
-        connection.execute(delete(table).where(table.c.tutor == tutor, column.in_(names))).rowcount
-        for table, column, names in (
-            (
-                course_tutors,
-                course_tutors.c.course,
-                [listed_id(connection, id_, "course") for id_ in courses],
-            ),
-            (
-                personal_tutors,
-                personal_tutors.c.student,
-                [listed_id(connection, id_) for id_ in tutees],
-            ),
-        )
-    )
-
-
-def list_accounts(connection: Connection) -> list[dict[str, Any]]:
-    counts = [
-        select(func.count()).where(table.c.tutor == accounts.c.tutor).scalar_subquery().label(name)
-        for table, name in ((course_tutors, "courses"), (personal_tutors, "tutees"))
-    ]
-    query = select(
-        accounts.c.tutor.label("login"),
-        *(tutors.c.name, accounts.c.admin, accounts.c.disabled, *counts),
-    ).select_from(NAMED_ACCOUNTS)
-    return [row._asdict() for row in connection.execute(query.order_by(accounts.c.tutor))]
+    """Take away all their grants that name any of these. Returns how many of them they had."""
+    held, had = read_grants(connection, tutor), 0
+    for of, names in ("course", courses), ("student", tutees):
+        for name in names:
+            ids = set(connection.scalars(ids_of(name, of)))
+            taken = {each for each in held if getattr(each, of) in ids}
+            remove_grants(connection, taken)
+            had += bool(taken)
+    return had

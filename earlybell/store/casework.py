@@ -11,17 +11,12 @@ from sqlalchemy import Connection, Row, func, insert, select, union, update
 
 from earlybell.errors import EarlybellError
 from earlybell.store.database import put
+from earlybell.store.portable import as_stored
 from earlybell.store.records import RESOLVED
 from earlybell.store.schema.core import cases, standings
-from earlybell.store.schema.people import (
-    course_titles,
-    course_tutors,
-    people,
-    personal_tutors,
-    tutors,
-)
-from earlybell.store.schema.site import accounts, handling, steps
-from earlybell.store.scope import Condition, Viewer
+from earlybell.store.schema.people import course_titles, people, tutors
+from earlybell.store.schema.site import handling, steps
+from earlybell.store.scope import ADMINISTRATORS, Condition, Viewer, tutors_of
 
 MAX_NOTE = 4000
 MAX_SNOOZE_DAYS = 180
@@ -128,17 +123,10 @@ def find_steps(connection: Connection, viewer: Viewer, *conditions: Condition) -
 
 def possible_assignees(connection: Connection, course: str, student: str) -> dict[str, str]:
     """The names of those who can see an enrolment, by login. Assigning grants no access."""
-    able = union(
-        select(course_tutors.c.tutor).where(course_tutors.c.course == course),
-        select(personal_tutors.c.tutor).where(personal_tutors.c.student == student),
-        select(accounts.c.tutor).where(accounts.c.admin),
-    ).subquery()
-    query = (
-        select(able.c.tutor, func.coalesce(tutors.c.name, able.c.tutor))
-        .outerjoin(tutors, tutors.c.tutor == able.c.tutor)
-        .where(able.c.tutor.not_in(select(accounts.c.tutor).where(accounts.c.disabled)))
-    )
-    return dict(connection.execute(query).all())
+    place = select(as_stored(course).label("course"), as_stored(student).label("student"))
+    able = union(select(tutors_of(place).subquery().c.tutor), ADMINISTRATORS).subquery()
+    query = select(able.c.tutor, func.coalesce(tutors.c.name, able.c.tutor))
+    return dict(connection.execute(query.outerjoin(tutors, tutors.c.tutor == able.c.tutor)).all())
 
 
 def act_on_cases(

@@ -1,10 +1,9 @@
 """Writes what rosters and platforms say of people into the tables of people."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
-from sqlalchemy import Connection, Table, bindparam, delete, func, select
+from sqlalchemy import Connection, Table, delete, func, select
 
-from earlybell.store.database import put
 from earlybell.store.portable import insert_into
 from earlybell.store.schema.people import people
 
@@ -34,14 +33,3 @@ def move_contacts(connection: Connection, names: Mapping[str, str]) -> None:
         for id_, name, email in connection.execute(select(people).where(moving)).all():
             save_contacts(connection, people, {names[id_]: (name, email)}, overrule=False)
         connection.execute(delete(people).where(moving))
-
-
-def save_tutors(
-    connection: Connection, table: Table, tutors: Mapping[str, set[str]], whole: Collection[str]
-) -> None:
-    """The tutors of each course, or of each student. For those in `whole` there are no others."""
-    if whole:
-        owner = table.c[0] == bindparam("owner")
-        connection.execute(delete(table).where(owner), [{"owner": each} for each in whole])
-    rows = [(owner, tutor) for owner, own in tutors.items() for tutor in own]
-    put(connection, table, rows, replace=False)

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, exists, func, insert, literal, select, union, update
+from sqlalchemy import Connection, Row, delete, exists, func, insert, literal, select, update
 
 from earlybell.store.casework import Case, find_cases
 from earlybell.store.database import put
 from earlybell.store.portable import among
 from earlybell.store.schema.core import cases, outbox
-from earlybell.store.schema.people import course_tutors, personal_tutors, tutors
-from earlybell.store.schema.site import accounts, attempts, couriers, notices
-from earlybell.store.scope import OPERATOR
+from earlybell.store.schema.people import tutors
+from earlybell.store.schema.site import attempts, couriers, notices
+from earlybell.store.scope import ADMINISTRATORS, OPERATOR, tutors_of
 
 LEASE_SECONDS = 60
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5, 900
@@ -101,26 +101,15 @@ class Queue:
 
 
 def tutors_addresses(connection: Connection, ids: Collection[str]) -> dict[str, set[str]]:
-    """By case: its course's tutors and the student's own or, failing all, the administrators."""
-    chosen = among(cases.c.id, ids)
-    links = union(
-        select(cases.c.id, course_tutors.c.tutor).where(
-            chosen, course_tutors.c.course == cases.c.course
-        ),
-        select(cases.c.id, personal_tutors.c.tutor).where(
-            chosen, personal_tutors.c.student == cases.c.student
-        ),
-    ).subquery()
-    reachable = select(tutors.c.email).where(
-        tutors.c.email.contains("@"),
-        tutors.c.tutor.not_in(select(accounts.c.tutor).where(accounts.c.disabled)),
-    )
+    """By case: the tutors who can see it or, failing all, the administrators."""
+    chosen = select(cases.c.id, cases.c.course, cases.c.student).where(among(cases.c.id, ids))
+    links = tutors_of(chosen).subquery()
+    reachable = select(tutors.c.email).where(tutors.c.email.contains("@"))
     addresses = defaultdict(set)
     linked = reachable.add_columns(links.c.id).where(links.c.tutor == tutors.c.tutor)
     for address, id_ in connection.execute(linked):
         addresses[id_].add(address)
-    admins = tutors.c.tutor.in_(select(accounts.c.tutor).where(accounts.c.admin))
-    fallback = set(connection.scalars(reachable.where(admins)))
+    fallback = set(connection.scalars(reachable.where(tutors.c.tutor.in_(ADMINISTRATORS))))
     return {id_: addresses[id_] or fallback for id_ in ids}
 
 

@@ -1,13 +1,26 @@
-"""Whom a person may see. Every query behind a page or the API takes its condition from here."""
+"""Who may see whom. Pages, exports, the API, assignees and e-mail all take their rule from here.
+
+A grant holds for every id that is joined to its own. It is never rewritten, so undoing a join
+undoes what the join let people see.
+"""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select, true
+from sqlalchemy import CTE, ColumnElement, Connection, Table, select, true, tuple_, union
+from sqlalchemy.sql import CompoundSelect, Select
 
-from earlybell.store.schema.core import aliases, courses
-from earlybell.store.schema.people import course_tutors, personal_tutors
+from earlybell.store.grants import GRANT_TABLES, subjects
+from earlybell.store.other_ids import with_other_ids
+from earlybell.store.schema.core import courses
+from earlybell.store.schema.people import course_tutors, personal_tutors, student_tutors
+from earlybell.store.schema.site import accounts
 
 Condition = ColumnElement[bool]
+Rows = Select[*tuple[Any, ...]]
+ADMINISTRATORS = select(accounts.c.tutor).where(accounts.c.admin, ~accounts.c.disabled)
+_DISABLED = select(accounts.c.tutor).where(accounts.c.disabled)
 
 
 @dataclass(frozen=True)
@@ -17,17 +30,16 @@ class Viewer:
     admin: bool
 
     def teaches(self, course: ColumnElement[str]) -> Condition:
-        own = select(course_tutors.c.course).where(course_tutors.c.tutor == self.tutor)
-        return true() if self.admin else course.in_(own)
+        return true() if self.admin else course.in_(select(_granted(course_tutors, self.tutor)))
 
     def sees(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
-        """The enrolments of their courses, and every enrolment of their personal tutees."""
-        tutees = select(personal_tutors.c.student).where(personal_tutors.c.tutor == self.tutor)
-        other_ids = select(aliases.c.id).where(
-            aliases.c.of == "student", aliases.c.name.in_(tutees)
-        )
-        own = student.in_(tutees.union_all(other_ids))
-        return true() if self.admin else self.teaches(course) | own
+        """Their courses, their students in other courses, and their personal tutees in any."""
+        if self.admin:
+            return true()
+        tutees, own = (_granted(table, self.tutor) for table in (personal_tutors, student_tutors))
+        # The first half is only there so that an index can be used.
+        is_own = student.in_(select(own.c.student)) & tuple_(course, student).in_(select(own))
+        return self.teaches(course) | student.in_(select(tutees)) | is_own
 
     def may_open(self, connection: Connection, course: str) -> bool:
         named = courses.c.course
@@ -35,3 +47,31 @@ class Viewer:
 
 
 OPERATOR = Viewer("", "The operator", admin=True)  # Whoever can read the store.
+
+
+def tutors_of(enrolments: Rows) -> CompoundSelect[*tuple[Any, ...]]:
+    """`sees` the other way round: each row with each `tutor` who sees its `course` and `student`.
+
+    Administrators count only by their grants, and the disabled not at all.
+    """
+    found = _under_every_id(enrolments, ["course", "student"])
+    return union(
+        *(
+            select(found, table.c.tutor).where(
+                *(table.c[of] == found.c[of] for of in subjects(table)),
+                table.c.tutor.not_in(_DISABLED),
+            )
+            for table in GRANT_TABLES
+        )
+    )
+
+
+@lru_cache(1024)  # The query, not its answer. A statement that uses it twice then runs it once.
+def _granted(table: Table, tutor: str) -> CTE:
+    own = select(*(table.c[of] for of in subjects(table))).where(table.c.tutor == tutor)
+    return _under_every_id(own, subjects(table))
+
+
+def _under_every_id(rows: Rows, columns: list[str]) -> CTE:
+    found = with_other_ids(rows, columns[0])
+    return _under_every_id(select(found), columns[1:]) if columns[1:] else found

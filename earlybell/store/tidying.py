@@ -8,12 +8,13 @@ from earlybell.days import DAY_SECONDS
 from earlybell.store.remembered import mark_changed
 from earlybell.store.schema.core import models, outbox, rejections, trainings, withheld
 from earlybell.store.schema.intake import remembered
+from earlybell.store.schema.people import access_changes
 from earlybell.store.schema.site import attempts, credentials
 
 REJECTED_BYTES = 256 << 20  # For each source.
 _ROW_BYTES = 500  # What a rejection takes besides its text, or a little more.
 TRAININGS_KEPT, MODELS_KEPT = 100, 10
-WAITING_DAYS, WITHHELD_DAYS = 365, 90
+WAITING_DAYS, WITHHELD_DAYS, ACCESS_CHANGES_DAYS = 365, 90, 365
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +22,8 @@ logger = logging.getLogger(__name__)
 def tidy(connection: Connection, now: float) -> None:
     connection.execute(delete(credentials).where(credentials.c.expires <= now))
     connection.execute(delete(withheld).where(withheld.c.time < now - WITHHELD_DAYS * DAY_SECONDS))
+    long_ago = now - ACCESS_CHANGES_DAYS * DAY_SECONDS
+    connection.execute(delete(access_changes).where(access_changes.c.time < long_ago))
     queued = outbox.c.destination == attempts.c.destination, outbox.c.alert == attempts.c.alert
     connection.execute(delete(attempts).where(~select(outbox).where(*queued).exists()))
     old = remembered.c.topic == "waiting", remembered.c.time < now - WAITING_DAYS * DAY_SECONDS

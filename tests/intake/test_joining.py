@@ -180,15 +180,16 @@ def test_a_roster_fills_in_people_and_tutors_and_a_full_one_replaces_tutors(scho
     school.ingest(school.save("roster.csv", header, *rows))
     assert school.table("people") == [("S1", "Ada Kern", "ada@example.edu")]
     assert ("al@example.edu", "Al Art", "al@example.edu") in school.table("tutors")
-    assert school.table("course_tutors") == [("ART", "al@example.edu"), ("BIO", "tess@example.edu")]
-    assert school.table("personal_tutors") == [
-        ("S1", "tess@example.edu"),
-        ("S2", "one@example.edu"),
-        ("S3", "two@example.edu"),
+    assert school.table("course_tutors") == [("BIO", "tess@example.edu")]
+    assert school.table("personal_tutors") == [("S1", "tess@example.edu")]
+    assert school.table("student_tutors") == [
+        ("ART", "S1", "al@example.edu"),
+        ("LAW", "S2", "one@example.edu"),
+        ("LAW", "S3", "two@example.edu"),
     ]
     rows = "BIO,S1,,,,,", "BIO,T2,,new@example.edu,teacher,,"
     school.ingest(school.save("roster.csv", header, *rows), full_roster=True)
-    assert school.table("course_tutors") == [("ART", "al@example.edu"), ("BIO", "new@example.edu")]
+    assert school.table("course_tutors") == [("BIO", "new@example.edu")]
 
 
 def test_a_calendar_that_comes_later_reaches_every_course(school):

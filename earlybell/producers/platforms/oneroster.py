@@ -10,14 +10,15 @@ from earlybell.producers.ids import course_id
 from earlybell.producers.reading import Chunk, Skip
 from earlybell.producers.sheets import Sheet, plain
 from earlybell.producers.snapshots import Snapshots
-from earlybell.producers.tables.roster import Attributes, Member, Rosters, role_of
+from earlybell.producers.tables.members import UNSTATED, Attributes, Member, role_of
+from earlybell.producers.tables.roster import Rosters
 from earlybell.producers.tables.schedule import course_dates
 from earlybell.producers.tables.table import Row, Table, several
 
 # Each file is known by a column that no other has.
 _MARKS = {
     "manifest": ("propertyname",),
-    "enrollments": ("classsourcedid", "usersourcedid"),
+    "enrollments": ("classsourcedid", "usersourcedid", "role"),  # userResources has no role.
     "users": ("sourcedid", "givenname"),
     "classes": ("sourcedid", "coursesourcedid", "classtype"),
     "academicSessions": ("sourcedid", "startdate", "enddate"),
@@ -42,7 +43,7 @@ class OneRoster:
         self._people: dict[str, str | Skip] = {}
         self._attributes: dict[str, Attributes] = {}
         self._removed: set[str] = set()
-        self._is_bulk = False
+        self._is_bulk: bool | None = None  # As the manifest says, if there is one.
 
     def read(self) -> Iterator[Chunk]:
         if not {"users", "enrollments", "classes"} & self._sheets.keys():
@@ -112,22 +113,24 @@ class OneRoster:
         person = self._people.get(user) or self._rosters.person(user, "", "", [])
         if isinstance(person, Skip):
             raise Skip(*person.args)
+        was_unread = person in self._rosters.unread
         self._rosters.unread.add(person)
-        course = table.directory.course(course_id(row["classsourcedid"]))
+        course = course_id(row["classsourcedid"])
         is_gone = plain(row["status"]) in _GONE or user in self._removed
-        _, course_ends = self._snapshots.dates(course)
+        _, course_ends = self._snapshots.dates(table.directory.course(course))
         last = table.day(row["end"])
         # Most enrolments end with a term, and that is no withdrawal.
         is_early = bool(last and course_ends and last < course_ends)
         is_early = is_early and last not in (end for _, end in self._terms.values())
         member = Member(
-            role_of(row["role"]),
+            role_of(row["role"]) if row["role"] else UNSTATED,
             table.moment(row["start"]),
             is_gone or is_early,
             table.moment(row["end"], at_end=True) if is_early else None,
             self._attributes.get(user, {}),
         )
         self._rosters.member(course, person, member)
-        self._rosters.unread.discard(person)
-        if self._is_bulk or table.options.full_roster:
+        if not was_unread:
+            self._rosters.unread.discard(person)
+        if table.options.full_roster if self._is_bulk is None else self._is_bulk:
             self._rosters.full.add(course)

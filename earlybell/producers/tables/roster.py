@@ -1,63 +1,33 @@
 """Rosters: who studies and who teaches each course, how to reach them, and their other ids."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from email.utils import parseaddr
-from functools import lru_cache
+from datetime import datetime, timedelta
 
 from earlybell.errors import EarlybellError
-from earlybell.events import Enrolment, Leave, Rejection, Staff, Withdrawal, encoder
+from earlybell.events import OPEN_ENDED_YEAR, Leave, Rejection, encoder
 from earlybell.log.messages import FILE_SOURCE
-from earlybell.producers.directory import OUTSET, ROSTER
+from earlybell.producers.directory import ROSTER
 from earlybell.producers.ids import LONGEST_ID, course_id, digest, email_in, person_id
-from earlybell.producers.memory import Topic
+from earlybell.producers.memory import Contact, Listing, Topic
 from earlybell.producers.reading import OTHER_COURSE, Chunk, Skip
 from earlybell.producers.sheets import plain
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.columns import ATTRIBUTES, OTHER_COURSE_IDS, OTHER_IDS
+from earlybell.producers.tables.enrolling import Enrolling
+from earlybell.producers.tables.members import STUDENT as STUDENT
+from earlybell.producers.tables.members import UNSTATED, Attributes, Member, merged
+from earlybell.producers.tables.members import role_of as role_of
 from earlybell.producers.tables.table import FORGOTTEN, NO, YES, Row, Table, several
+from earlybell.producers.tables.tutors import Tutors, tutors_in
 
 MASS_REMOVAL_SHARE, MASS_REMOVAL_STUDENTS = 0.2, 2
-STUDENT, TUTOR, OTHER_STAFF = "student", "tutor", "staff"
-_ROLES = {
-    STUDENT: "student learner pupil studentenrollment",
-    TUTOR: "tutor coursetutor teacher editingteacher noneditingteacher instructor lecturer ta "
-    "teachingassistant teacherenrollment taenrollment",
-    OTHER_STAFF: "staff manager admin administrator coursecreator designer observer guest aide "
-    "proctor parent guardian relative counselor principal personaltutor advisor adviser "
-    "districtadministrator siteadministrator systemadministrator",
-}
-_ROLE_OF = {name: role for role, names in _ROLES.items() for name in names.split()}
+NOBODY_WITHDRAWN = "Nobody is withdrawn for being missing"
 _PRESENT = {"", "active", "enrolled", "current", "registered", "invited", "completed"}
 _GONE = {"withdrawn", "suspended", "inactive", "dropped", "left", "deleted", "unenrolled"}
+_GONE |= {"withdrew", "notcurrent", "expired", "cancelled", "canceled", "transferred"}
 _YES_OR_NO, _NOT_ENROLLED = YES | NO, NO - {"", "0"}
-_parse_address = lru_cache(4096)(parseaddr)  # It is slow, and a tutor has many students.
-_IN, _OUT = "in", "out"
 _MOST_ROWS_A_PLACE = 4  # On average. A student may have a row for each role, term or section.
-
-Attributes = dict[str, str | float | bool | None]
-
-
-@dataclass
-class Member:
-    """A person's place in a course."""
-
-    role: str = STUDENT
-    joined: datetime | None = None
-    has_left: bool = False
-    left: datetime | None = None
-    attributes: Attributes = field(default_factory=dict)
-
-
-@lru_cache(256)
-def role_of(text: str) -> str:
-    """Of several roles, teaching counts first and studying last."""
-    try:
-        roles = {_ROLE_OF[plain(name)] for name in several(text)}
-    except KeyError:
-        raise ValueError(f'the role "{text[:40]}" is not student, tutor or staff') from None
-    return TUTOR if TUTOR in roles else OTHER_STAFF if OTHER_STAFF in roles else STUDENT
+_WITH_THE_COURSE = timedelta(days=7)  # An enrolment that ends this near its end is no withdrawal.
 
 
 class Rosters:
@@ -65,14 +35,14 @@ class Rosters:
 
     def __init__(self, snapshots: Snapshots) -> None:
         self._snapshots, self._directory = snapshots, snapshots.directory
-        self._contacts = snapshots.memory.contacts
+        self._memory, self._listing = snapshots.memory, snapshots.memory.listing
         self._ids: defaultdict[str, set[str]] = defaultdict(set)
-        self._people: dict[str, tuple[str | None, str | None]] = {}
-        self._members: defaultdict[str, dict[str, Member]] = defaultdict(dict)
-        self._tutors: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
-        self._personal: defaultdict[str, list[str]] = defaultdict(list)
+        self._people: dict[str, Contact] = {}
+        self._rows: list[tuple[str, str, Member]] = []
+        self._tutors = Tutors(self._directory, self._people)
         self._courseless: set[str] = set()  # In a table of people alone.
         self.unread: set[str] = set()  # In a row that was rejected, so not missing.
+        self._completed: dict[str, set[str]] = {}
         self.full: set[str] = set()
 
     def person(self, id_: str, name: str, email: str, others: list[str]) -> str:
@@ -89,16 +59,17 @@ class Rosters:
         return person
 
     def member(self, course: str, person: str, member: Member) -> None:
-        """Of several rows for one place, the one that lasts longest counts."""
-        if other := self._members[course].get(person):
-            began = [each.joined for each in (member, other) if each.joined]
-            member = max(
-                member,
-                other,
-                key=lambda each: (not each.has_left, each.role != STUDENT, each.left or OUTSET),
-            )
-            member.joined = min(began, default=None)
-        self._members[course][person] = member
+        """`course` is the id that the row gives, whatever that is joined to."""
+        self._rows.append((course, person, member))
+
+    def complete(self, course: str, present: set[str]) -> None:
+        """The course has these students and no others. This says nothing of its tutors."""
+        self._completed.setdefault(course, set()).update(present)
+        self._listing.present[course] |= present
+
+    def doubt(self, reason: str) -> None:
+        """Some people may be missing by a fault, so nobody goes for being missing."""
+        self._listing.doubts.append(reason)
 
     def read(self, table: Table) -> Chunk:
         names, taken = table.sheet.names, set(table.fields.values())
@@ -118,26 +89,46 @@ class Rosters:
             if not (ids or "personal_tutor" in table.fields):
                 raise EarlybellError(f"{table.sheet.name} names no course. Give --course.")
             table.note("it names no course, so it enrols nobody; --course names one.")
+            if "tutor" in table.fields:
+                table.note("with no course, its tutor column is not used.")
         _refuse_repeats(table)
+        if not table.rows:
+            self.doubt(f"{table.sheet.name} has no rows")
+        unread = {row.line: row for row in table.rows}
 
         def read_row(row: Row) -> None:
             name = row["name"] or f"{row['first_name']} {row['last_name']}".strip()
             others = [id_ for at in ids for id_ in several(row[at])]
-            person = self.person(row["student"], name, row["email"], others)
-            self.unread.add(person)
-            self._personal[person] += several(row["personal_tutor"])
-            if has_courses:
-                course = table.course(row)
+            try:
+                person = self.person(row["student"], name, row["email"], others)
+            except Skip:
+                del unread[row.line]
+                raise
+            course = _written_course(table, row) if has_courses else ""
+            if course:
                 if also := [course_id(id_) for at in course_ids for id_ in several(row[at])]:
                     self._directory.enlist_course(course, also)
                 given = {name: row[at] for at, name in list(attributes.items())[:64] if row[at]}
                 self._place(table, row, course, person, given)
             else:
                 self._courseless.add(person)
-            self.unread.discard(person)
+            if "personal_tutor" in table.fields:
+                self._tutors.personal[course, person] += tutors_in(row["personal_tutor"])
+            del unread[row.line]
 
         table.each(read_row)
+        for row in unread.values():
+            self._spare(table, row)
         return table.out.take()
+
+    def _spare(self, table: Table, row: Row) -> None:
+        """Whoever a rejected row is about is not missing. A stray comma may have moved their id."""
+        is_shifted = "".join(row.cells[len(table.sheet.header) :]).strip()
+        for text in map(str.strip, row.cells) if is_shifted else [row["student"] or row["email"]]:
+            try:
+                self.unread |= {person_id(text)} if text else set()
+            except ValueError:
+                self.doubt(f"the id on line {row.line} of {table.sheet.name} cannot be read")
 
     def _place(
         self, table: Table, row: Row, course: str, person: str, given: dict[str, str]
@@ -145,57 +136,133 @@ class Rosters:
         status, enrolled, withdrawn = plain(row["status"]), row["enrolled"], row["withdrawn"]
         if status not in _PRESENT and status not in _GONE:
             raise ValueError(f'the status "{row["status"][:40]}" is neither active nor withdrawn')
+        name = table.course(row)
         # Each of these two columns holds a date, or yes or no.
-        joined = None if plain(enrolled) in _YES_OR_NO else table.moment(enrolled)
+        joined = table.moment(row["start"] if plain(enrolled) in _YES_OR_NO else enrolled)
         left = None if plain(withdrawn) in _YES_OR_NO else table.moment(withdrawn, at_end=True)
-        has_left = status in _GONE or plain(withdrawn) not in NO or plain(enrolled) in _NOT_ENROLLED
-        attributes: Attributes = {name: _attribute(given[name]) for name in sorted(given)}
-        member = Member(role_of(row["role"]), joined, has_left, left, attributes)
+        is_gone = status in _GONE or plain(withdrawn) in YES or plain(enrolled) in _NOT_ENROLLED
+        left = _unless_open_ended(left) or self._early_end(table, row, name, is_gone)
+        attributes: Attributes = {key: _attribute(given[key]) for key in sorted(given)}
+        role = role_of(row["role"]) if row["role"] else UNSTATED
+        member = Member(role, joined, is_gone or bool(left), left, attributes)
         if back := table.day(row["leave_end"]):
             if not (away := table.moment(row["leave_start"])):
                 raise ValueError("leave needs a leave_start")
             id_ = digest("leave", person, away, back)
             table.add(Leave(id=id_, time=away, course=course, student=person, end=back))
         self.member(course, person, member)
-        if row["tutor"] and member.role == STUDENT:
-            self._tutors[course][person] = several(row["tutor"])
+        if "tutor" in table.fields and not member.is_staff:
+            self._tutors.in_course[course, person] += tutors_in(row["tutor"])
         if row["title"]:
-            self._contacts.titles[course] = row["title"]
+            self._memory.contacts.titles[name] = row["title"]
         if table.options.full_roster:
             self.full.add(course)
 
+    def _early_end(self, table: Table, row: Row, course: str, is_gone: bool) -> datetime | None:
+        """The end of an enrolment, if that is a withdrawal and not the end of term."""
+        if not (end := _unless_open_ended(table.moment(row["end"], at_end=True))):
+            return None
+        _, course_ends = self._snapshots.dates(course)
+        if is_gone:
+            return end if end.timestamp() < self._snapshots.present(course) else None
+        return end if course_ends and end.date() < course_ends - _WITH_THE_COURSE else None
+
     def finish(self) -> Chunk:
         """The events of all the rosters. Stops, having given none, at a mass removal."""
-        chunk, wanted = Chunk(progress=1.0), self._snapshots.options.courses
-        if wanted:
-            for course in self._members.keys() - set(map(self._directory.course, wanted)):
-                chunk.skipped[OTHER_COURSE] += len(self._members.pop(course))
+        chunk = Chunk(progress=1.0)
+        courses = self._members(chunk)
         # Nothing is kept of the others whom a file lists, such as parents.
-        places = [place for members in self._members.values() for place in members.items()]
-        self._join_ids(chunk, self._courseless.union(person for person, _ in places))
-        students = self._courseless.union(id_ for id_, own in places if own.role == STUDENT)
-        for course, members in self._members.items():
-            if course in self.full:
-                members |= {id_: Member(has_left=True) for id_ in self._missing(course, members)}
-                self._contacts.full_courses.add(course)
-            is_first = not self._snapshots.memory.shelf(Topic.ENROLMENT, course)
+        places = {(name, id_): own for name in courses for id_, own in courses[name].items()}
+        self._join_ids(chunk, self._courseless.union(id_ for _, id_ in places))
+        others = self._memory.other_rosters() if courses else Listing()
+        full = self._whole_courses(chunk, set(courses), others)
+        for course, members in courses.items():
+            enrolling = Enrolling(self._snapshots, course)
+            self._weigh_leavers(course, members, others)
             for person, member in members.items():
-                if member.role == STUDENT:
-                    self._enrol(chunk, course, person, member, is_first)
-                    continue
-                chunk.events.append(
-                    Staff(id=f"staff-{person}", time=OUTSET, course=course, student=person)
-                )
-                if member.role == TUTOR and not member.has_left:
-                    self._contacts.course_tutors[course].add(self._tutor(person))
+                self._tutors.note_member(member.came_as or course, person, member)
+            if course in full:
+                members |= self._missing(course, enrolling.enrolled(), members, others)
+            for person, member in members.items():
+                chunk.events += enrolling.events(person, member)
             self._join_names(course, members)
-            self._assign_tutors(course)
-        for student in students:
-            if any(contact := self._people[student]):
-                self._contacts.people[student] = contact
-            if tutors := self._personal.get(student):
-                self._contacts.personal_tutors[student].update(map(self._tutor, tutors))
+        self._finish_people(chunk, places)
         return chunk
+
+    def _members(self, chunk: Chunk) -> dict[str, dict[str, Member]]:
+        """By course, now that every row has had its say on which ids are one course."""
+        wanted = set(map(self._directory.course, self._snapshots.options.courses))
+        courses: defaultdict[str, dict[str, Member]] = defaultdict(dict)
+        courses.update({course: {} for course in self._completed})
+        for written, person, member in self._rows:
+            course = self._directory.course(written)
+            if wanted and course not in wanted:
+                chunk.skipped[OTHER_COURSE] += 1
+                continue
+            member.came_as = written if written != course else None
+            (self._listing.left if member.has_left else self._listing.present)[course].add(person)
+            if member.role != UNSTATED:
+                self._listing.tutoring.with_roles.add(course)
+            other = courses[course].get(person)
+            courses[course][person] = merged(member, other) if other else member
+        return courses
+
+    def _whole_courses(self, chunk: Chunk, courses: set[str], others: Listing) -> set[str]:
+        """Those from which whoever is missing has gone."""
+        said = self._listing.tutoring
+        self.unread = set(map(self._directory.student, self.unread))
+        said.unread |= self.unread | set(map(self._tutors.login, self.unread))
+        full = set(map(self._directory.course, self.full)) & courses
+        if (doubts := self._listing.doubts + others.doubts) and (full or self._completed):
+            chunk.notes.append(f"{NOBODY_WITHDRAWN}, as {doubts[0]}.")
+            return set()
+        said.full |= full
+        return full.union(self._completed)
+
+    def _weigh_leavers(self, course: str, members: dict[str, Member], others: Listing) -> None:
+        """One who moved between two rosters stays, though the first still says that they left.
+
+        A row that says so for the first time is news, and overrules the rosters read before.
+        """
+        memory, leavers = self._memory, self._listing.left[course]
+        for person in list(members):
+            is_old_news = memory.value(Topic.LEAVER, course, person) is not None
+            if person in leavers:
+                memory.put(Topic.LEAVER, course, person, "", "")
+                if is_old_news and members[person].has_left and person in others.present[course]:
+                    del members[person]
+            elif is_old_news and person not in others.left[course]:
+                memory.drop(Topic.LEAVER, course, person, "")
+
+    def _missing(
+        self, course: str, enrolled: set[str], members: dict[str, Member], others: Listing
+    ) -> dict[str, Member]:
+        listed = self.unread.union(members, self._completed.get(course, ()))
+        listed |= others.present[course] | others.tutoring.unread
+        missing = sorted(enrolled - set(map(self._directory.student, listed)))
+        most = max(MASS_REMOVAL_STUDENTS, MASS_REMOVAL_SHARE * len(enrolled))
+        if len(missing) > most and not self._snapshots.options.allow_mass_removal:
+            raise EarlybellError(
+                f"The roster lacks {len(missing):,} of the {len(enrolled):,} students of course "
+                f"{course}, so nothing was read. If they have all left, give --allow-mass-removal."
+            )
+        written = {member.came_as for member in members.values()}
+        came_as = written.pop() if len(written) == 1 else None
+        return {person: Member(has_left=True, came_as=came_as) for person in missing}
+
+    def _finish_people(self, chunk: Chunk, places: dict[tuple[str, str], Member]) -> None:
+        studying = {place for place, member in places.items() if not member.is_staff}
+        students = {person for _, person in studying}
+        for student in students | self._courseless:
+            if any(contact := self._people[student]):
+                self._memory.contacts.people[student] = contact
+        staff = {person for (_, person), own in places.items() if own.is_staff}
+        self._tutors.finish(studying | {("", id_) for id_ in self._courseless}, students - staff)
+        if refused := sorted(self._tutors.refused):
+            chunk.notes.append(
+                f"These ids in a tutor column are students', and give no access: "
+                f"{', '.join(refused[:10])}. Name a tutor by e-mail address, or give their role."
+            )
 
     def _join_ids(self, chunk: Chunk, people: set[str]) -> None:
         own = {person: self._ids[person] for person in sorted(people)}
@@ -212,70 +279,19 @@ class Rosters:
         keys = {
             self._directory.note_name(course, person, ROSTER, name)
             for person, member in members.items()
-            if member.role == STUDENT and (name := self._people.get(person, (None,))[0])
+            if not member.is_staff and (name := self._people.get(person, (None,))[0])
         }
         self._directory.join_namesakes(course, keys)
 
-    def _missing(self, course: str, members: dict[str, Member]) -> list[str]:
-        memory, known_as = self._snapshots.memory, self._directory.student
-        stated = memory.shelf(Topic.ENROLMENT, course)
-        enrolled = {id_ for (id_, _), (value, _) in stated.items() if value.startswith(_IN)}
-        if not stated and course not in self._snapshots.renewed:
-            enrolled = memory.enrolled(course)
-        enrolled = set(map(known_as, enrolled))
-        missing = sorted(enrolled - set(members) - self.unread)
-        most = max(MASS_REMOVAL_STUDENTS, MASS_REMOVAL_SHARE * len(enrolled))
-        if len(missing) > most and not self._snapshots.options.allow_mass_removal:
-            raise EarlybellError(
-                f"The roster lacks {len(missing):,} of the {len(enrolled):,} students of course "
-                f"{course}, so nothing was read. If they have all left, give --allow-mass-removal."
-            )
-        return missing
 
-    def _enrol(
-        self, chunk: Chunk, course: str, student: str, member: Member, is_first: bool
-    ) -> None:
-        snapshots = self._snapshots
-        is_new = (student, "") not in snapshots.memory.shelf(Topic.ENROLMENT, course)
-        left = member.left
-        if member.has_left and is_new and not left:
-            left = datetime.fromtimestamp(snapshots.present(course), UTC)
-        if is_new or not member.has_left:
-            # Whoever a later roster adds is not held to the deadlines before it.
-            at = member.joined or (snapshots.outset(course) if is_first or left else None)
-            if at and course in snapshots.renewed:  # One who stays on is in the new run too.
-                at = max(at, snapshots.outset(course))
-            if at and left:
-                at = min(at, left - timedelta(seconds=1))
-            value = f"{_IN} {digest(sorted(member.attributes.items()))}"
-            head = snapshots.state(Topic.ENROLMENT, course, student, "", value, at)
-            chunk.events.append(Enrolment(**head, student=student, attributes=member.attributes))
-        if member.has_left:
-            head = snapshots.state(Topic.ENROLMENT, course, student, "", _OUT, left)
-            chunk.events.append(Withdrawal(**head, student=student))
+def _written_course(table: Table, row: Row) -> str:
+    if "course" in table.fields:
+        return course_id(row["course"])
+    return table.options.only_course or table.only_course
 
-    def _assign_tutors(self, course: str) -> None:
-        """A tutor column that differs from row to row gives each tutor their own students only."""
-        given = self._tutors[course]
-        if len({frozenset(tutors) for tutors in given.values()}) > 1:
-            for student, tutors in given.items():
-                self._personal[student] += tutors
-        elif given:
-            self._contacts.course_tutors[course].update(
-                map(self._tutor, next(iter(given.values())))
-            )
 
-    def _tutor(self, text: str) -> str:
-        """A tutor is named by their id in the roster, an address, or "Name <address>"."""
-        text = text[:LONGEST_ID]
-        name, email = self._people.get(self._directory.student(text), (None, None))
-        if "@" in text:
-            name, email = _parse_address(text)
-            email = email_in(email)
-        key = (email or text).lower()
-        known = self._contacts.tutors.get(key, (None, None))
-        self._contacts.tutors[key] = name or known[0], email
-        return key
+def _unless_open_ended(end: datetime | None) -> datetime | None:
+    return end if end and end.year < OPEN_ENDED_YEAR else None
 
 
 def _attribute(text: str) -> str | float:
@@ -284,7 +300,7 @@ def _attribute(text: str) -> str | float:
 
 def _refuse_repeats(table: Table) -> None:
     """A table of clicks with headings that we do not know must not pass for a roster."""
-    places = {(row["student"] or row["email"], row["course"]) for row in table.rows}
+    places = {(row["student"] or row["email"], row["course"], row["tutor"]) for row in table.rows}
     if len(table.rows) > _MOST_ROWS_A_PLACE * len(places):
         raise EarlybellError(
             f"{table.sheet.name} has many rows for each student, so it is not a roster. If it is "

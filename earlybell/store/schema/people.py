@@ -1,9 +1,9 @@
 """What rosters say of people. Names and contacts live here, and never in events."""
 
-from sqlalchemy import Column, Index, Table
+from sqlalchemy import Boolean, Column, Double, Index, Table
 
 from earlybell.store.schema.core import metadata
-from earlybell.store.schema.types import Text
+from earlybell.store.schema.types import Serial, Text
 
 people = Table(
     "people",
@@ -35,6 +35,37 @@ personal_tutors = Table(
     Column("student", Text, primary_key=True),
     Column("tutor", Text, primary_key=True),
     Index("personal_tutors_by_tutor", "tutor"),
+)
+
+student_tutors = Table(
+    "student_tutors",  # Of one student, in one course.
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("student", Text, primary_key=True),
+    Column("tutor", Text, primary_key=True),
+    Index("student_tutors_by_tutor", "tutor"),
+)
+
+# Which of the course and personal tutors a roster named. The others were granted by hand.
+grant_origins = Table(
+    "grant_origins",
+    metadata,
+    Column("course", Text, primary_key=True),  # Empty for a personal tutor.
+    Column("student", Text, primary_key=True),  # Empty for a course's tutor.
+    Column("tutor", Text, primary_key=True),
+    Column("roster", Text, primary_key=True),  # The course whose roster it was, if any.
+    # False for a grant of store format 2, which may have been inferred from a `tutor` column.
+    Column("certain", Boolean, nullable=False),
+)
+
+access_changes = Table(
+    "access_changes",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("files", Text, nullable=False),
+    Column("tutor", Text, nullable=False),
+    Column("change", Text, nullable=False),  # In words, which name no student.
 )
 
 course_titles = Table(

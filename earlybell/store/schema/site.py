@@ -24,6 +24,9 @@ accounts = Table(
     Column("subject", Text),  # Who the OIDC provider said they were, the first time.
 )
 
+# Accounts that a restore has disabled until the operator confirms them.
+unconfirmed = Table("unconfirmed", metadata, Column("tutor", Text, primary_key=True))
+
 credentials = Table(
     "credentials",
     metadata,

@@ -1,0 +1,126 @@
+"""Brings the grants into line with what rosters say. docs/access.md gives the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+
+from sqlalchemy import Connection
+
+from earlybell.intake.access_changes import Change, changes_between
+from earlybell.producers.directory import Directory
+from earlybell.producers.ids import person_id
+from earlybell.producers.memory import Memory, Tutoring
+from earlybell.store import grants as store
+from earlybell.store.grants import Grant, Origin
+from earlybell.store.identities import read_forgotten
+
+
+def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:
+    if memory.listing.tutoring == Tutoring():
+        return []
+    directory, gone = Directory(memory, 0), read_forgotten(connection)
+    before, origins = store.read_grants(connection), store.read_origins(connection)
+    rosters = _Rosters(directory, memory.listing.tutoring, memory.other_rosters().tutoring, origins)
+    named = {
+        origin
+        for origin in _origins_in(memory.listing.tutoring)
+        if origin.grant.student not in gone and not rosters.has_left(origin.grant)
+    }
+    after = set(filter(rosters.spare, before)) | {origin.grant for origin in named}
+    store.remove_grants(connection, before - after)
+    store.add_grants(connection, after - before)
+    kept = {each for each in origins if each.grant in after and rosters.leave_standing(each)}
+    recorded = {each for each in named if not (each.grant.course and each.grant.student)}
+    store.change_origins(connection, origins, kept | recorded)
+    return changes_between(set(map(rosters.listed, before)), set(map(rosters.listed, after)))
+
+
+def _origins_in(said: Tutoring) -> Iterable[Origin]:
+    for course, tutors in said.teaching.items():
+        yield from (Origin(Grant(course, "", tutor), course) for tutor in tutors)
+    for (course, student), tutors in said.assigned.items():
+        yield from (Origin(Grant(course, student, tutor), course) for tutor in tutors)
+    for (course, student), tutors in said.advising.items():
+        yield from (Origin(Grant("", student, tutor), course) for tutor in tutors)
+
+
+class _Rosters:
+    """Judges the grants that were there. Everything in it is under the ids as they are listed."""
+
+    def __init__(
+        self, directory: Directory, said: Tutoring, others: Tutoring, origins: set[Origin]
+    ) -> None:
+        self._course, self._student = cache(directory.course), cache(directory.student)
+        self._said, self._unread = said, said.unread | others.unread
+        self._left, self._not_teaching = map(self._by_course, (said.left, said.not_teaching))
+        self._naming_tutors = set(map(self._course, said.teaching))
+        self._named = {self.listed(each.grant) for each in _origins_in(said)}
+        self._named_elsewhere = {self.listed(each.grant) for each in _origins_in(others)}
+        self._assigned, self._advising = (
+            {(self._course(course), self._student(student)) for course, student in column}
+            for column in (said.assigned, said.advising)
+        )
+        self._advised = {self._student(id_) for (_, id_), own in said.advising.items() if own}
+        # From what the first release inferred that a tutor had a whole course, or a tutee.
+        per_student = [each for each in self._named if each.course and each.student]
+        self._inferable = {each._replace(student="") for each in per_student}
+        self._inferable |= {each._replace(course="") for each in per_student}
+        self._inferable_courses = {each.course for each in per_student}
+        self._origins: defaultdict[Grant, list[Origin]] = defaultdict(list)
+        for origin in origins:
+            self._origins[origin.grant].append(origin)
+
+    def listed(self, grant: Grant) -> Grant:
+        return Grant(self._course(grant.course), self._student(grant.student), grant.tutor)
+
+    def has_left(self, grant: Grant) -> bool:
+        return self._is_among(grant.tutor, self._left[self._course(grant.course)])
+
+    def spare(self, stored: Grant) -> bool:
+        grant, origins = self.listed(stored), self._origins[stored]
+        if self.has_left(grant):
+            return False
+        if grant in self._named or grant in self._named_elsewhere:
+            return True
+        if grant in self._inferable and any(not each.certain for each in origins):
+            return False
+        if not grant.student:
+            has_other_role = self._is_among(grant.tutor, self._not_teaching[grant.course])
+            return not ((origins and has_other_role) or self._is_missing(grant, origins))
+        if grant.course:
+            return grant[:2] not in self._assigned
+        is_blanked = origins and all(
+            each.certain and not self.leave_standing(each) for each in origins
+        )
+        return not (grant.student in self._advised or is_blanked)
+
+    def leave_standing(self, origin: Origin) -> bool:
+        """False if these rosters replace that record of where a grant came from."""
+        grant = self.listed(origin.grant)
+        if not origin.certain:
+            return grant not in self._named
+        return (self._course(origin.roster), grant.student) not in self._advising
+
+    def _is_missing(self, grant: Grant, origins: list[Origin]) -> bool:
+        """A full roster that names no tutor takes away only what a roster like it gave."""
+        course = grant.course
+        if course not in self._said.full or self._is_among(grant.tutor, self._unread):
+            return False
+        return course in self._naming_tutors or any(
+            course in (self._said.with_roles if each.certain else self._inferable_courses)
+            for each in origins
+        )
+
+    def _is_among(self, login: str, people: set[str]) -> bool:
+        """By their login, or by the id of the row that an earlier roster gave their address."""
+        with suppress(ValueError):
+            if people and self._student(person_id(login)) in people:
+                return True
+        return login in people
+
+    def _by_course(self, people: dict[str, set[str]]) -> defaultdict[str, set[str]]:
+        found: defaultdict[str, set[str]] = defaultdict(set)
+        for course, own in people.items():
+            found[self._course(course)] |= own
+        return found
