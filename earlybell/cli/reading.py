@@ -39,6 +39,9 @@ class Reading:
     date_order: Annotated[
         DateOrder | None, _option("How to read 01/02/25.", case_sensitive=False)
     ] = None
+    date_language: Annotated[
+        str | None, _option("The language of months' names, if they do not show it.", "CODE")
+    ] = None
     year: Annotated[
         int | None, _option("The year of the newest date, if dates have none.", min=1990, max=2199)
     ] = None
@@ -82,6 +85,7 @@ class Reading:
             timezone=zone,
             is_zone_set=settings.is_zone_set,
             date_order=self.date_order,
+            date_language=self._language(),
             year=self.year,
             as_of=self._as_of(zone or days.zone),
             decimal=self.decimal,
@@ -105,6 +109,13 @@ class Reading:
             return ZoneInfo(self.timezone) if self.timezone else None
         except (KeyError, ValueError, OSError):
             raise EarlybellError("--timezone takes a name such as Europe/London.") from None
+
+    def _language(self) -> str | None:
+        from earlybell.producers.date_words import LANGUAGES
+
+        if self.date_language not in (None, *LANGUAGES):
+            raise EarlybellError(f"--date-language takes one of {', '.join(sorted(LANGUAGES))}.")
+        return self.date_language
 
     def _as_of(self, zone: "ZoneInfo") -> "datetime | None":
         from datetime import datetime

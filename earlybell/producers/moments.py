@@ -1,50 +1,26 @@
 """Reads dates and times as people and platforms spell them, and never guesses their order."""
 
-import re
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from functools import cached_property, lru_cache
+from collections import Counter
+from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
+from earlybell.events import NO_END
+from earlybell.producers import date_words
+from earlybell.producers.date_words import Reading, count_words
 from earlybell.producers.reading import ReadOptions
-from earlybell.producers.sheets import plain
+from earlybell.producers.written_times import NO_CLOCK, WrittenDay, split, written_day
 
-NO_CLOCK = -1.0
-_MONTHS = (
-    "january januar janner janvier enero gennaio janeiro gener januari",
-    "february februar fevrier febrero febbraio fevereiro febrer februari",
-    "march marz mrz mars marzo marco marc maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio maig mei",
-    "june juni juin junio giugno junho juny",
-    "july juli juillet julio luglio julho juliol",
-    "august aout agosto agost augustus",
-    "september septembre septiembre settembre setembro setembre",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro desembre",
-)
-_MONTH_OF = {
-    name[:length]: month
-    for month, names in enumerate(_MONTHS, start=1)
-    for name in names.split()
-    for length in range(3, len(name) + 1)
-}
-_CLOCK = re.compile(
-    r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\.?|uhr|h)?\s*"
-    r"(z|utc|gmt)?\s*(?:([+-])(\d\d):?(\d\d)?)?"
-)
-_NUMBER = re.compile(r"\d{5,13}(?:\.\d+)?")
-_LEAP_YEAR = 2000
-_EXCEL_DAY_ZERO = "1899-12-30"
+__all__ = ["NO_CLOCK", "Moments"]
+
+_UNLIKELY_YEARS, _IMPOSSIBLE_YEARS = 4, 10  # For one file's dates to be spread over.
 
 
 class _Day(NamedTuple):
-    text: str
-    readings: dict[str, date]  # By order. A day with no year has a leap year's.
-    has_year: bool
-    zone: tzinfo | None
+    written: WrittenDay
+    readings: dict[str, Reading]  # By language; under "" if it is all numbers.
 
 
 class Moments:
@@ -52,26 +28,26 @@ class Moments:
 
     def __init__(self, file: str, options: ReadOptions) -> None:
         self._file, self._options = file, options
-        self._places: dict[tuple[str, tzinfo | None], int] = {}
+        self._places: dict[tuple[str, str], tuple[int, WrittenDay | None]] = {}
         self._days: list[_Day] = []
 
     def stamp(self, text: str) -> tuple[int, float]:
         """A place in `midnights`, and the seconds since: a day is unsure until all are seen."""
-        colon = text.find(":")
-        if colon > 0:
-            start = colon - 2 if text[colon - 2 : colon].isdigit() else colon - 1
-            day, (seconds, zone) = text[:start], _clock(text[start:])
-        else:
-            day, seconds, zone = _without_clock(text.strip())
-        place = self._places.get((day, zone))
-        if place is None:
-            self._days.append(self._day(day, zone))
-            place = self._places[day, zone] = len(self._days) - 1
-        return place, seconds
+        before, after, seconds = split(text)
+        known = self._places.get((before, after))
+        if known is None:
+            written = written_day(before, after, seconds != NO_CLOCK)
+            self._days.append(self._day(written))
+            half_day = None if written.is_pm is None else written
+            known = self._places[before, after] = len(self._days) - 1, half_day
+        place, half_day = known
+        return place, half_day.on_the_clock(seconds) if half_day else seconds
 
     def moment(self, text: str, at_end: bool = False) -> datetime:
         """A date alone stands for the start of its day or, `at_end`, for its last second."""
         day, seconds = self.stamp(text)
+        if day >= len(self.midnights):
+            del self.midnights
         if seconds == NO_CLOCK:
             seconds = DAY_SECONDS - 1 if at_end else 0
         return self.midnights[day] + timedelta(seconds=seconds)
@@ -81,62 +57,104 @@ class Moments:
 
     @property
     def has_local_times(self) -> bool:
-        return any(day.zone is None for day in self._days)
+        return any(day.written.zone is None for day in self._days)
 
     @cached_property
     def midnights(self) -> list[datetime]:
         """The start of each stamped day."""
-        order = self._order()
-        dates = [day.readings[order] for day in self._days]
-        yearless = sorted(
-            {on for on, day in zip(dates, self._days, strict=True) if not day.has_year}
-        )
+        days = list(zip((day.written for day in self._days), self._readings(), strict=True))
+        dates = self._dates(days)
+        has_year = [len(reading.numbers) + bool(reading.month) == 3 for _, reading in days]
+        yearless = sorted({on for on, has in zip(dates, has_year, strict=True) if not has})
         dated = self._with_years(yearless) if yearless else {}
-        dates = [
-            on if day.has_year else dated[on] for on, day in zip(dates, self._days, strict=True)
-        ]
+        dates = [on if has else dated[on] for on, has in zip(dates, has_year, strict=True)]
+        zone = self._options.zone
         return [
-            datetime(on.year, on.month, on.day, tzinfo=day.zone or self._options.zone)
-            for on, day in zip(dates, self._days, strict=True)
+            datetime(on.year, on.month, on.day, tzinfo=written.zone or zone)
+            for on, (written, _) in zip(dates, days, strict=True)
         ]
 
-    def _day(self, text: str, zone: tzinfo | None) -> _Day:
-        given = self._options.date_order
-        numbers = re.findall(r"[0-9]+", text[:100])
-        words = map(plain, re.findall(r"[^\W\d_]+", text[:100]))
-        month = ([_MONTH_OF[word] for word in words if word in _MONTH_OF] or [0])[-1]
-        readings = {}
-        for order in [given] if given else ["dmy", "mdy"]:
-            spelling = order
-            if len(numbers) > 1 and len(numbers[0]) == 4:
-                spelling = "ymd"
-            elif month or (not given and re.search(r"\d\. ?\d", text)):
-                spelling = "dmy"  # Nobody writes the month first with dots.
-            if found := _date(numbers, spelling, month):
-                readings[order] = found
-        if not readings:
-            raise ValueError(
-                f'"{text.strip(" ,T")[:40]}" is not a date'
-                + (f" in {given} order" if given else "")
-            )
-        return _Day(text.strip(" ,T"), readings, len(numbers) + bool(month) == 3, zone)
+    def _day(self, written: WrittenDay) -> _Day:
+        given, language = self._options.date_order, self._options.date_language
+        readings = {"": Reading(0, tuple(filter(str.isdecimal, written.tokens)), 0)}
+        if written.has_names:
+            english = date_words.read_in("en", written.tokens)
+            if language:
+                readings = {language: date_words.read_in(language, written.tokens)}
+            elif english.month and english.known == count_words(written.tokens):
+                readings = {"en": english}
+            else:
+                readings = {
+                    each: date_words.read_in(each, written.tokens)
+                    for each in date_words.languages_naming_a_month(written.tokens)
+                }
+        orders = [given] if given else ["dmy", "mdy"]
+        fitting = {
+            reading
+            for reading in set(readings.values())
+            if any(written.date_in(order, reading, bool(given)) for order in orders)
+        }
+        if not fitting:
+            raise ValueError(written.why_no_date(given))
+        return _Day(written, {name: own for name, own in readings.items() if own in fitting})
 
-    def _order(self) -> str:
-        if self._options.date_order:
-            return self._options.date_order
-        shown = {next(iter(day.readings)): day.text for day in self._days if len(day.readings) == 1}
+    def _readings(self) -> list[Reading]:
+        """Each day's, in the languages that know most of the file's words."""
+        known: Counter[str] = Counter()
+        for day in self._days:
+            known.update({language: reading.known for language, reading in day.readings.items()})
+        chosen = []
+        for written, readings in self._days:
+            most = max(known[language] for language in readings)
+            best = {
+                reading[:2]: language
+                for language, reading in sorted(readings.items(), reverse=True)
+                if known[language] == most
+            }
+            if len(best) > 1:
+                first, second, *_ = sorted(best.values())
+                raise EarlybellError(
+                    f"The dates in {self._file}, such as {written.text}, are of different months "
+                    f"in different languages. Give --date-language, such as {first} or {second}."
+                )
+            chosen.append(readings[best.popitem()[1]])
+        return chosen
+
+    def _dates(self, days: list[tuple[WrittenDay, Reading]]) -> list[date]:
+        given = self._options.date_order
+        found = {
+            order: [written.date_in(order, reading, bool(given)) for written, reading in days]
+            for order in ([given] if given else ["dmy", "mdy", "ymd"])
+        }
+        order = given or self._order([written.text for written, _ in days], found)
+        return [on for on in found[order] if on]
+
+    def _order(self, texts: list[str], found: dict[str, list[date | None]]) -> str:
+        pairs = list(zip(texts, found["dmy"], found["mdy"], strict=True))
+        shown = {"dmy" if dmy else "mdy": text for text, dmy, mdy in pairs if not (dmy and mdy)}
+        order = next(iter(shown), "dmy")
+        # Read day-first, the days of one term that are written 25/09/15 fall in many years.
+        years, year_first = ({on.year for on in found[own] if on} for own in (order, "ymd"))
+        years -= {NO_END.year}
+        if all(found["ymd"]) and len(year_first) <= 2 < len(years):
+            if len(years) >= _IMPOSSIBLE_YEARS:
+                return "ymd"
+            if max(years) - min(years) >= _UNLIKELY_YEARS:
+                raise EarlybellError(
+                    f"The dates in {self._file}, such as {texts[0]}, could be year-first. "
+                    f"Give --date-order ymd or --date-order {order}."
+                )
         if len(shown) > 1:
             raise EarlybellError(
                 f"{self._file} has both day-first and month-first dates ({shown['dmy']} and "
                 f"{shown['mdy']}). Give --date-order dmy or mdy; other rows are kept aside."
             )
-        unsure = (day.text for day in self._days if len(set(day.readings.values())) > 1)
-        if not shown and (example := next(unsure, None)):
+        if not shown and (example := next((text for text, a, b in pairs if a != b), None)):
             raise EarlybellError(
                 f"The dates in {self._file}, such as {example}, could be day-first or month-first. "
                 "Give --date-order dmy or --date-order mdy."
             )
-        return next(iter(shown), "dmy")
+        return order
 
     def _with_years(self, days: list[date]) -> dict[date, date]:
         """The file's newest day is the one before its longest gap, which may span New Year."""
@@ -151,51 +169,3 @@ class Moments:
             return {day: day.replace(year=year - (day > newest)) for day in days}
         except ValueError:
             raise EarlybellError(f"{self._file} has a 29 February: check --year {year}.") from None
-
-
-def is_open_ended(text: str) -> bool:
-    return "9999" in text
-
-
-def _date(numbers: list[str], spelling: str, month: int) -> date | None:
-    if month:
-        spelling = spelling.replace("m", "")
-    if len(numbers) == len(spelling) - 1:
-        spelling = spelling.replace("y", "")
-    if len(numbers) != len(spelling):
-        return None
-    fields = {"y": _LEAP_YEAR, "m": month} | dict(zip(spelling, map(int, numbers), strict=True))
-    year = fields["y"] + (0 if fields["y"] > 99 else 1900 if fields["y"] >= 90 else 2000)
-    try:
-        return date(year, fields["m"], fields["d"]) if 1899 <= year < 2200 else None
-    except (ValueError, OverflowError):
-        return None
-
-
-def _without_clock(text: str) -> tuple[str, float, tzinfo | None]:
-    if not _NUMBER.fullmatch(text):
-        return text, NO_CLOCK, None
-    digits = len(text.partition(".")[0])
-    if digits == 8:
-        return f"{text[:4]}-{text[4:6]}-{text[6:8]}", NO_CLOCK, None
-    if digits == 5:  # A spreadsheet's count of days.
-        days, part = divmod(float(text), 1)
-        day = date.fromisoformat(_EXCEL_DAY_ZERO) + timedelta(days)
-        return day.isoformat(), round(part * DAY_SECONDS) or NO_CLOCK, None
-    if digits not in (9, 10, 12, 13):
-        return text, NO_CLOCK, None
-    return "1970-01-01", float(text) / (1000 if digits > 10 else 1), UTC
-
-
-@lru_cache(1 << 17)
-def _clock(text: str) -> tuple[float, tzinfo | None]:
-    found = _CLOCK.fullmatch(text[:60].strip().lower())
-    if not found or int(found[1]) > (12 if found[4] else 23) or int(found[2]) > 59:
-        raise ValueError(f'"{text[:40]}" is not a time of day')
-    hour, minute, second, half, utc, sign, ahead, and_minutes = found.groups()
-    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
-    seconds = hours * 3600 + int(minute) * 60 + float((second or "0").replace(",", "."))
-    if sign:
-        offset = timedelta(hours=int(ahead), minutes=int(and_minutes or 0))
-        return seconds, timezone(offset if sign == "+" else -offset)
-    return seconds, UTC if utc else None

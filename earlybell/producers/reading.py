@@ -48,6 +48,7 @@ class ReadOptions:
     timezone: Option[ZoneInfo | None] = Option(None)
     is_zone_set: bool = True  # False if `days` are cut in UTC only because nobody chose a zone.
     date_order: Option[str | None] = Option(None)
+    date_language: Option[str | None] = Option(None)
     year: Option[int | None] = Option(None)
     as_of: Option[datetime | None] = Option(None)
     decimal: Option[str | None] = Option(None)

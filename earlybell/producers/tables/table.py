@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from earlybell.events import NO_END, OPEN_ENDED_YEAR, AnyEvent, why_untimely
 from earlybell.producers.homes import Homes
 from earlybell.producers.ids import course_id, person_id, whole
-from earlybell.producers.moments import Moments, is_open_ended
+from earlybell.producers.moments import Moments
 from earlybell.producers.numbers import Numbers
 from earlybell.producers.reading import Skip
 from earlybell.producers.sheets import TOTALS_ROWS, Sheet, is_totals_label, plain, starts_as_totals
@@ -57,10 +57,6 @@ class Table:
         self.rows = [row for row in rows if not _is_of_totals(row)]
         if len(self.rows) < len(rows):
             self.out.chunk.skipped[TOTALS_ROWS] = len(rows) - len(self.rows)
-        if "withdrawn" in fields:
-            for row in self.rows:
-                if row["withdrawn"] in _NO_DATE[2:] or is_open_ended(row["withdrawn"]):
-                    row.cells[fields["withdrawn"]] = ""
         self.time_columns: Iterable[int] = ()  # Those that hold dates, and are no field.
         self.number_columns: Iterable[int] = [
             fields[name] for name in ("score", "weight", "out_of") if name in fields
@@ -75,6 +71,8 @@ class Table:
         ).read
 
     def each(self, read: Callable[[Row], None]) -> None:
+        if "withdrawn" in self.fields:
+            self._clear_open_ends(self.fields["withdrawn"])
         width, done = len(self.sheet.header), 0
         for row in self.rows:
             try:
@@ -87,6 +85,14 @@ class Table:
         self.out.chunk.rows_read = done
         if "course" in self.fields:
             self._came_as.clear()
+
+    def _clear_open_ends(self, at: int) -> None:
+        """Record systems write 9999-12-31 or 0000-00-00 for someone who has not withdrawn."""
+        for row in self.rows:
+            if any(map(str.isdecimal, text := row[at])) and len(text) > 1:
+                with suppress(ValueError):
+                    if self.day(text) in (None, NO_END):
+                        row.cells[at] = ""
 
     def add(self, event: AnyEvent) -> None:
         if reason := why_untimely(event, self.options.now):
@@ -168,9 +174,11 @@ class Table:
     def _moments(self) -> Moments:
         moments = Moments(self.sheet.name, self.options)
         columns = {self.fields[field] for field in self.fields.keys() & _TIMES}
-        for text in {row[at] for at in columns.union(self.time_columns) for row in self.rows}:
+        texts = (row[at] for at in sorted(columns.union(self.time_columns)) for row in self.rows)
+        for text in dict.fromkeys(texts):
             with suppress(ValueError):  # Its row is rejected when it is read.
-                moments.stamp(text)
+                if any(map(str.isdecimal, text)):  # Some of these columns may hold yes or no.
+                    moments.stamp(text)
         return moments
 
 
