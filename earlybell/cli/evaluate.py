@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from earlybell.cli.files import Files
+from earlybell.cli.files import Files, fail_if_unread
 from earlybell.cli.options import Data, Format, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say, show
 from earlybell.cli.reading import Reading, reads_files
@@ -59,6 +59,7 @@ def backtest(
                 receipt = ingest_paths(
                     workspace, paths, options, lambda chunk: advance(chunk.progress)
                 )
+            fail_if_unread(receipt)
             with progress("Training and replaying") as advance:
                 chosen = [int(day) for day in split_commas([days or ""])]
                 result = run_backtest(workspace, taught, tested, chosen, advance)

@@ -38,10 +38,13 @@ def ingest(
     """Put files into the log. Without Kafka, return once they are scored."""
     from earlybell.intake.files import ingest_paths
     from earlybell.log.messages import FILE_SOURCE
+    from earlybell.producers.inputs import must_exist
     from earlybell.workspace import Workspace
 
     settings, shown = settings_from(data=data, kafka=kafka), 0
     options = reading.options(settings, split_commas(course))
+    for path in paths:  # Before a store is made for them.
+        must_exist(path)
     with Workspace(settings) as workspace:
         workspace.process_journal()  # What a killed run left must not be counted as this one's.
         before = workspace.results(FILE_SOURCE)
@@ -60,10 +63,12 @@ def ingest(
     if results["skipped"]:
         receipt.skipped["voided or forgotten"] = results["skipped"]
     applied = f"{results['applied']:,} applied, {results['duplicate']:,} duplicate"
-    print(_closing(receipt, f"{receipt.events:,} published" if settings.kafka else applied))
+    print(summary(receipt, f"{receipt.events:,} published" if settings.kafka else applied))
+    for change in receipt.access:
+        say(printable(change))
     if receipt.rejected:
         say("Rejected input is kept: `earlybell rejected` lists it.")
-    _fail_if_useless(receipt)
+    fail_if_unread(receipt)
 
 
 @reads_files
@@ -81,8 +86,8 @@ def convert(reading: Reading, paths: Files, course: Course = None, data: Data = 
             _tell(chunk, len(chunk.rejections))
             receipt.add(chunk)
             advance(chunk.progress)
-    say(_closing(receipt, f"{receipt.events:,} converted"))
-    _fail_if_useless(receipt)
+    say(summary(receipt, f"{receipt.events:,} converted"))
+    fail_if_unread(receipt)
 
 
 def _tell(chunk: "Chunk", most_rejections: int) -> int:
@@ -94,7 +99,7 @@ def _tell(chunk: "Chunk", most_rejections: int) -> int:
     return len(shown)
 
 
-def _closing(receipt: "Receipt", head: str) -> str:
+def summary(receipt: "Receipt", head: str) -> str:
     reasons = receipt.skipped.most_common()
     why = ", ".join(f"{count:,} {reason}" for reason, count in reasons[:_REASONS_SHOWN])
     why += ", and more that `earlybell status` lists" if reasons[_REASONS_SHOWN:] else ""
@@ -102,6 +107,8 @@ def _closing(receipt: "Receipt", head: str) -> str:
     return printable(f"{head}, {skipped}, {receipt.rejected:,} rejected")
 
 
-def _fail_if_useless(receipt: "Receipt") -> None:
+def fail_if_unread(receipt: "Receipt") -> None:
+    if receipt.failures:
+        raise EarlybellError(printable(" ".join(receipt.failures)))
     if receipt.rejected and not (receipt.events or receipt.skipped):
         raise EarlybellError("Nothing in the files could be used.")

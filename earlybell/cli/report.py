@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from earlybell.cli.files import Files
+from earlybell.cli.files import Files, fail_if_unread, summary
 from earlybell.cli.options import settings_from
 from earlybell.cli.output import printable, progress, say
 from earlybell.cli.reading import Reading, reads_files
@@ -31,7 +31,7 @@ def report(
     """Write a course's page as one HTML file, from a log and a gradebook. Nothing else is kept."""
     from earlybell.intake.files import ingest_paths
     from earlybell.store.rejections import kept_aside
-    from earlybell.web.report import course_report
+    from earlybell.web.report import Sources, course_report
     from earlybell.workspace import Workspace
 
     if out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir():
@@ -41,6 +41,7 @@ def report(
         options = reading.options(settings, (course,) if course else ())
         with Workspace(settings) as workspace:
             receipt = ingest_paths(workspace, paths, options)
+            fail_if_unread(receipt)
             with progress("Scoring") as advance:
                 workspace.process_journal(advance)
             with workspace.database.reading() as connection:
@@ -50,10 +51,12 @@ def report(
             for note in receipt.notes:
                 say(printable(note))
             name = _only(workspace.checkpoints.course_names())
-            page = course_report(workspace.database, workspace.days, name, time.time())
+            sources = Sources([path.name for path in paths], receipt, rejected)
+            page = course_report(workspace.database, workspace.days, name, time.time(), sources)
     out.touch(mode=0o600)
     out.write_text(page, "utf-8")
-    say(f"{receipt.events:,} events read, {len(rejected):,} rejected. The file names students.")
+    receipt.rejected = len(rejected)
+    say(f"{summary(receipt, f'{receipt.events:,} events read')}. The file names students.")
     print(out)
 
 

@@ -76,15 +76,16 @@ class _Reading:
         opening.append(self._rosters.finish())
         opening[0].notes[:0] = plan.notes
         met: set[str] = set()
-        sources = [("", iter(opening)), *((reader.file, self._run(reader)) for reader in rest)]
-        for done, (file, chunks) in enumerate(sources):
+        sources = [(Stage.ROSTERS, "", iter(opening))]
+        sources += [(reader.stage, reader.file, self._run(reader)) for reader in rest]
+        for done, (stage, file, chunks) in enumerate(sources):
             for chunk in chunks:
                 chunk.events += self._snapshots.titles_for(chunk.events)
                 directory.settle(chunk)
                 if plan.needs_homes:
                     plan.homes.observe(file, chunk)
                 if options.courses:
-                    self._pick(chunk)
+                    self._pick(chunk, is_whole_table=stage > Stage.EVENTS)
                     met |= {event.course for event in chunk.events}
                 if plan.readers[-1].stage > Stage.EVENTS:
                     self._snapshots.observe(chunk.events)
@@ -106,12 +107,14 @@ class _Reading:
         if failure := faults.failure():
             self._failures.setdefault(reader.file, failure)
 
-    def _pick(self, chunk: Chunk) -> None:
+    def _pick(self, chunk: Chunk, is_whole_table: bool) -> None:
         wanted = {"", *map(self._directory.course, self._options.courses)}
         kept = [event for event in chunk.events if event.course in wanted]
         if len(kept) < len(chunk.events):
             chunk.skipped[OTHER_COURSE] += len(chunk.events) - len(kept)
             chunk.events = kept
+            if is_whole_table and not any(event.course for event in kept):
+                chunk.notes, chunk.rejections = [], []  # They may name another course's students.
 
     def _closing(self) -> Chunk:
         chunk, directory = Chunk(progress=1.0), self._directory
@@ -119,7 +122,10 @@ class _Reading:
         changes = directory.memory.changes
         if waiting := sum(key[0] == Topic.WAITING and bool(held) for key, held in changes.items()):
             chunk.skipped["submissions that wait for their assignment's course"] = waiting
-        for course in sorted({key[1] for key in changes if key[0] == Topic.NAME}):
+        named = {key[1] for key in changes if key[0] == Topic.NAME}
+        for course in sorted(
+            named.intersection(map(directory.course, self._options.courses or named))
+        ):
             if names := directory.ambiguous(course):
                 more = f" and {len(names) - _NAMES_SHOWN} more" if names[_NAMES_SHOWN:] else ""
                 chunk.notes.append(

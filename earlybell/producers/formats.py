@@ -135,7 +135,7 @@ class Plan:
         self.readers.append(Reader(stage, file, read))
 
     def _add_json(self, file: Input) -> None:
-        sheet = json_sheet(file, self._fit)
+        sheet = json_sheet(file, self._fit, list(moodle_report.HEADINGS))
         if sheet and not is_own_events(sheet):
             is_report = not moodle_table.is_log_table(sheet.names) and "type" not in sheet.names
             if self._is_named(sheet) or (is_report and moodle_report.is_log_report(sheet)):
@@ -185,8 +185,7 @@ class Plan:
         kinds: Kinds
         if read_gradebook := gradebook_reader(sheet, fields, options):
             kinds = [(Stage.RESULTS, read_gradebook)]
-            describes_people = not ATTRIBUTES.keys().isdisjoint(sheet.names)
-            if fields.keys() & {*_OF_A_ROSTER, "status"} or describes_people:
+            if self._is_also_a_roster(sheet, fields):
                 kinds.append((Stage.ROSTERS, self._rosters.read))
         elif is_activity:
             refuse_twins(sheet, fields)
@@ -201,6 +200,15 @@ class Plan:
         self.needs_homes |= "course" not in fields
         for stage, read in kinds:
             self._add(stage, sheet.name, partial(self._read_whole, read, sheet, fields))
+
+    def _is_also_a_roster(self, sheet: Sheet, fields: Fields) -> bool:
+        """Of a gradebook. Moodle's has a column Suspended, which its own reader knows."""
+        has = {field for field, at in fields.items() if sheet.names[at] != "suspended"}
+        if not ("student" in has and ("course" in has or self._options.only_course)):
+            return False
+        is_full = "full_roster" in self._options.unused and not gradebook_headings(sheet.header)
+        has_attributes = not ATTRIBUTES.keys().isdisjoint(sheet.names)
+        return bool(has & {*_OF_A_ROSTER, "status"}) or has_attributes or is_full
 
     def _read_whole(
         self, read: Callable[[Table], Chunk], sheet: Sheet, fields: Fields

@@ -59,11 +59,15 @@ class Input:
         return self.head(4) in (_ZIP, _OLD_EXCEL)
 
 
-def folders_in(path: Path) -> list[list[Input]]:
-    """The files at a path, with those of one folder together."""
+def must_exist(path: Path) -> None:
     if not path.exists():
         hint = " Standard input is not read: save it as a file." * (str(path) == "-")
         raise EarlybellError(f"{path} does not exist.{hint}")
+
+
+def folders_in(path: Path) -> list[list[Input]]:
+    """The files at a path, with those of one folder together."""
+    must_exist(path)
     if path.is_dir():
         shown = sorted(each for each in path.iterdir() if not is_hidden(each.name))
         boxes = [

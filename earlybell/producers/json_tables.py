@@ -15,23 +15,23 @@ _BETWEEN_RECORDS = re.compile(r"(?:[\s,\]]|\[(?=\s*[\[\]{]))*")
 _decode = json.JSONDecoder().raw_decode
 
 
-def json_sheet(file: Input, fit: Fit) -> Sheet | None:
-    """None unless the file starts with flat records."""
+def json_sheet(file: Input, fit: Fit, headings: list[str]) -> Sheet | None:
+    """None unless the file starts with flat records. Those that are arrays take `headings`."""
     try:
         first = next(_records(file), None)
         cells = first.values() if isinstance(first, dict) else first
         if not cells or any(isinstance(cell, dict | list) for cell in cells):
             return None
-        return Sheet(file, file.name, partial(_rows, file), fit)
+        return Sheet(file, file.name, partial(_rows, file, headings), fit)
     except EarlybellError:  # The reader of JSON events says what is wrong with it.
         return None
 
 
-def _rows(file: Input) -> Rows:
-    """Numbered by record. Older Moodles write each as an array, and give no headings."""
+def _rows(file: Input, headings: list[str]) -> Rows:
+    """Numbered by record."""
     records = _records(file)
     first = next(records)
-    keys = list(first) if isinstance(first, dict) else [""] * len(first)
+    keys = list(first) if isinstance(first, dict) else headings
     yield 0, keys
     for number, record in enumerate(chain([first], records), start=1):
         cells = map(record.get, keys) if isinstance(record, dict) else record

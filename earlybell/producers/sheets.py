@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, time
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -19,14 +19,11 @@ from earlybell.events import encoder
 from earlybell.producers.inputs import Input, folders_in
 from earlybell.producers.reading import Skip
 from earlybell.producers.translation import Translation
+from earlybell.producers.workbook_limits import MAX_WORKBOOK_BYTES, refuse_if_large
 
 HEADER_WITHIN_ROWS = 30
-MAX_WORKBOOK_BYTES = 2_000_000_000  # Unpacked.
-MAX_WORKBOOK_CELLS = 50_000_000
 MAX_LINE_CHARACTERS = 1_000_000
 SEPARATORS = ",;\t|"
-_ROW_NUMBER = re.compile(rb'<row r="(\d{1,9})"')
-_FAR_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})\d')
 _SECRET = re.compile("passw|kennwort|contrasena|motdepasse")
 _TOTALS = re.compile(
     r"(?:(?:grand|sub|class|overall|group|column)[ -]?)?(?:totals?|averages?|avg|mean|median|sum"
@@ -189,7 +186,7 @@ def _workbook(file: Input, fit: Fit) -> list[Sheet]:
     content = io.BytesIO(file.whole(MAX_WORKBOOK_BYTES))
     try:
         if zipfile.is_zipfile(content):
-            _refuse_if_large(file.name, zipfile.ZipFile(content))
+            refuse_if_large(file.name, zipfile.ZipFile(content))
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
         pages = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
@@ -205,23 +202,6 @@ def _workbook(file: Input, fit: Fit) -> list[Sheet]:
         for page in pages
         if page.height
     ]
-
-
-def _refuse_if_large(name: str, archive: zipfile.ZipFile) -> None:
-    """A sheet is held as a full grid, so one far-off cell can cost more than all the rest."""
-    too_large = EarlybellError(f"{name} is too large for a workbook. Save it as CSV.")
-    if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
-        raise too_large
-    for part in archive.namelist():
-        if part.startswith("xl/worksheets/"):
-            rows, columns = 1, 26
-            with archive.open(part) as sheet:
-                while piece := sheet.read(1 << 22):
-                    rows = max([rows, *map(int, _ROW_NUMBER.findall(piece))])
-                    for letters in set(_FAR_COLUMN.findall(piece)):
-                        columns = max(columns, reduce(lambda n, c: 26 * n + c - 64, letters, 0))
-            if rows * columns > MAX_WORKBOOK_CELLS:
-                raise too_large
 
 
 def _page_rows(rows: Callable[[], Iterable[Iterable[object]]]) -> Rows:

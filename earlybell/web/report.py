@@ -1,21 +1,36 @@
 """The course page as one file that needs no server."""
 
 from base64 import b64encode
+from collections import Counter
 from hashlib import sha256
 from importlib.resources import files
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from earlybell.days import Days
+from earlybell.intake.files import Receipt
+from earlybell.intake.status import read_status, some
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.database import Database
+from earlybell.store.rejections import KeptAside
 from earlybell.store.scope import OPERATOR
 from earlybell.web.classroom import Classroom
 from earlybell.web.pages.course import Search, course_values
 from earlybell.web.rendering import Times, templates
 
+_LINES_SHOWN = 20  # Of each kind of caveat.
 
-def course_report(database: Database, days: Days, course: str, now: float) -> str:
+
+class Sources(NamedTuple):
+    """What a report was made from."""
+
+    files: list[str]
+    receipt: Receipt
+    rejected: list[KeptAside]
+
+
+def course_report(database: Database, days: Days, course: str, now: float, sources: Sources) -> str:
     room = Classroom(course, days, Checkpoints(database), now)
     with database.reading() as connection:
         values = course_values(connection, OPERATOR, room, Search(id=course))
@@ -23,8 +38,9 @@ def course_report(database: Database, days: Days, course: str, now: float) -> st
         (files("earlybell.web") / "static" / name).read_text("utf-8")
         for name in ("site.css", "report.js")
     )
-    return templates.get_template("course.html").render(
+    return templates.get_template("report.html").render(
         values,
+        caveats=_caveats(database, course, now, sources),
         standalone=True,
         viewer=None,
         simulated=False,
@@ -33,6 +49,41 @@ def course_report(database: Database, days: Days, course: str, now: float) -> st
         script=Markup(script),
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
     )
+
+
+def _caveats(database: Database, course: str, now: float, sources: Sources) -> dict[str, Any]:
+    """Whoever is sent the file does not see what the command printed."""
+    (status,) = (each for each in read_status(database, now).courses if each.course == course)
+    reasons = Counter(kept.reason for kept in sources.rejected)
+    first = {kept.reason: kept.place for kept in reversed(sources.rejected)}
+    unjoined = []
+    if status.unmatched:
+        unjoined.append(
+            "These ids are active, but in no roster or gradebook, so their clicks and marks may "
+            f"stand apart: {some(status.unmatched)}."
+        )
+    if status.ambiguous_names:
+        unjoined.append(f"These names fit more than one person: {some(status.ambiguous_names)}.")
+    lines = {
+        "Not joined": unjoined,
+        "Could not be read": [
+            f"{first[reason]}{f' and {count - 1:,} more' * (count > 1)}: {reason}"
+            for reason, count in reasons.most_common()
+        ],
+        "Assumed": list(dict.fromkeys(sources.receipt.notes)),
+        "Skipped": [f"{count:,} {why}" for why, count in sources.receipt.skipped.most_common()],
+    }
+    return {
+        "files": sources.files,
+        "lacks": [lack for lack in status.lacks if lack != "outcomes"],
+        "rejected": len(sources.rejected),
+        "unjoined": len(status.unmatched) + len(status.ambiguous_names),
+        "lists": [
+            (title, own[:_LINES_SHOWN], len(own[_LINES_SHOWN:]))
+            for title, own in lines.items()
+            if own
+        ],
+    }
 
 
 def _digest(text: str) -> str:

@@ -21,8 +21,12 @@ HEADINGS = {
         "direcciondecorreo indirizzoemail enderecodeemail adrecaelectronica emailadres",
         "role": "role roles",
         "status": "status enrolmentstatus enrollmentstatus",
-        "enrolled": "enrolled enrolledon enrolledat enrolmentdate enrollmentdate joined",
-        "withdrawn": "withdrawn withdrawnon withdrawnat withdrawaldate withdrew left",
+        "enrolled": "enrolled enrolledon enrolledat enrolmentdate enrollmentdate joined "
+        "enrolleddate dateenrolled enrolmentstart enrollmentstart enrolmentstarts timestart "
+        "joinedon joindate datejoined registrationdate",
+        "withdrawn": "withdrawn withdrawnon withdrawnat withdrawaldate withdrew left "
+        "withdrawndate datewithdrawn lefton dateleft leavingdate dropdate unenrolled unenrolledon "
+        "suspendedon suspendedat suspensiondate datesuspended suspended",
         "tutor": "tutoremail coursetutoremail teacheremail tutor tutors coursetutor coursetutors "
         "teacher instructor",
         "personal_tutor": "personaltutoremail advisoremail adviseremail personaltutor "
