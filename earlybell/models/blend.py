@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 
 from earlybell.errors import EarlybellError
 from earlybell.models.card import STARTER_FILE, Card, family, read_card
-from earlybell.models.inputs import FEATURES, Inputs
+from earlybell.models.inputs import AT, FEATURES, Inputs
 from earlybell.models.interface import Member, Weights, logit
 from earlybell.models.lineup import SERVED, restored
 from earlybell.models.networks.compiled import CompiledNetwork
@@ -36,7 +36,7 @@ class Blend:
 
     def logits(self, inputs: Inputs, in_term: np.ndarray) -> np.ndarray:
         """Before the course's offset."""
-        total = self.card.weights[IN_TERM] * in_term
+        total = self.card.weights[IN_TERM] * in_term - self._presumed_silence(inputs.features)
         for name, member in self.members.items():
             if weight := self.card.weights[name]:
                 started = time.perf_counter()
@@ -46,11 +46,28 @@ class Blend:
 
     def quick_logits(self, features: np.ndarray) -> np.ndarray:
         """Between closes a risk moves as this does: at once, and never the wrong way."""
-        started, logistic = time.perf_counter(), self.members["signed_logistic"]
-        assert isinstance(logistic, SignedLogistic)
-        logits: np.ndarray = logistic.logits(features) * sum(self.card.weights.values())
+        started = time.perf_counter()
+        logits: np.ndarray = self._linear_logits(features) - self._presumed_silence(features)
         self.on_inference("between_closes", time.perf_counter() - started)
         return logits
+
+    def _linear_logits(self, features: np.ndarray) -> np.ndarray:
+        logistic = self.members["signed_logistic"]
+        assert isinstance(logistic, SignedLogistic)
+        return np.asarray(logistic.logits(features) * sum(self.card.weights.values()))
+
+    def _presumed_silence(self, features: np.ndarray) -> np.ndarray | float:
+        """What the starter adds to a logit for the mere lack of a click feed.
+
+        It stands for the students who had gone silent, unseen, in its training courses without
+        one. That is no evidence about a student elsewhere. In a model trained on the
+        institution's own outcomes it is calibration, and stays.
+        """
+        if not self.card.starter or features[:, AT["has_feed"]].all():
+            return 0.0
+        with_feed = features.copy()
+        with_feed[:, AT["has_feed"]] = 1
+        return np.asarray(self._linear_logits(features) - self._linear_logits(with_feed))
 
     def evidence(self, inputs: Inputs) -> np.ndarray:
         """Shaped as the sequences: how sure the grid model is that a risk pattern lies there."""

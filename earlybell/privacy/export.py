@@ -104,8 +104,8 @@ def _particulars(history: History, kind: Kind, item: int, value: float) -> dict[
             return {"passed": bool(item), "band": BANDS[item], "score": number}
         case Kind.SUBMITTED:
             return {"assessment": labels[item]}
-        case Kind.ENROLLED if item:
-            return {"role": ROLES[item]}
+        case Kind.ENROLLED if item or value:
+            return {"role": ROLES[item], "undated": bool(value)}
         case Kind.STAFF if item:
             return {"unconfirmed": True}
         case Kind.MARKED if number is None:

@@ -16,7 +16,7 @@ from earlybell.streams.baseline import Baseline, baselines_of, caught_up
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Course
 from earlybell.streams.features.cohort import Cohort, Cohorts
-from earlybell.streams.features.stack import Moment, end_of, stackable
+from earlybell.streams.features.stack import Moment, end_of, moment_now, stackable
 from earlybell.streams.features.summary import Column
 from earlybell.streams.history.facts import WHOLE_CLASS
 from earlybell.streams.scoring import at_once, score
@@ -115,10 +115,8 @@ def _last_scored(course: Course, rules: Rules, now: float) -> int:
     return course.head.scored or rules.days.of(min(course.history.latest or now, now)) - 1
 
 
-def _due_by(course: Course, rules: Rules, now: float) -> float:
-    """A deadline has passed once the feed has moved beyond it: the wall clock alone cannot say."""
-    closed = rules.days.end(course.founded.calendar.day)
-    return max(closed, min(course.history.latest, now) - rules.grace)
+def _present(course: Course, rules: Rules, now: float) -> Moment:
+    return moment_now(course.history, course.founded.calendar, now, rules.grace)
 
 
 def _late_rows(course: Course) -> set[int]:
@@ -138,7 +136,7 @@ def _has_only_clicks(course: Course, rules: Rules, now: float) -> bool:
             return False
     return closed == _last_scored(course, rules, now) and (
         baseline.next_deadline > history.latest
-        or baseline.next_deadline > _due_by(course, rules, now)
+        or baseline.next_deadline > _present(course, rules, now).due_by
     )
 
 
@@ -164,11 +162,7 @@ def _rebuild(courses: list[Course], rules: Rules, now: float) -> None:
 def _catch_up(courses: list[Course], rules: Rules, now: float) -> dict[Course, Cohort]:
     """Takes in newer facts, newcomers and late clicks, and notes who has missed more or less."""
     before = [course.founded for course in courses]
-    moments = [
-        Moment(course.history, course.founded.calendar, max(now, due_by), due_by)
-        for course in courses
-        for due_by in [_due_by(course, rules, now)]
-    ]
+    moments = [_present(course, rules, now) for course in courses]
     earlier = [course.founded.as_earlier(_late_rows(course)) for course in courses]
     classes = Cohorts(moments, earlier).each()
     for course, old, (new, moved) in zip(courses, before, caught_up(before, classes), strict=True):

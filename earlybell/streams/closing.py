@@ -21,6 +21,7 @@ from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson
 from earlybell.streams.features.stack import end_of, stackable
 from earlybell.streams.scoring import Pause, score
 
+USUAL_GRACE_SECONDS = 3600.0
 _LESSONS_KEPT = RIPEN_DAYS // EVERY_DAYS
 
 
@@ -31,7 +32,7 @@ class Rules:
     days: Days
     model: Blend | None  # With none, events are only stored, and clock records are passed over.
     policy: Policy = field(default_factory=Policy)
-    grace: float = 3600.0
+    grace: float = USUAL_GRACE_SECONDS
     quality: OnlineQuality = field(default_factory=OnlineQuality)
 
     @property
@@ -128,6 +129,7 @@ def _review(
     if not calendar.in_term:
         close_all(head.caseload, day, review.time, review.out)
         return False
+    review.take_back_marks(cohort.history, head.caseload)
     review.close_cases(cohort.roster, head.caseload, rules.policy)
     if calendar.on_break(day):
         return False

@@ -118,10 +118,11 @@ def _review(
     day = max(closed + 1, rules.days.of(heard))  # In the grace, two days are open.
     if course.has_ended():  # Its end has been moved into the past.
         close_all(caseload, day, rules.days.start(day), changed.out)
-    if course.head.scored is None or day > closed + OPEN_DAYS:
-        return []
     time = max(heard, rules.days.start(day))
     review = Review(*about, day, time, changed.out)
+    review.take_back_marks(course.history, caseload)
+    if course.head.scored is None or day > closed + OPEN_DAYS:
+        return []
     review.close_cases(baseline.roster, caseload, rules.policy)
     is_today = rules.days.of(now) <= closed + OPEN_DAYS
     if not (changed.urgent and is_today and _in_term(course)) or baseline.calendar.on_break(day):

@@ -38,6 +38,7 @@ any_event = st.one_of(
     built(
         events.Enrolment,
         OWN,
+        undated=flag,
         role=st.sampled_from([None, "student", "unknown"]),
         attributes=st.fixed_dictionaries({"credits": st.sampled_from([60.0, "inf", "nan"])}),
     ),

@@ -79,7 +79,7 @@ def test_those_who_handed_in_or_have_their_own_date_owe_nothing(school):
         school.event("assessment", "b02", exempt=True, **project),
         school.event("withdrawal", "b03", hour=1),
     )
-    last, coming = classroom(school.database).deadlines()
+    last, coming = classroom(school.database).markbook.deadlines()
     assert (last.assessment, set(last.owing)) == ("Essay", {BOTH, BIO_ONLY})
     assert (coming.assessment, coming.handed_in) == ("Project", 1)
     assert set(school.classes[BIO]) - set(coming.owing) == {"b00", "b01", "b02", "b03"}

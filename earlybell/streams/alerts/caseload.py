@@ -29,12 +29,22 @@ class Case(Struct, array_like=True):
     announced: bool = False
 
 
+class Quote(Struct, array_like=True):
+    """A mark that a case's reasons give, and the reasons that it has without it."""
+
+    case: str
+    row: int
+    assessment: int
+    other_reasons: list[str]
+
+
 class Caseload(Struct, array_like=True):
     credit: float = 1.0
     limit: int = LEAST_WEEKLY_LIMIT  # On alerts in any seven days.
     raised: list[int] = []  # The days of the latest alerts.
     cases: dict[int, Case] = {}  # By row.
     resting: dict[int, int] = {}  # By row, until a day.
+    quotes: list[Quote] = []  # Of this run's cases, open or closed.
 
     def earn(self, policy: Policy, class_size: int) -> None:
         """Add a day's share of the weekly budget. What is not spent carries over, for a while."""
@@ -72,6 +82,7 @@ class Caseload(Struct, array_like=True):
         for row in rows:
             self.cases.pop(row, None)
             self.resting.pop(row, None)
+        self.quotes = [quote for quote in self.quotes if quote.row not in rows]
 
     def announce(self) -> list[str]:
         """The ids of the open cases that have not been sent, which now count as sent."""

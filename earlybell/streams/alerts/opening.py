@@ -11,7 +11,7 @@ from earlybell.models.blend import Blend
 from earlybell.models.inputs import Inputs
 from earlybell.models.online import online_logits
 from earlybell.store.records import Alert
-from earlybell.streams.alerts.caseload import Case, Caseload, Policy
+from earlybell.streams.alerts.caseload import Case, Caseload, Policy, Quote
 from earlybell.streams.alerts.reasons import Reason, reasons_from, with_each_concern_eased
 from earlybell.streams.alerts.review import Review
 from earlybell.streams.features.cohort import Cohort
@@ -71,6 +71,10 @@ def _open(listed: Shortlist, explained: list[list[Reason]], model: str) -> None:
         case = Case(alert_id(history.name, student, day), day)
         caseload.open(row, case)
         kinds, texts = [each.kind for each in explained[at]], [each.text for each in explained[at]]
+        for reason in explained[at]:
+            if reason.quoted is not None:
+                others = [text for text in texts if text != reason.text]
+                caseload.quotes.append(Quote(case.id, row, reason.quoted, others))
         kind = next((kind for kind in kinds if kind in ("never_started", "stopped")), kinds[0])
         review.out.alerts.append(
             Alert(case.id, history.name, student, day, review.time, risk, kind, texts, model)

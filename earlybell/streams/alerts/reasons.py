@@ -1,5 +1,6 @@
 """Why a student is at risk: things that are true of them, and that the model leaned on."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,10 +10,12 @@ import numpy as np
 from earlybell.events import CHANNELS
 from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs
 from earlybell.streams.alerts.review import Review
+from earlybell.streams.alerts.wording import class_marks, due_date, mark_text, titles_of
 from earlybell.streams.features.cohort import Cohort
-from earlybell.streams.features.coursework import LOW_MARK
+from earlybell.streams.features.marks import is_withheld
 from earlybell.streams.features.summary import Column
 from earlybell.streams.features.table import feature_table, silence
+from earlybell.streams.features.work_summary import LOW_MARK, comparable_marks
 
 QUIET_DAYS, LONG_QUIET_DAYS = 7, 14
 UNSEEN_DAYS = 12  # Of the course being open, which may be before its start.
@@ -24,7 +27,9 @@ _TYPICAL_OF_ROWS = 64
 
 
 def _is_unseen(s: np.ndarray) -> np.ndarray:
-    return np.asarray((s[Column.CLICKS_ALL] == 0) & (s[Column.SUBMITTED] == 0))
+    return np.asarray(
+        (s[Column.CLICKS_ALL] == 0) & (s[Column.SUBMITTED] + s[Column.WORK_DONE] == 0)
+    )
 
 
 def _never_started(s: np.ndarray) -> np.ndarray:
@@ -70,6 +75,8 @@ def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    if not s[Column.CLICKS_ALL] + s[Column.SUBMITTED]:  # Only their marks show that they came.
+        return f"no activity online in {int(silence(s))} days; {_class_this_week(s)}"
     return f"stopped: no activity for {int(silence(s))} days; {_class_this_week(s)}"
 
 
@@ -82,30 +89,40 @@ def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    work, history = cohort.work, cohort.history
-    (missed,) = work.missed[row].nonzero()
-    last, due = missed[-1], history.days.moment(work.due[row, missed[-1]])
-    earlier = f" and {len(missed) - 1} earlier" if len(missed) > 1 else ""
-    return (
-        f"has not handed in {_assessment(cohort, last)} (due {due.day} {due:%b}){earlier}; "
-        f"{work.met_by[last]:.0%} of the class has"
-    )
+    work = cohort.work
+    *earlier, last = work.missed[row].nonzero()[0]
+    named = titles_of(cohort)[last]
+    if work.due[row, last] < math.inf:
+        due = due_date(cohort.history, work.due[row, last])
+        named += f" (due {due.day} {due:%b})"
+    if not work.has_submissions[last]:
+        more = f" or for {len(earlier)} more" * bool(earlier)
+        marked = (~np.isnan(work.marks[cohort.roster.enrolled, last])).mean()
+        return f"has no mark for {named}{more}; {marked:.0%} of the class has one"
+    unsent = sum(work.has_submissions[column] for column in earlier)
+    more = f" and {unsent} earlier" * bool(unsent)
+    more += f", and has no mark for {len(earlier) - unsent} more" * bool(len(earlier) - unsent)
+    return f"has not handed in {named}{more}; {work.met_by[last]:.0%} of the class has"
 
 
 def _say_low_marks(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    marks = cohort.work.marks
-    (marked,) = (~np.isnan(marks[row])).nonzero()
-    failed = marked[marks[row, marked] < LOW_MARK]
-    worst = failed[-1] if len(failed) else marked[marks[row, marked].argmin()]
-    average = f", and {s[Column.MARK]:.0%} on average" if len(marked) > 1 else ""
+    work, worst = cohort.work, _worst_mark(cohort, row)
+    is_raw = work.is_raw[row, worst]
+    has_average = s[Column.MARKS] > 1 and not work.is_raw[row].any()
+    average = f", and {s[Column.MARK]:.0%} on average" * bool(has_average)
+    median = np.median(class_marks(cohort, worst, is_raw))
     return (
-        f"scored {marks[row, worst]:.0%} in {_assessment(cohort, worst)}{average}; "
-        f"the class's median in it was {np.nanmedian(marks[:, worst]):.0%}"
+        f"scored {mark_text(work.marks[row, worst], is_raw)} in {titles_of(cohort)[worst]}"
+        f"{average}; the class's median in it was {mark_text(median, is_raw)}"
     )
 
 
-def _assessment(cohort: Cohort, column: int) -> str:
-    return cohort.history.title(cohort.work.items[column])
+def _worst_mark(cohort: Cohort, row: int) -> int:
+    """The column of their latest low mark or, with none, of their lowest."""
+    among, (marked,) = cohort.among, (~np.isnan(cohort.work.marks[row])).nonzero()
+    marks = comparable_marks(among.stack, among.work, among.roster.enrolled)[cohort.piece][row]
+    failed = marked[marks[marked] < LOW_MARK]
+    return int(failed[-1] if len(failed) else marked[marks[marked].argmin()])
 
 
 @dataclass(frozen=True)
@@ -140,6 +157,7 @@ class Reason(NamedTuple):
     kind: str
     text: str
     effect: float  # How far the risk's logit falls when the student is made usual in this.
+    quoted: int | None  # The assessment whose mark the text gives.
 
 
 def concerns_of(summary: np.ndarray) -> np.ndarray:
@@ -176,8 +194,13 @@ def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[lis
     for at, number, effect in zip(
         who.tolist(), which, logits[who] - logits[len(rows) :], strict=True
     ):
-        if effect > 0:
-            concern = CONCERNS[number]
-            text = concern.say(cohort, rows[at], review.summary[at])
-            reasons[at].append(Reason(concern.kind, text, float(effect)))
+        concern, row, quoted = CONCERNS[number], rows[at], None
+        if effect <= 0:
+            continue
+        if concern.kind == "low_marks":
+            quoted = int(cohort.work.items[_worst_mark(cohort, row)])
+            if is_withheld(cohort.history, row, quoted):  # Since the day under review.
+                continue
+        text = concern.say(cohort, row, review.summary[at])
+        reasons[at].append(Reason(concern.kind, text, float(effect), quoted))
     return [sorted(own, key=lambda reason: -reason.effect) for own in reasons]

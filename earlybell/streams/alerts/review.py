@@ -6,9 +6,13 @@ import numpy as np
 
 from earlybell.store.records import Checkpoint, Closure
 from earlybell.streams.alerts.caseload import Caseload, Policy
+from earlybell.streams.features.marks import is_withheld
 from earlybell.streams.features.roster import Roster
+from earlybell.streams.history.course import History
 
 COURSE_ENDED = "the course ended"
+TAKEN_BACK = "a mark that it was raised on has been withheld or taken back"
+UNQUOTED = "a mark that has since been withheld or taken back"
 JOINED = "the student has another case, under an id that was joined to this one"
 
 
@@ -39,6 +43,19 @@ class Review(NamedTuple):
             self.time,
             self.out,
         )
+
+    def take_back_marks(self, history: History, caseload: Caseload) -> None:
+        """Strike a withheld mark from the case that gave it as a reason, and close the case.
+
+        The student does not rest, since any other reason still stands.
+        """
+        for quote in list(caseload.quotes):
+            if not is_withheld(history, quote.row, quote.assessment):
+                continue
+            caseload.quotes.remove(quote)
+            self.out.reworded.append((quote.case, [UNQUOTED, *quote.other_reasons]))
+            for row in [row for row, case in caseload.cases.items() if case.id == quote.case]:
+                self.out.closures.append(Closure(caseload.cases.pop(row).id, self.time, TAKEN_BACK))
 
     def close_cases(self, roster: Roster, caseload: Caseload, policy: Policy) -> None:
         # Yesterday is closed after today has begun, and knows nothing of today's cases.

@@ -9,12 +9,13 @@ import numpy as np
 from earlybell.models.inputs import Inputs
 from earlybell.streams.features.activity import note_click_days, summarise_activity
 from earlybell.streams.features.context import summarise_context
-from earlybell.streams.features.coursework import Coursework, coursework_of, summarise_coursework
+from earlybell.streams.features.coursework import Coursework, coursework_of
 from earlybell.streams.features.roster import leave_of, roster_of
 from earlybell.streams.features.sequences import sequences_of
-from earlybell.streams.features.stack import Moment, Stack, end_of
+from earlybell.streams.features.stack import Moment, Stack, end_of, moment_now
 from earlybell.streams.features.summary import Column
 from earlybell.streams.features.table import class_norms, feature_table
+from earlybell.streams.features.work_summary import summarise_coursework
 from earlybell.streams.history.course import History
 from earlybell.streams.history.runs import FOREVER
 
@@ -81,7 +82,7 @@ class Cohort:
 
     def __init__(self, among: Cohorts, owner: int) -> None:
         self.among, self.owner, self.piece = among, owner, among.stack.pieces[owner]
-        self.history, self.calendar, _, _ = among.stack.moments[owner]
+        self.history, self.calendar, self.until, _ = among.stack.moments[owner]
         self.day, self.roster = self.calendar.day, among.roster.take(self.piece)
         self.summary, self.norms = among.summary[self.piece], among.norms[owner]
 
@@ -104,9 +105,9 @@ class Cohort:
     def inputs(self, rows: np.ndarray) -> Inputs:
         return Inputs(self.features(rows), self.sequences(rows))
 
-    def caught_up(self, until: float, due_by: float) -> "Cohort":
+    def caught_up(self, now: float, grace: float) -> "Cohort":
         """With the facts that have come since its day ended."""
-        moment = Moment(self.history, self.calendar, until, due_by)
+        moment = moment_now(self.history, self.calendar, now, grace)
         return Cohort(Cohorts([moment], [Earlier(self.summary, self.norms)]), 0)
 
 

@@ -11,6 +11,7 @@ from earlybell.streams.features.summary import TRAIT_COLUMNS, Column
 from earlybell.streams.history.runs import FOREVER
 
 USUAL_LENGTH_DAYS = 240  # Stands in for the length of a course with no end date.
+MARKED_BY_HALF_WAY = 4  # Assessments. Stands in for the start of a course known by its marks.
 LEAST_UNMATCHED = 3
 
 
@@ -34,10 +35,15 @@ def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: C
         USUAL_LENGTH_DAYS if each.run.end is None else max(each.run.end - each.start + 1, 1)
         for each in stack.calendars
     ]
+    progress = (stack.day - stack.start) / lengths
+    # A gradebook with no dates and no clicks seems to begin on the day that it was downloaded.
+    is_guess = np.array([each.run.start is None and not each.has_feed for each in stack.calendars])
+    marked = (work.last_marked > 0).sum(1)
+    progress = np.maximum(progress, is_guess * marked / (marked + MARKED_BY_HALF_WAY))
     size = totals(enrolled)
     out[Column.JOINED] = roster.joined
     out[Column.HAS_FEED] = by_row(stack.has_feed)
-    out[Column.PROGRESS] = by_row(np.clip((stack.day - stack.start) / lengths, 0, 1))
+    out[Column.PROGRESS] = by_row(np.clip(progress, 0, 1))
     out[Column.CLASS_WITHDRAWN] = by_row(1 - (size + 1) / (totals(roster.began) + 1))
     unseen = enrolled & (out[Column.CLICKS_ALL] == 0) & (out[Column.SUBMITTED] == 0)
     unmatched = totals(enrolled & ~roster.rostered)

@@ -1,44 +1,46 @@
-"""What each student owes, has handed in and has been given, against the class."""
+"""What each student owes, has done and has missed. Alerts and pages both go by this."""
 
 import math
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.days import DAY_SECONDS
+from earlybell.days import ANYWHERE_ON_EARTH
+from earlybell.streams.features.assessments import NO_ITEM, Assessments
+from earlybell.streams.features.marks import WEEK_SECONDS, Marking, Marks, marks_of
 from earlybell.streams.features.roster import Roster, Spell
 from earlybell.streams.features.stack import Stack, Stacked
-from earlybell.streams.features.summary import Column
-from earlybell.streams.history.facts import Kind
+from earlybell.streams.history.facts import ROLES, Kind
 
 # A deadline that few of the class met is optional or offline work, or its submissions were lost.
 MET_BY_SHARE = 0.3
 MET_BY_SHARE_IN_OUTAGE = 2 / 3
-LATE_AFTER_DAYS = 0.5
-LOW_MARK = 0.4
-_NO_ITEM = -1
-_BY_CLASS = 4  # So many of Coursework's fields, from the first.
+LATE_JOINER_DAYS = 7
+_BY_CLASS = 6  # So many of Coursework's fields, from the first.
 
 
 class Coursework(NamedTuple):
-    """A column for each assessment, by due date. A stack's are padded to its widest class."""
+    """A column for each assessment, by date. A stack's are padded to its widest class."""
 
     # A row for each class; or one class's row.
     items: np.ndarray  # The assessments' labels.
     weights: np.ndarray
     class_due: np.ndarray
-    met_by: np.ndarray  # The share of those who owed it that handed it in.
+    met_by: np.ndarray  # The share of those who owed it that did it.
+    has_submissions: np.ndarray  # Most who did it have one on record, so its lack says something.
+    last_marked: np.ndarray
     # A row for each student.
     due: np.ndarray
     submitted: np.ndarray  # When; infinite if not.
-    marks: np.ndarray  # NaN if not marked.
-    marked: np.ndarray  # When the latest mark came; 0 if none has.
+    marks: np.ndarray  # NaN if there is none that may be shown.
+    is_raw: np.ndarray  # The mark is in points, and its maximum is not known.
+    done: np.ndarray  # Handed in, or marked.
+    excused: np.ndarray
     owed: np.ndarray
     missed: np.ndarray
 
     def of_class(self, owner: int, rows: slice) -> "Coursework":
-        width = np.count_nonzero(self.items[owner] != _NO_ITEM)
+        width = np.count_nonzero(self.items[owner] != NO_ITEM)
         return Coursework(
             *(table[owner, :width] for table in self[:_BY_CLASS]),
             *(table[rows, :width] for table in self[_BY_CLASS:]),
@@ -46,76 +48,62 @@ class Coursework(NamedTuple):
 
     def has_news_since(self, instant: float) -> bool:
         handed_in = (instant <= self.submitted) & (self.submitted < math.inf)
-        return bool(handed_in.any() or (self.marked >= instant).any())
-
-
-class _Assessments:
-    """Gives each assessment that a class's facts name its column."""
-
-    def __init__(self, stack: Stack, about_students: list[Stacked]) -> None:
-        labels = [moment.history.labels.names for moment in stack.moments]
-        *starts, total = 0, *accumulate(map(len, labels))
-        self._starts = np.array(starts)
-        dues, weighted = stack.facts(Kind.DUE, stack.opens), stack.facts(Kind.WEIGHT, stack.opens)
-        due, weight, is_used = np.full(total, math.inf), np.ones(total), np.zeros(total, bool)
-        due[self._places(dues)], weight[self._places(weighted)] = dues.values, weighted.values
-        due[np.isnan(due)] = math.inf
-        for found in dues, *about_students:
-            is_used[self._places(found)] = True
-
-        (used,) = is_used.nonzero()
-        owners = self._starts.searchsorted(used, "right") - 1
-        items = used - self._starts[owners]
-        names = [labels[owner][item] for owner, item in np.column_stack([owners, items]).tolist()]
-        keys = list(zip(owners.tolist(), due[used].tolist(), names, strict=True))
-        order = sorted(range(len(used)), key=keys.__getitem__)
-        used, items = used[order], items[order]
-        columns = np.arange(len(used)) - owners.searchsorted(owners)
-        self._columns = np.zeros(total, np.intp)
-        self._columns[used] = columns
-
-        shape, at = (len(labels), columns.max(initial=-1) + 1), (owners, columns)
-        self.items, self.due = np.full(shape, _NO_ITEM), np.full(shape, math.inf)
-        self.weights = np.zeros(shape)
-        self.items[at], self.due[at], self.weights[at] = items, due[used], weight[used]
-
-    def cells(self, found: Stacked) -> tuple[np.ndarray, np.ndarray]:
-        return found.rows, self._columns[self._places(found)]
-
-    def _places(self, found: Stacked) -> np.ndarray:
-        return np.asarray(self._starts[found.owners] + found.items)
+        return bool(handed_in.any() or (self.last_marked >= instant).any())
 
 
 def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursework:
-    days, own = stack.days, stack.facts(Kind.OWN_DUE, stack.opens)
+    own, by_row, totals = stack.facts(Kind.OWN_DUE, stack.opens), stack.by_row, stack.totals
     handed, given = stack.facts(Kind.SUBMITTED, stack.first), stack.facts(Kind.MARKED, stack.first)
-    set_work = _Assessments(stack, [own, handed, given])
+    assessments = Assessments(stack, own, [handed, given])
+    marks = marks_of(stack, assessments, given)
+    marking, in_gradebook = Marking(stack, marks), _are_in_gradebook(stack, given)
 
-    due, at = stack.by_row(set_work.due), set_work.cells(own)
-    due[at] = np.where(np.isnan(own.values), due[at], own.values)
+    submitted = np.full_like(marks.values, math.inf)
+    np.minimum.at(submitted, assessments.cells(handed), handed.times)
+    is_in = submitted < math.inf
+    has_submissions = 2 * totals(is_in) > totals(is_in | marks.is_credited | marks.is_zero)
+    # Teachers give 0 for work that never came, but only the class's submissions can tell that
+    # from a 0 that was earned.
+    done = is_in | marks.is_credited | (marks.is_zero & ~by_row(has_submissions))
+
+    due, cells = by_row(assessments.due), assessments.cells(own)
+    due[cells] = np.where(np.isnan(own.values), due[cells], own.values)
+    excused = np.zeros_like(is_in)
+    excused[cells] = own.values == math.inf
+    is_undated = by_row(assessments.is_undated) & (due == math.inf) & ~excused
+    done_at = np.minimum(submitted, marks.first)
+    when = np.where(is_undated, by_row(_when_done(stack, assessments, done_at)), due)
+    passed = when <= _due_by(stack)
+    passed |= is_undated & (when < math.inf) & by_row(assessments.offline_due == math.inf)
+    blank_tells = _are_marks_since(stack, marks, when) & in_gradebook[:, None]
+
+    _move_to_given_dates(stack, when)
     for row, first_day, last_day in leave:
-        due[row, (days.start(first_day) <= due[row]) & (due[row] <= days.end(last_day))] = math.inf
+        away = (stack.days.start(first_day) <= when[row]) & (when[row] <= stack.days.end(last_day))
+        due[row, away], passed[row, away], excused[row, away] = math.inf, False, True
 
-    submitted, marks = np.full_like(due, math.inf), np.full_like(due, math.nan)
-    np.minimum.at(submitted, set_work.cells(handed), handed.times)
-    marked, at = np.zeros_like(due), set_work.cells(given)
-    marks[at], marked[at] = np.where(given.values <= 1, given.values, math.nan), given.times
+    rows, columns = at = passed.nonzero()
+    owners = stack.owners[rows]
+    earliest = np.array([stack.days.start(start - 366) for start in stack.start.tolist()])
+    due_day = stack.days.of_each(np.maximum(when[at], earliest[owners]))
+    passed[at] = _joined(stack, roster, marking)[rows] <= due_day
+    # A course's first gradebook holds work of unknown age, which may be from before a late joiner.
+    has_no_date = marking.came_first & ~has_submissions & (assessments.offline_due == math.inf)
+    is_late_joiner = roster.joined > by_row(stack.start) + LATE_JOINER_DAYS
+    passed &= ~(is_undated & by_row(has_no_date) & is_late_joiner[:, None] & ~done)
 
-    passed = due <= _due_by(stack)
-    rows, columns = passed.nonzero()
-    owners, at = stack.owners[rows], (rows, columns)
-    earliest = np.array([days.start(start - 366) for start in stack.start.tolist()])
-    due_day = days.of_each(np.maximum(due[at], earliest[owners]))
-    passed[at] = roster.joined[rows] <= due_day
-    owing, is_in = passed & roster.enrolled[:, None], submitted < math.inf
-    met_by = stack.totals(owing & is_in) / np.maximum(stack.totals(owing), 1)
-    uncovered = stack.counted_after(owners, due_day - 1) == stack.counted_after(owners, due_day)
-    in_outage = uncovered & (stack.has_feed[owners] > 0) & (due_day <= stack.day[owners])
+    expected = passed & roster.enrolled[:, None]
+    size = np.maximum(totals(expected), 1)
+    handed_in_by = (totals(expected & is_in) / size)[owners, columns]
+    by_submissions = ~is_undated[at] & (handed_in_by >= _share_needed(stack, owners, due_day))
+    is_marked = marking.is_over(expected & in_gradebook[:, None], done_at)
     owed = passed
-    owed[at] &= met_by[owners, columns] >= np.where(in_outage, MET_BY_SHARE_IN_OUTAGE, MET_BY_SHARE)
-    missed = owed & ~is_in & ~(marks > 0)
-    by_class = set_work.items, set_work.weights, set_work.due, met_by
-    return Coursework(*by_class, due, submitted, marks, marked, owed, missed)
+    owed[at] &= by_submissions | (is_marked[owners, columns] & blank_tells[at])
+    return Coursework(
+        *(assessments.items, assessments.weights, assessments.due),
+        *(totals(expected & done) / size, has_submissions, marks.latest),
+        *(due, submitted, marks.values, marks.is_raw, done, excused, owed, owed & ~done),
+    )
 
 
 def next_deadlines(stack: Stack, work: Coursework) -> np.ndarray:
@@ -128,60 +116,47 @@ def _due_by(stack: Stack) -> np.ndarray:
     return stack.by_row(np.array([[moment.due_by] for moment in stack.moments]))
 
 
-def summarise_coursework(
-    summary: np.ndarray, stack: Stack, work: Coursework, enrolled: np.ndarray
-) -> None:
-    """Fill in the coursework columns of every row."""
-    out, by_row = summary.T, stack.by_row
-    owed, missed, is_set = work.owed, work.missed, by_row(work.class_due < math.inf)
-    heaviest = work.weights.max(1, initial=1e-9, keepdims=True)
-    weights = by_row(work.weights / heaviest + 0.05)
-    out[Column.OWED], out[Column.MISSED] = owed.sum(1), missed.sum(1)
-    out[Column.MISSED_WEIGHT] = _mean(missed, owed * weights)
-    # Missing what nearly everyone met says more than missing what half the class did.
-    rarity = -np.log(np.clip(1 - work.met_by, 0.03, 1))
-    out[Column.MISSED_RARITY] = (missed * by_row(rarity)).sum(1)
-    out[Column.MISSED_LATELY] = _mean(missed, _lately(owed))
-    out[Column.CLASS_MISSED] = _mean(by_row(1 - work.met_by), owed)
-
-    is_in = work.submitted < math.inf
-    timed = is_in & (work.due < math.inf)
-    early = (np.where(timed, work.due, 0) - np.where(timed, work.submitted, 0)) / DAY_SECONDS
-    out[Column.LATE] = _mean(early < -LATE_AFTER_DAYS, timed)
-    earliness = _against_class(stack, np.arcsinh(early), timed & owed, enrolled, 0.5)
-    out[Column.EARLINESS] = _mean(earliness, timed & owed)
-    out[Column.EARLINESS_LATELY] = _mean(earliness, _lately(timed & owed))
-    class_size = np.maximum(stack.totals(enrolled), 1)[:, None]
-    class_in = stack.totals(is_in & enrolled[:, None]) / class_size
-    out[Column.AHEAD] = ((is_in & ~owed & is_set) * by_row(1 - class_in)).sum(1)
-    out[Column.SUBMITTED] = is_in.sum(1)
-    out[Column.EXCUSED] = ((work.due == math.inf) & is_set).sum(1)
-
-    has_mark = ~np.isnan(work.marks)
-    marks, weights = np.where(has_mark, work.marks, 0), has_mark * weights
-    standing = _against_class(stack, marks, has_mark, enrolled, 0.08)
-    out[Column.MARKS] = has_mark.sum(1)
-    out[Column.MARK] = _mean(marks, weights)
-    out[Column.MARK_STANDING] = _mean(standing, weights)
-    out[Column.MARK_STANDING_LATELY] = _mean(standing, _lately(has_mark) * weights)
-    out[Column.WORST_STANDING] = standing.min(1, initial=0)
-    out[Column.LOW_MARKS] = _mean(marks < LOW_MARK, weights)
+def _share_needed(stack: Stack, owners: np.ndarray, due_day: np.ndarray) -> np.ndarray:
+    uncovered = stack.counted_after(owners, due_day - 1) == stack.counted_after(owners, due_day)
+    in_outage = uncovered & (stack.has_feed[owners] > 0) & (due_day <= stack.day[owners])
+    return np.where(in_outage, MET_BY_SHARE_IN_OUTAGE, MET_BY_SHARE)
 
 
-def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.asarray((values * weights).sum(1) / np.maximum(weights.sum(1), 1e-9))
+def _when_done(stack: Stack, assessments: Assessments, done_at: np.ndarray) -> np.ndarray:
+    """Classes x assessments: offline work's date, or the mean time at which the class did it."""
+    count = stack.totals(done_at < math.inf)
+    # In whole seconds, so that the mean of equal times is not later than they are.
+    total = stack.totals(np.where(done_at < math.inf, np.floor(done_at), 0))
+    mean = np.where(count, total // np.maximum(count, 1), math.inf)
+    return np.where(assessments.offline_due < math.inf, assessments.offline_due, mean)
 
 
-def _lately(present: np.ndarray) -> np.ndarray:
-    """Weights that halve with each later assessment present."""
-    later = present.sum(1, keepdims=True) - present.cumsum(1)
-    return np.asarray(present * np.exp2(-later))
+def _are_marks_since(stack: Stack, marks: Marks, when: np.ndarray) -> np.ndarray:
+    """Whether marks have come since each deadline: a blank in an older gradebook says nothing."""
+    of_any_work = marks.latest.max(1, initial=0, keepdims=True) - WEEK_SECONDS
+    return np.asarray(when <= stack.by_row(np.maximum(marks.latest, of_any_work)))
 
 
-def _against_class(
-    stack: Stack, values: np.ndarray, present: np.ndarray, enrolled: np.ndarray, least_spread: float
-) -> np.ndarray:
-    """Standard scores within each assessment, shrunk while few of the class have a value."""
-    peers = present & enrolled[:, None]
-    scores, count = stack.standard_scores(values, peers, least_spread), stack.totals(peers)
-    return np.asarray(present * np.clip(scores, -4, 3) * stack.by_row(count / (count + 2)))
+def _are_in_gradebook(stack: Stack, given: Stacked) -> np.ndarray:
+    """An id known only from a log has no blanks: its marks may lie under another id."""
+    listed, enrolments = np.zeros(stack.size, bool), stack.facts(Kind.ENROLLED, stack.opens)
+    listed[enrolments.rows[enrolments.items != ROLES.index("unknown")]] = True
+    listed[given.rows] = listed[stack.facts(Kind.TOTAL, stack.first).rows] = True
+    return listed
+
+
+def _move_to_given_dates(stack: Stack, when: np.ndarray) -> None:
+    """A deadline given as a date passes on the next day, but leave and joining go by the date."""
+    dated = stack.facts(Kind.DATE_ONLY, stack.opens)
+    for owner in set(dated.owners.tolist()):
+        own = when[stack.pieces[owner]]
+        is_date = np.isin(own, dated.values[dated.owners == owner])
+        own[is_date] += ANYWHERE_ON_EARTH.utcoffset(None).total_seconds()
+
+
+def _joined(stack: Stack, roster: Roster, marking: Marking) -> np.ndarray:
+    """Those first heard of in a course's first marks were there before that work was due."""
+    first_marked = marking.began
+    day = stack.days.of_each(np.where(first_marked < math.inf, first_marked, stack.until))
+    came_with_marks = stack.by_row(first_marked < math.inf) & (roster.joined == stack.by_row(day))
+    return np.where(came_with_marks & ~roster.rostered, 0, roster.joined)

@@ -53,13 +53,20 @@ def outcomes_of(history: History, run: Run) -> Outcomes:
         last = min(last, days.of(float(np.median(passes))))
     cohort = cohort_on(history, last)
     bands, scores = np.full(size, UNKNOWN), np.full(size, math.nan)
-    bands[cohort.roster.withdrew < FOREVER] = 0
+    withdrew = cohort.roster.withdrew
+    bands[withdrew < FOREVER] = 0
     bands[results.rows], scores[results.rows] = results.items, results.values
+    if len(passed := withdrew[bands > 0]):
+        # A suspended student's total may be above the pass mark. But one who left after their
+        # result has passed, and so has a class that was unenrolled together at its end.
+        resulted = np.zeros(size, np.intp)
+        resulted[results.rows] = days.of_each(results.times)
+        left_early = withdrew < np.minimum(resulted, min(last, np.median(passed)))
+        bands[left_early], scores[left_early] = 0, math.nan
+    bands[~cohort.roster.member] = UNKNOWN
     known = bands[cohort.rows] != UNKNOWN
     share_known = float(known.mean()) if len(known) else 0.0
-    return Outcomes(
-        history, cohort.calendar.start, last, bands, scores, cohort.roster.withdrew, share_known
-    )
+    return Outcomes(history, cohort.calendar.start, last, bands, scores, withdrew, share_known)
 
 
 def people_of(history: History) -> np.ndarray:

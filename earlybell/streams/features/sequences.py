@@ -39,11 +39,11 @@ def sequences_of(
     sequences[:, shown_days, _CLASS_ACTIVE] = expected * np.sqrt(active[:, shown_days] / members)
     submitted, due = work.submitted[rows], work.due[rows]
     for channel, times, shows in (
-        (_SUBMITTED, submitted, submitted < math.inf),
+        (_SUBMITTED, submitted, True),
         (_MISSED, due, work.missed[rows]),
         (_DUE, due, work.owed[rows]),
     ):
-        at = (shows & (times >= since[:, None])).nonzero()
+        at = (shows & (since[:, None] <= times) & (times < math.inf)).nonzero()
         later = stack.counted_after(owners[at[0]], stack.days.of_each(times[at]))
         sequences[at[0], -1 - later, channel] = 1
     return sequences

@@ -31,6 +31,15 @@ def end_of(history: History, day: int) -> Moment:
     return Moment(history, calendar_on(history, day, end), end, end)
 
 
+def moment_now(history: History, calendar: Calendar, now: float, grace: float) -> Moment:
+    """With all that has come since the calendar's day ended.
+
+    A deadline has passed once the feed has moved `grace` beyond it: the wall clock cannot say.
+    """
+    due_by = max(history.days.end(calendar.day), min(history.latest, now) - grace)
+    return Moment(history, calendar, max(now, due_by), due_by)
+
+
 def stackable(items: Iterable[T], history_of: Callable[[T], History]) -> Iterator[list[T]]:
     """Cuts a list into stacks that are quick to work out, and none mostly padding."""
     together: list[T] = []
@@ -76,6 +85,7 @@ class Stack:
         ).T
         self.counted = right_aligned([calendar.counted for calendar in calendars])
         self._counted_keys = (self.counted + np.arange(len(moments))[:, None] * FOREVER).ravel()
+        self.until = np.array([moment.until for moment in moments])
         # Enrolments and assessments are a run's from when it opens; work, from its first day.
         self.opens = [self.days.start(max(calendar.run.opens, 2)) for calendar in calendars]
         self.first = [self.days.start(max(calendar.run.first, 2)) for calendar in calendars]
@@ -131,8 +141,7 @@ class Stack:
         stacked = Stacked(owners, rows + self.starts[owners], items, times, values)
         if since is None:
             return stacked
-        until = np.array([moment.until for moment in self.moments])
-        known = (np.array(since)[owners] <= times) & (times <= until[owners])
+        known = (np.array(since)[owners] <= times) & (times <= self.until[owners])
         return stacked if known.all() else stacked.take(known)
 
 

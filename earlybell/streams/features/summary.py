@@ -37,6 +37,7 @@ class Column(IntEnum):
     EARLINESS_LATELY = auto()
     AHEAD = auto()
     SUBMITTED = auto()
+    WORK_DONE = auto()  # Handed in or marked: a sign of life, though the feed shows none.
     EXCUSED = auto()
     MARKS = auto()
     MARK = auto()

@@ -5,6 +5,7 @@ import numpy as np
 from earlybell.models.inputs import FEATURES
 from earlybell.streams.features.stack import Stack
 from earlybell.streams.features.summary import Column
+from earlybell.streams.features.work_summary import USUAL_MARK
 
 _LEAST_SPREAD = 0.25
 
@@ -66,7 +67,7 @@ def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:
         "earliness_lately": s[Column.EARLINESS_LATELY],
         "ahead": np.log1p(s[Column.AHEAD]),
         "excused": np.minimum(s[Column.EXCUSED], 1),
-        "mark": has_marks * (s[Column.MARK] - 0.7) * 5 * mark_trust,
+        "mark": has_marks * (s[Column.MARK] - USUAL_MARK) * 5 * mark_trust,
         "mark_standing": s[Column.MARK_STANDING] * mark_trust,
         "mark_standing_lately": s[Column.MARK_STANDING_LATELY],
         "worst_standing": s[Column.WORST_STANDING],

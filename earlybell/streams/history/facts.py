@@ -23,7 +23,7 @@ _OPEN_ENDED = datetime(OPEN_ENDED_YEAR, 1, 1, tzinfo=UTC).timestamp()
 class Kind(IntEnum):
     """Stored by number: never renumber."""
 
-    ENROLLED = 0  # item: a place in ROLES
+    ENROLLED = 0  # item: a place in ROLES; value: 1 if undated
     WITHDREW = 1
     ON_LEAVE = 2  # value: its last day
     OUTCOME = 3  # item: the band, 0 being a fail; value: the final score, or NaN

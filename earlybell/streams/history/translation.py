@@ -48,7 +48,7 @@ def facts_in(event: Event, labels: Names) -> Iterator[Fact]:
         case Total():
             yield Fact(Kind.TOTAL, 0, _or_nan(event.score))
         case Enrolment():
-            yield Fact(Kind.ENROLLED, ROLES.index(event.role))
+            yield Fact(Kind.ENROLLED, ROLES.index(event.role), float(event.undated))
             for name, value in event.attributes.items():
                 if value is not None and name in TRAITS:
                     with suppress(ValueError):
@@ -165,7 +165,7 @@ def event_of(facts: list[Fact], head: dict[str, Any], labels: list[str], days: D
         labels[fact.item]: labels[int(fact.value)] for fact in rest if fact.kind == Kind.ATTRIBUTE
     }
     role: Any = ROLES[item]
-    return Enrolment(**head, role=role, attributes=attributes)
+    return Enrolment(**head, role=role, undated=bool(value), attributes=attributes)
 
 
 def _moment(due: float, zone: tzinfo) -> datetime | None:

@@ -31,7 +31,7 @@ class Search(BaseModel):
     id: str
     q: str = Field(default="", max_length=100)
     status: Status | Literal[""] = ""
-    owing: str = ""
+    owing: str = ""  # An assessment's id: titles may repeat.
     at: int = Field(default=1, ge=1, le=1_000_000)
 
     def conditions(self, room: Classroom) -> list[Condition]:
@@ -39,7 +39,7 @@ class Search(BaseModel):
             standings.c.course == self.id,
             *([enrolments.named_like(self.q)] if self.q else []),
             *([STATUS.in_([self.status])] if self.status else []),
-            *([among(standings.c.student, room.owing(self.owing))] if self.owing else []),
+            *([among(standings.c.student, room.markbook.owing(self.owing))] if self.owing else []),
         ]
 
 
@@ -86,7 +86,7 @@ def course_values(
     is_open = cases.c.course == search.id, cases.c.closed.is_(None)
     own_cases = {case.student: case for case in find_cases(connection, viewer, *is_open, flagged)}
     risks = ClassRisks(connection, search.id)
-    passed, coming = room.deadlines()
+    passed, coming = room.markbook.deadlines()
     most = OWING_NAMED if limit else None
     deadlines = [
         {

@@ -118,7 +118,9 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
     return {
         "risks": risks,
         "heatmap": room.heatmap(own.student, site.blend()) if known else None,
-        "work": room.work(own.student) if known else [],
+        "work": room.markbook.work(own.student),
+        "total": room.markbook.total(own.student),
+        "has_raw_marks": room.markbook.has_raw_marks,
         "alerts": [site.days.of(case.time) for case in own_cases if case.course == own.course],
         "live": room.live,
     }

@@ -1,0 +1,179 @@
+"""A class's work and marks, as its pages show them. What is owed is the alerts' own rule."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.streams.alerts.wording import (
+    class_marks,
+    due_date,
+    is_date_only,
+    mark_text,
+    titles_of,
+)
+from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.summary import Column
+from earlybell.streams.history.facts import Kind
+
+
+class Deadline(NamedTuple):
+    id: str
+    assessment: str
+    day: int
+    due: float | None  # None if it was given as a date.
+    handed_in: int
+    owing: list[str]
+    is_known: bool  # False if it has passed, but the record cannot yet say who missed it.
+    by_marks: bool  # It has passed, and only marks tell who did it.
+
+
+class Spread(NamedTuple):
+    """Of a class's marks in one assessment."""
+
+    quartiles: list[str]
+    places: list[float]  # The quartiles along the chart, from 0 to 1,
+    own: float | None  # and the student's mark.
+
+
+class Work(NamedTuple):
+    assessment: str
+    due: int | None  # A day.
+    submitted: float | None
+    state: str
+    is_missed: bool
+    mark: str | None
+    class_in: float
+    spread: Spread | None
+
+
+class Markbook:
+    def __init__(self, cohort: Cohort, present: float) -> None:
+        history, work = cohort.history, cohort.work
+        self._cohort, self._history, self._work, self._present = cohort, history, work, present
+        self._titles = titles_of(cohort)
+        self._columns = {history.labels.names[item]: at for at, item in enumerate(work.items)}
+        given = history.facts.of(Kind.TOTAL, cohort.among.stack.first[cohort.owner], cohort.until)
+        about = zip(given.values.tolist(), given.items.tolist(), strict=True)
+        latest = dict(zip(given.rows.tolist(), about, strict=True))
+        self._totals = {
+            row: mark_text(total, bool(is_raw))
+            for row, (total, is_raw) in latest.items()
+            if not math.isnan(total)
+        }
+        self.has_totals, self.has_raw_marks = bool(self._totals), bool(work.is_raw.any())
+
+    def total(self, student: str) -> str | None:
+        """The platform's own course total."""
+        return self._totals.get(self._history.students.get(student, -1))
+
+    def average(self, student: str) -> str | None:
+        """Of their marks so far, by weight. Raw marks have none."""
+        if (row := self._row(student)) is None or self._work.is_raw[row].any():
+            return None
+        own = self._cohort.summary[row]
+        return mark_text(own[Column.MARK], is_raw=False) if own[Column.MARKS] else None
+
+    def marks(self, student: str) -> list[str]:
+        if (row := self._row(student)) is None:
+            return []
+        marks = zip(self._work.marks[row].tolist(), self._work.is_raw[row].tolist(), strict=True)
+        return [mark_text(mark, is_raw) for mark, is_raw in marks if not math.isnan(mark)]
+
+    def missed(self, student: str) -> list[tuple[str, int | None]]:
+        """Each title, with its due day if another assessment has the same title."""
+        if (row := self._row(student)) is None or not self._cohort.roster.enrolled[row]:
+            return []
+        return [
+            (title, self._day(self._work.class_due[at]) if self._titles.count(title) > 1 else None)
+            for at in self._work.missed[row].nonzero()[0]
+            for title in [self._titles[at]]
+        ]
+
+    def deadlines(self) -> tuple[Deadline | None, Deadline | None]:
+        """The latest that has passed, and the next."""
+        dated = [each for each in self._columns if self._due(each) < math.inf]
+        passed = [each for each in dated if self._due(each) <= self._present]
+        coming = dated[len(passed) :]
+        return (
+            self._deadline(passed[-1]) if passed else None,
+            self._deadline(coming[0]) if coming else None,
+        )
+
+    def title(self, assessment: str) -> str:
+        at = self._columns.get(assessment)
+        return assessment if at is None else self._titles[at]
+
+    def owing(self, assessment: str) -> list[str]:
+        """Those who missed it or, before its deadline, who have yet to do it."""
+        if (at := self._columns.get(assessment)) is None:
+            return []
+        work, due = self._work, self._due(assessment)
+        # Those with an extension or an exemption owe nothing by the class's date.
+        is_coming = self._present < due < math.inf
+        owes = (work.due[:, at] <= due) & ~work.done[:, at] if is_coming else work.missed[:, at]
+        names = self._history.students.names
+        return [names[row] for row in (self._cohort.roster.enrolled & owes).nonzero()[0]]
+
+    def work(self, student: str) -> list[Work]:
+        if (row := self._row(student)) is None:
+            return []
+        work, enrolled = self._work, self._cohort.roster.enrolled
+        class_in = work.done[enrolled].sum(0) / max(1, enrolled.sum())
+        return [
+            Work(
+                *(title, self._day(work.due[row, at]), handed if handed < math.inf else None),
+                *(self._state(row, at), bool(work.missed[row, at])),
+                None if math.isnan(mark) else mark_text(mark, work.is_raw[row, at]),
+                *(float(class_in[at]), self._spread(row, at)),
+            )
+            for at, title in enumerate(self._titles)
+            for handed, mark in [(work.submitted[row, at], work.marks[row, at])]
+        ]
+
+    def _row(self, student: str) -> int | None:
+        """A new student's standing is stored a few seconds before their state."""
+        return self._history.students.get(student)
+
+    def _due(self, assessment: str) -> float:
+        return float(self._work.class_due[self._columns[assessment]])
+
+    def _day(self, due: float) -> int | None:
+        return due_date(self._history, due).toordinal() if due < math.inf else None
+
+    def _deadline(self, assessment: str) -> Deadline:
+        work, at, due = self._work, self._columns[assessment], self._due(assessment)
+        enrolled, is_coming = self._cohort.roster.enrolled, due > self._present
+        return Deadline(
+            *(assessment, self._titles[at], due_date(self._history, due).toordinal()),
+            None if is_date_only(self._history, due) else due,
+            *(int(work.done[enrolled, at].sum()), self.owing(assessment)),
+            is_known=bool(is_coming or work.owed[:, at].any() or work.done[enrolled, at].all()),
+            by_marks=not (is_coming or work.has_submissions[at]),
+        )
+
+    def _state(self, row: int, at: int) -> str:
+        work = self._work
+        due, handed = work.due[row, at], work.submitted[row, at]
+        if handed < math.inf:
+            return "late" if due < handed else "handed in"
+        if work.done[row, at]:
+            return "no mark to show" if math.isnan(work.marks[row, at]) else "marked"
+        if work.missed[row, at]:
+            return "not handed in" if work.has_submissions[at] else "no mark"
+        if work.excused[row, at]:
+            return "excused"
+        if due == math.inf:
+            return "no deadline"
+        return "not due yet" if due > self._present else "nothing on record"
+
+    def _spread(self, row: int, at: int) -> Spread | None:
+        mark, raw = self._work.marks[row, at], self._work.is_raw[:, at]
+        is_raw = bool(raw.any() if math.isnan(mark) else raw[row])
+        if not len(marks := class_marks(self._cohort, at, is_raw)):
+            return None
+        points = np.append(np.quantile(marks, [0.25, 0.5, 0.75]), mark)
+        # With no maximum, the chart ends at the class's best.
+        *places, own = (points / max(marks.max(), 1e-9) if is_raw else points).clip(0, 1).tolist()
+        quartiles = [mark_text(each, is_raw) for each in points[:3]]
+        return Spread(quartiles, places, None if math.isnan(own) else own)
