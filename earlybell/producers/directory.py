@@ -1,4 +1,8 @@
-"""Who is who: joins the ids under which one person, or one course, comes."""
+"""Who is who: joins the ids under which one person, or one course, comes.
+
+A roster has the last word. What a platform says only joins ids that no rostered person holds,
+and is remembered as inferred, so that a later roster can part them again.
+"""
 
 import re
 import unicodedata
@@ -16,8 +20,12 @@ from earlybell.producers.reading import Chunk
 OUTSET = datetime(2000, 1, 1, tzinfo=UTC)  # The time of what has held all along.
 TICK = 0.001
 # Where a name was seen. When names join ids, that of the first of these is kept.
-ROSTER, LOG, GRADEBOOK = SIDES = "roster", "log", "gradebook"
-_USED, _BY_NAME = "used", "by name"
+SIDES = "roster", "log", "log without ids", "gradebook", "participants"
+ROSTER, LOG, LOG_WITHOUT_IDS, GRADEBOOK, PARTICIPANTS = SIDES
+STAFF_IN_LOG = "staff"  # Their names are noted too, but join nothing.
+NAMED_ONLY = "name-"  # Begins the id of someone whom a file gives no usable id.
+_USED, _BY_NAME, _BY_PLATFORM = "used", "by name", "by platform"
+_LAST_NAMED = "last named"
 _IDS_IN_AN_ALIAS = 100
 
 Namesakes = set[tuple[str, str]]  # (side, id)
@@ -34,21 +42,52 @@ class Directory:
         self.memory, self.now = memory, now
         self._aliases: list[AnyEvent] = []
         self._names: dict[str, defaultdict[str, Namesakes]] = {}
+        self._claimants: set[str] = set()  # Platform ids that name someone just enlisted.
+        self.log_courses: dict[str, str] = {}  # The Moodle course that each --course has renamed.
 
     def student(self, id_: str) -> str:
-        return self.memory.value(Topic.LISTED, "", id_) or id_
+        """The id that this one stands for. Alias events may have made a chain."""
+        listed, passed = self.memory.shelf(Topic.LISTED), {id_}
+        while (held := listed.get((id_, ""))) and held[0] not in passed:
+            passed.add(id_ := held[0])
+        return id_
+
+    def listed_as(self, address: str) -> str:
+        """Whom a roster means by an e-mail address alone. A platform's word does not decide it."""
+        return address if self._is_inferred(address) else self.student(address)
 
     def course(self, id_: str) -> str:
         return self.memory.value(Topic.COURSE_ID, "", "", id_) or id_
 
     def is_rostered(self, id_: str) -> bool:
-        name = self.memory.value(Topic.LISTED, "", id_)
-        return name is not None and self.memory.value(Topic.LISTED, "", name) == name
+        name = self.student(id_)
+        return self.memory.value(Topic.LISTED, "", name) == name
 
     def enlist(self, student: str, ids: set[str]) -> None:
         """A roster lists a person with these other ids."""
-        linked = {each for id_ in ids | {student} for each in self._only_owner(id_)}
-        self._claim(student, {student} | ids | {id_ for id_ in linked if not self.is_rostered(id_)})
+        given = {student} | ids
+        # An id that had been joined to someone else takes its own logins back with it.
+        logins = {
+            other
+            for id_ in given
+            if self.student(id_) not in given
+            for other in self._links.get(id_, ())
+            if self._is_inferred(other)
+            and self.student(other) == self.student(id_)
+            and self._only_owner(other)
+            and self.memory.value(Topic.LINK, "", id_, other) == _USED
+        }
+        self._claim(student, given | logins)
+        for id_ in given:
+            if self._is_inferred(id_):
+                self.memory.drop(Topic.INFERRED, "", id_, "")
+            self._claimants |= self._only_owner(id_)
+
+    def join(self, student: str, other: str) -> None:
+        """Two ids are one person's, unless a roster lists the second."""
+        student, other = self.student(student), self.student(other)
+        if student != other and not self.is_rostered(other):
+            self._claim(student, {other})
 
     def enlist_course(self, course: str, ids: Collection[str]) -> None:
         """What was remembered under its other ids moves to it."""
@@ -62,22 +101,26 @@ class Directory:
         self._announce("course", course, {course, *ids})
 
     def link(self, student: str, others: Iterable[str], used: bool = False) -> None:
-        """A platform gave a person other ids. Unless events `used` them, only a roster does."""
-        for other in set(others) - {student}:
-            if used or self.memory.value(Topic.LINK, "", student, other) is None:
-                self.memory.put(Topic.LINK, "", student, other, _USED if used else "")
-            self._owners[other].add(student)
-            if not self.is_rostered(other):
-                if used:
-                    self._claim(self.student(student), {other})
-            elif self._only_owner(other) and not self.is_rostered(student):
-                self._claim(self.student(other), {student})
+        """A file gave a person other ids. Unless events `used` them, only a roster joins them."""
+        for other in self._note_links(student, others, used):
+            if used and not self.is_rostered(other):
+                if self._only_owner(other) and self.student(other) != other:
+                    self.join(other, student)  # Another file has said whose it is.
+                self._claim_free(student, other)
+        self._follow_links(student)
 
-    def note_name(self, course: str, student: str, side: str, name: str) -> str:
+    def note_name(
+        self, course: str, student: str, side: str, name: str, at: datetime | None = None
+    ) -> str:
+        """`at` is the date of a file that lists the whole class. The latest is remembered."""
         key = name_key(name)
         if key:
-            self.namesakes(course)[key].add((side, student))
-            self.memory.put(Topic.NAME, course, student, side, key)
+            seen = self.namesakes(course)
+            old, since = self.memory.shelf(Topic.NAME, course).get((student, side), (key, 0.0))
+            seen[old].discard((side, student))
+            seen[key].add((side, student))
+            since = max(since, at.timestamp()) if at else since
+            self.memory.put(Topic.NAME, course, student, side, key, since)
         return key
 
     def namesakes(self, course: str) -> defaultdict[str, Namesakes]:
@@ -89,21 +132,28 @@ class Directory:
 
     def join_namesakes(self, course: str, keys: Iterable[str]) -> None:
         """Those with one name in a course are one person, if no source knows two of that name."""
+        self._follow_claimants()
         roster_has_ids = cache(lambda: self._roster_has_ids(course))
         seen = self.namesakes(course)
         for key in sorted(key for key in keys if len(seen.get(key, ())) > 1):
-            sides = self._by_side(course, key)
-            if len(sides) < 2 or any(len(ids) > 1 for ids in sides):
+            sides = self.by_side(course, key)
+            if len(sides.get(PARTICIPANTS, ())) > 1:
+                del sides[PARTICIPANTS]  # One may be a teacher, whom the others do not list.
+            if len(sides) < 2 or any(len(ids) > 1 for ids in sides.values()):
                 continue
-            kept, *others = (id_ for ids in sides for id_ in ids)
-            for other in others:
-                if other == kept or self.is_rostered(other):
+            ids = [id_ for own in sides.values() for id_ in own]
+            kept = min(ids, key=lambda id_: id_.startswith(NAMED_ONLY))
+            for other in ids:
+                if self.student(other) == kept or self.is_rostered(other):
                     continue
-                if self.is_rostered(kept) and (LOG, other) in seen[key]:
+                is_from_log = (LOG, other) in seen[key]
+                if self.is_rostered(kept) and is_from_log:
                     if roster_has_ids():  # Then whoever it does not list is someone else.
                         continue
                     self.memory.put(Topic.LINK, "", other, kept, _BY_NAME)
                 self._claim(kept, {other})
+                if self.is_rostered(kept) and (is_from_log or ROSTER not in sides):
+                    self._infer({other})
 
     def _roster_has_ids(self, course: str) -> bool:
         """Whether it lists people of this course under the ids that its log has for them."""
@@ -116,7 +166,7 @@ class Directory:
 
     def unjoined(self, course: str, key: str) -> set[str]:
         """The ids that could be any of several people of one name."""
-        sides = self._by_side(course, key)
+        sides = list(self.by_side(course, key).values())
         if all(len(ids) == 1 for ids in sides):
             return set()
         return {
@@ -132,6 +182,7 @@ class Directory:
 
     def settle(self, chunk: Chunk) -> None:
         """Learn from a chunk, and give it the aliases and the waiting events that follow."""
+        self._follow_claimants()
         self._meet(chunk)
         if chunk.assignments or chunk.courseless:
             self._place_submissions(chunk)
@@ -152,9 +203,10 @@ class Directory:
             for other in sighting.roster_ids:
                 self._owners[other].add(sighting.student)
         for course, student, name, email, roster_ids, login in sorted(met, key=str):
-            self.link(student, roster_ids)
-            if login:
-                self.link(student, [login], used=True)
+            self._note_links(student, roster_ids, used=False)
+            if login and self._note_links(student, [login], used=True):
+                self._infer(self._claim_free(student, login))
+            self._infer(self._follow_links(student))
             if name or email:
                 memory.contacts.sighted[student] = name, email
             if name and course:
@@ -199,17 +251,58 @@ class Directory:
             [],
         )
 
-    def _by_side(self, course: str, key: str) -> list[set[str]]:
+    def by_side(self, course: str, key: str) -> dict[str, set[str]]:
+        """The people of one name whom each kind of source knows, the surest kind first."""
         seen = self.namesakes(course).get(key, ())
-        sides = ({self.student(id_) for own, id_ in seen if own == side} for side in SIDES)
-        return [ids for ids in sides if ids]
+        sides = {side: {self.student(id_) for own, id_ in seen if own == side} for side in SIDES}
+        return {side: ids for side, ids in sides.items() if ids}
 
-    def _claim(self, name: str, ids: set[str]) -> None:
+    def _note_links(self, student: str, others: Iterable[str], used: bool) -> list[str]:
+        noted = sorted(set(others) - {student})
+        for other in noted:
+            if used or self.memory.value(Topic.LINK, "", student, other) is None:
+                self.memory.put(Topic.LINK, "", student, other, _USED if used else "")
+            self._owners[other].add(student)
+            self._links[student].add(other)
+        return noted
+
+    def _follow_links(self, student: str) -> set[str]:
+        """Join an id to the rostered person whom its other ids name, if they name only one."""
+        named = {
+            self.student(other)
+            for other in self._links.get(student, ())
+            if self.is_rostered(other) and self._only_owner(other)
+        }
+        return self._claim_free(named.pop(), student) if len(named) == 1 else set()
+
+    def _follow_claimants(self) -> None:
+        """This waits for the whole roster, since a later row may list the claimant too."""
+        for student in sorted(self._claimants):
+            self._infer(self._follow_links(student))
+        self._claimants.clear()
+
+    def _claim_free(self, student: str, id_: str) -> set[str]:
+        """Give a person an id that no rostered person holds. Returns the ids that moved."""
+        name = self.student(student)
+        if self.is_rostered(id_) or self.student(id_) == name:
+            return set()
+        return self._claim(name, {id_})
+
+    def _infer(self, ids: set[str]) -> None:
+        for id_ in ids:
+            self.memory.put(Topic.INFERRED, "", id_, "", _BY_PLATFORM)
+
+    def _is_inferred(self, id_: str) -> bool:
+        return self.memory.value(Topic.INFERRED, "", id_) is not None
+
+    def _claim(self, name: str, ids: set[str]) -> set[str]:
         """Whatever stood for one of the ids moves with it, so that one hop always finds a name."""
         for id_ in ids - {name}:
-            ids = ids | {own for own in self._under.pop(id_, ()) if self.student(own) == id_}
+            under = self._under.pop(id_, ())
+            ids = ids | {own for own in under if self.memory.value(Topic.LISTED, "", own) == id_}
         self._under[name] |= ids
         self._announce("student", name, ids)
+        return ids
 
     def _announce(self, of: Literal["student", "course"], name: str, ids: set[str]) -> None:
         topic = Topic.LISTED if of == "student" else Topic.COURSE_ID
@@ -218,8 +311,14 @@ class Directory:
         moved = {id_: shelf[key] for id_, key in keys.items() if shelf.get(key, (name,))[0] != name}
         new = [id_ for id_, key in keys.items() if key not in shelf or id_ in moved]
         when = OUTSET.timestamp()
-        if moved:  # An id that others stood for is among these, as they move with it.
-            when = max(self.now, *(since + TICK for _, since in moved.values()))
+        # The latest alias wins, and each also says that its `name` stands for itself.
+        named = self.memory.shelf(Topic.INFERRED) if of == "student" else {}
+        last = [named[key] for id_ in new if (key := (id_, _LAST_NAMED)) in named]
+        if last := [*last, *moved.values()]:
+            when = max(self.now, *(since + TICK for _, since in last))
+            if of == "student":
+                _, since = named.get((name, _LAST_NAMED), ("", when))
+                self.memory.put(Topic.INFERRED, "", name, _LAST_NAMED, "", max(when, since))
         for id_ in new:
             self.memory.put(topic, "", *keys[id_], name, when)
         told = [id_ for id_ in new if id_ != name or id_ in moved]
@@ -240,6 +339,13 @@ class Directory:
         for student, other in self.memory.shelf(Topic.LINK):
             owners[other].add(student)
         return owners
+
+    @cached_property
+    def _links(self) -> defaultdict[str, set[str]]:
+        links = defaultdict(set)
+        for student, other in self.memory.shelf(Topic.LINK):
+            links[student].add(other)
+        return links
 
     @cached_property
     def _under(self) -> defaultdict[str, set[str]]:
