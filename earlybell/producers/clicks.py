@@ -11,7 +11,7 @@ from earlybell.days import DAY_SECONDS
 from earlybell.events import EARLIEST, Activity, Feed, encoder
 from earlybell.producers.meanings import Meaning
 from earlybell.producers.moments import NO_CLOCK, Moments
-from earlybell.producers.reading import CHUNK_EVENTS, Chunk, Skip
+from earlybell.producers.reading import CHUNK_EVENTS, Chunk, Skip, Unusable
 from earlybell.producers.translation import BY_STAFF, Translation
 
 
@@ -26,6 +26,15 @@ class Deed(NamedTuple):
     marker: str | None = None
 
 
+class Span(NamedTuple):
+    """When a student first and last did a deed."""
+
+    deed: int
+    student: int
+    first: float
+    last: float
+
+
 class Clicks:
     def __init__(self, file: str, out: Translation, feed: Feed | None) -> None:
         self._file, self._out, self._feed = file, out, feed
@@ -38,27 +47,44 @@ class Clicks:
         self._rows.extend((line, day, deed, student))
         self._seconds.append(seconds)
 
-    def pairs(self) -> list[list[int]]:
-        """Each (deed, student) that occurs."""
-        rows = np.frombuffer(self._rows, np.int32).reshape(-1, 4).astype(np.int64)
-        packed = np.unique(rows[:, 2] << 32 | rows[:, 3])
-        pairs: list[list[int]] = np.column_stack([packed >> 32, packed & 0xFFFFFFFF]).tolist()
-        return pairs
+    def timeline(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's instant, deed and student, oldest first. Ties keep the file's direction."""
+        rows, _, instants = self._dated()
+        step = -1 if len(instants) and instants[0] > instants[-1] else 1
+        order = np.arange(len(instants))[::step][instants[::step].argsort(kind="stable")]
+        return instants[order], rows[order, 2], rows[order, 3]
+
+    def spans(self) -> list[Span]:
+        """One for each deed that each student has done."""
+        instants, deeds, students = self.timeline()
+        packed = deeds.astype(np.int64) << 32 | students
+        order = packed.argsort(kind="stable")
+        _, starts, counts = np.unique(packed[order], return_index=True, return_counts=True)
+        first, last = order[starts], order[starts + counts - 1]
+        columns = deeds[first], students[first], instants[first], instants[last]
+        return list(map(Span, *(column.tolist() for column in columns)))
+
+    def _dated(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows, with their seconds since midnight and their instants."""
+        rows = np.frombuffer(self._rows, np.int32).reshape(-1, 4)
+        seconds = np.frombuffer(self._seconds).copy()
+        seconds[seconds == NO_CLOCK] = DAY_SECONDS / 2
+        starts = np.array([midnight.timestamp() for midnight in self._moments.midnights])
+        return rows, seconds, starts[rows[:, 1]] + seconds
 
     def events(
         self, deeds: Sequence[Deed | Skip], students: Sequence[str], staff: set[tuple[str, str]]
     ) -> Iterator[Chunk]:
-        """Oldest first. Ids go by the minute, since some exports leave out the seconds."""
+        """Oldest first. Ids go by the minute, since some exports leave out the seconds.
+
+        A student is "" if they could not be told from a namesake.
+        """
         out, midnights, feed = self._out, self._moments.midnights, self._feed
         if self._moments.has_local_times and not out.options.timezone:
             out.chunk.notes.append(
                 f"{self._file}: times are taken to be in {out.options.zone}; --timezone changes it."
             )
-        rows = np.frombuffer(self._rows, np.int32).reshape(-1, 4)
-        seconds = np.frombuffer(self._seconds).copy()
-        seconds[seconds == NO_CLOCK] = DAY_SECONDS / 2
-        starts = np.array([midnight.timestamp() for midnight in midnights])
-        instants = starts[rows[:, 1]] + seconds
+        rows, seconds, instants = self._dated()
         order = instants.argsort(kind="stable")
         repeats: dict[str, int] = {}
         this_minute = 0
@@ -73,11 +99,15 @@ class Clicks:
                 time = midnights[day] + timedelta(0, second)
                 try:
                     if isinstance(deed, Skip):
-                        raise Skip(*deed.args)
+                        raise type(deed)(*deed.args)
                     key, meaning, course, resource, times, marker = deed
+                    if not student:
+                        raise Unusable("by one of several people of one name")
                     if (course, student) in staff:
                         out.staff(course, student, time)
                         raise Skip(BY_STAFF)
+                    if meaning.skip:
+                        raise Skip(meaning.skip)
                     if minute != this_minute:
                         repeats, this_minute = {}, minute
                     id_ = f"{key}-{student}-{minute}"
@@ -107,6 +137,7 @@ class Clicks:
                             resource,
                             marker=marker,
                             count=times,
+                            role="unknown" if feed == "report" else None,
                         )
                 except (Skip, ValueError) as problem:
                     text = encoder.encode({"student": student, "time": time})

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from datetime import datetime, tzinfo
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from earlybell.events import (
     Activity,
@@ -63,9 +64,13 @@ class Translation:
 
     def __init__(self, options: ReadOptions, source: str = FILE_SOURCE) -> None:
         self.options, self.source, self.chunk = options, source, Chunk()
-        self.prefix, self.is_file = options.prefix, source == FILE_SOURCE
+        self.is_file = source == FILE_SOURCE
         self._repeats: Counter[str] = Counter()
         self._staff: set[tuple[str, str]] = set()
+
+    @cached_property
+    def prefix(self) -> str:
+        return self.options.prefix
 
     @property
     def is_full(self) -> bool:
@@ -123,8 +128,15 @@ class Translation:
         has_result: bool = False,
         marker: str | None = None,
         count: int = 1,
+        *,
+        points: float | None = None,
+        role: Literal["student", "unknown"] | None = None,
+        unconfirmed: bool = False,
     ) -> None:
-        """`resource` is also the assessment. `marker` is whoever acted on the student."""
+        """`resource` is also the assessment. `marker` is whoever acted on the student.
+
+        `points` and `unconfirmed` are a mark's, and `role` is an enrolment's.
+        """
         events: list[AnyEvent] = []
         if resource and len(resource) > LONGEST_ID:
             resource = digest(resource)
@@ -151,10 +163,20 @@ class Translation:
             has_result = "result" in facts and (has_result or score is not None)
             if resource and (has_result or "submission" in facts):
                 events.append(Submission(id=id_ + SUBMISSION_ID, assessment=resource, **head))
-            if resource and score is not None and (has_result or "mark" in facts):
-                events.append(Mark(id=id_ + MARK_ID, assessment=resource, score=score, **head))
+            has_number = score is not None or points is not None
+            if resource and has_number and (has_result or "mark" in facts):
+                events.append(
+                    Mark(
+                        id=id_ + MARK_ID,
+                        assessment=resource,
+                        score=score,
+                        points=points if score is None else None,
+                        unconfirmed=unconfirmed,
+                        **head,
+                    )
+                )
             if "enrolment" in facts:
-                events.append(Enrolment(id=id_, **head))
+                events.append(Enrolment(id=id_, role=role, **head))
             elif "withdrawal" in facts:
                 events.append(Withdrawal(id=id_, **head))
             elif "passed" in facts:

@@ -111,7 +111,7 @@ def test_a_teacher_who_clicks_first_and_grades_later_is_never_a_student(school):
     graded = statement(event="mod_assign\\event\\submission_graded")
     graded["context"]["instructor"] = {"account": {"name": "2"}}
     school.ingest(school.save("b.jsonl", graded | {"result": {"score": {"raw": 1, "max": 2}}}))
-    assert (school.activity(), marks_of(school)) == ({"5": 1}, {"5": 0.5})
+    assert (school.activity(), marks_of(school)) == ({"5": 1}, {}), "the mark may be unreleased"
 
 
 @pytest.mark.parametrize(

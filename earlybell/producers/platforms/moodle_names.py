@@ -10,6 +10,7 @@ GUESTS = frozenset(
     }
 )
 STAFF_ROLES = frozenset("1234")  # Manager, course creator, teacher and non-editing teacher.
+STUDENT_ROLE = "5"
 # In these the log's user acted on someone else, who is the student.
 ABOUT_ANOTHER = frozenset({"enrolment", "withdrawal", "passed", "marker", "submission"})
 

@@ -31,6 +31,7 @@ FIELDS = (
 )
 _NULLS = frozenset({"", "\\N", "NULL", "null", "0", "-1"})
 _GUEST, _COURSE_LEVEL, _PARTICIPATING = "1", "50", "2"
+_LEVELS = frozenset("012")  # Moodle's `edulevel`: other, teaching and participating.
 
 
 def is_log_table(names: Sequence[str]) -> bool:
@@ -65,8 +66,11 @@ def _read(row: Sequence[str], out: Translation) -> None:
     kind = event_kind(name)
     if kind == "core role_assigned" and role in STAFF_ROLES and level == _COURSE_LEVEL:
         meaning, user = STAFF, related
-    elif edu == _PARTICIPATING and out.options.meanings.of("moodle", kind) is None:
-        meaning = Meaning("other")  # A plugin that we do not know says that this is learning.
+    elif edu in _LEVELS and out.options.meanings.of("moodle", kind) is None:
+        # A plugin that we do not know still says whether this is learning.
+        if edu != _PARTICIPATING:
+            raise Skip("administration")
+        meaning = Meaning("other")
     else:
         meaning = out.meaning("moodle", kind)
     if course in _NULLS or course == FRONT_PAGE:
@@ -94,4 +98,5 @@ def _read(row: Sequence[str], out: Translation) -> None:
         "log",
         None if module in _NULLS or level == _COURSE_LEVEL else module,
         marker=None if student == user or user in _NULLS else person_id(user, out.prefix),
+        role="unknown",
     )

@@ -21,6 +21,7 @@ from earlybell.producers.translation import (
     SUBMISSION_ID,
     Translation,
     listed,
+    number,
     part,
     share,
 )
@@ -28,6 +29,8 @@ from earlybell.producers.translation import (
 _MOODLE_INFO = "http://lrs.learninglocker.net/define/extensions/info"
 _OPEN_EDX = re.compile(r"(?:course|ccx|block)-v1:|/xblock/|i4x:")
 _MODULE = re.compile(r"/mod/(\w+)/(?:view\.php\?id|.*\bcmid)=(\d+)")
+_MOODLE_COURSE = "/course/view.php?"
+_MOST_POINTS = 1e9
 _NOT_CONTENT = ("stored", "authority", "version")  # Added by a store that passed it on.
 _sorted = msgspec.json.Encoder(order="sorted")
 
@@ -91,11 +94,29 @@ def read_statement(statement: Json, id_: str, out: Translation) -> None:
     mark = share(score.get("raw"), score.get("max"), score.get("min")) if score else None
     if mark is None and score and not event and "max" not in score:
         mark = share(score.get("scaled"), 1)  # Moodle's runs from -1, and other tools' from 0.
+    is_moodle = bool(event or module or _MOODLE_COURSE in address)
+    if event.endswith("attempt_submitted") and number(score.get("raw")) == 0:
+        mark = None  # Moodle sends this too while an essay question awaits marking.
+    points = None if is_moodle or "max" in score else number(score.get("raw"))
     # Open edX gives one id to statements that differ only in their object.
     id_ = f"{_event_id(id_)}-{digest(address)}" if is_edx else _event_id(id_)
     resource = module[1] if module else address.rpartition("/xblock/")[2]
     time = out.time(written, "timestamp")
-    out.emit(meaning, id_, time, course, student, "xapi", resource, mark, bool(score), marker)
+    out.emit(
+        meaning,
+        id_,
+        time,
+        course,
+        student,
+        "xapi",
+        resource,
+        mark,
+        bool(score),
+        marker,
+        points=points if points is not None and abs(points) <= _MOST_POINTS else None,
+        role="unknown" if is_moodle else None,
+        unconfirmed=is_moodle,
+    )
     if name or email:
         out.chunk.sightings.add(Sighting(course, student, name[:LONGEST_ID] or None, email))
 
@@ -120,7 +141,7 @@ def _activities(written: list[Any]) -> list[tuple[str, str, Json]]:
 def _moodle_meaning(event: str, verb: str, out: Translation) -> Meaning:
     if verb == "answered" and event.endswith(("attempt_submitted", "response_submitted")):
         raise Skip("single questions")
-    if event == "core user_enrolment_updated" or verb == "attended":
+    if event in ("core user_enrolment_updated", "mod_scorm status_submitted") or verb == "attended":
         event = f"{event} {verb}"
     return out.meaning("moodle", event)
 

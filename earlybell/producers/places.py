@@ -1,0 +1,189 @@
+"""Who is a student of a Moodle course, from what its downloads show together.
+
+None of them says so alone. The log and the participants list have staff and suspended students;
+the gradebook has only active students, but may be of one group. docs/downloads.md has the rules.
+"""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from earlybell.days import DAY_SECONDS
+from earlybell.events import Staff, Void, Withdrawal
+from earlybell.producers.directory import (
+    GRADEBOOK,
+    LOG,
+    LOG_WITHOUT_IDS,
+    PARTICIPANTS,
+    STAFF_IN_LOG,
+    Directory,
+)
+from earlybell.producers.ids import digest
+from earlybell.producers.memory import Topic
+from earlybell.producers.reading import Chunk
+
+# A gradebook that lacks more people than this, for no known reason, is of part of the class.
+_MOST_UNLISTED, _MOST_UNLISTED_SHARE = 3, 0.25
+_NAMES_SHOWN = 10
+
+
+class Sign(StrEnum):
+    """What a log shows of a person. Its latest time is stored by value: never rename."""
+
+    ACTED = "acted"
+    HANDED_IN = "handed in"
+    GRADED = "graded"  # By someone else.
+    ENROLLED = "enrolled"
+    UPDATED = "updated"  # Their enrolment changed. The log does not say how.
+    LEFT = "left"
+    STUDENT_ROLE = "student role"
+    STAFF_ROLE = "staff role"
+    STAFF_ROLE_ENDED = "staff role ended"
+    OTHER_ROLE = "other role"  # One that the site has made itself.
+
+
+class _Verdict(StrEnum):
+    """Stored by value with its event's id, so that the event can be voided: never rename."""
+
+    SUSPENDED = "suspended"
+    NO_STUDENT = "no student"
+    DOUBLE = "double"  # A gradebook's row of someone who is in the course under another id.
+
+
+Signs = dict[str, float]
+_STUDYING = {Sign.HANDED_IN, Sign.GRADED, Sign.STUDENT_ROLE}
+_VERDICTS = frozenset(_Verdict)
+
+
+class Places:
+    def __init__(self, directory: Directory, course: str) -> None:
+        self._directory, self._memory, self._course = directory, directory.memory, course
+        self._shelf = self._memory.shelf(Topic.PLACE, course)
+
+    def note(self, person: str, sign: Sign, time: float) -> None:
+        if time > self._time(person, sign):
+            self._memory.put(Topic.PLACE, self._course, person, str(sign), "", time)
+
+    def holds_staff_role(self, person: str) -> bool:
+        """A former teacher stays staff; a student who was given the role by mistake does not."""
+        given, ended = (self._time(person, s) for s in (Sign.STAFF_ROLE, Sign.STAFF_ROLE_ENDED))
+        return given > ended or (given > 0 and not self._time(person, Sign.STUDENT_ROLE))
+
+    def is_peer(self, person: str) -> bool:
+        """A student still, even if they mark others' work or may edit an activity."""
+        if self.holds_staff_role(person) or self._time(person, Sign.OTHER_ROLE):
+            return False
+        is_taught = self._time(person, Sign.STUDENT_ROLE) or self._time(person, Sign.GRADED)
+        return bool(is_taught and self._time(person, Sign.HANDED_IN))
+
+    def settle(self, chunk: Chunk) -> None:
+        """Add the events that the downloads now call for, and void those that they no longer do."""
+        wanted = self._doubles() | self._unlisted(chunk)
+        now = datetime.fromtimestamp(self._directory.now, UTC)
+        for (person, verdict), (id_, time) in list(self._shelf.items()):
+            if verdict in _VERDICTS and id_ and wanted.get((person, verdict)) != time:
+                chunk.events.append(Void(id=f"void-{id_}", time=now, target=id_))
+                self._memory.put(Topic.PLACE, self._course, person, verdict, "")
+        for (person, verdict), time in sorted(wanted.items()):
+            id_, _ = self._shelf.get((person, verdict), ("", 0.0))
+            # A voided id can never be used again.
+            id_ = id_ or digest(self._course, person, verdict, time, self._directory.now)
+            self._memory.put(Topic.PLACE, self._course, person, str(verdict), id_, time)
+            chunk.events.append(self._event(id_, person, verdict, time))
+
+    def _event(self, id_: str, person: str, verdict: str, time: float) -> Staff | Withdrawal:
+        at, course = datetime.fromtimestamp(time or self._directory.now, UTC), self._course
+        if verdict == _Verdict.SUSPENDED:
+            return Withdrawal(id=id_, time=at, course=course, student=person)
+        unconfirmed = verdict == _Verdict.NO_STUDENT
+        return Staff(id=id_, time=at, course=course, student=person, unconfirmed=unconfirmed)
+
+    def _doubles(self) -> dict[tuple[str, str], float]:
+        """Ids of people whom the course has under another id, which cannot be joined to it."""
+        directory, found = self._directory, {}
+        marked = {
+            directory.student(id_)
+            for topic in (Topic.MARK, Topic.TOTAL)
+            for id_, _ in self._memory.shelf(topic, self._course)
+        }
+        for key, seen in directory.namesakes(self._course).items():
+            if len(seen) < 2:
+                continue
+            sides = directory.by_side(self._course, key)
+            participants = sides.pop(PARTICIPANTS, set())
+            unjoined = directory.unjoined(self._course, key)
+            staff = [id_ for side, id_ in seen if side == STAFF_IN_LOG]
+            if not sides and len(participants) <= len(staff):
+                unjoined = {id_ for id_ in participants if not directory.is_rostered(id_)}
+            for id_ in unjoined:
+                if id_ in marked and id_ in sides.get(GRADEBOOK, ()):
+                    found[id_, str(_Verdict.DOUBLE)] = 0.0
+                elif id_ in participants:
+                    found[id_, str(_Verdict.NO_STUDENT)] = 0.0
+        return found
+
+    def _unlisted(self, chunk: Chunk) -> dict[tuple[str, str], float]:
+        """What became of those whom the newest gradebook lacks."""
+        directory, names = self._directory, self._memory.shelf(Topic.NAME, self._course)
+        rows = [(id_, *held) for (id_, side), held in names.items() if side == GRADEBOOK]
+        dated = max((time for _, _, time in rows), default=0.0)
+        if not dated:
+            return {}
+        newest = [row for row in rows if row[2] > dated - DAY_SECONDS]
+        listed = {directory.student(id_) for id_, _, _ in newest}
+        ever_listed = {directory.student(id_) for id_, _, _ in rows}
+        staff = {key for (_, side), (key, _) in names.items() if side == STAFF_IN_LOG}
+        skipped_names = staff | {key for _, key, _ in newest}
+        signs = self._signs()
+        lacking = {}
+        for (id_, side), (key, _) in names.items():
+            if (person := directory.student(id_)) in listed or key in skipped_names:
+                continue
+            if side in (LOG, LOG_WITHOUT_IDS) and person not in signs:
+                signs[person] = {Sign.ACTED: dated}  # Known from a feed.
+            lacking[person] = key
+
+        suspended, unexplained = {}, []
+        for person in sorted(lacking):
+            own = signs.get(person, {})
+            enrolled, updated = own.get(Sign.ENROLLED, 0), own.get(Sign.UPDATED, 0)
+            if enrolled > dated or own.get(Sign.LEFT, 0) > enrolled:
+                continue
+            if max(enrolled, own.get(Sign.ACTED, 0)) <= updated and 0 < updated <= dated:
+                suspended[person] = updated
+            else:
+                unexplained.append(person)
+        most = min(len(listed), max(_MOST_UNLISTED, _MOST_UNLISTED_SHARE * len(listed)))
+        if len(unexplained) > most:
+            return {}
+        suspended = {id_: at for id_, at in suspended.items() if not directory.is_rostered(id_)}
+        strangers = [
+            person
+            for person in unexplained
+            if not (directory.is_rostered(person) or person in ever_listed)
+            and not _STUDYING & (own := signs.get(person, {})).keys()
+            and (Sign.ACTED not in own or Sign.OTHER_ROLE in own)
+        ]
+        for people, what in (
+            (suspended, "taken to be suspended since the log's last change to their enrolment"),
+            (strangers, "not counted as students"),
+        ):
+            if people:
+                shown = sorted(lacking[person].title() for person in people)[:_NAMES_SHOWN]
+                chunk.notes.append(
+                    f"In course {self._course}, the gradebook lacks {len(people)} who are {what}: "
+                    f"{', '.join(shown)}{' and others' * (len(people) > len(shown))}."
+                )
+        verdicts = {(person, str(_Verdict.NO_STUDENT)): 0.0 for person in strangers}
+        return verdicts | {(id_, str(_Verdict.SUSPENDED)): at for id_, at in suspended.items()}
+
+    def _signs(self) -> dict[str, Signs]:
+        signs: defaultdict[str, Signs] = defaultdict(dict)
+        for (id_, sign), (_, time) in self._shelf.items():
+            if sign not in _VERDICTS:
+                own = signs[self._directory.student(id_)]
+                own[sign] = max(time, own.get(sign, 0.0))
+        return dict(signs)
+
+    def _time(self, person: str, sign: Sign) -> float:
+        return self._shelf.get((person, sign), ("", 0.0))[1]
