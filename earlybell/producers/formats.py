@@ -40,7 +40,7 @@ _HEADINGS = KNOWN.union(
     " ".join(moodle_report.HEADINGS.values()).split(),
     ("sourcedid", "usersourcedid", "datelastmodified", "propertyname", "value", "section"),
 )
-_NOT_DATA = (".md", ".pdf", ".png", ".jpg", ".html", ".docx", ".sql", ".sh", ".toml", ".xml")
+NOT_DATA = (".md", ".pdf", ".png", ".jpg", ".html", ".docx", ".sql", ".sh", ".toml", ".xml")
 _PEOPLE = frozenset({"student", "email"})
 _OF_A_ROSTER = frozenset({"role", "tutor", "personal_tutor", "enrolled", "withdrawn"})
 _OF_ACTIVITY_ALONE = frozenset({"channel", "count", "resource"})
@@ -116,7 +116,7 @@ class Plan:
             files = [file for file in files if are_named and file not in tables.files.values()]
         oneroster: dict[str, Sheet] = {}
         for file in files:
-            if not are_named and file.name.lower().endswith(_NOT_DATA):
+            if not are_named and file.name.lower().endswith(NOT_DATA):
                 self.notes.append(f"{file.name} is left out: it is not data.")
             elif not file.is_workbook and is_json(file):
                 self._add_json(file)
