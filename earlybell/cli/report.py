@@ -52,7 +52,10 @@ def report(
                 say(printable(note))
             name = _only(workspace.checkpoints.course_names())
             sources = Sources([path.name for path in paths], receipt, rejected)
-            page = course_report(workspace.database, workspace.days, name, time.time(), sources)
+            grace = settings.grace_minutes * 60
+            page = course_report(
+                workspace.database, workspace.days, name, time.time(), grace, sources
+            )
     out.touch(mode=0o600)
     out.write_text(page, "utf-8")
     receipt.rejected = len(rejected)

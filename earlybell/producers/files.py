@@ -1,6 +1,6 @@
 """Runs the readers of a user's files, in the order that they need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from earlybell.errors import EarlybellError
@@ -9,6 +9,7 @@ from earlybell.producers.faults import Faults
 from earlybell.producers.formats import Plan, Reader, Stage
 from earlybell.producers.memory import Memory, Topic
 from earlybell.producers.reading import CHUNK_EVENTS, OTHER_COURSE, Chunk, ReadOptions
+from earlybell.producers.reconciling import Reconciler
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.roster import Rosters
 
@@ -59,6 +60,10 @@ def _with_all_used(chunks: Iterator[Chunk], options: ReadOptions) -> Iterator[Ch
         )
 
 
+def _later(make: Callable[[], Chunk]) -> Iterator[Chunk]:
+    yield make()
+
+
 class _Reading:
     def __init__(self, paths: Sequence[Path], options: ReadOptions, memory: Memory) -> None:
         self._options, self._directory = options, Directory(memory, options.now)
@@ -76,12 +81,15 @@ class _Reading:
         opening.append(self._rosters.finish())
         opening[0].notes[:0] = plan.notes
         met: set[str] = set()
+        reconciler = Reconciler(self._snapshots)
         sources = [(Stage.ROSTERS, "", iter(opening))]
         sources += [(reader.stage, reader.file, self._run(reader)) for reader in rest]
+        sources.append((Stage.RECONCILING, "", _later(reconciler.finish)))
         for done, (stage, file, chunks) in enumerate(sources):
             for chunk in chunks:
                 chunk.events += self._snapshots.titles_for(chunk.events)
                 directory.settle(chunk)
+                reconciler.observe(chunk)
                 if plan.needs_homes:
                     plan.homes.observe(file, chunk)
                 if options.courses:
@@ -89,7 +97,7 @@ class _Reading:
                     met |= {event.course for event in chunk.events}
                 if plan.readers[-1].stage > Stage.EVENTS:
                     self._snapshots.observe(chunk.events)
-                chunk.progress = max(0, done - 1 + chunk.progress) / max(1, len(rest))
+                chunk.progress = min(1, max(0, done - 1 + chunk.progress) / max(1, len(rest)))
                 yield chunk
         yield self._closing()
         missing = [name for name in options.courses if directory.course(name) not in met]

@@ -15,6 +15,7 @@ from earlybell.producers.oulad import OuladReader, is_oulad
 from earlybell.producers.oulad_tables import OuladTables
 from earlybell.producers.platforms import moodle_report, moodle_table
 from earlybell.producers.platforms.gradebooks import gradebook_headings, gradebook_reader
+from earlybell.producers.platforms.moodle_participants import is_participants, read_participants
 from earlybell.producers.platforms.oneroster import OneRoster, part_of_oneroster
 from earlybell.producers.reading import Chunk
 from earlybell.producers.sheets import Sheet, open_sheets, plain
@@ -56,9 +57,11 @@ class Stage(IntEnum):
     ROSTERS = 2
     ENROLMENTS = 3
     EVENTS = 4
-    ASSESSMENTS = 5
-    EXTENSIONS = 6
-    RESULTS = 7
+    PARTICIPANTS = 5
+    ASSESSMENTS = 6
+    EXTENSIONS = 7
+    RESULTS = 8
+    RECONCILING = 9
 
 
 class Reader(NamedTuple):
@@ -88,7 +91,7 @@ class Plan:
         self._add_paths(paths)
         self._refuse_unused_columns()
         self.readers.sort(key=lambda reader: reader.stage)
-        if any(reader.stage is Stage.ROSTERS for reader in self.readers):
+        if any(reader.stage in (Stage.ROSTERS, Stage.PARTICIPANTS) for reader in self.readers):
             self._options.unused.difference_update(_ROSTER_OPTIONS)
 
     def _add_paths(self, paths: Sequence[Path]) -> None:
@@ -137,8 +140,11 @@ class Plan:
     def _add_json(self, file: Input) -> None:
         sheet = json_sheet(file, self._fit, list(moodle_report.HEADINGS))
         if sheet and not is_own_events(sheet):
-            is_report = not moodle_table.is_log_table(sheet.names) and "type" not in sheet.names
-            if self._is_named(sheet) or (is_report and moodle_report.is_log_report(sheet)):
+            is_feed = moodle_table.is_log_table(sheet.names) or "type" in sheet.names
+            is_download = not is_feed and (
+                moodle_report.is_log_report(sheet) or is_participants(sheet, find_fields(sheet, {}))
+            )
+            if is_download or self._is_named(sheet):
                 return self._add_sheet(sheet)
         self._add(Stage.EVENTS, file.name, partial(read_json, file, self._options))
 
@@ -183,7 +189,9 @@ class Plan:
                 report = moodle_report.LogReport(sheet, self._snapshots)
                 return self._add(Stage.EVENTS, sheet.name, report.read)
         kinds: Kinds
-        if read_gradebook := gradebook_reader(sheet, fields, options):
+        if not named and is_participants(sheet, fields):
+            kinds = [(Stage.PARTICIPANTS, read_participants)]
+        elif read_gradebook := gradebook_reader(sheet, fields, options):
             kinds = [(Stage.RESULTS, read_gradebook)]
             if self._is_also_a_roster(sheet, fields):
                 kinds.append((Stage.ROSTERS, self._rosters.read))

@@ -15,7 +15,9 @@ from earlybell.producers.sheets import Sheet, plain
 _CLOSE = 0.75  # A course stays in the running with this share of the best course's evidence.
 _FEW = 0.25  # Courses may share this many of their students by chance.
 _ENOUGH_TO_DENY = 2  # Assessments of which the other files know none.
+_ENOUGH_NAMES = 5
 _COURSES_SHOWN = 5
+_MOODLES_FILE = re.compile(r"courseid_(\d+)_")
 _ACTIVITY = re.compile(r"[^:]{2,40}: (.+)")  # As in "Quiz: Week 1".
 _BRACKETS = re.compile(r"\s*[(\[][^()\[\]]*[)\]][\s|\d]*$")
 
@@ -46,27 +48,24 @@ class Homes:
             return given
         if not courses:
             raise EarlybellError(f"{sheet.name} names no course. Give --course.")
-        listed = [self._keys(person) for person in set(people)]
-        listed = [keys for keys in listed if keys]
-        known = {course: self._known(course) for course in courses}
-        found = {
-            course: sum(not keys.isdisjoint(known[course]) for keys in listed) for course in courses
-        }
+        listed = [keys for keys in map(self._keys, set(people)) if keys]
+        found = {course: _count_known(listed, self._known(course)) for course in courses}
         titles = [_titles(heading) for heading in (sheet.header if work is None else work)]
         hints = self._hints(sheet.name)
+        stated = _MOODLES_FILE.search(sheet.name)
+        own = stated and self._directory.course(self._options.prefix + stated[1])
 
         def students(course: str) -> float:
             share = found[course] / max(1, len(listed))
             return share if share > _FEW else 0
 
         def assessments(course: str) -> float:
-            shelf = self._directory.memory.shelf(Topic.TITLE, course)
-            return sum(any(("", title) in shelf for title in own) for own in titles)
+            return _count_known(titles, self._titles_of(course))
 
         def whole_class(course: str) -> float:
             return min(1, found[course] / max(1, self._size(course))) if students(course) else 0
 
-        for evidence in students, assessments, hints.__contains__:
+        for evidence in {own}.__contains__, students, assessments, hints.__contains__:
             courses = _likeliest(courses, evidence)
         if given and named in courses:
             return given
@@ -80,18 +79,38 @@ class Homes:
                 "file's name, or give it alone with --course."
             )
         (course,) = courses
-        if not (assessments(course) or course in hints) and self._lacks_its_work(course, sheet):
+        doubt = None
+        if own and own != course and course.removeprefix(self._options.prefix).isdecimal():
+            doubt = f"its name says course {own}"
+        elif not assessments(course) and course not in hints:
+            if self._lacks_its_work(course, sheet):
+                doubt = "the other files show none of its assessments"
+            elif not found[course] and self._could_know(course, listed):
+                doubt = "the other files show none of its students"
+        if doubt:
             raise EarlybellError(
-                f"{sheet.name} names no course, and the other files show none of its assessments. "
-                f"If it is of course {course}, give it alone with --course {course}."
+                f"{sheet.name} does not seem to be of course {course}: {doubt}. "
+                "Give it with its own course's log, or alone with --course."
             )
         return course
 
+    def _titles_of(self, course: str) -> set[str]:
+        shelf = self._directory.memory.shelf(Topic.TITLE, course)
+        return {plain(title) for _, title in shelf if title[:1].isalnum()}
+
     def _lacks_its_work(self, course: str, sheet: Sheet) -> bool:
-        """A log shows its course's graded activities, so a gradebook with others is not its own."""
-        activities = {min(_titles(each)) for each in sheet.header if _ACTIVITY.fullmatch(each)}
-        has_titles = bool(self._directory.memory.shelf(Topic.TITLE, course))
-        return has_titles and len(activities) >= _ENOUGH_TO_DENY
+        """If a log shows quizzes, a gradebook with only other quizzes is not that course's."""
+        kinds = [
+            plain(each.partition(":")[0]) for each in sheet.header if _ACTIVITY.fullmatch(each)
+        ]
+        is_shown = any(title.startswith(tuple(kinds)) for title in self._titles_of(course))
+        return is_shown and len(kinds) >= _ENOUGH_TO_DENY
+
+    def _could_know(self, course: str, listed: list[set[str]]) -> bool:
+        """Ids may differ between two files of one course, but names do not."""
+        names = sum(any(" " in key for key in keys) for keys in listed)
+        known = sum(" " in key for key in self._directory.namesakes(course))
+        return min(names, known) >= _ENOUGH_NAMES
 
     def _keys(self, person: Person) -> set[str]:
         id_, email, name = person
@@ -125,6 +144,10 @@ class Homes:
                 owners[word].add(course)
         alike = (own for word, own in owners.items() if len(own) == 1 and not word.isdecimal())
         return by_name or (set[str]().union(*alike) if len(self._files) > 1 else set())
+
+
+def _count_known(things: list[set[str]], known: set[str]) -> int:
+    return sum(not names.isdisjoint(known) for names in things)
 
 
 def _likeliest(courses: set[str], evidence: Callable[[str], float]) -> set[str]:

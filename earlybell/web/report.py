@@ -30,8 +30,10 @@ class Sources(NamedTuple):
     rejected: list[KeptAside]
 
 
-def course_report(database: Database, days: Days, course: str, now: float, sources: Sources) -> str:
-    room = Classroom(course, days, Checkpoints(database), now)
+def course_report(
+    database: Database, days: Days, course: str, now: float, grace: float, sources: Sources
+) -> str:
+    room = Classroom(course, days, Checkpoints(database), now, grace)
     with database.reading() as connection:
         values = course_values(connection, OPERATOR, room, Search(id=course))
     style, script = (

@@ -236,3 +236,20 @@ def test_an_ods_sheet_may_repeat_empty_cells_but_not_millions_of_values(tmp_path
     filled = repeated.format(' office:value-type="float" office:value="1"/>')
     with pytest.raises(EarlybellError, match="too large for a workbook"):
         read(ods(tmp_path / "vast.ods", filled))
+
+
+def test_participants_find_their_course_and_are_not_given_to_another(tmp_path):
+    def participants(name, people):
+        rows = [(*each.split(), f"{each[0]}@example.edu", "") for each in people]
+        return save(tmp_path, name, "First name,Last name,Email address,Groups", *rows)
+
+    logs = [
+        log_of(tmp_path, f"l{id_}.csv", id_, NAMES[at : at + 3], []) for id_, at in ((7, 0), (8, 3))
+    ]
+    result = read(*logs, participants("people.csv", NAMES[3:]))
+    assert [each.course for each in result.of("enrolment")] == ["8"] * 3
+    with pytest.raises(EarlybellError, match="its name says course 9"):
+        read(logs[1], participants("courseid_9_participants.csv", NAMES[3:]))
+    strangers = participants("people.csv", [f"{each}son" for each in NAMES])
+    with pytest.raises(EarlybellError, match="none of its students"):
+        read(log_of(tmp_path, "log.csv", 7, NAMES, []), strangers)
