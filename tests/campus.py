@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import zlib
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 
@@ -16,6 +17,7 @@ from earlybell.store.blobs import unpack_scores
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.database import Database
 from earlybell.streams.alerts.caseload import Policy
+from earlybell.streams.blame import CoursesFailed
 from earlybell.streams.closing import Rules
 from earlybell.streams.history.course import stored_students
 from earlybell.streams.worker import Worker
@@ -109,6 +111,16 @@ class Campus:
     def process(self):
         self.consume()
         self.worker.settle()
+
+    def outlast_failures(self):
+        """Process, starting the agents again after a course fails, as the service does."""
+        for _ in range(10):
+            with suppress(CoursesFailed):
+                return self.process()
+            self.worker.assign([])
+            self.checkpoints.drop_identities()
+            self.worker.assign(range(self.log.partitions))
+        raise AssertionError("the worker never got past the failure")
 
     def open_course(self, size=40, weeks=14, dated=True, rostered=True, **dates):
         self.students = [f"s{number:02d}" for number in range(size)]

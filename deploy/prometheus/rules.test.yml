@@ -52,6 +52,7 @@ tests:
       - { series: 'earlybell_gateway_items_total{source="canvas", result="rejected"}', values: 0x30 50x30 }
       - { series: 'earlybell_events_total{source="kafka", result="rejected"}', values: 0+1x60 }
       - { series: earlybell_drop_files_refused, values: 0x30 1x30 }
+      - { series: 'earlybell_course_set_aside{course="BIO101"}', values: _x30 1x30 }
       - { series: 'earlybell_outbox_overdue_seconds{destination="email"}', values: 0+60x60 }
       - { series: 'earlybell_alerts_total{kind="stopped"}', values: 0x30 500x30 }
       - { series: earlybell_drift_alarms_total, values: 0x30 1x30 }
@@ -69,6 +70,7 @@ tests:
           - { value: 1, labels: '{alertname="EarlybellRejections", source="canvas"}' }
           - { value: 1, labels: '{alertname="EarlybellRejections", source="kafka"}' }
           - { value: 1, labels: '{alertname="EarlybellDropRefused"}' }
+          - { value: 1, labels: '{alertname="EarlybellCourseSetAside", course="BIO101"}' }
           - { value: 1, labels: '{alertname="EarlybellOutboxStuck", destination="email"}' }
           - { value: 1, labels: '{alertname="EarlybellAlertFlood"}' }
           - { value: 1, labels: '{alertname="EarlybellDrift"}' }

@@ -109,6 +109,13 @@ groups:
 
   - name: earlybell-alerts
     rules:
+      - alert: EarlybellCourseSetAside
+        expr: max by (course) (earlybell_course_set_aside) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Course {{ $labels.course }} is set aside, and raises no alerts."
+          runbook: docs/runbook.md#earlybellcoursesetaside
+
       - alert: EarlybellOutboxStuck
         expr: max by (destination) (earlybell_outbox_overdue_seconds) > 15 * 60
         for: 15m

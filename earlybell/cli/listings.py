@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from earlybell.cli.courses import warn_of_set_aside
 from earlybell.cli.options import Courses, Data, Format, Formatted, settings_from, split_commas
-from earlybell.cli.output import show
+from earlybell.cli.output import printable, say, show
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None
 def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = None) -> None:
     """List the risk that each student had at the close of each day."""
     from earlybell.days import iso
-    from earlybell.store.blobs import unpack_scores
+    from earlybell.store.blobs import is_intact, unpack_scores
     from earlybell.store.checkpoints import Checkpoints
     from earlybell.streams.history.course import stored_students
 
@@ -85,6 +86,9 @@ def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = No
                 checkpoints.scores(name),
                 checkpoints.course(name, with_clicks=False),
             )
+            if stored and not all(map(is_intact, stored.facts)):
+                say(printable(f"Course {name} is left out: its stored state is damaged."))
+                continue
             names = stored_students(stored.facts) if stored else []
             for _, day, model, blob in closed_days:
                 for row, risk, soon in unpack_scores(blob).tolist():
@@ -101,6 +105,7 @@ def _open(data: Data, course: Courses) -> tuple["Database", tuple[str, ...]]:
     database, courses = Database(settings_from(data=data).store, create=False), split_commas(course)
     if unknown := sorted(set(courses) - set(Checkpoints(database).course_names())):
         raise EarlybellError(f"There is no course {', '.join(unknown)} in {database.name}.")
+    warn_of_set_aside(database, courses)
     return database, courses
 
 

@@ -62,11 +62,18 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
         say(printable(f"Ids: {', '.join(sorted(person.ids))}"))
         say(printable(f"Courses: {', '.join(courses) or 'none'}"))
         _confirm(yes, "Erase this person for good?")
-        forget_person(workspace, person)
-    print(f"Forgotten. Ids: {len(person.ids)}, courses: {len(courses)}.")
+        damaged = forget_person(workspace, person)
     say("So that no restore brings them back, run `earlybell backup --erasures-only FILE`.")
     if settings.kafka:
         say("Their events and alerts stay in Kafka's topics until its own retention ends.")
+    if damaged:
+        raise EarlybellError(
+            printable(
+                f"They are forgotten, but for the damaged state of {', '.join(damaged)}, which may "
+                "still hold them. `earlybell courses resume` finishes the erasure."
+            )
+        )
+    print(f"Forgotten. Ids: {len(person.ids)}, courses: {len(courses)}.")
 
 
 def retention(yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:

@@ -2,22 +2,37 @@
 
 import re
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, settings_from
-from earlybell.cli.output import say, show
+from earlybell.cli.options import Data, Format, Formatted, settings_from, split_commas
+from earlybell.cli.output import printable, say, show
 from earlybell.cli.reading import checked_prefix
 from earlybell.errors import EarlybellError
 
+if TYPE_CHECKING:
+    from earlybell.store.sources import Source
+
 app = typer.Typer(rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Such as moodle.")]
+Allow = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="RIGHT",
+        help="alias: to join ids. void: to take back other sources' events. roles: to overrule a "
+        "roster on who is staff. none. May be repeated.",
+    ),
+]
+HeldTo = Annotated[
+    list[str] | None,
+    typer.Option("--course", metavar="ID", help="Take only this course's events. May be repeated."),
+]
 
 
 @app.callback(invoke_without_command=True)
 def sources(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
-    """List, add and revoke the platforms that may post events."""
+    """List, add, change and revoke the platforms that may post events."""
     context.obj = data
     if not context.invoked_subcommand:
         list_sources(context, form, data)
@@ -47,12 +62,14 @@ def add(
     prefix: Annotated[
         str, typer.Option(metavar="TEXT", help="Put this before its ids of people and courses.")
     ] = "",
+    allow: Allow = None,
+    course: HeldTo = None,
     data: Data = None,
 ) -> None:
     """Add a source, and print its token."""
     from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, UNNAMED_SOURCE
     from earlybell.store.database import Database
-    from earlybell.store.sources import add_source
+    from earlybell.store.sources import add_source, limit_source
 
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise EarlybellError("A source's name is up to 64 letters, digits, dots and dashes.")
@@ -60,8 +77,32 @@ def add(
         raise EarlybellError(f"earlybell uses the name {name} itself. Choose another.")
     with Database(settings_from(data=data or context.obj).store).writing() as connection:
         token = add_source(connection, name, checked_prefix(prefix), time.time())
+        source = limit_source(connection, name, _rights(allow), _courses(course))
     print(token)
+    say(_describe(source))
     say("Keep this token: it is not shown again. It is the password, or the bearer token.")
+
+
+@app.command()
+def change(
+    context: typer.Context,
+    name: Name,
+    allow: Allow = None,
+    course: HeldTo = None,
+    any_course: Annotated[bool, typer.Option("--any-course", help="Lift that limit.")] = False,
+    data: Data = None,
+) -> None:
+    """Replace a source's rights, or the courses that it is held to. Its token stays."""
+    from earlybell.store.database import Database
+    from earlybell.store.sources import limit_source
+
+    if not (allow or course or any_course) or (course and any_course):
+        raise EarlybellError("Give --allow, or one of --course and --any-course.")
+    database = Database(settings_from(data=data or context.obj).store, create=False)
+    with database.writing() as connection:
+        courses = () if any_course else _courses(course)
+        source = limit_source(connection, name, _rights(allow), courses)
+    say(_describe(source))
 
 
 @app.command()
@@ -75,3 +116,28 @@ def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
     ).writing() as connection:
         revoke_source(connection, name, time.time())
     say(f"{name} is revoked.")
+
+
+def _rights(allow: list[str] | None) -> set[str] | None:
+    from earlybell.store.sources import Right
+
+    rights = {each.lower() for each in split_commas(allow)} - {"none"}
+    if unknown := sorted(rights - set(Right)):
+        raise EarlybellError(f"--allow takes {', '.join(Right)} or none, not {unknown[0]}.")
+    return rights if allow else None
+
+
+def _courses(given: list[str] | None) -> list[str] | None:
+    from earlybell.producers.ids import course_id
+
+    try:
+        return [course_id(each) for each in split_commas(given) or [""]] if given else None
+    except ValueError as error:
+        raise EarlybellError(f"--course: {error}.") from None
+
+
+def _describe(source: "Source") -> str:
+    courses = ", ".join(source.courses) or "any course"
+    courses += f", with {source.prefix} before its ids" if source.prefix else ""
+    rights = ", ".join(source.rights) or "none"
+    return printable(f"{source.name} may post about {courses}. Its further rights: {rights}.")

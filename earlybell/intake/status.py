@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, func, select
 
 from earlybell.days import DAY_SECONDS, Days, iso
+from earlybell.errors import DamagedState
+from earlybell.intake.access_changes import access_findings
 from earlybell.intake.stored import StoredMemory
 from earlybell.log.journal import Journal
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
@@ -17,24 +19,29 @@ from earlybell.store.database import Database
 from earlybell.store.registry import Registry
 from earlybell.store.schema.core import cases, courses, rejections, standings
 from earlybell.store.schema.intake import drops, skips
-from earlybell.store.sources import all_sources
+from earlybell.store.set_aside import held_counts, set_aside_courses
+from earlybell.store.sources import all_sources, feed_delays
+from earlybell.store.unconfirmed import waiting_for_confirmation
 from earlybell.streams.features.context import LEAST_UNMATCHED
 from earlybell.streams.history.course import History
 from earlybell.streams.history.facts import Kind
+from earlybell.words import span
 
 QUIET_AFTER_DAYS = 2
+BEHIND_SECONDS = 15 * 60  # A platform that posts in batches does so every minute or so.
 _TOP = 10
 
 
 @dataclass
 class SourceStatus:
     name: str
-    state: str = "no token"  # Or "active", "revoked", "files".
+    state: str = "no token"  # Or "active", "unconfirmed", "revoked", "files".
     last_event: str | None = None
     applied: int = 0
     duplicate: int = 0
     skipped: int = 0
     rejected: int = 0
+    behind_minutes: int | None = None  # The age of its newest click, when it last sent one.
     skip_reasons: dict[str, int] = field(default_factory=dict)
 
 
@@ -51,10 +58,19 @@ class CourseStatus:
 
 
 @dataclass
+class SetAsideStatus:
+    course: str
+    since: str
+    reason: str
+    held_events: int
+
+
+@dataclass
 class Status:
     model: str
     sources: list[SourceStatus] = field(default_factory=list)
     courses: list[CourseStatus] = field(default_factory=list)
+    set_aside: list[SetAsideStatus] = field(default_factory=list)
     rejection_reasons: dict[str, int] = field(default_factory=dict)
     waiting_submissions: int = 0
     findings: list[str] = field(default_factory=list)
@@ -80,7 +96,9 @@ def read_status(database: Database, now: float) -> Status:
     if backlog := _backlog(database, checkpoints):
         say(f"{backlog:,} messages in the log are not processed yet. Is `earlybell serve` running?")
     with database.reading() as connection:
+        _add_set_aside(status, connection, days)
         _add_sources(status, connection, checkpoints, days, now)
+        status.findings += access_findings(connection, days, now)
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
         top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
         status.rejection_reasons = {row.reason: row[1] for row in top}
@@ -89,8 +107,13 @@ def read_status(database: Database, now: float) -> Status:
             f"A drop was not taken. {each}" for each in connection.scalars(problems)
         ]
         is_live = dict(connection.execute(select(courses.c.course, courses.c.watched)).all())
-        for course, stored in checkpoints.without_clicks(sorted(is_live)):
-            history = History(course, days, checkpoints, stored)
+        in_use = is_live.keys() - {each.course for each in status.set_aside}
+        for course, stored in checkpoints.without_clicks(sorted(in_use)):
+            try:
+                history = History(course, days, checkpoints, stored)
+            except DamagedState as error:
+                say(f"Course {course}: {error} Give its id to `earlybell courses resume`.")
+                continue
             _add_course(status, connection, history, is_live[course], directory, now)
     status.waiting_submissions = len(directory.memory.shelf(Topic.WAITING))
     if status.waiting_submissions:
@@ -101,7 +124,7 @@ def read_status(database: Database, now: float) -> Status:
     for lack, meaning in _LACKS.items():
         if lacking := [each.course for each in status.courses if lack in each.lacks]:
             say(f"{'Courses' if lacking[1:] else 'Course'} {some(lacking)}: {meaning}")
-    if not status.courses:
+    if not (is_live or status.set_aside):
         say("No course has any events. Run `earlybell ingest`, or `earlybell sources add`.")
     if status.model == "starter":
         say("The starter model is serving: it ranks students, but has not learned from yours.")
@@ -121,12 +144,25 @@ def some(names: list[str]) -> str:
     return ", ".join(names[:_TOP]) + more
 
 
+def _add_set_aside(status: Status, connection: Connection, days: Days) -> None:
+    held = held_counts(connection)
+    for course, _, time, reason in set_aside_courses(connection).values():
+        since, events = days.moment(int(time)).isoformat(), held.get(course, 0)
+        status.set_aside.append(SetAsideStatus(course, since, reason, events))
+        status.findings.append(
+            f"Course {course} is set aside since {since}, and raises no alerts. {reason} Events "
+            f"held for it: {events:,}. `earlybell courses resume` takes it up again."
+        )
+
+
 def _add_sources(
     status: Status, connection: Connection, checkpoints: Checkpoints, days: Days, now: float
 ) -> None:
     states = {
         each.name: "revoked" if each.revoked else "active" for each in all_sources(connection)
     }
+    states |= dict.fromkeys(waiting_for_confirmation(connection)[1], "unconfirmed")
+    delays = feed_delays(connection)
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
     last: defaultdict[str, float] = defaultdict(float)
@@ -149,6 +185,7 @@ def _add_sources(
                 own["duplicate"],
                 own["skipped"] + reasons[name].total(),
                 own["kept aside"],
+                int(delays[name] / 60) if name in delays else None,
                 dict(reasons[name].most_common()),
             )
         )
@@ -159,6 +196,12 @@ def _add_sources(
             status.findings.append(
                 f"Source {name} has sent nothing for {quiet} days. Days without a feed raise no "
                 "alerts for silence."
+            )
+        elif state == "active" and (delay := delays.get(name, 0)) > BEHIND_SECONDS:
+            status.findings.append(
+                f"Source {name} is behind: when it last sent clicks, its newest was "
+                f"{span(delay)} old. Unless it is sending history, let the platform send "
+                "larger batches, or more often."
             )
 
 

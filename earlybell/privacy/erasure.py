@@ -14,17 +14,20 @@ from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person
 from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
+from earlybell.store.damage import damaged_blobs
 from earlybell.store.identities import add_forgotten, read_forgotten
 from earlybell.store.rejections import discard
-from earlybell.store.schema.core import cases, outbox, withheld
+from earlybell.store.schema.core import cases, fact_chunks, outbox, standings, withheld
 from earlybell.store.schema.site import steps
+from earlybell.store.set_aside import set_aside_courses
 from earlybell.workspace import Workspace
 
 PATIENCE_SECONDS = 60
 _TO_A_RECORD = 1000
 
 
-def forget_person(workspace: Workspace, person: Person) -> None:
+def forget_person(workspace: Workspace, person: Person) -> list[str]:
+    """Returns the courses whose damaged state may still hold them, until those are resumed."""
     with workspace.database.writing() as connection:
         hashes = tuple(map(read_forgotten(connection).hash, sorted(person.ids)))
         add_forgotten(connection, hashes)
@@ -37,13 +40,27 @@ def forget_person(workspace: Workspace, person: Person) -> None:
     publish(workspace.log, CLOCK_SOURCE, records)
     workspace.process_journal()
     wait_until(
-        lambda: not person.courses(workspace.checkpoints),
+        lambda: {*person.courses(workspace.checkpoints)} <= _damaged(workspace).keys(),
         "The request is in the log, but no worker has carried it out yet. Start one, and then "
         "run this again to finish.",
     )
     with workspace.database.writing() as connection:
         _erase_rows(connection, person)  # Again, for what was written meanwhile.
+        for table in cases, standings:  # The worker has seen to those of every sound course.
+            connection.execute(delete(table).where(person.rows_in(table)))
     scrub(workspace)
+    unreadable = (name for name, hides_ids in _damaged(workspace).items() if hides_ids)
+    return sorted({*person.courses(workspace.checkpoints), *unreadable})
+
+
+def _damaged(workspace: Workspace) -> dict[str, bool]:
+    """The courses that are set aside and damaged, and whether that hides who is on them."""
+    with workspace.database.reading() as connection:
+        return {
+            name: any(each.column is fact_chunks.c.facts for each in damaged)
+            for name in set_aside_courses(connection)
+            if (damaged := damaged_blobs(connection, name))
+        }
 
 
 def scrub(workspace: Workspace) -> None:

@@ -13,8 +13,8 @@ from earlybell.store import intake_privacy
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.other_ids import student_ids
 from earlybell.store.rejections import KeptAside, kept_aside
-from earlybell.store.schema.core import cases
-from earlybell.store.schema.people import people, personal_tutors
+from earlybell.store.schema.core import cases, held_events
+from earlybell.store.schema.people import grant_origins, people, personal_tutors, student_tutors
 from earlybell.store.schema.site import attempts, handling, notices, steps, viewings
 from earlybell.store.scope import Condition
 from earlybell.streams.history.course import stored_students
@@ -23,7 +23,7 @@ SHORTEST_TELLING_ID = 5
 _PERSON_FIELD = (
     r"""(?:student|user|learner|actor|name|login|id ?number|(?-i:ID))[a-z _]{0,12}["':=\\ ]{1,8}"""
 )
-BY_STUDENT = people, personal_tutors, steps, viewings
+BY_STUDENT = people, personal_tutors, student_tutors, grant_origins, steps, viewings, held_events
 BY_ALERT = handling, attempts, notices
 
 

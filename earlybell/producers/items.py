@@ -8,11 +8,9 @@ from typing import Any, get_args
 import msgspec
 
 from earlybell.events import (
+    INTERNAL,
     UNREADABLE,
     AnyEvent,
-    Clear,
-    Close,
-    Forget,
     decoder,
     encoder,
     why_unreadable,
@@ -113,6 +111,8 @@ def read_own_event(written: Json, out: Translation) -> None:
         fields["due"] = out.options.deadline_on(date.fromisoformat(fields["due"]))
     if isinstance(fields.get("type"), str):
         fields["type"] = fields["type"].lower()
+    if out.prefix:
+        fields |= _prefixed(fields, out.prefix)
     if out.options.only_course and fields.get("type") not in ("void", "alias", "forget"):
         fields.setdefault("course", out.options.only_course)
     # msgspec works out a union afresh for each call, which costs more than all the rest.
@@ -128,6 +128,8 @@ def read_own_event(written: Json, out: Translation) -> None:
 
 def read_exact_event(text: bytes, out: Translation) -> bool:
     """The fast way for our own events. False if the text needs `read_item`."""
+    if out.prefix:
+        return False
     try:
         _accept(decoder.decode(text), out)
     except (ValueError, RecursionError):
@@ -135,10 +137,23 @@ def read_exact_event(text: bytes, out: Translation) -> bool:
     return True
 
 
+def _prefixed(fields: Json, prefix: str) -> Json:
+    """The ids of people and courses. A value of the wrong type is left to be refused."""
+
+    def with_prefix(value: object) -> object:
+        return prefix + value if type(value) is str and value else value
+
+    named = ("course", "came_as", "student", "name")
+    found = {name: with_prefix(fields[name]) for name in named if name in fields}
+    if type(fields.get("ids")) is list:
+        found["ids"] = [*map(with_prefix, fields["ids"])]
+    return found
+
+
 def _accept(event: AnyEvent, out: Translation) -> None:
     if reason := why_untimely(event, out.options.now):
         raise ValueError(reason)
-    if not out.is_file and isinstance(event, Forget | Clear | Close):
+    if not out.is_file and isinstance(event, INTERNAL):
         raise ValueError("only earlybell itself may write this type of event")
     out.chunk.events.append(event)
 

@@ -140,7 +140,7 @@ class Checkpoints:
             ).rowcount:
                 return False
             remove_courses(connection, checkpoint.removals)
-            _save_state(connection, checkpoint)
+            save_state(connection, checkpoint)
             _save_cases(connection, checkpoint)
             enqueue(connection, checkpoint.announcements, destinations, lease.partition)
             save_identities(connection, checkpoint)
@@ -279,7 +279,7 @@ def _touches_shared_rows(checkpoint: Checkpoint) -> bool:
     return bool(cases_change or people_change or checkpoint.partings)
 
 
-def _save_state(connection: Connection, checkpoint: Checkpoint) -> None:
+def save_state(connection: Connection, checkpoint: Checkpoint) -> None:
     if whole := [
         {"name": chunk.course, "on": chunk.day} for chunk in checkpoint.days if not chunk.number
     ]:

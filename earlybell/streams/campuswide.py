@@ -7,7 +7,7 @@ import numpy as np
 
 from earlybell.events import Alias, Campuswide, Forget, Void
 from earlybell.identities import ANY_SOURCE, event_key
-from earlybell.store.blobs import unpack
+from earlybell.store.blobs import is_intact, unpack
 from earlybell.store.records import Checkpoint, Closure, Erasure, StoredCourse
 from earlybell.streams.alerts.review import JOINED
 from earlybell.streams.blame import Blame
@@ -96,7 +96,8 @@ class Amendments:
     def _is_behind(self, name: str, stored: StoredCourse) -> bool:
         head, identities = unpack(stored.head, Head), self._identities
         people = identities.digest(stored_students(stored.facts))
-        return head.people != people or must_move(name, head.other_ids, identities)
+        is_sound = all(map(is_intact, stored.facts))  # If not, opening it sets it aside.
+        return not is_sound or head.people != people or must_move(name, head.other_ids, identities)
 
     def _follow(self, course: Course, now: float) -> Moves:
         history = course.history

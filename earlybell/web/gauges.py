@@ -8,6 +8,7 @@ from prometheus_client.registry import Collector
 
 from earlybell.store import gauges
 from earlybell.store.database import Database
+from earlybell.store.set_aside import set_aside_courses
 from earlybell.store.sources import all_sources
 
 
@@ -26,6 +27,7 @@ class StoreGauges(Collector):
             created = gauges.champion_created(connection)
             failed = gauges.last_training_failed(connection)
             refused = gauges.refused_drops(connection)
+            set_aside = dict.fromkeys(set_aside_courses(connection), 1.0)
         self._families = [
             _gauge(
                 "outbox_alerts",
@@ -52,6 +54,7 @@ class StoreGauges(Collector):
             ),
             GaugeMetricFamily("earlybell_last_training_failed", "1 if it did.", failed),
             GaugeMetricFamily("earlybell_drop_files_refused", "Dropped files not taken.", refused),
+            _gauge("course_set_aside", "1 for a course that is set aside.", "course", set_aside),
         ]
         for source in sources:
             for expect in self.on_source:

@@ -9,9 +9,11 @@ from fastapi import Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earlybell.days import DAY_SECONDS, Days
+from earlybell.days import Days
 from earlybell.store.listings import HIGH_RISK, RAISED_RISK, band
+from earlybell.store.set_aside import set_aside_for
 from earlybell.web.guard import csrf_token
+from earlybell.words import plural, span
 
 PAGE_ROWS = 40
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
@@ -36,17 +38,6 @@ class Times:
         if not 0 <= ago < 28:
             return self.day(ordinal)
         return {0: "today", 1: "yesterday"}.get(ago, f"{ago} days ago")
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def span(seconds: float) -> str:
-    for unit, size in ("day", DAY_SECONDS), ("hour", 3600), ("minute", 60):
-        if seconds >= 2 * size:
-            return plural(round(seconds / size), unit)
-    return plural(max(0, round(seconds)), "second")
 
 
 def ordinal(number: int) -> str:
@@ -90,9 +81,14 @@ templates.filters |= {
 
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    site = request.app.state.site
+    site, viewer = request.app.state.site, getattr(request.state, "viewer", None)
+    set_aside = []
+    if viewer and status < 500:  # Or the store may be what failed.
+        with site.database.reading() as connection:
+            set_aside = set_aside_for(connection, viewer)
     around = {
-        "viewer": getattr(request.state, "viewer", None),
+        "viewer": viewer,
+        "set_aside": set_aside,
         "path": request.url.path,
         "csrf": csrf_token(request),
         "times": Times(site.days, site.clock()),

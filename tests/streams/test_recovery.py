@@ -52,7 +52,7 @@ def test_a_day_saved_in_many_pieces_is_counted_whole(campus):
 @pytest.mark.parametrize(
     "module, step",
     [
-        (checkpoints, "_save_state"),
+        (checkpoints, "save_state"),
         (checkpoints, "_save_cases"),
         (checkpoints, "_tally"),
         (passes, "rescore"),

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import attrgetter
 from typing import Any
 
@@ -12,7 +12,7 @@ from earlybell.days import Days
 from earlybell.events import Activity, CourseDates, Event, Mark, Submission
 from earlybell.identities import ANY_SOURCE, Identities, event_key, event_keys
 from earlybell.log.messages import FILE_SOURCE
-from earlybell.store.blobs import pack, unpack
+from earlybell.store.blobs import is_intact, pack, unpack
 from earlybell.store.records import Archive, Checkpoint, FactChunk, StoredCourse
 from earlybell.streams.history.clicks import Clicks
 from earlybell.streams.history.counting import Counting
@@ -221,5 +221,7 @@ class History:
 
 
 def stored_students(facts: list[bytes]) -> list[str]:
-    """The id of each row, from a course's stored facts."""
-    return [name for blob in facts for name in unpack(blob, _SavedFacts).students]
+    """The id of each row, from a course's stored facts, up to the first that is damaged."""
+    return [
+        name for blob in takewhile(is_intact, facts) for name in unpack(blob, _SavedFacts).students
+    ]

@@ -93,7 +93,7 @@ class Gateway:
         if (content_type := request.headers.get("content-type", "")).startswith("multipart/"):
             body = await _read(body, partial(first_part, body, content_type))
         ids = await _read(body, partial(read_statements, body, put_id, out))
-        await self.writer.write(out.source, out.chunk)
+        await self.writer.write(request.state.source, out.chunk)
         if put_id:
             return Response(status_code=204)
         return Response(encoder.encode(ids), media_type="application/json")
@@ -114,15 +114,15 @@ class Gateway:
         place = request.scope["path"].strip("/")
         await _read(body, partial(read_items, body, place, reader, reader is read_own_event, out))
         chunk = out.chunk
+        accepted = await self.writer.write(request.state.source, chunk)
         answer = {
-            "accepted": len(chunk.events) + len(chunk.courseless),
+            "accepted": accepted,
             "skipped": chunk.skipped,
             "rejected": len(chunk.rejections),
             "reasons": {
                 each.place: each.reason for each in chunk.rejections[:_REJECTIONS_ANSWERED]
             },
         }
-        await self.writer.write(out.source, chunk)
         return JSONResponse(answer)
 
     async def _answer(self, handler: Handler, request: Request) -> Response:
@@ -142,7 +142,7 @@ class Gateway:
             token = token_in(request.headers.get("authorization", ""))
             if not token and handler == self._canvas:  # Canvas can be given only an address.
                 token = request.query_params.get("token", "")
-            source = await self._tokens.admit(token)
+            request.state.source = source = await self._tokens.admit(token)
             if request.headers.get("content-encoding", "identity").lower() != "identity":
                 raise Refusal(415, "The body must not be compressed.")
             too_large = Refusal(413, f"The body is larger than {most >> 20} MB.")
@@ -157,7 +157,11 @@ class Gateway:
                 if self._held_bytes > BODIES_AT_ONCE * most:
                     raise Refusal(503, "Too much is waiting to be written.", RETRY_AFTER_SECONDS)
             options = ReadOptions(
-                self._days, time.time(), prefix=source.prefix, meanings=self._meanings
+                self._days,
+                time.time(),
+                is_zone_set=self._settings.is_zone_set,
+                prefix=source.prefix,
+                meanings=self._meanings,
             )
             body, out = b"".join(pieces), Translation(options, source.name)
             pieces.clear()

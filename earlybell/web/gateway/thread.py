@@ -4,17 +4,20 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class JobThread:
     """Runs jobs in turn. Unlike an executor, it lets the process end while a job hangs."""
 
     def __init__(self) -> None:
-        self._jobs: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         threading.Thread(target=self._run, name="gateway", daemon=True).start()
 
-    def submit(self, job: Callable[[], None]) -> Future[None]:
-        done: Future[None] = Future()
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        done: Future[T] = Future()
         self._jobs.put((job, done))
         return done
 

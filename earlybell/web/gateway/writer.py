@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from earlybell.errors import EarlybellError
 from earlybell.intake.receiver import Receiver
 from earlybell.producers.reading import Chunk
+from earlybell.store.sources import Source
 from earlybell.web.gateway.refusal import RETRY_AFTER_SECONDS, Refusal
 from earlybell.web.gateway.thread import JobThread
 from earlybell.workspace import Workspace
@@ -24,20 +26,23 @@ class Writer:
             workspace.settings.gateway_wait_seconds,
         )
         self._thread = JobThread()
-        self._queue: dict[asyncio.Future[bool], tuple[str, Chunk]] = {}
+        self._queue: dict[asyncio.Future[int | None], tuple[Source, Chunk]] = {}
         self._draining: asyncio.Task[None] | None = None
 
-    async def write(self, source: str, chunk: Chunk) -> None:
-        """Returns once the chunk is durable. A write that is given up on may still succeed."""
-        done = asyncio.get_running_loop().create_future()
+    async def write(self, source: Source, chunk: Chunk) -> int:
+        """Returns, once they are durable, how many events it accepted.
+
+        A write that is given up on may still succeed.
+        """
+        done: asyncio.Future[int | None] = asyncio.get_running_loop().create_future()
         self._queue[done] = source, chunk
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._patience):
-                    if await done:
-                        return
+                    if (accepted := await done) is not None:
+                        return accepted
         finally:
             self._queue.pop(done, None)
         raise Refusal(503, "The log is down or full. Send it again.", RETRY_AFTER_SECONDS)
@@ -54,13 +59,13 @@ class Writer:
 
     async def _drain(self) -> None:
         while self._queue:
-            batch, self._queue, is_durable = self._queue, {}, True
+            batch, self._queue = self._queue, {}
+            accepted: Sequence[int | None] = [None] * len(batch)
             try:
                 receive = partial(self._receiver.receive, [*batch.values()])
-                await asyncio.wrap_future(self._thread.submit(receive))
+                accepted = await asyncio.wrap_future(self._thread.submit(receive))
             except Exception as error:  # Whatever it was, the senders must keep their events.
                 logger.error("%d requests could not be written: %s", len(batch), error)
-                is_durable = False
-            for done in batch:
+            for done, events in zip(batch, accepted, strict=True):
                 if not done.done():
-                    done.set_result(is_durable)
+                    done.set_result(events)

@@ -8,6 +8,7 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.store.accounts import login_of
 from earlybell.store.deliveries import delivery_status
 from earlybell.store.registry import Registry
+from earlybell.store.set_aside import held_counts
 from earlybell.store.viewings import latest_viewings
 from earlybell.web.context import TheSite
 from earlybell.web.rendering import PAGE_ROWS, PageNumber, page
@@ -27,11 +28,13 @@ def show_system(request: Request, site: TheSite) -> Response:
         )
     with site.database.reading() as connection:
         deliveries = delivery_status(connection, site.settings.destinations())
+        held = held_counts(connection)
     return page(
         request,
         "system.html",
         vitals=site.vitals,
         feeds=feeds,
+        held=held,
         card=site.blend().card,
         trainings=Registry(site.database).trainings(1),
         deliveries=deliveries,

@@ -1,0 +1,136 @@
+"""courses: take up one that was set aside, or undo a join."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from earlybell.cli.options import Data, Format, Formatted, Kafka, settings_from
+from earlybell.cli.output import printable, say, show
+from earlybell.errors import EarlybellError
+
+if TYPE_CHECKING:
+    from earlybell.store.database import Database
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def courses(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
+    """List the courses with their other ids; take up one that is set aside; undo a join."""
+    context.obj = data
+    if context.invoked_subcommand:
+        return
+    from earlybell.store.checkpoints import Checkpoints
+    from earlybell.store.database import Database
+    from earlybell.store.set_aside import held_counts
+
+    database = Database(settings_from(data=data).store, create=False)
+    checkpoints = Checkpoints(database)
+    identities, set_aside = checkpoints.identities, checkpoints.set_aside_courses()
+    other_ids: dict[str, list[str]] = {}
+    for id_ in sorted(identities.names["course"]):
+        other_ids.setdefault(identities.name_of("course", id_), []).append(id_)
+    with database.reading() as connection:
+        held = held_counts(connection)
+    rows = (
+        {
+            "course": name,
+            "other_ids": other_ids.get(name, []),
+            "held_events": held.get(name, 0),
+            "set_aside": set_aside[name].reason if name in set_aside else None,
+        }
+        for name in sorted({*checkpoints.course_names(), *set_aside, *other_ids})
+    )
+    fields = "course", "other_ids", "held_events", "set_aside"
+    show(rows, fields, form, if_empty="No courses yet. `earlybell ingest` reads files of events.")
+
+
+@app.command("resume")
+def resume_command(
+    context: typer.Context,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[COURSE]...", help="[default: all set aside]")
+    ] = None,
+    backup: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Mend damage from this backup's copy.")
+    ] = None,
+    afresh: Annotated[
+        bool, typer.Option("--afresh", help="Drop its stored events. Cases and held events stay.")
+    ] = False,
+    data: Data = None,
+    kafka: Kafka = None,
+) -> None:
+    """Take up a course that was set aside, and apply the events that were held for it."""
+    from earlybell.store.database import Database
+    from earlybell.upkeep.resuming import resume
+    from earlybell.workspace import Workspace
+
+    if afresh and (backup or not names):
+        raise EarlybellError("--afresh needs the course's id, and does not go with --backup.")
+    settings, failures = settings_from(data=data or context.obj, kafka=kafka), 0
+    Database(settings.store, create=False).close()
+    with Workspace(settings) as workspace:
+        workspace.process_journal()
+        set_aside = workspace.checkpoints.set_aside_courses()
+        if unknown := sorted(
+            {*(names or ())} - {*set_aside, *workspace.checkpoints.course_names()}
+        ):
+            raise EarlybellError(
+                f"There is no course {unknown[0]}. `earlybell courses` lists them."
+            )
+        if not (names or set_aside):
+            say("No course is set aside.")
+        for name in names or set_aside:
+            try:
+                resume(workspace, name, partial(_values_in, backup) if backup else None, afresh)
+            except EarlybellError as error:
+                say(printable(f"Error: {error}"))
+                failures += 1
+            else:
+                state = "taken up again" if name in set_aside else "sound, and was not set aside"
+                print(printable(f"Course {name} is {state}."))
+    if failures:
+        raise typer.Exit(1)
+
+
+@app.command("unjoin")
+def unjoin_command(
+    context: typer.Context,
+    id_: Annotated[str, typer.Argument(metavar="ID", help="One of a course's other ids.")],
+    data: Data = None,
+    kafka: Kafka = None,
+) -> None:
+    """Undo a wrong join: this id is its own course again, with its events, cases and notes."""
+    from earlybell.store.database import Database
+    from earlybell.upkeep.unjoining import unjoin
+    from earlybell.workspace import Workspace
+
+    settings = settings_from(data=data or context.obj, kafka=kafka)
+    Database(settings.store, create=False).close()
+    with Workspace(settings) as workspace:
+        workspace.process_journal()
+        joined_to, has_moved = unjoin(workspace, id_)
+    print(printable(f"{id_} is no longer joined to {joined_to}."))
+    if not has_moved:
+        say(printable(f"No event of {joined_to} is recorded as {id_}'s, so none has moved."))
+    say("Correct the file that joined them, and then ingest both courses' files again.")
+
+
+def warn_of_set_aside(database: "Database", only: Collection[str] = ()) -> None:
+    from earlybell.store.checkpoints import Checkpoints
+
+    for name in Checkpoints(database).set_aside_courses():
+        if name in only or not only:
+            say(printable(f"Course {name} is set aside, and out of date. See `earlybell status`."))
+
+
+def _values_in(backup: Path, course: str) -> Iterator[object]:
+    from earlybell.backup.file import Rows, read_parts
+
+    with backup.open("rb") as file:
+        for part in read_parts(file, str(backup))[1]:
+            for row in part.rows if isinstance(part, Rows) else ():
+                yield from row if row[0] == course else ()
