@@ -1,10 +1,16 @@
 """Canvas Live Events."""
 
-from typing import Any
+import re
+from typing import Any, Literal
 
-from earlybell.events import Assessment, Submission, encoder
+from earlybell.events import AnyEvent, Submission, encoder, why_untimely
 from earlybell.producers.ids import LONGEST_ID, canvas_id, course_id, digest, person_id, text_of
 from earlybell.producers.meanings import Meaning
+from earlybell.producers.platforms.canvas_coursework import (
+    assignment_events,
+    course_total,
+    grade_events,
+)
 from earlybell.producers.reading import Sighting, Skip
 from earlybell.producers.translation import (
     NO_COURSE,
@@ -13,17 +19,16 @@ from earlybell.producers.translation import (
     STAFF,
     SUBMISSION_ID,
     Translation,
-    number,
     part,
-    share,
 )
 
-_NOT_STUDENTS = tuple(
-    f"{role}Enrollment" for role in ("Teacher", "Ta", "Designer", "Observer", "StudentView")
+_NOT_STUDENTS = (
+    *(f"{role}Enrollment" for role in ("Teacher", "Ta", "Designer", "Observer", "StudentView")),
+    *("AccountUser", "AccountAdmin"),
 )
+_TEST_STUDENT_LOGIN = re.compile("[0-9a-f]{40}")
 _LEFT = ("deleted", "inactive", "rejected")
 _WITHDRAWAL = Meaning(facts=frozenset({"withdrawal"}))
-_HANDED_IN_ONLINE = ("online", "media_recording", "discussion_topic", "student_annotation")
 
 Json = dict[str, Any]
 
@@ -37,10 +42,14 @@ def read_live_event(event: Json, out: Translation) -> None:
     id_ = digest(name, time.timestamp(), metadata.get("user_id"), encoder.encode(body))
     course = _course(metadata, body, out)
     assignment = canvas_id(body.get("assignment_id"))
+    head: Json = {"id": id_, "time": time, "course": course}
     if course and assignment:
         out.chunk.assignments[assignment] = course
     if course and assignment and name in ("assignment_created", "assignment_updated"):
-        return _assignment(body, {"id": id_, "time": time, "course": course}, assignment, out)
+        return _add(assignment_events(body, head, assignment, out), out)
+    if course and name == "course_grade_change":
+        head["student"] = person_id(canvas_id(body.get("user_id")), out.prefix)
+        return _add([course_total(body, head)], out)
 
     if name == "asset_accessed":
         name = f"{name} {text_of(body.get('category'))} {text_of(body.get('asset_type'))}"
@@ -66,23 +75,25 @@ def read_live_event(event: Json, out: Translation) -> None:
             return out.chunk.courseless.append(work)
     if not course:
         raise Skip(NO_COURSE)
-    if role in _NOT_STUDENTS and actor and not metadata.get("real_user_id"):
+    if is_staff := bool(actor) and _is_staff(metadata, body):
         out.staff(course, person_id(actor, out.prefix), time)
     if "enrolment" in meaning.facts:
         meaning = _enrolment(body, meaning)
     elif not is_own:
         meaning = meaning._replace(channel=None)
-    elif role in _NOT_STUDENTS:
+    elif is_staff:
         meaning = STAFF
     elif not (role or body.get("role") or meaning.facts):
         raise Skip("by people with no role in the course")
     if not (meaning.channel or meaning.facts):
         raise Skip(NOT_THEIR_DOING)
-    if body.get("muted") is True:
-        raise Skip("marks that are not posted yet")
 
-    score = share(body.get("score"), body.get("points_possible"))
-    out.emit(meaning, id_, time, course, student, "canvas", resource, score)
+    if "mark" in meaning.facts and resource:
+        _add(grade_events(body, head | {"student": student, "assessment": resource}), out)
+    else:
+        is_student = body.get("type") == "StudentEnrollment"
+        known_role: Literal["student"] | None = "student" if is_student else None
+        out.emit(meaning, id_, time, course, student, "canvas", resource, role=known_role)
     if section := canvas_id(body.get("enrollment_id")):
         out.chunk.sections.append((section, out.chunk.events[-1]))
     others = (metadata.get("user_sis_id"), metadata.get("user_login")) if is_own else ()
@@ -124,15 +135,16 @@ def _enrolment(body: Json, meaning: Meaning) -> Meaning:
     return _WITHDRAWAL if state in _LEFT else meaning
 
 
-def _assignment(body: Json, head: Json, assignment: str, out: Translation) -> None:
-    kinds = str(body.get("submission_types") or _HANDED_IN_ONLINE)
-    out.chunk.events.append(
-        Assessment(
-            **head,
-            assessment=assignment,
-            due=out.time(body["due_at"], "due_at") if body.get("due_at") else None,
-            weight=min(1e6, max(0.0, number(body.get("points_possible")) or 0.0)),
-            optional=body.get("workflow_state") in ("unpublished", "deleted"),
-            offline=not any(kind in kinds for kind in (*_HANDED_IN_ONLINE, "external_tool")),
-        )
-    )
+def _is_staff(metadata: Json, body: Json) -> bool:
+    """Of the person in `metadata.user_id`, even if someone else is acting as them."""
+    # A site may name its roles as it likes. Only page views give the type that a role is based on.
+    if (body.get("role") or metadata.get("context_role")) in _NOT_STUDENTS:
+        return True
+    login = text_of(metadata.get("user_login"))
+    return bool(metadata.get("real_user_id") and _TEST_STUDENT_LOGIN.fullmatch(login))
+
+
+def _add(events: list[AnyEvent], out: Translation) -> None:
+    if reason := why_untimely(events[0], out.options.now):
+        raise ValueError(reason)
+    out.chunk.events += events

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from earlybell.events import UNREADABLE
+from earlybell.events import UNREADABLE, Staff
 from earlybell.producers.ids import course_id, digest, person_id, text_of
 from earlybell.producers.reading import Sighting, Skip
-from earlybell.producers.translation import NO_COURSE, NOBODY, Translation, part, share
+from earlybell.producers.translation import BY_STAFF, NO_COURSE, NOBODY, Translation, part, share
 
 _SCORES = (
     ("grade", "max_grade"),
@@ -35,7 +35,8 @@ def read_tracking_event(event: Json, out: Translation) -> None:
     actor = text_of(context.get("user_id"))
     login = text_of(event.get("username") or context.get("username"))
     # An enrolment or a grade may be someone else's doing, and then names its student.
-    about = text_of(details.get("user_id") or details.get("username")) if meaning.facts else ""
+    is_of_learner = bool(meaning.facts - {"staff"})
+    about = text_of(details.get("user_id") or details.get("username")) if is_of_learner else ""
     if (about or actor or login) in ("", "anonymous"):
         raise Skip(NOBODY)
     student = person_id(about or actor or login, out.prefix)
@@ -47,10 +48,24 @@ def read_tracking_event(event: Json, out: Translation) -> None:
     resources = (*map(details.get, _RESOURCES), part(context, "module").get("usage_key"))
     resource = next(filter(None, map(text_of, resources)), None)
     time = out.time(event.get("time") or event.get("timestamp"), "time", UTC)
+    if "staff" in meaning.facts and name.startswith("/"):
+        # An address is logged even if it was refused, so a roster has the last word.
+        head: Json = {"time": time, "course": course, "student": student}
+        out.chunk.events.append(Staff(id=f"dashboard-{student}", unconfirmed=True, **head))
+        _note_login(actor, login, student, out)
+        raise Skip(BY_STAFF)
     id_ = out.numbered(digest(name, student, time.timestamp(), resource, score))
-    out.emit(meaning, id_, time, course, student, "log", resource, score, "grade" in details)
+    out.emit(
+        *(meaning, id_, time, course, student, "log", resource, score, "grade" in details),
+        role="unknown",  # The course team enrols as learners do.
+    )
+    if about in ("", actor):
+        _note_login(actor, login, student, out)
+
+
+def _note_login(actor: str, login: str, student: str, out: Translation) -> None:
     # A login of digits could be someone else's number.
-    if actor and about in ("", actor) and login and login != "anonymous" and not login.isdecimal():
+    if actor and login not in ("", "anonymous") and not login.isdecimal():
         out.chunk.sightings.add(Sighting("", student, login=person_id(login, out.prefix)))
 
 
