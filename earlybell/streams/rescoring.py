@@ -128,6 +128,10 @@ def _review(
     if not (changed.urgent and is_today and _in_term(course)) or baseline.calendar.on_break(day):
         return []
     assert changed.cohort
-    places = [at for at, row in enumerate(review.rows.tolist()) if row in changed.urgent]
+    urgent, work = changed.urgent, changed.cohort.work
+    if course.head.live:  # The rest of today's marks may be on their way, so a blank waits a night.
+        is_fresh = ~work.has_submissions & (work.last_marked > rules.days.end(closed))
+        urgent = urgent - set(work.missed[:, is_fresh].any(1).nonzero()[0].tolist())
+    places = [at for at, row in enumerate(review.rows.tolist()) if row in urgent]
     listed = shortlist(review.only(places), changed.cohort, caseload, rules.policy, baseline.online)
     return [listed] if listed else []

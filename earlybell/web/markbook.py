@@ -43,7 +43,8 @@ class Work(NamedTuple):
     state: str
     is_missed: bool
     mark: str | None
-    class_in: float
+    class_in: float  # The share of the class that has done it.
+    has_submissions: bool
     spread: Spread | None
 
 
@@ -125,7 +126,7 @@ class Markbook:
                 *(title, self._day(work.due[row, at]), handed if handed < math.inf else None),
                 *(self._state(row, at), bool(work.missed[row, at])),
                 None if math.isnan(mark) else mark_text(mark, work.is_raw[row, at]),
-                *(float(class_in[at]), self._spread(row, at)),
+                *(float(class_in[at]), bool(work.has_submissions[at]), self._spread(row, at)),
             )
             for at, title in enumerate(self._titles)
             for handed, mark in [(work.submitted[row, at], work.marks[row, at])]

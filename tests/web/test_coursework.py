@@ -50,6 +50,7 @@ def pages(campus, student, **query):
 
 def test_a_blank_among_marks_is_missed_work(campus):
     campus.send(*marks(campus, "Essay", but=["s03"]), *marks(campus, "Test", but=["s03"]))
+    campus.study(days=1)
     assert reasons(campus) == {
         "s03": ["has no mark for Test or for 1 more; 95% of the class has one"]
     }
@@ -60,6 +61,7 @@ def test_a_blank_among_marks_is_missed_work(campus):
 def test_marked_work_is_owed_though_no_submission_is_on_record(campus):
     campus.set_work("Essay", due=5)
     campus.send(*marks(campus, "Essay", but=["s03"]))
+    campus.study(days=1)
     assert reasons(campus) == {
         "s03": ["has no mark for Essay (due 6 Sep); 95% of the class has one"]
     }
@@ -82,6 +84,7 @@ def test_marked_work_is_owed_though_no_submission_is_on_record(campus):
 )
 def test_a_blank_with_an_explanation_is_not_missed(campus, kind, fields):
     campus.send(campus.event(kind, hour=0, **fields), *marks(campus, "Essay", but=["s03", "s04"]))
+    campus.study(days=1)
     assert markbook(campus).missed("s03") == [] and "s03" not in campus.alerted()
     assert bool(markbook(campus).missed("s04")) == ("student" in fields)
 
@@ -99,6 +102,13 @@ def test_a_blank_waits_while_marks_are_coming_in(campus):
     assert (markbook(campus).owing("Essay"), campus.alerts()) == ([], [])
     campus.study(days=1)
     assert markbook(campus).owing("Essay") == campus.alerted() == ["s00"]
+
+
+def test_marks_that_are_posted_one_by_one_with_one_time_accuse_nobody(campus):
+    for mark in marks(campus, "Essay"):
+        campus.send(mark)
+    campus.study(days=1)
+    assert campus.alerts() == []
 
 
 def test_a_blank_from_before_the_deadline_says_nothing_after_it(campus):
