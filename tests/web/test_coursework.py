@@ -140,7 +140,7 @@ def test_a_raw_mark_is_never_called_a_percentage(campus):
     )
     assert reasons(campus) == {"s03": ["scored 2.5 in Essay; the class's median in it was 24"]}
     course, student = pages(campus, "s04")
-    assert "handed in 16 24 Half the class had 24 to 24" in student
+    assert "done it 16 24 Half the class had 24 to 24" in student
     assert not re.search(r"\d%", course) and "its maximum is not known" in course
 
 
