@@ -146,11 +146,12 @@ class Directory:
             for other in ids:
                 if self.student(other) == kept or self.is_rostered(other):
                     continue
-                is_from_log = (LOG, other) in seen[key]
+                is_from_log = other in sides.get(LOG, ())
                 if self.is_rostered(kept) and is_from_log:
                     if roster_has_ids():  # Then whoever it does not list is someone else.
                         continue
-                    self.memory.put(Topic.LINK, "", other, kept, _BY_NAME)
+                    for id_ in (id_ for side, id_ in seen[key] if side == LOG):
+                        self.memory.put(Topic.LINK, "", id_, kept, _BY_NAME)
                 self._claim(kept, {other})
                 if self.is_rostered(kept) and (is_from_log or ROSTER not in sides):
                     self._infer({other})
