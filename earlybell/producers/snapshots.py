@@ -4,22 +4,22 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from earlybell.days import DAY_SECONDS
-from earlybell.events import Activity, AnyEvent, Assessment, Mark, Submission, Title
+from earlybell.events import Activity, AnyEvent, Title
 from earlybell.producers.directory import OUTSET, TICK, Directory
 from earlybell.producers.ids import digest
 from earlybell.producers.memory import Topic
 from earlybell.producers.reading import ReadOptions
-from earlybell.producers.sheets import plain
+from earlybell.producers.titles import Titles
 
 ENDED_AFTER_DAYS = 14
+_GRADES = Topic.MARK, Topic.TOTAL
 
 
 class Snapshots:
     def __init__(self, options: ReadOptions, directory: Directory) -> None:
         self.options, self.directory, self.memory = options, directory, directory.memory
-        self.courses: set[str] = set()  # Those that this reading has met.
         self.renewed: set[str] = set()  # Those that it has given a new run.
-        self._titles: dict[tuple[str, str], str] = {}  # By course and id; "" once told.
+        self.titles = Titles(self.memory)
         self._last_click: dict[str, datetime] = {}
         self._present: dict[str, float] = {}
 
@@ -28,7 +28,6 @@ class Snapshots:
         for event in events:
             if type(event) is Activity and event.time > last.get(event.course, OUTSET):
                 last[event.course] = event.time
-        self.courses |= {event.course for event in events} - {""}
         self._present.clear()
 
     def present(self, course: str) -> float:
@@ -71,7 +70,7 @@ class Snapshots:
         present = as_of.timestamp() if as_of else self.present(course)
         before, since = self.memory.shelf(topic, course).get((student, item), (None, 0.0))
         is_older = as_of is not None and present < since - 1 and at is None
-        if is_older or (before == value and topic is Topic.MARK and as_of and present > since):
+        if is_older or (before == value and topic in _GRADES and as_of and present > since):
             when = present  # Dated gradebooks may come in any order, so each one has its say.
         elif before == value:
             when = since
@@ -87,44 +86,7 @@ class Snapshots:
         return {"id": id_, "time": datetime.fromtimestamp(when, UTC), "course": course}
 
     def assessment(self, course: str, id_: str | None, title: str, has_kind: bool = False) -> str:
-        """One id for an assessment, though some files know it by its title alone.
-
-        With `has_kind` the title is Moodle's, such as "Quiz: Week 1"; a table may say "Week 1".
-        """
-        kind, _, name = title.partition(": ") if has_kind else ("", "", "")
-        known = self._titled(course, plain(title))
-        if not known and name and (short := self._titled(course, plain(name))):
-            known = short if self._titled(course, f"#{short}") in (None, kind) else None
-        chosen = id_ if id_ and (not known or known.isdecimal()) else known or title
-        if title and plain(chosen) not in (plain(title), plain(name)):
-            self._titles.setdefault((course, chosen), name or title)
-        for key in {plain(title), plain(name)} - {""}:
-            is_shared = self._titled(course, key) not in (None, chosen)
-            self.memory.put(Topic.TITLE, course, "", key, "" if is_shared else chosen)
-        if name:
-            self.memory.put(Topic.TITLE, course, "", f"#{chosen}", kind)
-        return chosen
+        return self.titles.of_platform(course, id_, title, has_kind)
 
     def titles_for(self, events: list[AnyEvent]) -> list[Title]:
-        """For the assessments that these events are the first to name."""
-        work = (each for each in events if isinstance(each, Submission | Mark | Assessment))
-        titles = []
-        for course, id_ in (
-            dict.fromkeys((each.course, each.assessment) for each in work) if self._titles else ()
-        ):
-            if title := self._titles.get((course, id_)):
-                self._titles[course, id_] = ""
-                titles.append(
-                    Title(
-                        id=digest(f"title {id_} {title}"),
-                        time=OUTSET,
-                        course=course,
-                        assessment=id_,
-                        title=title,
-                    )
-                )
-        return titles
-
-    def _titled(self, course: str, key: str) -> str | None:
-        """The assessment with this title; empty if there are several."""
-        return self.memory.value(Topic.TITLE, course, "", key)
+        return self.titles.events_for(events)

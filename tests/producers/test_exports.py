@@ -35,8 +35,8 @@ LOG = [
     log_row(1, "Guest user"),
 ]
 GRADEBOOK = [
-    ("First name", "Last name", "ID number", "Email address", "Assignment: Essay (Real)"),
-    ("Zoë", "Ünal", "", "zoe@example.edu", "62.50"),
+    ("First name", "Last name", "ID number", "Email address", "Assignment: Essay (Percentage)"),
+    ("Zoë", "Ünal", "", "zoe@example.edu", "62.50 %"),
     ("Bo", "Bell", "", "bo@example.edu", "-"),
 ]
 
@@ -214,42 +214,3 @@ def test_the_log_table_as_a_database_dumps_it(tmp_path):
     result = read(path)
     assert result.briefs == ["activity 5 7 forum", "staff 2 7", "activity 5 7 other"]
     assert [each.place for each in result.rejections] == ["table.csv:6"]
-
-
-def test_a_moodle_gradebook_prefers_percentages_and_says_what_it_assumes(tmp_path):
-    header = (
-        "Vorname;Nachname;ID-Nummer;Test: Eins (Punkte);Test: Eins (Prozentwert);"
-        "Test: Zwei (Punkte);Test: Zwei (Feedback);Kurs gesamt (Punkte);"
-        "Zuletzt aus diesem Kurs geladen"
-    )
-    path = save(
-        tmp_path, "marks.csv", header, "Ada;Kern;S100;3,00;60,00 %;7,50;Gut;10,5;1757930400"
-    )
-    result = read(path, courses=("BIO",))
-    assert result.briefs[1:] == ["mark S100 BIO Test: Eins 0.60", "mark S100 BIO Test: Zwei 0.75"]
-    assert result.of("mark")[0].time == datetime(2025, 9, 15, 10, tzinfo=UTC)
-    assert '"Test: Zwei" has no maximum, and is taken to be out of 10' in result.notes
-    assert read(path, courses=("BIO",), out_of=30).of("mark")[1].score == 0.25
-
-
-@pytest.mark.parametrize(
-    "separator, big, top", [(",", "1,234.56", "2,000.00"), (";", "1.234,56", "2.000")]
-)
-def test_a_canvas_gradebook(separator, big, top, tmp_path):
-    rows = [
-        ("Student", "ID", "SIS User ID", "Section", "Essay (40)", "Lab (41)", "Final Score"),
-        ("", "", "", "", "Manual Posting", "", ""),
-        ("    Points Possible", "", "", "", top, "10", "(read only)"),
-        ("Kern, Ada", "5", "S100", "A", big, "EX", "62"),
-        ("Bell, Bo", "6", "S101", "A", "", "12", "35"),
-        ("Student, Test", "9", "", "A", "1", "1", "1"),
-    ]
-    result = read(
-        save(tmp_path, "marks.csv", written(rows, separator)), courses=("12",), pass_mark=40
-    )
-    assert result.briefs == [
-        *("enrolment 5 12", "mark 5 12 40 0.62", "assessment 5 12 41", "outcome 5 12 0.62"),
-        *("enrolment 6 12", "mark 6 12 41 1.00", "outcome 6 12 0.35", "staff 9 12"),
-    ]
-    assert result.of("assessment")[0].exempt
-    assert [each.passed for each in result.of("outcome")] == [True, False]

@@ -252,12 +252,13 @@ def test_the_list_of_event_names_is_not_a_log(shared):
 
 def test_moodles_gradebook(shared):
     path = shared / "formats/moodle-gradebook/import_test_sample.csv"
-    result = read(path, courses=("BIO",), pass_mark=60)
+    result = read(path, courses=("BIO",), pass_mark=60, out_of=100)
     anne, bobby = person_id("student7@mail.com"), person_id("student5@mail.com")
     work = "Assignment: Assignment for grape group"
     assert result.briefs == [
-        *(f"enrolment {anne} BIO", f"mark {anne} BIO {work} 0.56", f"outcome {anne} BIO 0.56"),
-        *(f"enrolment {bobby} BIO", f"mark {bobby} BIO {work} 0.75", f"outcome {bobby} BIO 0.75"),
+        *(f"enrolment {anne} BIO", f"mark {anne} BIO {work} 0.56", f"total {anne} BIO"),
+        *(f"outcome {anne} BIO 0.56", f"enrolment {bobby} BIO", f"mark {bobby} BIO {work} 0.75"),
+        *(f"total {bobby} BIO", f"outcome {bobby} BIO 0.75"),
     ]
     assert [outcome.passed for outcome in result.of("outcome")] == [False, True]
     with pytest.raises(EarlybellError, match="Give --course"):

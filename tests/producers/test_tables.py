@@ -73,8 +73,10 @@ def test_final_scores_need_a_pass_mark(tmp_path):
     path = save(tmp_path, "final.csv", "course,student,final score", "BIO,S1,39", "BIO,S2,40")
     with pytest.raises(EarlybellError, match="--pass-mark"):
         read(path)
-    for pass_mark in 40, 0.4:
-        assert [each.passed for each in read(path, pass_mark=pass_mark).events] == [False, True]
+    for given in {"pass_mark": 40}, {"pass_mark": 0.4, "out_of": 100}:
+        assert [each.passed for each in read(path, **given).events] == [False, True]
+    with pytest.raises(EarlybellError, match="--out-of"):
+        read(path, pass_mark=0.4)
 
 
 def test_a_number_that_could_be_two_is_not_guessed(tmp_path):

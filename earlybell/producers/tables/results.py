@@ -1,154 +1,142 @@
-"""Marks and final outcomes, from plain tables and for the gradebooks."""
+"""Plain tables of marks, course totals and final outcomes."""
 
+import re
 from collections import defaultdict
-from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any
+from functools import cache
 
 from earlybell.errors import EarlybellError
-from earlybell.events import Band, Mark, Outcome, Submission, Total
+from earlybell.events import Submission
 from earlybell.producers.ids import digest
-from earlybell.producers.memory import Topic
 from earlybell.producers.reading import Chunk, Skip
 from earlybell.producers.sheets import plain
+from earlybell.producers.tables.cells import Amount, Cell, Word, bare_numbers, is_letter, read_cell
+from earlybell.producers.tables.marking import Marking, given_maximum, score_of, state_total
+from earlybell.producers.tables.outcomes import (
+    LEFT,
+    band_of,
+    has_passed,
+    reaches,
+    share_needs_maximum,
+    state_outcome,
+)
 from earlybell.producers.tables.schedule import assessment_of
-from earlybell.producers.tables.table import NO, YES, Row, Table
-from earlybell.producers.translation import share
+from earlybell.producers.tables.table import Row, Table, flag
 
-_USUAL_MAXIMA = (10, 20, 100)
-_PASSES = YES | {"pass", "passed", "p", "merit", "distinction", "completed", "bestanden"}
-_FAILS = (NO - {""}) | {"fail", "failed", "withdrawn", "dropout", "nichtbestanden"}
+_IN_PERCENT = re.compile(r"%(?<!\d%)|percent", re.IGNORECASE)
 
 
-def greatest_mark(table: Table, course: str, name: str, cells: list[str], label: str = "") -> float:
-    """What an assessment is out of, when its marks do not say."""
-    if known := table.directory.memory.value(Topic.OUT_OF, course, "", name):
-        return float(known)
-    if table.options.out_of:
-        return table.options.out_of
-    marks = []
-    for cell in cells:
-        with suppress(ValueError):
-            if "%" not in cell and (mark := table.number(cell)) is not None:
-                marks.append(mark)
-    if not marks:
-        return 100
-    top = max(marks)
-    are_shares = top <= 1 and any(0 < mark < 1 for mark in marks)
-    most = 1 if are_shares else next((usual for usual in _USUAL_MAXIMA if top <= usual), top)
-    table.note(
-        f'"{label or name}" has no maximum, and is taken to be out of {most:g}. '
-        "--out-of, or out_of in a table of assessments, says otherwise."
-    )
-    return most
+def _cell(table: Table, row: Row, field: str) -> Cell:
+    """With the maximum that its row or its heading gives."""
+    cell = read_cell(row[field], table.number)
+    if isinstance(cell, Amount) and cell.most is None:
+        if row["out_of"]:
+            return Amount(cell.points, table.number(row["out_of"]))
+        if _IN_PERCENT.search(table.sheet.header[table.fields[field]]):
+            return Amount(cell.points, 100)
+    return cell
 
 
-def score_in(table: Table, cell: str, most: float | None) -> float | None:
-    return share(table.number(cell), 100 if "%" in cell else most)
-
-
-def state_mark(
-    table: Table, course: str, student: str, name: str, score: float, as_of: datetime | None = None
-) -> None:
-    head = table.snapshots.state(Topic.MARK, course, student, name, f"{score:.6f}", as_of=as_of)
-    if not (as_of or table.options.as_of):
-        table.note("new marks are dated today, or with a finished log; --as-of changes it.")
-    table.add(Mark(**head, student=student, assessment=name, score=round(score, 6)))
-
-
-def state_outcome(
-    table: Table,
-    course: str,
-    student: str,
-    passed: bool,
-    score: float | None,
-    band: Band | None = None,
-    at: datetime | None = None,
-) -> None:
-    snapshots = table.snapshots
-    _, end = snapshots.dates(course)
-    if end and not (at or table.options.as_of):
-        ended = table.options.days.end(end.toordinal())
-        at = datetime.fromtimestamp(int(ended), UTC) if ended < table.options.now else None
-    head = snapshots.state(Topic.OUTCOME, course, student, "", f"{passed} {score} {band}", at)
-    table.add(Outcome(**head, student=student, passed=passed, score=score, band=band))
-
-
-def state_total(
-    table: Table, course: str, student: str, cell: str, most: float, at: datetime | None = None
-) -> None:
-    """--pass-mark is in the total's own units or, below 1, a share of its maximum."""
-    total, needed = table.number(cell), table.options.pass_mark
-    if total is not None and needed is not None:
-        score = score_in(table, cell, most)
-        passed = (score or 0) >= needed if needed < 1 else total >= needed
-        state_outcome(table, course, student, passed, score, at=at)
+def _cell_or_word(table: Table, row: Row, field: str) -> Cell:
+    try:
+        return _cell(table, row, field)
+    except ValueError:
+        return Word.OTHER
 
 
 def read_marks(table: Table) -> Chunk:
-    cells: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    rows_of: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in table.rows:
-        cells[row["course"], row["assessment"]].append(row["score"])
-    maxima: dict[tuple[str, str], float] = {}
+        rows_of[row["course"], row["assessment"]].append(row)
+    markings: dict[tuple[str, str], Marking] = {}
+
+    def marking_of(row: Row, course: str) -> Marking:
+        if (key := (row["course"], row["assessment"])) not in markings:
+            marking = Marking(table, course, assessment_of(table, row, course))
+            cells = [_cell_or_word(table, each, "score") for each in rows_of[key]]
+            marking.survey(cells, row["title"] or row["assessment"], may_be_shares=True)
+            # A mark that is released today may have been given before it was withheld.
+            marking.is_latest = "withheld" in table.fields
+            markings[key] = marking
+        return markings[key]
 
     def read(row: Row) -> None:
         course, student = table.course(row), table.student(row)
-        name, key = assessment_of(table, row, course), (row["course"], row["assessment"])
-        about: dict[str, Any] = {"course": course, "student": student, "assessment": name}
-        most = table.number(row["out_of"])
-        if most is None and row["score"]:
-            most = maxima[key] = maxima.get(key) or greatest_mark(table, course, name, cells[key])
-        score, marked = score_in(table, row["score"], most), table.moment(row["time"])
+        marking, marked = marking_of(row, course), table.moment(row["time"])
+        cell = Word.AWAITED if flag(row["withheld"]) else _cell(table, row, "score")
+        if cell is Word.OTHER and marking.has_numbers and not is_letter(row["score"]):
+            raise ValueError(f'"{row["score"][:40]}" is not a number')
         if handed := table.moment(row["submitted"]):
+            name = marking.name
+            id_ = digest(student, name, handed.timestamp())
             table.add(
-                Submission(id=digest(student, name, handed.timestamp()), time=handed, **about)
+                Submission(id=id_, time=handed, course=course, student=student, assessment=name)
             )
-        elif score is None:
+        elif cell is Word.BLANK:
             raise Skip("with neither a submission nor a mark")
-        if score is not None:
-            state_mark(table, course, student, name, score, marked)
-
-    table.each(read)
-    return table.out.take()
-
-
-def read_outcomes(table: Table) -> Chunk:
-    if "passed" not in table.fields and table.options.pass_mark is None:
-        raise EarlybellError(
-            f"{table.sheet.name} has scores, but no assessment and no result. If they are final, "
-            "give --pass-mark."
-        )
-    unscaled = [row["score"] for row in table.rows if not row["out_of"]]
-    most = greatest_mark(table, "", "score", unscaled)
-
-    def read(row: Row) -> None:
-        course, student, result = table.course(row), table.student(row), plain(row["passed"])
-        own_most, at = table.number(row["out_of"]) or most, table.moment(row["time"])
-        if result in _PASSES or result in _FAILS:
-            score = None
-            with suppress(ValueError):  # A letter grade beside the result is no fault.
-                score = score_in(table, row["score"], own_most)
-            band: Band | None = "high" if result == "distinction" else None
-            state_outcome(table, course, student, result in _PASSES, score, band, at)
-        elif result:
-            raise ValueError(f'the result "{row["passed"][:40]}" is neither pass nor fail')
-        elif row["score"] and table.options.pass_mark is not None:
-            state_total(table, course, student, row["score"], own_most, at)
-        else:
-            raise Skip("with no result yet")
+        marking.state(student, cell, marked)
+        if isinstance(cell, Amount):
+            marking.end_excusal(student)
 
     table.each(read)
     return table.out.take()
 
 
 def read_totals(table: Table) -> Chunk:
+    table.number_columns = [*table.number_columns, table.fields["running_total"]]
+    cells = [_cell_or_word(table, row, "running_total") for row in table.rows]
+    most = given_maximum(table, cells, may_be_shares=False)
+
     def read(row: Row) -> None:
-        course, student = table.course(row), table.student(row)
-        points = table.number(row["running_total"])
-        score = score_in(table, row["running_total"], table.number(row["out_of"]))
-        points = points if score is None else None
-        head = table.snapshots.state(Topic.MARK, course, student, "", f"{score} {points}")
-        table.add(Total(**head, student=student, score=score, points=points))
+        total, as_of = _cell(table, row, "running_total"), table.moment(row["time"])
+        state_total(table, table.course(row), table.student(row), total, most, as_of)
+
+    table.each(read)
+    return table.out.take()
+
+
+def read_outcomes(table: Table) -> Chunk:
+    """A result is a word, or a number to hold against --pass-mark."""
+    results = [_cell_or_word(table, row, "passed") for row in table.rows]
+    # A column of only 0 and 1 says no and yes.
+    is_numeric = any(cell not in (Amount(0), Amount(1)) for cell in results if type(cell) is Amount)
+    if ("passed" not in table.fields or is_numeric) and table.options.pass_mark is None:
+        raise EarlybellError(
+            f"{table.sheet.name} has scores, but no assessment and no pass or fail. If they are "
+            "final, give --pass-mark."
+        )
+    field = "passed" if is_numeric else "score"
+    cells = {row.line: _cell_or_word(table, row, field) for row in table.rows}
+    most = given_maximum(table, list(cells.values()), may_be_shares=True)
+    lacks_maximum = most is None and bool(bare_numbers(cells.values()))
+    if lacks_maximum:
+        table.note("its scores have no maximum, so only pass or fail is kept. --out-of gives one.")
+
+    @cache
+    def is_over(course: str) -> bool:
+        """Once most of a class has a final score, whoever has none has not passed."""
+        own = [cells[row.line] for row in table.rows if row["course"] == course]
+        return 2 * sum(isinstance(cell, Amount) for cell in own) > len(own)
+
+    def read(row: Row) -> None:
+        course, student, cell = table.course(row), table.student(row), cells[row.line]
+        is_number = isinstance(cell, Amount)
+        score = score_of(cell, most) if isinstance(cell, Amount) else None
+        passed = None if is_numeric and is_number else has_passed(row["passed"])
+        if passed is None and plain(row["status"]) in LEFT:
+            passed, score = False, None
+        if passed is None and (needed := table.options.pass_mark) is not None:
+            if isinstance(cell, Amount):
+                if 0 < needed < 1 and lacks_maximum:
+                    raise EarlybellError(share_needs_maximum(table))
+                passed = reaches(needed, cell.points, score)
+            elif cell is not Word.BLANK:
+                passed = has_passed(row[field])
+            elif not row["passed"] and is_over(row["course"]):
+                passed, score = False, 0.0
+        if passed is None:
+            raise Skip("with no result yet")
+        at = table.moment(row["time"])
+        state_outcome(table, course, student, passed, score, band_of(row["passed"]), at)
 
     table.each(read)
     return table.out.take()

@@ -1,7 +1,8 @@
 """Course dates, breaks, assessments and each student's own due dates."""
 
 from collections import defaultdict
-from datetime import date
+from datetime import date, datetime
+from typing import NamedTuple
 
 from earlybell.events import Assessment, Break, CourseDates
 from earlybell.producers.directory import OUTSET
@@ -10,9 +11,27 @@ from earlybell.producers.memory import Topic
 from earlybell.producers.reading import Chunk
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.columns import OTHER_COURSE_IDS, OTHER_IDS
+from earlybell.producers.tables.marking import Marking
 from earlybell.producers.tables.table import Row, Table, flag, several
 
 _MOST_BREAKS = 200
+_OF_ONE_RUN = (
+    *(Topic.ENROLMENT, Topic.MARK, Topic.TOTAL, Topic.DUE, Topic.OUTCOME, Topic.NAME),
+    Topic.SUSPENDED,
+)
+
+
+class _Plan(NamedTuple):
+    """A row of a table of assessments or extensions."""
+
+    line: int
+    due: datetime | None
+    weight: float | None
+    out_of: float | None
+    optional: bool
+    offline: bool
+    exempt: bool
+    is_of_group: bool
 
 
 def course_dates(snapshots: Snapshots, course: str, start: date, end: date | None) -> CourseDates:
@@ -22,7 +41,7 @@ def course_dates(snapshots: Snapshots, course: str, start: date, end: date | Non
     known, ended = snapshots.dates(course)
     if ended and start > ended:  # A new run, whose students and marks are all new.
         snapshots.renewed.add(course)
-        for topic in Topic.ENROLMENT, Topic.MARK, Topic.DUE, Topic.OUTCOME, Topic.NAME:
+        for topic in _OF_ONE_RUN:
             for student, item in list(memory.shelf(topic, course)):
                 memory.drop(topic, course, student, item)
     spans = sorted(
@@ -106,29 +125,37 @@ def assessment_of(table: Table, row: Row, course: str) -> str:
     name, title = row["assessment"][:LONGEST_ID], row["title"][:LONGEST_ID]
     if not name:
         raise ValueError("it names no assessment")
-    if title:
-        return table.snapshots.assessment(course, name, title)
-    return name if name.isdecimal() else table.snapshots.assessment(course, None, name)
+    return table.snapshots.titles.of_table(course, name, title)
 
 
 def read_assessments(table: Table) -> Chunk:
     """A row with a student gives their own due date, or exempts them."""
     snapshots, has = table.snapshots, table.fields.keys()
     is_of_extensions = bool(has & {"student", "email"}) and "weight" not in has
+    plans: dict[tuple[str, str | None, str], _Plan] = {}
+    keys: dict[int, tuple[str, str | None, str]] = {}  # By line.
 
-    def read(row: Row) -> None:
+    def gather(row: Row) -> None:
         course = table.course(row)
         name = assessment_of(table, row, course)
         # In a table of extensions, a row that has lost its student must not move the class's date.
         is_own = row["student"] or row["email"] or is_of_extensions
-        student = table.student(row) if is_own else None
-        weight, out_of = table.number(row["weight"]), table.number(row["out_of"])
-        if weight is not None and not 0 <= weight <= 1e6:
-            raise ValueError("the weight is not between 0 and 1,000,000")
-        due = table.moment(row["due"], at_end=True)
-        optional, offline, exempt = (flag(row[each]) for each in ("optional", "offline", "exempt"))
+        key, plan = (course, table.student(row) if is_own else None, name), _plan_in(table, row)
+        keys[row.line] = key
+        plans[key] = max(plan, plans.get(key, plan), key=_precedence)
+
+    def read(row: Row) -> None:
+        course, student, name = key = keys[row.line]
+        line, due, weight, out_of, optional, offline, exempt, _ = plans[key]
+        if line != row.line:
+            if student is None and table.deadline(row["due"]) != due:
+                raise ValueError(
+                    f'line {line} gives "{row["assessment"][:40]}" a later due date. If they are '
+                    "two assessments, give each its own id, and the name in a column `title`"
+                )
+            return
         if out_of:
-            table.directory.memory.put(Topic.OUT_OF, course, "", name, str(out_of))
+            Marking(table, course, name).learn_maximum(out_of)
         value = f"{due and due.timestamp()} {weight} {optional} {offline} {exempt}"
         head = snapshots.state(
             Topic.DUE, course, student or "", name, value, snapshots.outset(course)
@@ -146,5 +173,21 @@ def read_assessments(table: Table) -> Chunk:
             )
         )
 
+    table.each(gather)
+    table.rows = [row for row in table.rows if row.line in keys]
     table.each(read)
     return table.out.take()
+
+
+def _plan_in(table: Table, row: Row) -> _Plan:
+    weight, out_of = table.number(row["weight"]), table.number(row["out_of"])
+    if weight is not None and not 0 <= weight <= 1e6:
+        raise ValueError("the weight is not between 0 and 1,000,000")
+    optional, offline, exempt = (flag(row[each]) for each in ("optional", "offline", "exempt"))
+    due = table.deadline(row["due"])
+    return _Plan(row.line, due, weight, out_of, optional, offline, exempt, bool(row["group"]))
+
+
+def _precedence(plan: _Plan) -> tuple[bool, bool, datetime]:
+    """Of several rows for one piece of work, a student's own beats a group's; then the kindest."""
+    return not plan.is_of_group, plan.exempt, plan.due or OUTSET
