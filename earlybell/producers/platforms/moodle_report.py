@@ -156,9 +156,10 @@ class LogReport:
 
         course = module = detail = ""
         context = cells[at["context"]]
-        if kind.names_course and (found := COURSE.search(description)):
+        has_ids = user != "0"  # Someone with a name and the id 0 has been masked.
+        if has_ids and kind.names_course and (found := COURSE.search(description)):
             course = found[1]
-        if found := MODULE.search(description):
+        if has_ids and (found := MODULE.search(description)):
             module = found[1]
             self._titles.setdefault(module, context)
             context = ""
