@@ -338,6 +338,13 @@ def test_a_teachers_own_sheet(book):
     assert "without the columns No, Year, Phone" in result.notes and not result.rejections
 
 
+def test_the_last_word_of_a_heading_says_whether_it_is_work(book):
+    work = "Group project", "Class test", "Problem set 1", "Mid term", "Essay no. 2"
+    others = "Project group", "Exam room", "Target grade", "Quiz average"
+    result = book(("Student", *work, *others), ("S1", *"345678923"))
+    assert tuple(title for _, title in marks(result)) == work
+
+
 @pytest.mark.parametrize("label", ["Out of", "Max", "Points possible"])
 def test_a_row_of_maxima_is_no_student(book, label):
     result = book("Student,Test 1,Algebra", f"{label},20,50", "S1,10,40")
@@ -362,16 +369,12 @@ def test_a_sheet_of_several_courses_with_results_and_a_column_called_assignment(
     "rows",
     [
         ("Student,Name,Year,Lab group,Shoe size", "S1,Ada Kern,2,4,38"),
-        ("Student,Name,Entry test,Credits", "S1,Ada Kern,55,60"),
+        ("Student,Role,Entry test,Credits", "S1,student,55,60"),
         ("Student,Week 1,Week 2,Week 3", "S1,1,0,1"),
     ],
 )
-def test_other_numbers_about_students_are_no_marks(tmp_path, rows):
-    path = save(tmp_path, "people.csv", *rows)
-    try:
-        assert read(path, courses=("BIO",)).briefs == ["enrolment S1 BIO"]
-    except EarlybellError as error:
-        assert "seems to hold marks (Entry test)" in str(error)
+def test_other_numbers_about_students_are_no_marks(book, rows):
+    assert book(*rows).briefs == ["enrolment S1 BIO"]
 
 
 def test_a_spreadsheet_holds_percentages_as_shares(tmp_path):

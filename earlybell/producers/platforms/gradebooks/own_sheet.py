@@ -16,17 +16,21 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 _WORK = _any_of(
-    r"quiz+ test exam\w* mid-?term final essay assignment assessment homework hw cw coursework "
+    r"quiz+ test exam\w* mid.?term problem.set final essay assignment assessment homework hw cw coursework "
     r"lab project report paper presentation portfolio practical exercise task worksheet pset mock "
     r"viva oral mark score grade points [aqt](?=\d) klausur aufgabe übung prüfung devoir contrôle "
     r"partiel tarea prueba parcial práctica prova compito toets opdracht tentamen"
 )
-_NOT_WORK = _any_of(
-    r"id no nr number code year age group section set class room seat team phone mobile tel zip "
-    r"postcode date dob term semester level stage rank position attempt credit gpa ucas sat entry "
-    r"prior previous target predicted admission attendance attended absence absent present late "
-    r"lateness click view login hour minute day size fee paid comment feedback note weight max "
-    r"possible campus cohort programme program gruppe groupe grupo"
+_NEVER_WORK = _any_of(
+    r"id phone mobile tel zip postcode dob rank gpa ucas sat entry prior previous target predicted "
+    r"admission attendance attended absence absent present late lateness click view login fee paid "
+    r"comment feedback weight max possible"
+)
+# These describe a student, unless a word for work follows: "Lab group", but "Group project".
+_DESCRIPTION = _any_of(
+    r"(?:no|nr|number)(?!\W*\d) code year age group section (?<!problem.)set class room seat team "
+    r"date (?<!mid.)term semester level stage position attempt credit hour minute day size note "
+    r"campus cohort programme program gruppe groupe grupo"
 )
 _SUM = _any_of(
     r"total subtotal sum overall average avg mean weighted gesamt summe moyenne promedio"
@@ -101,10 +105,15 @@ def columns(grid: Grid) -> Iterator[Column]:
         title = column.title
         if column is total or not title or _SUM.search(title) or _is_course_total(column):
             continue
-        if column.at == grid.fields.get("score") or (_NOT_WORK.search(title) and not column.most):
+        if column.at == grid.fields.get("score") or (_is_description(title) and not column.most):
             continue
         if _is_named(grid, column) or not (is_roster or _is_of_something_else(grid, column)):
             yield column
+
+
+def _is_description(title: str) -> bool:
+    last = max((found.end() for found in _DESCRIPTION.finditer(title)), default=0)
+    return bool(_NEVER_WORK.search(title) or (last and not _WORK.search(title, last)))
 
 
 def _is_of_something_else(grid: Grid, column: Column) -> bool:
