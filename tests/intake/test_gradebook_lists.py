@@ -25,7 +25,13 @@ def enrolled_on(school, day):
 @pytest.mark.parametrize("step", [1, -1])
 def test_it_neither_backdates_a_late_joiner_nor_brings_back_a_leaver(school, step):
     def event(kind, student, time):
-        return {"id": kind, "type": kind, "time": f"{time:%FT%TZ}", "course": "7", "student": student}
+        return {
+            "id": kind,
+            "type": kind,
+            "time": f"{time:%FT%TZ}",
+            "course": "7",
+            "student": student,
+        }
 
     moves = event("enrolment", "S1", on(10, 1)), event("withdrawal", "S2", on(9, 20))
     school.ingest(school.save("dates.csv", *DATES))

@@ -16,10 +16,11 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 _WORK = _any_of(
-    r"quiz+ test exam\w* mid.?term problem.set final essay assignment assessment homework hw cw coursework "
-    r"lab project report paper presentation portfolio practical exercise task worksheet pset mock "
-    r"viva oral mark score grade points [aqt](?=\d) klausur aufgabe übung prüfung devoir contrôle "
-    r"partiel tarea prueba parcial práctica prova compito toets opdracht tentamen"
+    r"quiz+ test exam\w* mid.?term problem.set final essay assignment assessment homework hw cw "
+    r"coursework lab project report paper presentation portfolio practical exercise task "
+    r"worksheet pset mock viva oral mark score grade points [aqt](?=\d) klausur aufgabe übung "
+    r"prüfung devoir contrôle partiel tarea prueba parcial práctica prova compito toets opdracht "
+    r"tentamen"
 )
 _NEVER_WORK = _any_of(
     r"id phone mobile tel zip postcode dob rank gpa ucas sat entry prior previous target predicted "
