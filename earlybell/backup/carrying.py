@@ -1,16 +1,13 @@
-"""What a restore must not undo: alerts that were sent, and access that was ended."""
+"""What a restore must not undo: alerts that were sent, and sessions that were ended."""
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, select
 
 from earlybell.backup.saving import batches
-from earlybell.store.accounts import disable_account
 from earlybell.store.credentials import Kind
 from earlybell.store.database import put, read_meta, write_meta
 from earlybell.store.outbox import SENT_UNTIL, was_sent
-from earlybell.store.portable import among
 from earlybell.store.schema.core import cases, outbox, withheld
-from earlybell.store.schema.intake import sources
-from earlybell.store.schema.site import accounts, credentials, notices
+from earlybell.store.schema.site import credentials, notices
 
 
 def carry_deliveries(present: Connection, restored: Connection, now: float) -> None:
@@ -36,23 +33,6 @@ def assume_sent(restored: Connection, until: float) -> int:
     write_meta(restored, SENT_UNTIL, str(max(until, float(read_meta(restored, SENT_UNTIL) or 0))))
     sent = delete(outbox).where(outbox.c.alert.in_(select(cases.c.id).where(was_sent(restored))))
     return len(set(restored.scalars(sent.returning(outbox.c.alert))))
-
-
-def carry_revocations(present: Connection, restored: Connection) -> None:
-    for tutor in present.scalars(select(accounts.c.tutor).where(accounts.c.disabled)):
-        disable_account(restored, tutor)
-    for tutor, password in present.execute(select(accounts.c.tutor, accounts.c.password)):
-        restored.execute(
-            update(accounts).where(accounts.c.tutor == tutor).values(password=password)
-        )
-    live = present.scalars(select(credentials.c.hash))
-    revoked = set(restored.scalars(select(credentials.c.hash))).difference(live)
-    restored.execute(delete(credentials).where(among(credentials.c.hash, revoked)))
-    backed_up = dict(restored.execute(select(sources.c.name, sources.c.created)).all())
-    for source in present.execute(select(sources)):
-        created = backed_up.get(source.name, 0)
-        if source.created > created or (source.created == created and source.revoked):
-            put(restored, sources, [tuple(source)])
 
 
 def end_sessions(restored: Connection) -> None:

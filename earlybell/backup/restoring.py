@@ -1,6 +1,7 @@
 """Restores a backup: unpacks it aside, brings it up to date, and swaps it in at one commit."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,17 @@ from typing import BinaryIO
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from earlybell.backup.carrying import assume_sent, carry_deliveries, carry_revocations, end_sessions
+from earlybell.backup.carrying import assume_sent, carry_deliveries, end_sessions
 from earlybell.backup.erasures import forget_again
+from earlybell.backup.revocations import (
+    access_in,
+    carry_proofs,
+    hold_everything,
+    reader_of,
+    revoke_again,
+)
 from earlybell.backup.saving import TABLES, batches
-from earlybell.backup.unpacking import unpack_backup
+from earlybell.backup.unpacking import Erasures, unpack_backup
 from earlybell.errors import EarlybellError
 from earlybell.identities import Forgotten
 from earlybell.log.journal import Journal
@@ -21,6 +29,7 @@ from earlybell.store.database import Database, NoStoreError, put, read_meta, wri
 from earlybell.store.identities import read_forgotten
 from earlybell.store.portable import continue_numbering
 from earlybell.store.schema.core import courses, outbox, partitions
+from earlybell.store.unconfirmed import waiting_for_confirmation
 from earlybell.streams.service import ALERTS_TOPIC
 from earlybell.workspace import Workspace
 
@@ -31,8 +40,8 @@ _NOT_DATA = "meta", "partitions", "credentials", "couriers", "trainings"
 @dataclass(frozen=True)
 class Choices:
     replace: bool = False
-    erasures: Forgotten | None = None  # From a later file than the backup.
-    is_latest: bool = False  # Nobody has been forgotten, and nothing sent, since the backup.
+    erasures: Erasures | None = None  # From a later file than the backup.
+    is_latest: bool = False  # Nothing has been erased, sent or revoked since the backup.
 
 
 @dataclass
@@ -42,6 +51,7 @@ class Restored:
     forgotten_ids: int = 0
     foreign_erasures: bool = False  # Some came from another store, so only known ids are covered.
     unsent: int | None = None  # Set if alerts up to now are taken as sent: how many were waiting.
+    unconfirmed: tuple[Sequence[str], Sequence[str]] = ((), ())  # Logins and sources that are off.
     left_in_kafka: bool = False  # It followed a topic that this store will not read.
 
 
@@ -65,23 +75,26 @@ def restore(settings: Settings, file: BinaryIO, name: str, choices: Choices) -> 
                 "with the newest backup or list of erasures that you have, even if that is this "
                 "one; or --latest, if the old store stopped before the backup was taken."
             )
-        if choices.erasures and choices.erasures.key != key:
+        if choices.erasures and choices.erasures.forgotten.key != key:
             raise EarlybellError(f"The erasures are from another store than {name}.")
         outcome.foreign_erasures = bool(present and present.hashes and not is_same_store)
         with Workspace(aside, adopt_log=True) as source:
             assert isinstance(source.log, Journal)
             if source.log.end():
                 source.process_journal()
-            lists = [each for each in (present, choices.erasures) if each]
+            lists = [
+                each for each in (present, choices.erasures and choices.erasures.forgotten) if each
+            ]
             outcome.forgotten_ids = forget_again(source, lists)
             with Workspace(settings, bind=False) as target:
                 with target.database.reading() as old, source.database.writing() as new:
                     end_sessions(new)
                     if is_same_store:
                         carry_deliveries(old, new, time.time())
-                        carry_revocations(old, new)
                     elif not choices.is_latest:
                         outcome.unsent = assume_sent(new, time.time())
+                    _narrow_access(old if is_same_store else None, new, choices, outcome.taken)
+                    outcome.unconfirmed = waiting_for_confirmation(new)
                     kept = offsets if log == target.log_name else []
                     _follow(target, old, new, dict(kept))
                     outcome.courses = new.scalar(select(func.count()).select_from(courses)) or 0
@@ -89,6 +102,18 @@ def restore(settings: Settings, file: BinaryIO, name: str, choices: Choices) -> 
                 _swap(source.database, target.database)
                 outcome.left_in_kafka = log != target.log_name and (log or "").startswith("topic")
     return outcome
+
+
+def _narrow_access(old: Connection | None, new: Connection, choices: Choices, taken: float) -> None:
+    """`old` is the store that is being wound back, if it is the backup's own."""
+    now, erasures = time.time(), choices.erasures
+    if old:
+        carry_proofs(old, new)
+        revoke_again(new, access_in(read_forgotten(old).key, reader_of(old)), now)
+    if erasures and erasures.access and erasures.taken > taken:
+        revoke_again(new, erasures.access, now)
+    if not (old or choices.is_latest):
+        hold_everything(new)  # Nothing says what was revoked after the list was written.
 
 
 def _present_erasures(settings: Settings, choices: Choices) -> Forgotten | None:

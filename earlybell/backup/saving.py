@@ -9,14 +9,17 @@ from typing import Any, BinaryIO
 from sqlalchemy import Connection, LargeBinary, Table, select
 
 from earlybell.backup.file import Heading, Rows, Unprocessed, write_parts
+from earlybell.backup.revocations import access_in, reader_of
 from earlybell.log.journal import Journal
 from earlybell.log.messages import source_of
 from earlybell.store import schema
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.database import Database
+from earlybell.store.identities import read_forgotten
 from earlybell.store.schema.core import alembic_version, forgotten, meta, metadata, partitions
 
 ERASURES = meta, forgotten
+ACCESS, DISABLED = "access", "disabled"  # A list of erasures has these in place of the accounts.
 TABLES = (*ERASURES, *(t for t in metadata.sorted_tables if t not in (*ERASURES, alembic_version)))
 _ROWS, _ROWS_WITH_BLOBS = 5000, 100  # To a part.
 
@@ -47,7 +50,9 @@ def back_up(database: Database, file: BinaryIO, erasures_only: bool = False) -> 
             closing(_rows(connection, ERASURES if erasures_only else TABLES))
         )
         heading = Heading(schema.FORMAT, time.time(), erasures_only)
-        write_parts(file, heading, chain(tables, unprocessed))
+        write_parts(
+            file, heading, chain(tables, _access(connection) if erasures_only else unprocessed)
+        )
 
 
 def batches(connection: Connection, table: Table) -> Generator[list[tuple[Any, ...]], None, None]:
@@ -62,6 +67,12 @@ def _rows(connection: Connection, tables: Iterable[Table]) -> Generator[Rows, No
     for table in tables:
         for rows in batches(connection, table):
             yield Rows(str(table.name), list(map(str, table.c.keys())), rows)
+
+
+def _access(connection: Connection) -> Iterator[Rows]:
+    access = access_in(read_forgotten(connection).key, reader_of(connection))
+    yield Rows(ACCESS, ["hash"], [(each,) for each in sorted(access.hashes)])
+    yield Rows(DISABLED, ["tutor"], [(each,) for each in sorted(access.disabled)])
 
 
 def _messages(journal: Journal, offset: int) -> Iterator[Unprocessed]:

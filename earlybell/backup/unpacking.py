@@ -1,12 +1,15 @@
 """Turns a backup into a data folder of its own, and reads the erasures out of one."""
 
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from sqlalchemy import column, insert, table
 
 from earlybell.backup.file import Heading, Rows, damaged, read_parts
+from earlybell.backup.revocations import ACCESS_TABLES, Access, access_in
+from earlybell.backup.saving import ACCESS, DISABLED, ERASURES
 from earlybell.errors import EarlybellError
 from earlybell.identities import Forgotten
 from earlybell.log.journal import Journal
@@ -45,9 +48,29 @@ def unpack_backup(file: BinaryIO, name: str, folder: Path) -> Heading:
     return heading
 
 
-def read_erasures(file: BinaryIO, name: str) -> Forgotten:
-    _, parts = read_parts(file, name)
-    kept = [p for p in parts if isinstance(p, Rows) and p.table in ("meta", "forgotten")]
-    meta = {key: value for p in kept if p.table == "meta" for key, value in p.rows}
-    hashes = {row[0] for part in kept if part.table == "forgotten" for row in part.rows}
-    return Forgotten(forgetting_key(meta["secret"]), hashes)
+class Erasures(NamedTuple):
+    """What a backup or a list of erasures says that a restore must not bring back."""
+
+    taken: float
+    forgotten: Forgotten
+    access: Access | None  # None in a list of the first release, which did not hold it.
+
+
+def read_erasures(file: BinaryIO, name: str) -> Erasures:
+    heading, parts = read_parts(file, name)
+    wanted = {ACCESS, DISABLED, *(each.name for each in (*ERASURES, *ACCESS_TABLES))}
+    rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    for part in parts:
+        if isinstance(part, Rows) and part.table in wanted:
+            rows[part.table] += (dict(zip(part.columns, row, strict=True)) for row in part.rows)
+
+    def values(part: str, field: str) -> frozenset[str]:
+        return frozenset(row[field] for row in rows[part])
+
+    key = forgetting_key(next(row["value"] for row in rows["meta"] if row["name"] == "secret"))
+    access = None
+    if not heading.erasures_only:
+        access = access_in(key, lambda own: rows[own.name])
+    elif ACCESS in rows:
+        access = Access(key, values(ACCESS, "hash"), values(DISABLED, "tutor"))
+    return Erasures(heading.taken, Forgotten(key, set(values("forgotten", "hash"))), access)

@@ -20,7 +20,7 @@ _PIPE = Path("-")
 def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write, or - for stdout.")],
     erasures_only: Annotated[
-        bool, typer.Option("--erasures-only", help="Only who has been forgotten, as hashes.")
+        bool, typer.Option("--erasures-only", help="Only what a restore must not undo.")
     ] = False,
     data: Data = None,
 ) -> None:
@@ -54,7 +54,7 @@ def restore(
     data: Data = None,
     kafka: Kafka = None,
 ) -> None:
-    """Put a backup into the store. People who were forgotten since stay forgotten."""
+    """Put a backup into the store. Later erasures and revocations still hold."""
     from earlybell.backup import restoring
     from earlybell.backup.unpacking import read_erasures
     from earlybell.days import Days
@@ -68,8 +68,8 @@ def restore(
         done = restoring.restore(settings, source, str(file), choices)
     taken = Days(settings.timezone).moment(done.taken)
     print(f"Restored the backup of {taken:%Y-%m-%d %H:%M}. Courses: {done.courses:,}.")
-    if latest:
-        say("No later erasures were applied: anyone forgotten since this backup is back.")
+    if latest and not erasures:
+        say("No later erasures were applied: anyone forgotten or disabled since is back.")
     if done.forgotten_ids:
         say(f"Ids erased again: {done.forgotten_ids:,}.")
     if done.foreign_erasures:
@@ -78,6 +78,13 @@ def restore(
         say(
             "Alerts dated before now may have been sent, so they appear in the inbox and are not "
             f"sent again. Waiting in the backup: {done.unsent:,}."
+        )
+    if any(done.unconfirmed):
+        people, sources = map(len, done.unconfirmed)
+        say(
+            f"Access that may have been ended since is off. People: {people:,}. Sources: "
+            f"{sources:,}. Check `earlybell accounts` and `earlybell sources`, end what should be "
+            "ended, and run `earlybell accounts confirm --all` before you start `serve`."
         )
     if done.left_in_kafka:
         say("Events that were still unread in the old Kafka topic are not in the backup.")

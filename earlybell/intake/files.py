@@ -30,6 +30,7 @@ class Receipt:
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    has_rosters: bool = False
     access: list[str] = field(default_factory=list)  # Whose access they changed, a line each.
 
     def add(self, chunk: Chunk) -> None:
@@ -47,7 +48,10 @@ def ingest_paths(
     watch: Callable[[Chunk], None] = lambda chunk: None,
     other_rosters: Callable[[], Listing] = Listing,
 ) -> Receipt:
-    """Returns once all is durable, but not processed. After a failure, the same call is safe."""
+    """Returns once all is durable, but not processed. After a failure, the same call is safe.
+
+    `other_rosters` gives whom the rest of a full roster lists, if these files are only a part.
+    """
     database, receipt = workspace.database, Receipt()
     memory = StoredMemory(database, workspace.days)
     memory.other_rosters, joins = cache(other_rosters), Joins(database)
@@ -60,6 +64,7 @@ def ingest_paths(
                 keep_rejections(connection, chunk.rejections, time.time())
         watch(chunk)
         receipt.add(chunk)
+    receipt.has_rosters = bool(memory.listing.present)
     backfill.close(time.time(), workspace.settings.grace_minutes * 60)
     with database.writing() as connection:
         memory.save(connection)

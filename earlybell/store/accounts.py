@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, delete, func, select, union, update
 
 from earlybell.errors import EarlybellError
 from earlybell.store.database import put
+from earlybell.store.editions import mark_ended
 from earlybell.store.grants import GRANT_TABLES, Grant, add_grants, read_grants, remove_grants
 from earlybell.store.other_ids import ids_of
 from earlybell.store.portable import insert_into
@@ -45,6 +46,8 @@ def add_account(
 
 def change_account(connection: Connection, tutor: str, **values: object) -> None:
     connection.execute(update(accounts).where(accounts.c.tutor == tutor).values(**values))
+    if values.get("disabled") or values.get("admin") is False:
+        mark_ended(connection, "sight")
 
 
 def disable_account(connection: Connection, tutor: str) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, delete, select
 
 from earlybell.store.accounts import NAMED_ACCOUNTS, VIEWER
 from earlybell.store.database import put
+from earlybell.store.editions import mark_ended
 from earlybell.store.schema.site import accounts, credentials
 from earlybell.store.scope import Condition, Viewer
 
@@ -45,19 +46,24 @@ def link(connection: Connection, secret: str, now: float) -> Row[Any] | None:
 
 
 def revoke(connection: Connection, secret: str) -> None:
-    connection.execute(delete(credentials).where(credentials.c.hash == _hash(secret)))
+    _end(connection, credentials.c.hash == _hash(secret))
 
 
 def revoke_all(connection: Connection, tutor: str, *kinds: Kind, only: str | None = None) -> None:
     """`only` is one credential's hash."""
-    own = delete(credentials).where(credentials.c.tutor == tutor, credentials.c.kind.in_(kinds))
-    connection.execute(own if only is None else own.where(credentials.c.hash == only))
+    own = (credentials.c.tutor == tutor) & credentials.c.kind.in_(kinds)
+    _end(connection, own if only is None else own & (credentials.c.hash == only))
 
 
 def tokens_of(connection: Connection, tutor: str, now: float) -> list[Row[Any]]:
     own = credentials.c
     query = select(credentials).where(own.tutor == tutor, own.kind == Kind.TOKEN, own.expires > now)
     return list(connection.execute(query.order_by(own.created)))
+
+
+def _end(connection: Connection, which: Condition) -> None:
+    if connection.execute(delete(credentials).where(which)).rowcount:
+        mark_ended(connection, "sessions")
 
 
 def _live(secret: str, now: float) -> Condition:

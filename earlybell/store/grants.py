@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Table, bindparam, delete, literal, select
 
 from earlybell.store.database import put
+from earlybell.store.editions import mark_ended
 from earlybell.store.schema.people import (
     course_tutors,
     grant_origins,
@@ -65,6 +66,8 @@ def remove_grants(connection: Connection, grants: Collection[Grant]) -> None:
     for table in GRANT_TABLES:
         _delete(connection, table, [each for each in grants if each.table is table])
     _delete(connection, grant_origins, grants)
+    if grants:
+        mark_ended(connection, "sight")
 
 
 def change_origins(connection: Connection, before: set[Origin], after: set[Origin]) -> None:

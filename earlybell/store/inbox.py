@@ -3,10 +3,11 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, distinct, exists, func, select
+from sqlalchemy import Connection, distinct, exists, func, select, true
 from xxhash import xxh3_64_hexdigest
 
 from earlybell.store.casework import HANDLED_CASES, ITS_STANDING, Case, find_cases
+from earlybell.store.editions import ending_edition
 from earlybell.store.enrolments import BY_ID, Enrolment, find_enrolments
 from earlybell.store.portable import truncated
 from earlybell.store.schema.core import cases, standings
@@ -90,10 +91,12 @@ def watch_list(
 
 
 def inbox_version(connection: Connection, viewer: Viewer) -> str:
-    """Changes when one of the viewer's cases opens, closes or is acted on."""
+    """Changes when one of the viewer's cases opens, closes or is acted on, or a student goes."""
     # Sums of whole numbers, which do not depend on the order of the rows.
     marks = (func.sum(truncated(each)) for each in (cases.c.time, cases.c.risk * 1e9))
     opened = select(func.count(), *marks).select_from(cases)
     acted = select(func.max(steps.c.id)).where(viewer.sees(steps.c.course, steps.c.student))
     state = connection.execute(opened.where(_visible_and_open(viewer))).one()
-    return xxh3_64_hexdigest(repr((*state, connection.scalar(acted))).encode())
+    watched = select(func.count()).where(standings.c.watch == true(), viewer.sees(*BY_ID))
+    rest = connection.scalar(acted), connection.scalar(watched), ending_edition(connection, "sight")
+    return xxh3_64_hexdigest(repr((*state, *rest)).encode())

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, select
 
+from earlybell.store.editions import mark_ended
 from earlybell.store.remembered import mark_changed
 from earlybell.store.schema.intake import remembered
 
@@ -29,6 +30,7 @@ def held_on(connection: Connection, ids: Collection[str]) -> dict[str, list[dict
 def erase(connection: Connection, ids: Collection[str]) -> None:
     connection.execute(delete(remembered).where(_about(connection, ids)))
     mark_changed(connection)
+    mark_ended(connection, "sight")
 
 
 def clear_course(connection: Connection, course: str) -> None:

@@ -70,7 +70,9 @@ class Site:
         return self.lately(
             ("classroom", course),
             CLASSROOM_SECONDS,
-            lambda: Classroom(course, self.days, self._archive(), self.clock()),
+            lambda: Classroom(
+                course, self.days, self._archive(), self.clock(), self.settings.grace_minutes * 60
+            ),
         )
 
     def log_viewing(

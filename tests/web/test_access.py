@@ -201,7 +201,7 @@ def test_the_live_stream_tells_only_of_ones_own_cases_and_ends_with_the_session(
         assert next(messages) != first
         with served.database.writing() as connection:
             disable_account(connection, ART_TUTOR)
-        served.now += 21
+        served.now += 1
         assert list(messages) == []
 
 

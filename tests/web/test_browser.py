@@ -4,20 +4,27 @@ import json
 import re
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import httpx2
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
+from sqlalchemy import update
 from standardwebhooks import Webhook
 
-from earlybell.store.credentials import Kind
+from earlybell.privacy.erasure import forget_person
+from earlybell.privacy.person import find_person
+from earlybell.store.accounts import disable_account, withdraw
+from earlybell.store.credentials import Kind, revoke_all
+from earlybell.store.schema.core import standings
 from earlybell.web.rendering import link
+from earlybell.workspace import Workspace
 from tests.outreach.receivers import SECRET, Mailbox, Receiver
 from tests.privacy.traces import traces
 from tests.programs import eventually, require_programs
-from tests.web.school import ADMIN, ART, BIO, BOTH, PASSWORD
+from tests.web.school import ADMIN, ART, BIO, BIO_TUTOR, BOTH, NAMES, PASSWORD
 from tests.web.term import COURSE, term
 
 QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -194,3 +201,35 @@ def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell,
         expect(page.locator(".figure b").first).not_to_have_text("0.0")
         demo.terminate()
         assert demo.wait(60) == 0 and not receiver.taken
+
+
+def forget(settings, student):
+    with Workspace(settings, adopt_log=True) as workspace:
+        with workspace.database.reading() as connection:
+            person = find_person(connection, student)
+        forget_person(workspace, person)
+
+
+@pytest.mark.parametrize("ending", ["disable", "withdraw", "sign out", "forget"])
+def test_an_open_inbox_lets_go_of_students_before_any_heartbeat(served, page, ending):
+    """The site's clock moves by less than a heartbeat, however long the browser takes."""
+    with served.database.writing() as connection:
+        connection.execute(update(standings).filter_by(student="b07").values(watch=True))
+    page.goto(f"{served.url}/welcome?key={served.key(Kind.DEMO, BIO_TUTOR)}")
+    with page.expect_response("**/inbox/live"):
+        page.reload()
+    expect(page.locator("#watch")).to_contain_text("b07")
+    if ending == "forget":
+        with ThreadPoolExecutor() as apart:  # The agents cannot run in Playwright's event loop.
+            apart.submit(forget, served.site.settings, "b07").result()
+    else:
+        with served.database.writing() as connection:
+            if ending == "disable":
+                disable_account(connection, BIO_TUTOR)
+            elif ending == "withdraw":
+                withdraw(connection, BIO_TUTOR, [BIO], [])
+            else:
+                revoke_all(connection, BIO_TUTOR, Kind.SESSION)
+    served.now += 1
+    expect(page.locator("main")).not_to_contain_text("b07", timeout=15_000)
+    assert (NAMES[BOTH] in page.content()) == (ending == "forget")

@@ -96,6 +96,15 @@ def test_a_new_password_ends_other_sessions(served):
     assert sign_in(elsewhere, password=new).status_code == 303
 
 
+def test_a_new_password_ends_api_tokens_however_it_is_set(served):
+    new, program = "another long password", served.caller(BIO_TUTOR)
+    served.signed_in(BIO_TUTOR).submit("/account/password", current=PASSWORD, password=new)
+    assert program.get("/api/cases").status_code == 401
+    program, link = served.caller(BIO_TUTOR), served.key(Kind.INVITATION, BIO_TUTOR)
+    assert served.nobody().submit("/welcome", key=link, password=PASSWORD).is_redirect
+    assert program.get("/api/cases").status_code == 401
+
+
 def test_a_token_works_until_its_owner_revokes_it_and_is_never_stored(served):
     tutor = served.signed_in(BIO_TUTOR)
     page = tutor.submit("/account/tokens", label="script").text

@@ -24,6 +24,7 @@ _MARKS = {
     "academicSessions": ("sourcedid", "startdate", "enddate"),
     "demographics": ("sex", "birthdate", "datelastmodified"),
 }
+ONEROSTER_FILES = {f"{kind}.csv" for kind in _MARKS}
 _RENAMED = {"startdate": "start", "begindate": "start", "enddate": "end", "termsourcedid": "terms"}
 _RENAMED |= {"termsourcedids": "terms", "userid": "userids"}
 _GONE = ("tobedeleted", "inactive")

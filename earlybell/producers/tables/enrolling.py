@@ -15,6 +15,7 @@ from earlybell.producers.tables.members import STUDENT, Member
 # What is remembered of a person: "in ATTRIBUTES [student]", "out" or "staff".
 _IN, _OUT, _STAFF = "in", "out", "staff"
 _SECOND = timedelta(seconds=1)
+_AFTER_OUTSET = OUTSET + _SECOND  # So it overrules a `Staff` that holds from the outset.
 
 
 class Enrolling:
@@ -72,25 +73,22 @@ class Enrolling:
         self, person: str, member: Member, before: str, at: datetime | None
     ) -> Enrolment:
         value = f"{_IN} {digest(sorted(member.attributes.items()))}"
-        undated = not member.joined and (self._is_first or before.startswith(_IN))
         if is_student := member.role == STUDENT or before.endswith(STUDENT):
             if before == value:
                 # Only the role is news: dated now, it would undo a platform's later withdrawal.
-                at = self._since(person) + _SECOND
-            at = at and max(at, OUTSET + _SECOND)  # After any `Staff` that holds from the outset.
-            value = f"{value} {STUDENT}"
+                since = max(self._stated[person, ""][1], _AFTER_OUTSET.timestamp())
+                place = Topic.ENROLMENT, self._course, person, ""
+                self._snapshots.memory.put(*place, f"{value} {STUDENT}", since)
+            at, value = at and max(at, _AFTER_OUTSET), f"{value} {STUDENT}"
         head = self._state(person, member, value, at)
         role: Literal["student"] | None = "student" if is_student else None
-        return Enrolment(**head, role=role, undated=undated, attributes=member.attributes)
+        return Enrolment(**head, role=role, attributes=member.attributes)
 
     def _state(
         self, person: str, member: Member, value: str, at: datetime | None
     ) -> dict[str, Any]:
         head = self._snapshots.state(Topic.ENROLMENT, self._course, person, "", value, at)
         return head | {"student": person, "came_as": member.came_as}
-
-    def _since(self, person: str) -> datetime:
-        return datetime.fromtimestamp(self._stated[person, ""][1], UTC)
 
     @cached_property
     def _enrolled_by_events(self) -> set[str]:

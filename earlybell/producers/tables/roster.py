@@ -52,7 +52,7 @@ class Rosters:
         if any(map(self._snapshots.memory.is_forgotten, ids | {person})):
             raise Skip(FORGOTTEN)
         if not id_ or email_in(id_):
-            person = self._directory.student(person)
+            person = self._directory.listed_as(person)
         self._ids[person] |= ids - {person}
         known = self._people.get(person, (None, None))
         self._people[person] = name[:LONGEST_ID] or known[0], address or known[1]

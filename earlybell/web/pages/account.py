@@ -32,7 +32,7 @@ def change_password(
     hashed = hash_password(password)
     with site.database.writing() as connection:
         change_account(connection, viewer.tutor, password=hashed)
-        credentials.revoke_all(connection, viewer.tutor, Kind.SESSION, Kind.INVITATION)
+        credentials.revoke_all(connection, viewer.tutor, *Kind)
         begin_session(request, site, connection, viewer.tutor)
     return RedirectResponse("/account?changed=1", 303)
 

@@ -9,8 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse, StreamingResponse
 
 from earlybell.store import inbox
+from earlybell.store.editions import ending_edition
 from earlybell.store.enrolments import BY_ID, find_enrolments
-from earlybell.store.scope import OPERATOR, Viewer
+from earlybell.store.scope import OPERATOR
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor, session_holder
 from earlybell.web.rendering import PageNumber, page, page_of
@@ -61,17 +62,20 @@ def show_inbox(
 async def live_inbox(request: Request, site: TheSite) -> Response:
     """Sends the version of the viewer's inbox, and so nothing of anyone else's students."""
 
-    def version_of(viewer: Viewer) -> str:
+    def own_version() -> str | None:
+        if not (viewer := session_holder(request, site)):
+            return None
         with site.database.reading() as connection:
             return inbox.inbox_version(connection, viewer)
 
-    def own_version() -> str | None:
-        viewer = session_holder(request, site)
-        return version_of(viewer) if viewer else None
+    def read_campus_version() -> str:
+        with site.database.reading() as connection:
+            signed_out = ending_edition(connection, "sessions")
+            return f"{inbox.inbox_version(connection, OPERATOR)} {signed_out}"
 
     def campus_version() -> str:
         """Shared by all streams, so that an idle one costs no query of its own."""
-        return site.lately("campus version", LOOK_SECONDS, lambda: version_of(OPERATOR))
+        return site.lately("campus version", LOOK_SECONDS, read_campus_version)
 
     async def versions() -> AsyncIterator[str]:
         campus, own, spoke = "", "", 0.0

@@ -95,7 +95,10 @@ def accept_link(
                 raise EarlybellError("This site has an administrator now. Ask them for an account.")
             tutor = add_account(connection, login, name.strip(), admin=True)
         credentials.revoke(connection, key)
-        credentials.revoke_all(connection, tutor, Kind.SESSION, Kind.INVITATION)
+        # Whoever had the password that this one replaces may have made tokens with it.
+        is_reset = (found := account(connection, tutor)) and found.password
+        ended = Kind if is_reset else (Kind.SESSION, Kind.INVITATION)
+        credentials.revoke_all(connection, tutor, *ended)
         change_account(connection, tutor, password=hashed)
         begin_session(request, site, connection, tutor)
     return RedirectResponse("/inbox", 303)

@@ -22,7 +22,7 @@ async function refresh() {
   try {
     const answer = await fetch(location.href);
     // Signed out, or no longer allowed: students must not stay on the screen.
-    if (answer.redirected || answer.status === 404) return location.reload();
+    if (answer.redirected || [403, 404].includes(answer.status)) return location.reload();
     if (!answer.ok) throw new Error(answer.statusText);
     const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
     for (const row of fresh.querySelectorAll("[data-key]")) {
@@ -63,6 +63,7 @@ if (main.dataset.stream) {
     };
     stream.onerror = () => {
       stream.close();
+      refresh(); // The stream ends when its session does.
       setTimeout(() => refresh().then(listen), 3000);
     };
   };

@@ -1,0 +1,141 @@
+"""A restore gives nobody access that had been ended."""
+
+import io
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
+
+import pytest
+import zstandard
+from sqlalchemy import select, update
+
+from earlybell.backup.restoring import Choices
+from earlybell.backup.unpacking import read_erasures
+from earlybell.settings import Settings
+from earlybell.store import accounts as store
+from earlybell.store.credentials import Kind, holder, issue, revoke
+from earlybell.store.database import Database, put
+from earlybell.store.grants import Grant, add_grants, read_grants
+from earlybell.store.schema.core import aliases
+from earlybell.store.schema.intake import sources
+from earlybell.store.sources import add_source, revoke_source, source_with
+from earlybell.store.unconfirmed import waiting_for_confirmation
+from tests.backup.test_backup import backed_up, restored
+from tests.intake.sight import accounts
+
+PEOPLE = "disabled", "demoted", "leaked", "steady"
+
+
+@contextmanager
+def opened(place):
+    with closing(Database(place)) as database, database.writing() as connection:
+        yield connection
+
+
+class Site:
+    """Four administrators and three sources, of which most lose something after the backup."""
+
+    def __init__(self, folder):
+        self.place = folder / "data"
+        with opened(self.place) as connection:
+            self.keys = {
+                name: issue(
+                    connection, Kind.TOKEN, store.add_account(connection, name, admin=True), 0, 1e12
+                )
+                for name in PEOPLE
+            }
+            store.change_account(connection, "leaked", password="old hash")
+            self.tokens = {
+                name: add_source(connection, name, "", 1) for name in ("revoked", "narrowed", "lms")
+            }
+            add_grants(
+                connection,
+                [
+                    Grant("BIO", "", "rostered"),
+                    Grant("BIO", "s-90210", "lab"),
+                    Grant("ART", "", "lab"),
+                ],
+            )
+        self.backup = backed_up(self.place)
+        with opened(self.place) as connection:
+            for name in "disabled", "rostered", "newcomer":
+                store.disable_account(connection, name)
+            store.add_account(connection, "demoted", admin=False)
+            store.change_account(connection, "leaked", password="new hash")
+            revoke(connection, self.keys["leaked"])
+            store.withdraw(connection, "lab", ["ART"], [])
+            revoke_source(connection, "revoked", 2)
+            connection.execute(update(sources).filter_by(name="narrowed").values(courses='["BIO"]'))
+
+    def working(self, place):
+        with opened(place) as connection:
+            viewers = (holder(connection, Kind.TOKEN, key, 1) for key in self.keys.values())
+            return {each.tutor: each.admin for each in viewers if each}, {
+                name for name, token in self.tokens.items() if source_with(connection, token)
+            }
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)
+
+
+def lose(site, tmp_path, later):
+    settings = Settings(data=tmp_path / "new")
+    restored(settings, site.backup, Choices(erasures=read_erasures(io.BytesIO(later), "later")))
+    return SimpleNamespace(workspace=SimpleNamespace(settings=settings), place=settings.data)
+
+
+@pytest.mark.parametrize("erasures_only", [True, False])
+def test_revocations_travel_with_the_erasures(site, tmp_path, erasures_only):
+    new = lose(site, tmp_path, backed_up(site.place, erasures_only))
+    assert site.working(new.place) == ({}, set())
+    accounts(new, "confirm", "--all")
+    assert site.working(new.place) == ({"demoted": False, "steady": True}, {"lms"})
+    with opened(new.place) as connection:
+        assert store.account(connection, "leaked").password is None
+        assert all(store.account(connection, name).disabled for name in ("rostered", "newcomer"))
+        assert read_grants(connection, "lab") == {Grant("BIO", "s-90210", "lab")}
+
+
+def test_what_nothing_vouches_for_stays_off_until_the_operator_confirms_it(site, tmp_path):
+    new = lose(site, tmp_path, site.backup)
+    assert site.working(new.place) == ({}, set())
+    accounts(new, "confirm", "steady", "--source", "lms")
+    assert site.working(new.place) == ({"steady": True}, {"lms"})
+    accounts(new, "disable", "disabled")
+    with opened(new.place) as connection:
+        revoke_source(connection, "revoked", 3)
+        waiting = ["demoted", "lab", "leaked", "rostered"], ["narrowed"]
+        assert waiting_for_confirmation(connection) == waiting
+    accounts(new, "confirm", "--all")
+    people, tokens = site.working(new.place)
+    assert (set(people), tokens) == ({*PEOPLE[1:]}, {"lms", "narrowed"})
+
+
+def test_winding_back_keeps_all_that_was_narrowed(site):
+    done = restored(Settings(data=site.place), site.backup, Choices(replace=True))
+    assert done.unconfirmed == ([], [])
+    assert site.working(site.place) == ({"demoted": False, "steady": True}, {"lms", "narrowed"})
+    with opened(site.place) as connection:
+        assert connection.scalar(select(sources.c.courses).filter_by(name="narrowed")) == '["BIO"]'
+        assert store.account(connection, "leaked").password == "new hash"
+        assert read_grants(connection, "lab") == {Grant("BIO", "s-90210", "lab")}
+
+
+def test_a_join_that_was_undone_since_leaves_its_tutors_unconfirmed(site):
+    with opened(site.place) as connection:
+        store.grant(connection, "lawyer", ["LAW"], [])
+        put(connection, aliases, [("course", "LAW", "BIO", 1)])
+    backup = backed_up(site.place)
+    with opened(site.place) as connection:
+        put(connection, aliases, [("course", "LAW", "LAW", 2)])
+    done = restored(Settings(data=site.place), backup, Choices(replace=True))
+    assert done.unconfirmed == (["lawyer"], [])
+
+
+def test_a_list_of_erasures_names_no_student_and_holds_no_password(site):
+    stream = backed_up(site.place, erasures_only=True).partition(b"\n")[2]
+    text = zstandard.ZstdDecompressor().decompressobj().decompress(stream)
+    assert b"newcomer" in text and not any(
+        own in text for own in (b"90210", b"new hash", b"steady")
+    )
