@@ -228,10 +228,10 @@ def test_a_damaged_or_newer_file_changes_nothing(workspace, tmp_path, monkeypatc
 
 def test_a_backup_of_an_older_format_is_migrated(tmp_path):
     parts = [
-        Rows("meta", ["name", "value"], [["format", "1"], ["secret", "old"]]),
+        Rows("meta", ["name", "value"], [["format", "2"], ["secret", "old"]]),
         Rows("people", ["student", "name", "email"], [["s1", "Sam", None]]),
     ]
-    write_parts(file := io.BytesIO(), Heading(1, time.time(), False), parts)
+    write_parts(file := io.BytesIO(), Heading(2, time.time(), False), parts)
     restored(Settings(data=tmp_path), file.getvalue())
     after = contents(tmp_path)
     assert after["people"] == {("s1", "Sam", None)} and ("format", str(FORMAT)) in after["meta"]
