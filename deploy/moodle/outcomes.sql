@@ -7,16 +7,16 @@ courses AS (
 ),
 -- A person may have several enrolments, and has left when the last of them has stopped.
 enrolments AS (
-    SELECT c.id AS course, ue.userid, ue.timestart,
-           -- A start may be backdated. Restoring a finished course makes its enrolments anew.
-           CASE WHEN ue.timestart > 0 AND c.enddate BETWEEN 1 AND ue.timecreated THEN ue.timestart
-                ELSE GREATEST(ue.timestart, ue.timecreated) END AS began,
-           CASE WHEN ue.status <> 0 THEN GREATEST(ue.timemodified, ue.timecreated)
-                WHEN ue.timeend BETWEEN 1 AND c.clock THEN ue.timeend
+    SELECT c.id AS course, ue.userid,
+           -- A site may suspend enrolments as they run out.
+           CASE WHEN ue.status <> 0 AND ue.timeend NOT BETWEEN 1 AND ue.timemodified
+                THEN GREATEST(ue.timemodified, ue.timecreated)
+                WHEN ue.status <> 0 OR ue.timeend BETWEEN 1 AND c.clock THEN ue.timeend
                 WHEN e.status <> 0 THEN e.timemodified
                 WHEN u.suspended = 1 THEN u.timemodified END AS stopped,
            -- To stop with the course, or to run out in its last week, is no withdrawal.
-           CASE WHEN ue.status = 0 THEN c.enddate - 7 * 86400 ELSE c.enddate END AS finish
+           CASE WHEN ue.status <> 0 AND ue.timeend NOT BETWEEN 1 AND ue.timemodified THEN c.enddate
+                ELSE c.enddate - 7 * 86400 END AS finish
     FROM courses c
     JOIN mdl_enrol e ON e.courseid = c.id
     JOIN mdl_user_enrolments ue ON ue.enrolid = e.id
