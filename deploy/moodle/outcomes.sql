@@ -5,7 +5,7 @@ courses AS (
     SELECT c.*, scope.clock FROM mdl_course c CROSS JOIN scope
     WHERE c.id <> 1 AND (c.enddate = 0 OR c.enddate > scope.clock - scope.days * 86400)
 ),
--- A person may have several enrolments, and has left when the last of them has stopped.
+-- `enrolments` and `roles` are those of roster.sql, repeated so that each query runs alone.
 enrolments AS (
     SELECT c.id AS course, ue.userid,
            -- A site may suspend enrolments as they run out.
