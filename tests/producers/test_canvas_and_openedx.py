@@ -104,6 +104,11 @@ def test_complete_work_that_is_worth_no_points_is_handed_in(reads):
     assert reads(*changes).briefs == ["submission 6 12 40"]
 
 
+def test_a_canvas_mark_with_no_maximum_stays_raw(reads):
+    (mark,) = reads(grade_change(score=16, points_possible=None)).of("mark")
+    assert (mark.score, mark.points) == (None, 16)
+
+
 def test_the_course_total_is_that_of_posted_marks(reads):
     scores = {"current_score": 72, "final_score": 30, "unposted_current_score": 10}
     change = live_event("course_grade_change", {"user_id": "6", "course_id": "12"} | scores)

@@ -34,21 +34,24 @@ def assignment_events(body: Json, head: Json, assignment: str, out: Translation)
 def grade_events(body: Json, head: Json) -> list[AnyEvent]:
     """`head` also has the student and the assessment."""
     score, is_complete = number(body.get("score")), body.get("grading_complete")
+    most, grade = number(body.get("points_possible")), body.get("grade")
     mark = _part_of(head, MARK_ID)
     if score is None:
         events: list[AnyEvent] = []
         if body.get("old_score") is not None:
             events.append(Mark(**mark, withheld=True))
         # There is no `excused` field, but only excused work counts as graded without a score.
-        if is_complete is True and not body.get("grade"):
+        if is_complete is True and not grade:
             events.append(Assessment(**_part_of(head, "/excused"), exempt=True))
         if events:
             return events
     elif body.get("muted") is True or is_complete is False:
         return [Mark(**mark, withheld=True)]
-    elif (marked := share(score, body.get("points_possible"))) is not None:
+    elif (marked := share(score, most)) is not None:
         return [Mark(**mark, score=marked)]
-    elif body.get("grade") != "incomplete":
+    elif most is None and grade not in ("complete", "incomplete"):
+        return [Mark(**mark, points=min(1e9, max(-1e9, score)))]
+    elif grade != "incomplete":
         return [Submission(**_part_of(head, SUBMISSION_ID))]  # It is worth no points.
     raise Skip("grading without a score")
 
