@@ -15,7 +15,7 @@ class PaddedIds:
         self._directory = directory
         self._met: defaultdict[str, set[str]] = defaultdict(set)  # By course.
         self._of_platform: set[str] = set()  # A platform's own ids have lost nothing.
-        self._apart: set[str] = set()  # Numbers that one file writes in two ways.
+        self._apart: set[str] = set()  # Numbers that one file has with and without zeros.
 
     def observe(self, events: list[AnyEvent]) -> set[str]:
         """Returns the courses that the events are of."""
@@ -23,14 +23,14 @@ class PaddedIds:
             (each.course, getattr(each, "student", None), getattr(each, "feed", None))
             for each in events
         }
-        spellings: dict[str, str] = {}
+        numbers = set()
         for course, id_, feed in met:
             if id_ and id_.isdecimal():
+                numbers.add(id_)
                 self._met[course].add(id_)
                 if feed:
                     self._of_platform.add(id_)
-                if spellings.setdefault(bare := id_.lstrip("0"), id_) != id_:
-                    self._apart.add(bare)
+        self._apart |= numbers & {id_.lstrip("0") for id_ in numbers if id_.startswith("0")}
         return {course for course, _, _ in met if course}
 
     def join(self, course: str, chunk: Chunk) -> None:

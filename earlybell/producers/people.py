@@ -35,7 +35,19 @@ def identify(
         raise ValueError("it names no student")
     safe = [id_ for id_ in ids if not id_.isdecimal() or len(id_) >= _SAFE_DIGITS]
     safe.sort(key=lambda id_: id_ != number)  # People know an ID number when they see it.
-    safe = safe or [named_id(course, name, *ids)]
+    return claim(directory, course, side, name, ids, safe or [named_id(course, name, *ids)], at)
+
+
+def claim(
+    directory: Directory,
+    course: str,
+    side: str,
+    name: str,
+    ids: list[str],
+    safe: list[str],
+    at: datetime | None = None,
+) -> tuple[str, str]:
+    """The same for a row's `ids`, of which the `safe` ones can be nobody else's."""
     if any(map(directory.memory.is_forgotten, safe)):
         raise Skip(FORGOTTEN)
     own = next(filter(directory.is_rostered, ids), safe[0])

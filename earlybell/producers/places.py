@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from earlybell.days import DAY_SECONDS
-from earlybell.events import Staff, Void, Withdrawal
+from earlybell.events import AnyEvent, Assessment, Staff, Void, Withdrawal
 from earlybell.producers.directory import (
     GRADEBOOK,
     LOG,
@@ -25,6 +25,7 @@ from earlybell.producers.reading import Chunk
 # A gradebook that lacks more people than this, for no known reason, is of part of the class.
 _MOST_UNLISTED, _MOST_UNLISTED_SHARE = 3, 0.25
 _NAMES_SHOWN = 10
+_OUT = "out"  # What rosters remember of someone who has left.
 
 
 class Sign(StrEnum):
@@ -48,11 +49,13 @@ class _Verdict(StrEnum):
     SUSPENDED = "suspended"
     NO_STUDENT = "no student"
     DOUBLE = "double"  # A gradebook's row of someone who is in the course under another id.
+    EXTENDED = "extended"  # Followed by `_OF` and the assessment.
 
 
 Signs = dict[str, float]
 _STUDYING = {Sign.HANDED_IN, Sign.GRADED, Sign.STUDENT_ROLE}
-_VERDICTS = frozenset(_Verdict)
+_SIGNS = frozenset(Sign)
+_EXTENSION, _OF = "extension", ": "
 
 
 class Places:
@@ -61,27 +64,31 @@ class Places:
         self._shelf = self._memory.shelf(Topic.PLACE, course)
 
     def note(self, person: str, sign: Sign, time: float) -> None:
-        if time > self._time(person, sign):
+        if time > self.time_of(person, sign):
             self._memory.put(Topic.PLACE, self._course, person, str(sign), "", time)
+
+    def note_extension(self, person: str, assessment: str, time: float) -> None:
+        if (person, item := f"{_EXTENSION}{_OF}{assessment}") not in self._shelf:
+            self._memory.put(Topic.PLACE, self._course, person, item, "", time)
 
     def holds_staff_role(self, person: str) -> bool:
         """A former teacher stays staff; a student who was given the role by mistake does not."""
-        given, ended = (self._time(person, s) for s in (Sign.STAFF_ROLE, Sign.STAFF_ROLE_ENDED))
-        return given > ended or (given > 0 and not self._time(person, Sign.STUDENT_ROLE))
+        given, ended = (self.time_of(person, s) for s in (Sign.STAFF_ROLE, Sign.STAFF_ROLE_ENDED))
+        return given > ended or (given > 0 and not self.time_of(person, Sign.STUDENT_ROLE))
 
     def is_peer(self, person: str) -> bool:
         """A student still, even if they mark others' work or may edit an activity."""
-        if self.holds_staff_role(person) or self._time(person, Sign.OTHER_ROLE):
+        if self.holds_staff_role(person) or self.time_of(person, Sign.OTHER_ROLE):
             return False
-        is_taught = self._time(person, Sign.STUDENT_ROLE) or self._time(person, Sign.GRADED)
-        return bool(is_taught and self._time(person, Sign.HANDED_IN))
+        is_taught = self.time_of(person, Sign.STUDENT_ROLE) or self.time_of(person, Sign.GRADED)
+        return bool(is_taught and self.time_of(person, Sign.HANDED_IN))
 
     def settle(self, chunk: Chunk) -> None:
         """Add the events that the downloads now call for, and void those that they no longer do."""
-        wanted = self._doubles() | self._unlisted(chunk)
+        wanted = self._doubles() | self._unlisted(chunk) | self._leavers() | self._extensions()
         now = datetime.fromtimestamp(self._directory.now, UTC)
-        for (person, verdict), (id_, time) in list(self._shelf.items()):
-            if verdict in _VERDICTS and id_ and wanted.get((person, verdict)) != time:
+        for (person, verdict), (id_, time) in list(self._shelf.items()):  # Signs have no id.
+            if id_ and wanted.get((person, verdict)) != time:
                 chunk.events.append(Void(id=f"void-{id_}", time=now, target=id_))
                 self._memory.put(Topic.PLACE, self._course, person, verdict, "")
         for (person, verdict), time in sorted(wanted.items()):
@@ -91,10 +98,14 @@ class Places:
             self._memory.put(Topic.PLACE, self._course, person, str(verdict), id_, time)
             chunk.events.append(self._event(id_, person, verdict, time))
 
-    def _event(self, id_: str, person: str, verdict: str, time: float) -> Staff | Withdrawal:
+    def _event(self, id_: str, person: str, verdict: str, time: float) -> AnyEvent:
         at, course = datetime.fromtimestamp(time or self._directory.now, UTC), self._course
         if verdict == _Verdict.SUSPENDED:
             return Withdrawal(id=id_, time=at, course=course, student=person)
+        if work := verdict.partition(_OF)[2]:
+            return Assessment(
+                id=id_, time=at, course=course, student=person, assessment=work, exempt=True
+            )
         unconfirmed = verdict == _Verdict.NO_STUDENT
         return Staff(id=id_, time=at, course=course, student=person, unconfirmed=unconfirmed)
 
@@ -122,6 +133,25 @@ class Places:
                     found[id_, str(_Verdict.NO_STUDENT)] = 0.0
         return found
 
+    def _extensions(self) -> dict[tuple[str, str], float]:
+        """The log does not say until when, so the work cannot be missed until a table does."""
+        known_as, found = self._directory.student, {}
+        dated = {(known_as(id_), work) for id_, work in self._memory.shelf(Topic.DUE, self._course)}
+        for (id_, item), (_, time) in self._shelf.items():
+            kind, _, work = item.partition(_OF)
+            if kind == _EXTENSION and (known_as(id_), work) not in dated:
+                found[id_, f"{_Verdict.EXTENDED}{_OF}{work}"] = time
+        return found
+
+    def _leavers(self) -> dict[tuple[str, str], float]:
+        """A roster may say that someone has left, but only the log shows when."""
+        signs, found = self._signs(), {}
+        for (id_, _), (state, since) in self._memory.shelf(Topic.ENROLMENT, self._course).items():
+            person = self._directory.student(id_)
+            if state == _OUT and 0 < (updated := _suspended_at(signs.get(person, {}))) < since:
+                found[person, str(_Verdict.SUSPENDED)] = updated
+        return found
+
     def _unlisted(self, chunk: Chunk) -> dict[tuple[str, str], float]:
         """What became of those whom the newest gradebook lacks."""
         directory, names = self._directory, self._memory.shelf(Topic.NAME, self._course)
@@ -146,10 +176,10 @@ class Places:
         suspended, unexplained = {}, []
         for person in sorted(lacking):
             own = signs.get(person, {})
-            enrolled, updated = own.get(Sign.ENROLLED, 0), own.get(Sign.UPDATED, 0)
+            enrolled = own.get(Sign.ENROLLED, 0)
             if enrolled > dated or own.get(Sign.LEFT, 0) > enrolled:
                 continue
-            if max(enrolled, own.get(Sign.ACTED, 0)) <= updated and 0 < updated <= dated:
+            if 0 < (updated := _suspended_at(own)) <= dated:
                 suspended[person] = updated
             else:
                 unexplained.append(person)
@@ -180,10 +210,17 @@ class Places:
     def _signs(self) -> dict[str, Signs]:
         signs: defaultdict[str, Signs] = defaultdict(dict)
         for (id_, sign), (_, time) in self._shelf.items():
-            if sign not in _VERDICTS:
+            if sign in _SIGNS:
                 own = signs[self._directory.student(id_)]
                 own[sign] = max(time, own.get(sign, 0.0))
         return dict(signs)
 
-    def _time(self, person: str, sign: Sign) -> float:
+    def time_of(self, person: str, sign: Sign) -> float:
         return self._shelf.get((person, sign), ("", 0.0))[1]
+
+
+def _suspended_at(signs: Signs) -> float:
+    """When an enrolment was last changed, if they have done nothing since; otherwise 0."""
+    updated = signs.get(Sign.UPDATED, 0.0)
+    is_last = updated > signs.get(Sign.ENROLLED, 0) and updated >= signs.get(Sign.ACTED, 0)
+    return updated if is_last else 0.0

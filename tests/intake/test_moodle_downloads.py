@@ -1,6 +1,7 @@
 """What Moodle's downloads show together, whether they come at once or one by one."""
 
 import itertools
+import math
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -8,8 +9,21 @@ import pytest
 
 from earlybell.streams.history.course import History
 from earlybell.streams.history.facts import Kind
-from tests.intake.moodle_log import CLASS, added, drafted, enrolled, handed_in, log, role, updated
+from tests.intake.moodle_log import (
+    CLASS,
+    ESSAY,
+    IN_ESSAY,
+    added,
+    did,
+    drafted,
+    enrolled,
+    handed_in,
+    log,
+    role,
+    updated,
+)
 from tests.intake.moodle_log import viewed as seen
+from tests.intake.samples import read
 from tests.intake.school import School
 
 PARTICIPANTS = "First name,Last name,Email address,Groups"
@@ -47,6 +61,10 @@ def facts(school, kind):
     return dict(zip(names, zip(found.times, found.values, strict=True), strict=True))
 
 
+def nine_on(day):
+    return int(datetime(2025, 9, day, 9, tzinfo=UTC).timestamp())
+
+
 def everyone(school):
     return {row["student"]: row["enrolled"] for row in school.standings()}
 
@@ -65,7 +83,7 @@ def test_participants_add_no_phantom_and_double_nobody(school, order):
         ingest(school, *paths)
     students = dict.fromkeys(("5", "6", "7", "9"), True) | {"8": False}
     assert everyone(school) == students | {"20": True, "21": True}
-    assert facts(school, Kind.WITHDREW)["8"][0] == datetime(2025, 9, 18, 9, tzinfo=UTC).timestamp()
+    assert facts(school, Kind.WITHDREW)["8"][0] == nine_on(18)
 
 
 def test_without_a_gradebook_participants_add_those_who_never_came_but_no_known_teacher(school):
@@ -109,6 +127,23 @@ def test_a_changed_enrolment_is_a_suspension_only_while_the_gradebook_lacks_them
     assert "8" in school.enrolled()
 
 
+@pytest.mark.parametrize("is_table", [False, True])
+def test_the_log_dates_a_withdrawal_that_a_roster_leaves_undated(school, is_table):
+    history = log(school, seen(5, 20), seen(6, 15), seen(8, 15), updated(8, 18), updated(5, 18))
+    if is_table:
+        rows = ("course_viewed", 5, "", 20), ("course_viewed", 8, "", 15)
+        rows += ("user_enrolment_updated", 1, 8, 18), ("user_enrolment_updated", 1, 5, 18)
+        history = school.save(
+            "table.csv",
+            "eventname,userid,courseid,relateduserid,timecreated",
+            *((rf"\core\event\{name}", by, 7, to, nine_on(day)) for name, by, to, day in rows),
+        )
+    roster = school.save("roster.csv", "student,status", "5,withdrawn", "6,active", "8,withdrawn")
+    left = read(roster, history, courses=("7",)).of("withdrawal")
+    dated = [(each.student, each.time.timestamp()) for each in left if each.time.year == 2025]
+    assert dated == [("8", nine_on(18))]
+
+
 def test_a_participant_who_was_set_aside_is_back_once_the_log_shows_a_student(school):
     ingest(school, gradebook(school, 5, 6), participants(school, 5, 6, 9))
     assert len(school.enrolled()) == 2
@@ -125,7 +160,7 @@ def test_a_full_list_of_participants_withdraws_whom_it_lacks(school):
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 2, 0)])
 def test_group_work_counts_for_the_whole_group_across_logs(school, order):
     logs = (
-        [added(5, 1), added(6, 1), added(7, 1), added(8, 2), added(9, 2)],
+        [seen(5, 14), added(5, 1), added(6, 1), added(7, 1), added(8, 2), added(9, 2)],
         [drafted(5, 1, 15), drafted(8, 2, 15), added(7, 1, day=14, is_added=False)],
         [handed_in(5, 16)],
     )
@@ -134,6 +169,14 @@ def test_group_work_counts_for_the_whole_group_across_logs(school, order):
     submitted = facts(school, Kind.SUBMITTED)
     assert set(submitted) == {"5", "6"}, "7 had left the group, and 8's work is only a draft"
     assert submitted["6"][0] == submitted["5"][0]
+
+
+def test_an_extension_in_the_log_excuses_the_work_until_a_table_dates_it(school):
+    granted = f"has granted an extension for the user with id '5' for {IN_ESSAY}"
+    ingest(school, log(school, seen(5, 15), did(2, granted, 16, 5, context=ESSAY), seen(2, 15)))
+    assert (school.enrolled(), facts(school, Kind.OWN_DUE)["5"][1]) == ({"5"}, math.inf)
+    ingest(school, school.save("due.csv", "student,assessment,due", "5,Essay,2025-09-29 09:00"))
+    assert facts(school, Kind.OWN_DUE)["5"][1] == nine_on(29)
 
 
 def test_participants_give_a_groups_members_where_the_log_does_not(school):

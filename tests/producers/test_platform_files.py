@@ -53,6 +53,7 @@ mod_feedback__response_submitted__(multi|num|text).*        activity 1 2 quiz ! 
 .*scoreraw_submitted.*      activity 1 2 content; submission 1 2 1; mark 1 2 1 1.00
 {MOODLE}"""
 MOODLE_ROWS = f"""
+.*scoreraw_submitted.*                                      activity 1 2 content; submission 1 2 1
 .*assignment_graded.*|.*question_manually_graded            ! grading without a score
 .*take_attendance.*                                         ! administration
 mod_quiz__attempt_submitted.*                               activity 1 2 quiz; submission 1 2 1

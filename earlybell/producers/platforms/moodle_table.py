@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from operator import itemgetter
 from typing import Any
 
 from earlybell.errors import EarlybellError
-from earlybell.events import LATEST
+from earlybell.events import LATEST, Activity
+from earlybell.producers.directory import OUTSET
 from earlybell.producers.ids import course_id, person_id, text_of, whole
 from earlybell.producers.meanings import Meaning
+from earlybell.producers.places import Places, Sign
 from earlybell.producers.platforms.moodle_names import (
     ABOUT_ANOTHER,
     FRONT_PAGE,
@@ -17,6 +20,7 @@ from earlybell.producers.platforms.moodle_names import (
 )
 from earlybell.producers.reading import Chunk, Skip
 from earlybell.producers.sheets import Sheet
+from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.translation import (
     NO_COURSE,
     NOBODY,
@@ -33,12 +37,35 @@ _NULLS = frozenset({"", "\\N", "NULL", "null", "0", "-1"})
 _GUEST, _COURSE_LEVEL, _PARTICIPATING = "1", "50", "2"
 _LEVELS = frozenset("012")  # Moodle's `edulevel`: other, teaching and participating.
 
+Update = tuple[str, str, int]  # A course, a student, and when their enrolment was changed.
+
 
 def is_log_table(names: Sequence[str]) -> bool:
     return "eventname" in names and ("timecreated" in names or "contextinstanceid" in names)
 
 
-def read_table(sheet: Sheet, out: Translation) -> Iterator[Chunk]:
+def read_log_table(sheet: Sheet, snapshots: Snapshots) -> Iterator[Chunk]:
+    """Also remembers whose enrolment was changed, and whether they did anything afterwards."""
+    out = Translation(snapshots.options)
+    updates: list[Update] = []
+    clicks: dict[tuple[str, str], datetime] = {}
+    for chunk in read_table(sheet, out, updates):
+        for event in chunk.events:
+            if type(event) is Activity:
+                place = event.course, event.student
+                if event.time > clicks.get(place, OUTSET):
+                    clicks[place] = event.time
+        yield chunk
+    directory = snapshots.directory
+    places = cache(lambda course: Places(directory, directory.course(course)))
+    for course, student, time in updates:
+        places(course).note(student, Sign.UPDATED, time)
+    for (course, student), clicked in clicks.items():
+        if places(course).time_of(student, Sign.UPDATED):
+            places(course).note(student, Sign.ACTED, clicked.timestamp())
+
+
+def read_table(sheet: Sheet, out: Translation, updates: list[Update] | None = None) -> Iterator[Chunk]:
     if missing := {"timecreated", "userid", "courseid"} - set(sheet.names):
         raise EarlybellError(f"{sheet.name} lacks the column {', '.join(sorted(missing))}.")
     absent = len(sheet.names)
@@ -52,6 +79,10 @@ def read_table(sheet: Sheet, out: Translation) -> Iterator[Chunk]:
             _read([*map(whole if "." in "".join(row) else str.strip, row)], out)
         except (Skip, ValueError) as problem:
             sheet.set_aside(problem, line, cells, out)
+            if updates is not None and row[0].strip().endswith("user_enrolment_updated"):
+                _, created, _, course, _, student = map(whole, row[:6])
+                if _is_time(created) and course.isdecimal() and student.isdecimal():
+                    updates.append((out.prefix + course, out.prefix + student, int(created)))
         if not line % 4096 and out.is_full:
             yield out.take(sheet.progress())
     yield out.take()
@@ -59,6 +90,10 @@ def read_table(sheet: Sheet, out: Translation) -> Iterator[Chunk]:
 
 def read_row(row: dict[str, Any], out: Translation) -> None:
     _read([text_of(row.get(name)) for name in FIELDS], out)
+
+
+def _is_time(text: str) -> bool:
+    return text.isdecimal() and len(text) < 12 and int(text) < LATEST
 
 
 def _read(row: Sequence[str], out: Translation) -> None:
@@ -85,7 +120,7 @@ def _read(row: Sequence[str], out: Translation) -> None:
         if "staff" in meaning.facts and kind != "core role_assigned":
             raise Skip(NOT_THEIR_DOING)
         meaning = meaning._replace(channel=None)
-    if not (created.isdecimal() and len(created) < 12 and int(created) < LATEST):
+    if not _is_time(created):
         raise ValueError(f"timecreated is not a Unix time: {created[:40]}")
 
     content = f"{created}-{student}-{module[:20]}-{kind[-80:]}"

@@ -74,6 +74,8 @@ class LogUsers:
                 facts = act.kind.meaning.facts
                 for sign in _signs(act):
                     places[act.course].note(person, sign, act.span.last)
+                if act.kind.change is Change.EXTENSION and act.resource:
+                    places[act.course].note_extension(person, act.resource, act.span.first)
                 if "staff" in facts:
                     teaching.add((act.course, person))
                 elif "marker" in facts and act.marker is not None and people[act.marker]:

@@ -22,6 +22,7 @@ class Change(Enum):
     ROLE_GIVEN = auto()
     ROLE_TAKEN = auto()
     ENROLMENT_UPDATED = auto()
+    EXTENSION = auto()
     JOINED_GROUP = auto()
     LEFT_GROUP = auto()
     GROUP_DRAFT = auto()
@@ -32,6 +33,7 @@ _CHANGES = (
     (Change.ROLE_GIVEN, " assigned the role", _ROLE),
     (Change.ROLE_TAKEN, " unassigned the role", _ROLE),
     (Change.ENROLMENT_UPDATED, "updated the enrolment for", None),
+    (Change.EXTENSION, "has granted an extension", None),
     (Change.JOINED_GROUP, "' to the group with", _GROUP),
     (Change.LEFT_GROUP, "' from the group with", _GROUP),
     (Change.GROUP_DRAFT, "' for the group with", _GROUP),
