@@ -55,7 +55,7 @@ class _Verdict(StrEnum):
 Signs = dict[str, float]
 _STUDYING = {Sign.HANDED_IN, Sign.GRADED, Sign.STUDENT_ROLE}
 _SIGNS = frozenset(Sign)
-_EXTENSION, _OF = "extension", ": "
+_EXTENSION, _OF, _VOID = "extension", ": ", "void-"
 
 
 class Places:
@@ -87,15 +87,16 @@ class Places:
         """Add the events that the downloads now call for, and void those that they no longer do."""
         wanted = self._doubles() | self._unlisted(chunk) | self._leavers() | self._extensions()
         now = datetime.fromtimestamp(self._directory.now, UTC)
-        for (person, verdict), (id_, time) in list(self._shelf.items()):  # Signs have no id.
-            if id_ and wanted.get((person, verdict)) != time:
-                chunk.events.append(Void(id=f"void-{id_}", time=now, target=id_))
-                self._memory.put(Topic.PLACE, self._course, person, verdict, "")
+        for (person, verdict), (id_, time) in list(self._shelf.items()):
+            stands = id_ and not id_.startswith(_VOID)  # A sign has no id.
+            if stands and wanted.get((person, verdict)) != time:
+                chunk.events.append(Void(id=_VOID + id_, time=now, target=id_))
+                self._memory.put(Topic.PLACE, self._course, person, verdict, _VOID + id_)
         for (person, verdict), time in sorted(wanted.items()):
-            id_, _ = self._shelf.get((person, verdict), ("", 0.0))
-            # A voided id can never be used again.
-            id_ = id_ or digest(self._course, person, verdict, time, self._directory.now)
-            self._memory.put(Topic.PLACE, self._course, person, str(verdict), id_, time)
+            id_, _ = self._shelf.get((person, verdict), (_VOID, 0.0))
+            if id_.startswith(_VOID):  # A voided id can never be used again.
+                id_ = digest(self._course, person, verdict, time, id_)
+            self._memory.put(Topic.PLACE, self._course, person, verdict, id_, time)
             chunk.events.append(self._event(id_, person, verdict, time))
 
     def _event(self, id_: str, person: str, verdict: str, time: float) -> AnyEvent:

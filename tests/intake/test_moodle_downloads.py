@@ -27,7 +27,7 @@ from tests.intake.samples import read
 from tests.intake.school import School
 
 PARTICIPANTS = "First name,Last name,Email address,Groups"
-GRADES = "First name,Last name,Email address,Quiz: One (Percentage),Last downloaded from this course"
+GRADES = "First name,Last name,Email address,Quiz: One (Percentage),Last downloaded"
 
 
 @pytest.fixture

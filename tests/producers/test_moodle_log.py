@@ -62,7 +62,9 @@ def test_a_role_shows_staff_in_its_own_course_in_any_language(reads):
         return (*row[:3], "Kurssi: Biologia", *row[4:])
 
     other = log_row(6, "Bo Bell", "viewed the course with id '8'", context="Kurssi: Taide")
-    in_forum = did(1, "assigned the role with id '3' to the user with id '5'", 13, 5, context="F: A")
+    in_forum = did(
+        1, "assigned the role with id '3' to the user with id '5'", 13, 5, context="F: A"
+    )
     result = reads(finnish(role(2, 4)), finnish(viewed(5, 15)), in_forum, other)
     assert [(event.student, event.course) for event in result.of("staff")] == [("2", "7")]
 
@@ -114,7 +116,11 @@ def test_turnitins_rows_name_no_user_and_are_found_by_name(reads):
 
     result = reads(viewed(5, 15), viewed(20, 15), viewed(21, 15), sent("Ada Kern"), sent("Jo Li"))
     (work,) = result.of("submission")
-    assert (work.student, work.course, work.assessment) == ("5", "7", "Turnitin Assignment 2: Essay")
+    assert (work.student, work.course, work.assessment) == (
+        "5",
+        "7",
+        "Turnitin Assignment 2: Essay",
+    )
     assert any("several people of one name" in reason for reason in result.skipped)
 
 

@@ -242,13 +242,17 @@ class LogReport:
             title = titles[id_][:LONGEST_ID]
             is_unique = title and uses[course, titles[id_]] == 1
             found[course, id_] = (
-                snapshots.titles.of_platform(course, id_, title, has_kind=True) if is_unique else id_
+                snapshots.titles.of_platform(course, id_, title, has_kind=True)
+                if is_unique
+                else id_
             )
         for row, (home, activity) in zip(rows, pairs, strict=True):
             is_work = "submission" in row.kind.meaning.facts
             if is_work and activity and isinstance(home, str) and (home, activity) not in found:
                 title = activity[:LONGEST_ID]
-                found[home, activity] = snapshots.titles.of_platform(home, None, title, has_kind=True)
+                found[home, activity] = snapshots.titles.of_platform(
+                    home, None, title, has_kind=True
+                )
         return [found.get(pair) for pair in pairs]
 
 

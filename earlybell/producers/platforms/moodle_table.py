@@ -65,7 +65,9 @@ def read_log_table(sheet: Sheet, snapshots: Snapshots) -> Iterator[Chunk]:
             places(course).note(student, Sign.ACTED, clicked.timestamp())
 
 
-def read_table(sheet: Sheet, out: Translation, updates: list[Update] | None = None) -> Iterator[Chunk]:
+def read_table(
+    sheet: Sheet, out: Translation, updates: list[Update] | None = None
+) -> Iterator[Chunk]:
     if missing := {"timecreated", "userid", "courseid"} - set(sheet.names):
         raise EarlybellError(f"{sheet.name} lacks the column {', '.join(sorted(missing))}.")
     absent = len(sheet.names)
