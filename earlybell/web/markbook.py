@@ -123,10 +123,15 @@ class Markbook:
         class_in = work.done[enrolled].sum(0) / max(1, enrolled.sum())
         return [
             Work(
-                *(title, self._day(work.due[row, at]), handed if handed < math.inf else None),
-                *(self._state(row, at), bool(work.missed[row, at])),
-                None if math.isnan(mark) else mark_text(mark, work.is_raw[row, at]),
-                *(float(class_in[at]), bool(work.has_submissions[at]), self._spread(row, at)),
+                assessment=title,
+                due=self._day(work.due[row, at]),
+                submitted=handed if handed < math.inf else None,
+                state=self._state(row, at),
+                is_missed=bool(work.missed[row, at]),
+                mark=None if math.isnan(mark) else mark_text(mark, work.is_raw[row, at]),
+                class_in=float(class_in[at]),
+                has_submissions=bool(work.has_submissions[at]),
+                spread=self._spread(row, at),
             )
             for at, title in enumerate(self._titles)
             for handed, mark in [(work.submitted[row, at], work.marks[row, at])]

@@ -17,6 +17,7 @@ def term(quiet=True):
 
     events, first = [], _TODAY.date() - timedelta(21)
     event("course", 22, start=str(first), end=str(first + timedelta(70)))
+    event("assessment", 22, assessment="Essay", optional=True)  # Or a blank would raise an alert.
     for number, student in enumerate(CLASS):
         event("enrolment", 22, student)
         if number:
