@@ -97,10 +97,13 @@ class Reading:
             allow_mass_removal=self.allow_mass_removal,
             prefix=checked_prefix(self.prefix),
             meanings=Meanings(settings.meanings),
-            # The columns are checked one by one, against the tables' headings.
-            unused={each.name for each in fields(self) if getattr(self, each.name) != each.default}
-            - {"columns"},
+            unused=self._given(),
         )
+
+    def _given(self) -> set[str]:
+        """Those that the readers must use. The columns are checked apart, one by one."""
+        given = {each.name for each in fields(self) if getattr(self, each.name) != each.default}
+        return given - {"columns", "timezone" if self.as_of else ""}  # --as-of is in that zone.
 
     def _zone(self) -> "ZoneInfo | None":
         from zoneinfo import ZoneInfo

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -33,7 +34,8 @@ def visible(text: str) -> str:
     text = text.strip()
     if text.isascii() and text.isprintable():
         return text
-    return _INVISIBLE.sub("", text).translate(_ODD_SPACES).strip()
+    text = _INVISIBLE.sub("", text).translate(_ODD_SPACES).strip()
+    return unicodedata.normalize("NFC", text)  # Some systems store an accent apart from its letter.
 
 
 def text_of(value: object) -> str:

@@ -15,7 +15,8 @@ from earlybell.producers.tables.roster import STUDENT, role_of
 from earlybell.producers.tables.table import Row
 from earlybell.producers.translation import STAFF, Translation, number
 
-FIELDS = frozenset({"student", "email", "time", "course", "channel", "count", "resource", "role"})
+_OF_A_DEED = frozenset({"course", "channel", "count", "resource", "role"})
+FIELDS = _OF_A_DEED | {"student", "email", "time"}
 _THOUSANDS = re.compile(r"[.,\s'](?=\d{3}(?:$|[.,\s']))")
 
 
@@ -27,6 +28,7 @@ def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) ->
     places: dict[tuple[str, ...], int] = {}
     deeds: list[Deed] = []
     students: dict[str, int] = {}
+    of_deed = [fields[name] for name in sorted(fields.keys() & _OF_A_DEED)]
     prefix, remarks = options.prefix, remark_columns(sheet, fields)
     for line, cells in sheet.rows():
         for at in remarks:
@@ -34,7 +36,7 @@ def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) ->
                 raise EarlybellError(why_not_attendance(sheet, sheet.header[at]))
         row = Row(line, cells, fields)
         try:
-            key = row["course"], row["channel"], row["resource"], row["count"], row["role"]
+            key = tuple([cells[at] for at in of_deed])
             if key not in places:
                 deeds.append(_deed(row, "course" in fields, options))
                 places[key] = len(deeds) - 1

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from earlybell.producers.ids import visible
 from earlybell.producers.items import OWN_TYPES, read_own_event
+from earlybell.producers.numbers import Numbers
 from earlybell.producers.reading import Chunk, ReadOptions
 from earlybell.producers.sheets import Sheet
 from earlybell.producers.translation import Translation
+
+_FRACTIONS = ("score", "points", "weight")
 
 
 def is_own_events(sheet: Sheet) -> bool:
@@ -13,15 +17,23 @@ def is_own_events(sheet: Sheet) -> bool:
     if not {"id", "type", "time", "course"} <= {*sheet.names}:
         return False
     at = sheet.names.index("type")
-    types = {cells[at].strip().lower() for cells in sheet.sample if len(cells) > at} - {""}
-    return bool(types) and types <= OWN_TYPES.keys()
+    types = [cell.strip().lower() for cells in sheet.sample for cell in cells[at : at + 1] if cell]
+    return 2 * sum(each in OWN_TYPES for each in types) >= len(types) > 0
 
 
 def read_event_table(sheet: Sheet, options: ReadOptions) -> Iterator[Chunk]:
     out = Translation(options)
+    columns = {name: at for at, name in enumerate(sheet.names) if name in _FRACTIONS}
+    numbers = Numbers(
+        sheet,
+        lambda: (cells[at] for _, cells in sheet.rows() for at in columns.values()),
+        options.decimal if columns else None,
+    )
     for line, cells in sheet.rows():
         try:
-            read_own_event(dict(zip(sheet.names, map(str.strip, cells), strict=False)), out)
+            fields: dict[str, object] = dict(zip(sheet.names, map(visible, cells), strict=False))
+            fields |= {name: numbers.read(cells[at]) for name, at in columns.items()}
+            read_own_event(fields, out)
         except ValueError as problem:
             sheet.set_aside(problem, line, cells, out)
         if out.is_full:
