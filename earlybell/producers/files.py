@@ -87,7 +87,7 @@ class _Reading:
         sources.append((Stage.RECONCILING, "", _later(reconciler.finish)))
         for done, (stage, file, chunks) in enumerate(sources):
             for chunk in chunks:
-                chunk.events += self._snapshots.titles_for(chunk.events)
+                chunk.events += self._snapshots.titles.events_for(chunk.events)
                 directory.settle(chunk)
                 reconciler.observe(chunk)
                 if plan.needs_homes:

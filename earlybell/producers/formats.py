@@ -193,7 +193,7 @@ class Plan:
             kinds = [(Stage.PARTICIPANTS, read_participants)]
         elif read_gradebook := gradebook_reader(sheet, fields, options):
             kinds = [(Stage.RESULTS, read_gradebook)]
-            if self._is_also_a_roster(sheet, fields):
+            if read_gradebook.format.is_plain and self._is_also_a_roster(sheet, fields):
                 kinds.append((Stage.ROSTERS, self._rosters.read))
         elif is_activity:
             refuse_twins(sheet, fields)
@@ -210,13 +210,12 @@ class Plan:
             self._add(stage, sheet.name, partial(self._read_whole, read, sheet, fields))
 
     def _is_also_a_roster(self, sheet: Sheet, fields: Fields) -> bool:
-        """Of a gradebook. Moodle's has a column Suspended, which its own reader knows."""
-        has = {field for field, at in fields.items() if sheet.names[at] != "suspended"}
-        if not ("student" in has and ("course" in has or self._options.only_course)):
+        """Of a teacher's own sheet of marks."""
+        has = fields.keys()
+        if not (has & _PEOPLE and ("course" in has or self._options.only_course)):
             return False
-        is_full = "full_roster" in self._options.unused and not gradebook_headings(sheet.header)
         has_attributes = not ATTRIBUTES.keys().isdisjoint(sheet.names)
-        return bool(has & {*_OF_A_ROSTER, "status"}) or has_attributes or is_full
+        return bool(has & {*_OF_A_ROSTER, "status"}) or has_attributes or self._options.full_roster
 
     def _read_whole(
         self, read: Callable[[Table], Chunk], sheet: Sheet, fields: Fields

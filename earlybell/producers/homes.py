@@ -11,6 +11,7 @@ from earlybell.producers.ids import person_id
 from earlybell.producers.memory import Topic
 from earlybell.producers.reading import Chunk, ReadOptions
 from earlybell.producers.sheets import Sheet, plain
+from earlybell.producers.titles import title_key
 
 _CLOSE = 0.75  # A course stays in the running with this share of the best course's evidence.
 _FEW = 0.25  # Courses may share this many of their students by chance.
@@ -96,7 +97,7 @@ class Homes:
 
     def _titles_of(self, course: str) -> set[str]:
         shelf = self._directory.memory.shelf(Topic.TITLE, course)
-        return {plain(title) for _, title in shelf if title[:1].isalnum()}
+        return {title for _, title in shelf if title[:1].isalnum()}
 
     def _lacks_its_work(self, course: str, sheet: Sheet) -> bool:
         """If a log shows quizzes, a gradebook with only other quizzes is not that course's."""
@@ -160,7 +161,7 @@ def _titles(heading: str) -> set[str]:
     """What an assessment may be called, if a gradebook heads its column "Quiz: Week 1 (Real)"."""
     titles = {heading, _BRACKETS.sub("", heading[:400])}
     titles |= {found[1] for title in titles if (found := _ACTIVITY.fullmatch(title))}
-    return set(map(plain, titles))
+    return set(map(title_key, titles))
 
 
 def _words(name: str) -> set[str]:
