@@ -34,7 +34,6 @@ from earlybell.producers.tables.lookalikes import attendance_column, mark_column
 from earlybell.producers.tables.own_events import is_own_events, read_event_table
 from earlybell.producers.tables.roster import Rosters
 from earlybell.producers.tables.table import Table
-from earlybell.producers.translation import Translation
 
 _HEADINGS = KNOWN.union(
     moodle_table.FIELDS,
@@ -183,7 +182,7 @@ class Plan:
             return self._add(Stage.EVENTS, sheet.name, partial(read_event_table, sheet, options))
         if not (is_activity and named.keys() & {*_PEOPLE, "time"}):
             if moodle_table.is_log_table(sheet.names):
-                read_log = partial(moodle_table.read_table, sheet, Translation(options))
+                read_log = partial(moodle_table.read_log_table, sheet, self._snapshots)
                 return self._add(Stage.EVENTS, sheet.name, read_log)
             if moodle_report.is_log_report(sheet):
                 report = moodle_report.LogReport(sheet, self._snapshots)

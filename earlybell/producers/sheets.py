@@ -30,9 +30,11 @@ _TOTALS = re.compile(
     r"|std\.? ?dev|standard deviation|summe|gesamt(?:ergebnis|summe)?|durchschnitt|mittelwert"
     r"|totale|totaal|totales|totaux|moyenne|promedio|m[eé]dia|gemiddelde|yhteensä|razem"
     r"|итого|合计|合計|总计|平均)"
-    r"(?: (?:marks?|scores?|grades?|students|general|général))?[ .:]*(?:\(?[\d.,]+[\w ]*\)?)?",
+    r"(?: (?:marks?|scores?|grades?|students|general|général))?"
+    r"[ .:]*(?:(?:\(|(?<=: ))\d[\w .,]*\)?)?",
     re.IGNORECASE,
 )
+_FIGURE = re.compile(r"[\d\s,%]*(?:\.[\d\s,%]*)?|-")
 TOTALS_ROWS = "rows of totals"
 
 Rows = Iterator[tuple[int, list[str]]]  # With their line numbers.
@@ -81,7 +83,7 @@ class Sheet:
 
     def set_aside(self, problem: Exception, line: int, cells: list[str], out: Translation) -> None:
         text = b""
-        if starts_as_totals(cells):
+        if starts_as_totals(cells) and sum(not _FIGURE.fullmatch(cell) for cell in cells) == 1:
             problem = Skip(TOTALS_ROWS)
         if not isinstance(problem, Skip):
             row = zip(self.header, self.names, cells, strict=False)

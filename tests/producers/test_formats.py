@@ -253,3 +253,13 @@ def test_participants_find_their_course_and_are_not_given_to_another(tmp_path):
     strangers = participants("people.csv", [f"{each}son" for each in NAMES])
     with pytest.raises(EarlybellError, match="none of its students"):
         read(log_of(tmp_path, "log.csv", 7, NAMES, []), strangers)
+
+
+def test_a_course_or_a_login_that_looks_like_a_total_is_kept(tmp_path):
+    result = read(
+        save(tmp_path, "courses.csv", "course,start", "Media,2025-09-01"),
+        save(tmp_path, "roster.csv", "student,course", "sum12,Media"),
+        save(tmp_path, "clicks.csv", "course,student,time", "Media,5,2025-02-31"),
+    )
+    assert result.briefs == ["course Media", "enrolment sum12 Media"]
+    assert len(result.rejections) == 1

@@ -22,7 +22,10 @@ YES = frozenset({"true", "yes", "y", "1", "x", "t", "wahr", "ja", "oui", "vrai",
 NO = frozenset({"false", "no", "n", "0", "f", "falsch", "nein", "non", "faux", "nao", ""})
 _BETWEEN_SEVERAL = re.compile(r"[;,|\n]")
 _NO_DATE = ("", "0", "0000-00-00", "0000-00-00 00:00:00")  # The last two are MySQL's.
-_PERSON = ("student", "name", "first_name", "last_name", "email")
+_NOT_IN_TOTALS = (
+    *("student", "name", "first_name", "last_name", "email"),
+    *("title", "assessment", "start", "due"),
+)
 _TIMES = (
     *("enrolled", "withdrawn", "leave_start", "leave_end", "start", "end", "due", "submitted"),
     "time",
@@ -52,7 +55,8 @@ class Table:
         self._spellings: dict[str, str] = {}
         self._noted: set[str] = set()
         self._homes = homes or Homes(self.options, self.directory)
-        self._came_as: dict[str, str] = {}  # By course: the id that was last written for it.
+        self._row: Row | None = None  # The one that `each` is at.
+        self._given_course = ""  # For a table that names none, before any join.
         rows = [Row(line, cells, fields) for line, cells in sheet.rows()]
         self.rows = [row for row in rows if not _is_of_totals(row)]
         if len(self.rows) < len(rows):
@@ -78,13 +82,12 @@ class Table:
             try:
                 if "".join(row.cells[width:]).strip():
                     raise ValueError("the row has more cells than the header")
+                self._row = row
                 read(row)
                 done += 1
             except (Skip, ValueError) as problem:
                 self.sheet.set_aside(problem, row.line, row.cells, self.out)
-        self.out.chunk.rows_read = done
-        if "course" in self.fields:
-            self._came_as.clear()
+        self._row, self.out.chunk.rows_read = None, done
 
     def _clear_open_ends(self, at: int) -> None:
         """Record systems write 9999-12-31 or 0000-00-00 for someone who has not withdrawn."""
@@ -97,13 +100,14 @@ class Table:
     def add(self, event: AnyEvent) -> None:
         if reason := why_untimely(event, self.options.now):
             raise ValueError(reason)
-        event.came_as = event.came_as or self.came_as(event.course)
+        event.came_as = event.came_as or self._came_as(event.course)
         self.out.chunk.events.append(event)
 
-    def came_as(self, course: str) -> str | None:
+    def _came_as(self, course: str) -> str | None:
         """The id under which the row at hand gave its course, if that id is joined to another."""
-        written = self._came_as.get(course, course)
-        return None if written == course else written
+        cell = self._row["course"] if self._row else ""
+        written = course_id(cell) if cell else self._given_course
+        return written if written != course == self.directory.course(written) else None
 
     def note(self, text: str) -> None:
         if text not in self._noted:
@@ -112,7 +116,7 @@ class Table:
 
     def course(self, row: Row) -> str:
         if "course" in self.fields:
-            course = self._joined(course_id(row["course"]))
+            course = self.directory.course(course_id(row["course"]))
             if (other := self._spellings.setdefault(course.casefold(), course)) != course:
                 self.note(f"{other} and {course} are two courses, as letter case counts in an id.")
             return course
@@ -126,12 +130,8 @@ class Table:
             for row in self.rows
         )
         work = {row["assessment"] for row in self.rows} if "assessment" in self.fields else None
-        return self._joined(self._homes.of(self.sheet, people, work))
-
-    def _joined(self, written: str) -> str:
-        course = self.directory.course(written)
-        self._came_as[course] = written
-        return course
+        self._given_course = self._homes.of(self.sheet, people, work)
+        return self.directory.course(self._given_course)
 
     def student(self, row: Row) -> str:
         return self.known_as(person_id(row["student"] or row["email"]))
@@ -183,9 +183,9 @@ class Table:
 
 
 def _is_of_totals(row: Row) -> bool:
-    """A student may be called Mean or Sum, but then the row says more of who they are."""
+    """A student may be called Mean or Sum, and a course Media, but then the row says more."""
     return starts_as_totals(row.cells) and all(
-        is_totals_label(row[field]) for field in _PERSON if row[field]
+        is_totals_label(row[field]) for field in _NOT_IN_TOTALS if row[field]
     )
 
 
