@@ -351,6 +351,11 @@ def test_a_row_of_maxima_is_no_student(book, label):
     assert marks(result) == {("S1", "Test 1"): 0.5, ("S1", "Algebra"): 0.8}
 
 
+def test_what_stands_under_the_table_is_no_student(book):
+    rows = "Ada Kern,101,5", "Bo Bell,102,", "Total,203,5", "Marked by Tess Teach on 3 October,,"
+    assert students(book("Name,Student ID,Quiz", *rows)) == ["101", "102"]
+
+
 def test_a_pupil_called_max_is_a_student(book):
     result = book("Name,Test 1,Test 2", "Max,10,30", "Ada,12,20")
     assert sorted(marks(result).values()) == ["10 points", "12 points", "20 points", "30 points"]

@@ -6,7 +6,14 @@ from pathlib import PurePath
 
 from earlybell.producers.people import ID_NUMBER_HEADINGS
 from earlybell.producers.platforms.gradebooks import moodle, own_sheet
-from earlybell.producers.platforms.gradebooks.layout import Column, Format, Grid, Part, headings
+from earlybell.producers.platforms.gradebooks.layout import (
+    Column,
+    Format,
+    Grid,
+    Part,
+    headings,
+    tidy,
+)
 from earlybell.producers.platforms.gradebooks.margins import is_points_possible
 
 _BLACKBOARD_SIGN = r"\[[^\[\]:]+: ?[^\[\]]*\d[^\[\]]*\] ?\| ?\d+$|\[Total Pts:"
@@ -16,7 +23,7 @@ _ANY_SIGN = re.compile(f"{_BLACKBOARD_SIGN}|{_BRIGHTSPACE_SIGN}|{_GRADESCOPE_SIG
 
 
 def is_telltale(heading: str) -> bool:
-    heading = heading[-200:].strip()
+    heading = tidy(heading)
     return bool(_ANY_SIGN.search(heading)) or moodle.is_telltale(heading)
 
 
@@ -45,7 +52,7 @@ BLACKBOARD = Format(
 )
 
 # Quiz 1 Points Grade <Numeric MaxPoints:10 Weight:5 Category:Quizzes>
-_DETAILS = r"(?: <(?:.*?MaxPoints: ?(?P<most>[\d.,]+))?.*>)?"
+_DETAILS = r"(?: <(?:.*?Max ?Points:? ?(?P<most>[\d.,]+))?.*>)?"
 BRIGHTSPACE = Format(
     "Brightspace",
     fits=_has(_BRIGHTSPACE_SIGN),
@@ -64,8 +71,8 @@ BRIGHTSPACE = Format(
 def _gradescope_columns(grid: Grid) -> Iterator[Column]:
     details = list(
         headings(
-            (Part.MAXIMUM, r"(?P<title>.+) - Max Points"),
-            (Part.SUBMITTED, r"(?P<title>.+) - Submission Time"),
+            (Part.MAXIMUM, r"(?P<title>.+?)[ _-]+Max[ _]Points"),
+            (Part.SUBMITTED, r"(?P<title>.+?)[ _-]+Submission[ _]Time"),
         )(grid)
     )
     titles = {column.title for column in details}
@@ -76,7 +83,10 @@ def _gradescope_columns(grid: Grid) -> Iterator[Column]:
 
 
 GRADESCOPE = Format(
-    "Gradescope", fits=_has(_GRADESCOPE_SIGN), columns=_gradescope_columns, ids=("sid",)
+    "Gradescope",
+    fits=lambda grid: any(column.part is Part.POINTS for column in _gradescope_columns(grid)),
+    columns=_gradescope_columns,
+    ids=("sid",),
 )
 
 

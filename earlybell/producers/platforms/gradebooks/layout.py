@@ -63,12 +63,8 @@ class Grid:
 
 
 def tidy(heading: str) -> str:
-    return " ".join(heading[:LONGEST_ID].split())
-
-
-def unified(heading: str) -> str:
-    """With ASCII brackets and colons, for those of East Asian scripts."""
-    return unicodedata.normalize("NFKC", heading)
+    """With single spaces, and ASCII brackets and colons for those of East Asian scripts."""
+    return " ".join(unicodedata.normalize("NFKC", heading[:LONGEST_ID]).split())[:LONGEST_ID]
 
 
 @dataclass(frozen=True)

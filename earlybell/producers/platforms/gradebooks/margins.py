@@ -37,10 +37,13 @@ class Margins:
         labels = [plain(text) or text for text in written]
         # Max and Min are also names. In a sheet with one column of names, only the pair is a sign.
         are_extremes = len(people_at) > 1 or set(_MIN_OR_MAX) <= set(labels)
+        foot = len(rows)
+        while foot > 1 and _is_footnote(rows[foot - 1], rows[: foot - 1], people_at):
+            foot -= 1
         for at, (row, label) in enumerate(zip(rows, labels, strict=True)):
             is_first = not self.students
             is_summary = _SUMMARY.fullmatch(label) or (are_extremes and label in _MIN_OR_MAX)
-            is_at_foot = not label and not is_first and not any(labels[at:])
+            is_at_foot = not is_first and at >= foot
             is_top = is_first and _MAYBE_MAXIMA.fullmatch(label) and _is_unbeaten(row, rows)
             if is_top or is_points_possible(row.cells) or is_maxima_label(label):
                 self.maxima = row
@@ -50,6 +53,18 @@ class Margins:
                 self.summaries += 1
             else:
                 self.students.append(row)
+
+
+def _is_footnote(row: Row, above: list[Row], people_at: Collection[int]) -> bool:
+    """A last line with no name, one that sums even the ids, or a remark under the table."""
+    words = [plain(row[at]) for at in people_at if plain(row[at])]
+    if not words or [word for word in words if not word.isdecimal()] in (["total"], ["average"]):
+        return True
+    filled = [at for at, cell in enumerate(row.cells) if cell.strip()]
+    if len(filled) != 1 or filled[0] not in people_at:
+        return False
+    longest = max(len(other[filled[0]].split()) for other in above)
+    return len(row[filled[0]].split()) > 2 * longest
 
 
 def _is_unbeaten(row: Row, rows: list[Row]) -> bool:

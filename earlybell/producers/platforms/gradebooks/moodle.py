@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from earlybell.producers.ids import email_in
-from earlybell.producers.platforms.gradebooks.layout import TOTAL, Column, Grid, Part, unified
+from earlybell.producers.platforms.gradebooks.layout import TOTAL, Column, Grid, Part
 from earlybell.producers.sheets import plain
 
 _DISPLAYS: dict[str, Part | None] = {
@@ -41,7 +41,7 @@ _DOWNLOADED = re.compile(
 
 def _display(heading: str) -> tuple[str, str]:
     """A heading's title, and what its last brackets hold."""
-    found = _DISPLAY.fullmatch(unified(heading))
+    found = _DISPLAY.fullmatch(heading)
     return (found[1], plain(found[2])) if found else (heading, "")
 
 

@@ -51,7 +51,7 @@ _BRACKETED = re.compile(r"(?P<title>.+?)\s*[(\[](?P<most>\d{1,3})[)\]]")
 _IN_PERCENT = re.compile(
     r"(?P<title>.*?)[\s_]*[(\[]?(?:(?<![\d ])|(?<=\D ))(?:%|percent\w*)[)\]]?", re.I
 )
-_MARK = re.compile(r"-?\d{0,4}(?:[.,]\d+)?\s*(?:%|/\s*\d+)?")
+_MARK = re.compile(r"-?\d{0,4}(?:[.,]\d+)?(?:[eE][+-]0[01])?\s*(?:%|/\s*\d+)?")
 _PEOPLE = {"student", "email", "name", "first_name", "last_name"}
 _OF_LONG_TABLES = {"time", "due", "submitted", "start", "running_total"}
 _OF_ROSTERS = {"role", "tutor", "personal_tutor", "enrolled", "withdrawn", "status"}
@@ -152,7 +152,7 @@ def _column(grid: Grid, at: int) -> Column | None:
     is_verdict = len(numbers) < len(cells) / 2 or set(numbers) <= {"0", "1"}
     if not heading or not cells or (at == grid.fields.get("passed") and is_verdict):
         return None
-    if 2 * len(numbers) <= len(cells):
+    if 2 * len(numbers) < len(cells):
         if 2 * verdicts > len(cells) and _WORK.search(heading):
             return Column(at, Part.POINTS, heading)
         return Column(at, Part.WORDS, heading) if all(map(is_letter, cells)) else None

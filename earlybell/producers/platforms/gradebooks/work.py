@@ -88,6 +88,10 @@ class Work:
         if most == 0 or _EXTRA.search(item.title):
             self._make_optional()
         at = min(item.at.values())
+        if marking.has_numbers and Word.OTHER in self._cells.values():
+            table.note(
+                f'"{item.title}" has words among its marks. They count as done, with no mark.'
+            )
         self._policy = "".join(plain(row[at]) for row in margins.unlabelled)
         if format_.not_assigned:
             lines = [
