@@ -8,7 +8,7 @@ import pytest
 
 from earlybell.errors import EarlybellError
 from earlybell.producers.ids import person_id
-from tests.intake.samples import read, save
+from tests.intake.samples import LOG_HEADER, log_row, read, save
 
 DOWNLOADED = "1757930400"
 
@@ -354,6 +354,23 @@ def test_a_row_of_maxima_is_no_student(book, label):
 def test_what_stands_under_the_table_is_no_student(book):
     rows = "Ada Kern,101,5", "Bo Bell,102,", "Total,203,5", "Marked by Tess Teach on 3 October,,"
     assert students(book("Name,Student ID,Quiz", *rows)) == ["101", "102"]
+
+
+def test_names_alone_join_a_sheet_to_the_log(tmp_path):
+    log = save(tmp_path, "log.csv", LOG_HEADER, log_row(5, "Ada Kern"))
+    sheet = save(tmp_path, "marks.csv", "Student,Quiz /10", '"Kern, Ada",8')
+    assert marks(read(log, sheet)) == {("5", "Quiz"): 0.8}
+
+
+def test_totals_held_as_shares_meet_a_pass_mark_in_percent(book):
+    result = book("Email,Quiz (percentage),Exam,Overall", "a@example.edu,70,9,0.55", pass_mark=40)
+    assert list(marks(result).values()) == [0.7, "9 points"]
+    assert list(outcomes(result).values()) == [(True, 0.55)]
+
+
+def test_clicks_with_brackets_and_unix_times_are_no_moodle_gradebook(book):
+    result = book("student,Stay (seconds),timestamp", f"S1,30,{DOWNLOADED}")
+    assert result.briefs == ["activity S1 BIO other"]
 
 
 def test_a_pupil_called_max_is_a_student(book):

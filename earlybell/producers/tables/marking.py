@@ -1,6 +1,7 @@
 """States marks, excusals and course totals, for plain tables and gradebooks alike."""
 
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from earlybell.events import Assessment, Mark, Total
@@ -43,6 +44,13 @@ def state_total(
     table.add(Total(**head, student=student, score=score, points=points))
 
 
+def _worded(amount: Amount, most: float | None) -> tuple[str, dict[str, Any]]:
+    """How a mark is remembered, and the fields of its event."""
+    if (score := score_of(amount, most)) is None:
+        return f"{_POINTS}{amount.points}", {"points": amount.points}
+    return f"{score:.6f}", {"score": round(score, 6)}
+
+
 class Marking:
     """One assessment's marks."""
 
@@ -51,6 +59,7 @@ class Marking:
         self._memory = table.directory.memory
         self.most: float | None = None
         self.has_numbers = self._is_pass_or_fail = False
+        self._worded = cache(_worded)  # Marks repeat.
         self.is_latest = False  # Whether a changed mark holds even if its date is earlier.
 
     def survey(self, cells: list[Cell], title: str, may_be_shares: bool) -> None:
@@ -129,9 +138,7 @@ class Marking:
         return isinstance(cell, Amount) and self._wording(cell)[0] == self._last_word(student)
 
     def _wording(self, amount: Amount) -> tuple[str, dict[str, Any]]:
-        if (score := score_of(amount, self.most)) is None:
-            return f"{_POINTS}{amount.points}", {"points": amount.points}
-        return f"{score:.6f}", {"score": round(score, 6)}
+        return self._worded(amount, self.most)
 
     def _last_word(self, student: str) -> str | None:
         return self._memory.value(Topic.MARK, self.course, student, self.name)

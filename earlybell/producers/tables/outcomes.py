@@ -40,6 +40,8 @@ def band_of(result: str) -> Band | None:
 
 def reaches(pass_mark: float, total: float, score: float | None) -> bool:
     """A pass mark is in the total's own units or, below 1, a share of its maximum."""
+    if total == score and pass_mark > 1:  # A spreadsheet holds 56% as 0.56.
+        total *= 100
     reached = total if pass_mark >= 1 or score is None else score
     return reached >= pass_mark - _ROUNDING
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import chain, count
 
 from earlybell.producers.ids import canvas_id
+from earlybell.producers.platforms.gradebooks.class_list import ClassList
 from earlybell.producers.platforms.gradebooks.layout import (
     TOTAL,
     Format,
@@ -51,7 +52,8 @@ def read_gradebook(format_: Format, table: Table) -> Chunk:
         dated = as_of or datetime.fromtimestamp(table.snapshots.present(course), UTC)
         students = people.identify(course, rows, dated)
         table.rows = [row for row in rows if row.line in students]
-        _Class(table, format_, margins, course, items).read(people, students, as_of)
+        listed = ClassList(table, course, set(students.values()), dated)
+        _Class(table, format_, margins, course, items).read(people, students, listed, as_of)
     if format_.is_plain:
         _note_columns(table, items, {*places, *people.places, *table.fields.values()})
     return table.out.take()
@@ -85,7 +87,9 @@ class _Class:
         self._total = _course_total(table, items)
         self._stated_most = stated_maximum(table, margins, self._total)
 
-    def read(self, people: People, students: dict[int, str], as_of: datetime | None) -> None:
+    def read(
+        self, people: People, students: dict[int, str], listed: ClassList, as_of: datetime | None
+    ) -> None:
         table, course = self._table, self._course
         totals = {part: cells_of(table, self._total, part) for part in _OF_A_TOTAL}
         most = self._stated_most
@@ -103,7 +107,7 @@ class _Class:
 
         def read_row(row: Row) -> None:
             student, standing = students[row.line], standings[row.line]
-            people.enrol(course, student, row, as_of)
+            listed.enrol(student, people.has_left(row), as_of)
             unposted = totals[Part.UNPOSTED][row.line]
             is_posted = unposted == standing.percent if Part.UNPOSTED in self._total.at else None
             for work in self._work:
@@ -147,13 +151,14 @@ class _Class:
             totals[part][line]
             for part in (Part.POINTS, Part.PERCENT, Part.MAXIMUM, Part.FINAL, Part.OVERRIDE)
         )
+        judged = [] if self._table.options.pass_mark is None else self._work
         return Standing(
             points,
             percent,
             override if isinstance(override, Amount) else final,
             most.points if isinstance(most, Amount) else maximum_behind(points, percent),
-            [work.score(line) for work in self._work],
-            [work.is_owed(line) for work in self._work],
+            [work.score(line) for work in judged],
+            [work.is_owed(line) for work in judged],
         )
 
 

@@ -63,6 +63,8 @@ def downloaded_at(grid: Grid) -> int | None:
 
 
 def fits(grid: Grid) -> bool:
+    if grid.fields.keys() & {"assessment", "time"}:
+        return False
     shown = [_display(heading) for heading in grid.headings]
     displays = Counter(display for _, display in shown if display and not display.isdecimal())
     has_kinds = any(": " in title and display in displays for title, display in shown)
@@ -71,10 +73,12 @@ def fits(grid: Grid) -> bool:
     has_emails = any(email_in(cell.strip()) for row in grid.rows[:5] for cell in row)
     if not (has_emails or {"first_name", "email"} & grid.fields.keys()):
         return False
-    if any(_DISPLAYS.get(display) in (Part.POINTS, Part.PERCENT) for display in displays):
-        return True
     has_total = any(map(_TOTAL.match, grid.names))
     has_colons = any(":" in heading for heading in grid.headings)
+    parts = {_DISPLAYS.get(display) for display in displays}
+    # "(percentage)" alone is also what a teacher writes.
+    if Part.POINTS in parts or (Part.PERCENT in parts and (has_total or has_colons)):
+        return True
     return (has_total and has_colons) or (has_kinds and max(displays.values()) > 1)
 
 

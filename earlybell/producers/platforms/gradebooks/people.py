@@ -1,15 +1,12 @@
 """Who each row of a gradebook is. Most have no id of the log's, so rows join by e-mail or name."""
 
 from collections import Counter
-from datetime import UTC, datetime
-from typing import Any
+from datetime import datetime
 
-from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
-from earlybell.events import Enrolment, Staff, Withdrawal
+from earlybell.events import Staff
 from earlybell.producers.directory import GRADEBOOK, NAMED_ONLY, OUTSET, name_key
 from earlybell.producers.ids import LONGEST_ID, canvas_id, email_in, person_id
-from earlybell.producers.memory import Topic
 from earlybell.producers.people import identify
 from earlybell.producers.platforms.gradebooks.layout import Format, Grid
 from earlybell.producers.reading import Sighting, Skip
@@ -19,7 +16,6 @@ from earlybell.producers.tables.outcomes import LEFT
 from earlybell.producers.tables.table import FORGOTTEN, NO, YES, Row, Table
 
 _SUSPENDED = ("suspended", "gesperrt", "suspendu", "suspendido", "sospeso", "suspenso", "geschorst")
-_LISTED = "listed"
 _NAMES = ("name", "first_name", "last_name")
 _MOODLE_PROFILE = ("first_name", "last_name", "id_number", "institution", "department", "email")
 
@@ -48,7 +44,6 @@ class People:
         self._suspended_at = next((free[name] for name in _SUSPENDED if name in free), None)
         self._available_at = free.get("availability")
         self._login_at = None if format_.has_short_ids else free.get("username")
-        self._added_at: dict[str, float] = {}  # When each was first listed; 0 if from the outset.
         self._sis_at = free.get("sisuserid")
         self.places = sorted(
             {*self._ids_at, *(fields[name] for name in (*_NAMES, "email") if name in fields)}
@@ -110,25 +105,7 @@ class People:
 
         table.rows = [row for row in rows if row.line in own]
         table.each(settle)
-        self._date_listing(course, set(students.values()), dated)
         return students
-
-    def _date_listing(self, course: str, students: set[str], dated: datetime) -> None:
-        """Whoever a later gradebook of the same class adds is not held to the work before it."""
-        memory = self._directory.memory
-        shelf = memory.shelf(Topic.SUSPENDED, course)
-        _, last = shelf.get(("", _LISTED), ("", 0.0))
-        self._added_at = {}
-        for (id_, item), (_, since) in shelf.items():
-            if id_ and item == _LISTED:
-                student = self._directory.student(id_)
-                self._added_at[student] = min(since, self._added_at.get(student, since))
-        new = students - self._added_at.keys()
-        are_late = 2 * len(new) < len(students) and dated.timestamp() > last + DAY_SECONDS
-        for student in new:
-            self._added_at[student] = dated.timestamp() if are_late else 0.0
-            memory.put(Topic.SUSPENDED, course, student, _LISTED, "", self._added_at[student])
-        memory.put(Topic.SUSPENDED, course, "", _LISTED, "", max(last, dated.timestamp()))
 
     def has_left(self, row: Row) -> bool:
         if self._suspended_at is not None and plain(row[self._suspended_at]) in YES:
@@ -136,24 +113,6 @@ class People:
         if self._available_at is not None and plain(row[self._available_at]) in NO - {""}:
             return True
         return self._format.is_plain and plain(row["status"]) in LEFT
-
-    def enrol(self, course: str, student: str, row: Row, as_of: datetime | None) -> None:
-        """A gradebook lists the whole class, with those who never came. A roster knows better."""
-        table, snapshots = self._table, self._table.snapshots
-        on_roster = snapshots.memory.value(Topic.ENROLMENT, course, student)
-        if on_roster is None:
-            added = self._added_at[student]
-            time = datetime.fromtimestamp(added, UTC) if added else snapshots.outset(course)
-            head: dict[str, Any] = {"id": f"listed-{student}", "time": time, "course": course}
-            table.add(Enrolment(**head, student=student, role="student", undated=True))
-        elif not on_roster.startswith("in"):
-            return
-        if self.has_left(row):
-            head = snapshots.state(Topic.SUSPENDED, course, student, "", "yes", as_of=as_of)
-            table.add(Withdrawal(**head, student=student))
-        elif snapshots.memory.value(Topic.SUSPENDED, course, student) == "yes":
-            head = snapshots.state(Topic.SUSPENDED, course, student, "", "no", as_of=as_of)
-            table.add(Enrolment(**head, student=student, role="student"))
 
     def _sight(
         self, course: str, row: Row, claims: Counter[str], at: datetime | None
@@ -199,6 +158,8 @@ class People:
 
     def _name(self, row: Row) -> str:
         name = f"{row['first_name']} {row['last_name']}".strip() or row["name"]
+        if not name and " " in row["student"]:
+            name = row["student"]
         if self._format.feed_id:
             last, _, first = name.partition(",")
             name = f"{first.strip()} {last}".strip()

@@ -4,6 +4,7 @@ import math
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 
 from earlybell.events import Assessment, Submission
 from earlybell.producers.ids import digest
@@ -16,6 +17,7 @@ from earlybell.producers.tables.cells import (
     Amount,
     Cell,
     Word,
+    are_shares,
     bare_numbers,
     read_cell,
     word_in,
@@ -34,9 +36,9 @@ def cells_of(table: Table, item: Item, part: Part) -> dict[int, Cell]:
         return dict.fromkeys((row.line for row in table.rows), Word.BLANK)
     at = item.at[part]
     meanings: dict[str, Cell] = {}
-    for text in dict.fromkeys(row[at] for row in table.rows):
+    for text, row in {row.cells[at]: row for row in table.rows}.items():
         try:
-            meanings[text] = read_cell(text, table.number)
+            meanings[text] = read_cell(row[at], table.number)
         except ValueError as problem:
             meanings[text] = Word.OTHER
             if part is not Part.WORDS:
@@ -44,7 +46,7 @@ def cells_of(table: Table, item: Item, part: Part) -> dict[int, Cell]:
     if part in _IN_PERCENT:
         # A spreadsheet holds 56% as 0.56.
         bare = bare_numbers(meanings.values())
-        is_held = not table.sheet.separator and max(bare, default=0) <= 1
+        is_held = are_shares(bare) or (not table.sheet.separator and max(bare, default=0) <= 1)
         for text, cell in meanings.items():
             if isinstance(cell, Amount) and cell.most is None:
                 meanings[text] = Amount(cell.points, 1 if is_held else 100)
@@ -52,7 +54,7 @@ def cells_of(table: Table, item: Item, part: Part) -> dict[int, Cell]:
         for text, cell in meanings.items():
             if isinstance(cell, Amount) and cell.most is None:
                 meanings[text] = Word.OTHER
-    return {row.line: meanings[row[at]] for row in table.rows}
+    return {row.line: meanings[row.cells[at]] for row in table.rows}
 
 
 def stated_maximum(table: Table, margins: Margins, item: Item) -> float | None:
@@ -75,9 +77,9 @@ class Work:
             cells_of(table, item, part)
             for part in (Part.POINTS, Part.PERCENT, Part.WORDS, Part.MAXIMUM)
         )
+        best = cache(_best)  # Marks repeat.
         self._cells = {
-            line: _best(percent[line], _out_of(points[line], own_most[line]), words[line])
-            for line in points
+            line: best(percent[line], points[line], own_most[line], words[line]) for line in points
         }
         most = stated_maximum(table, margins, item)
         if most is None:
@@ -147,15 +149,11 @@ class Work:
             self._table.add(Assessment(**head, assessment=name, optional=True))
 
 
-def _out_of(points: Cell, most: Cell) -> Cell:
+def _best(percent: Cell, points: Cell, most: Cell, words: Cell) -> Cell:
+    """The first form that is a number, or else the first that says anything."""
     if isinstance(points, Amount) and isinstance(most, Amount):
-        return Amount(points.points, most.points)
-    return points
-
-
-def _best(*cells: Cell) -> Cell:
-    """The first that is a number, or else the first that says anything."""
-    said = [cell for cell in cells if cell is not Word.BLANK]
+        points = Amount(points.points, most.points)
+    said = [cell for cell in (percent, points, words) if cell is not Word.BLANK]
     return next(
         (cell for cell in said if isinstance(cell, Amount)), said[0] if said else Word.BLANK
     )
