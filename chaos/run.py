@@ -75,17 +75,18 @@ class Run(ExitStack):
 
         return wait_for(what, while_all_run)
 
-    def recovery(self) -> float:
+    def recovery(self, but: str | None = None) -> float:
         """Seconds until a click sent from now on has been scored in each partition."""
         started, before = time.monotonic(), len(self.load.acknowledged)
+        courses = [name for name in LIVE_COURSES if name != but]
         # A student of their own, so that nothing sent earlier can stand in for these.
         self.load.deliver(
-            DIRECT_SOURCE, [self.load.fresh_clicks(name, [100 + before]) for name in LIVE_COURSES]
+            DIRECT_SOURCE, [self.load.fresh_clicks(name, [100 + before]) for name in courses]
         )
         query = "SELECT course FROM standings WHERE student = %s AND activity > 0"
         self.wait_for(
             "every live course to be scored again",
-            lambda: len(self.deployment.sql(query, f"s{100 + before}")) == len(LIVE_COURSES),
+            lambda: len(self.deployment.sql(query, f"s{100 + before}")) == len(courses),
         )
         return time.monotonic() - started
 

@@ -4,6 +4,7 @@ import time
 
 from chaos.load import LIVE_COURSES
 from chaos.run import Run
+from chaos.waiting import expect
 from earlybell.models.card import STARTER_FILE
 
 BLOBS = (
@@ -28,20 +29,25 @@ def corrupt_model(run: Run) -> float:
 
 
 def corrupt_checkpoint(run: Run) -> float:
-    """The worker stops rather than count on from it, and goes on once the bytes are put back."""
+    """The course is set aside while the others go on, and is taken up again from a backup."""
     deployment = run.deployment
     (table, column), course = run.chance.choice(BLOBS), run.chance.choice(LIVE_COURSES)
     newest = f"SELECT {column} FROM {table} WHERE course = %s ORDER BY xmin::text::int DESC LIMIT 1"
     run.wait_for("a checkpoint", lambda: deployment.sql(newest, course))
     run.await_moment()
     run.stop(*deployment.workers)
+    deployment.command("backup", backup := str(deployment.folder / "before-damage.ebk"))
     ((good,),) = deployment.sql(newest, course)
     replace = f"UPDATE {table} SET {column} = %s WHERE course = %s AND {column} = %s"
-    deployment.sql(replace, bad := _flip(run, good), course, good)
-    deployment.start("worker").ends(1, "stored state.* is damaged")
-    deployment.sql(replace, good, course, bad)
+    deployment.sql(replace, _flip(run, good), course, good)
     deployment.add_worker()
-    return run.recovery()
+    held = "SELECT 1 FROM held_events WHERE course = %s LIMIT 1"
+    run.wait_for("its events to be held", lambda: deployment.sql(held, course))
+    seconds = run.recovery(but=course)
+    expect(deployment.sql("SELECT course FROM set_aside") == [(course,)], "it alone is set aside")
+    deployment.command("courses", "resume", "--backup", backup)
+    run.recovery()
+    return seconds
 
 
 def _flip(run: Run, blob: bytes, first: int = 0) -> bytes:

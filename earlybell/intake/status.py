@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, select
 from earlybell.days import DAY_SECONDS, Days, iso
 from earlybell.errors import DamagedState
 from earlybell.intake.access_changes import access_findings
+from earlybell.intake.drops import drop_findings
 from earlybell.intake.stored import StoredMemory
 from earlybell.log.journal import Journal
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
@@ -99,6 +100,7 @@ def read_status(database: Database, now: float) -> Status:
         _add_set_aside(status, connection, days)
         _add_sources(status, connection, checkpoints, days, now)
         status.findings += access_findings(connection, days, now)
+        status.findings += drop_findings(connection)
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
         top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
         status.rejection_reasons = {row.reason: row[1] for row in top}

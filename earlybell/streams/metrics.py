@@ -1,4 +1,4 @@
-"""A worker's Prometheus metrics. No label ever holds a student's or a course's id."""
+"""A worker's Prometheus metrics. None of their labels holds a student's or a course's id."""
 
 from collections.abc import Iterator
 

@@ -23,7 +23,7 @@ def _is_news(record: logging.LogRecord) -> bool:
     return not is_explained and str(error) != "Event loop is closed"
 
 
-for _name in "agents.actor", "consumer", "tables.recovery", "transport.consumer":
+for _name in "app", "agents.actor", "consumer", "tables.recovery", "transport.consumer":
     logging.getLogger(f"faust.{_name}").addFilter(_is_news)
 # While a broker is down it logs 40 errors a second. The service says so once in five seconds.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

@@ -14,6 +14,7 @@ from earlybell.producers.directory import TICK
 from earlybell.producers.memory import Topic
 from earlybell.producers.publisher import publish
 from earlybell.store.blobs import unpack
+from earlybell.store.editions import mark_ended
 from earlybell.store.identities import alias_names
 from earlybell.store.portable import among
 from earlybell.store.remembered import mark_changed, remember
@@ -63,4 +64,5 @@ def unjoin(workspace: Workspace, id_: str) -> tuple[str, bool]:
         gone = among(remembered.c.student, students_before - students())
         connection.execute(delete(remembered).where(remembered.c.course == joined_to, gone))
         mark_changed(connection)
+        mark_ended(connection, "sight")
     return joined_to, bool({*ids_before} - {*other_ids()})

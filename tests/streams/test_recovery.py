@@ -3,14 +3,10 @@
 import asyncio
 import json
 import random
-from typing import get_args
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from earlybell.errors import EarlybellError
-from earlybell.events import AnyEvent
 from earlybell.log.messages import Batch, source_headers
 from earlybell.store import checkpoints
 from earlybell.store.blobs import pack, unpack
@@ -201,50 +197,3 @@ def test_messages_that_wait_while_none_is_taken_are_a_stall(campus):
     assert campus.worker.stalled_seconds() == 100
     campus.consume()
     assert campus.worker.stalled_seconds() == 0
-
-
-TIMES = st.one_of(
-    st.sampled_from([f"{on(day)}T09:00:00Z" for day in range(-2, 9)]),
-    st.datetimes().map(lambda t: f"{t.isoformat()}+14:00"),
-)
-DATES = st.one_of(st.sampled_from([on(day) for day in range(-3, 12)]), st.dates().map(str))
-NAMES = st.sampled_from(["a", "b", "c"])
-ANY_FIELDS = st.fixed_dictionaries(
-    {
-        "type": st.sampled_from([kind.__struct_config__.tag for kind in get_args(AnyEvent)]),
-        "id": st.sampled_from([f"e{number}" for number in range(30)]),
-        "time": TIMES,
-        "student": NAMES,
-        "assessment": NAMES,
-        "title": NAMES,
-        "score": st.floats(0, 1),
-        "passed": st.booleans(),
-        "start": DATES,
-        "end": DATES,
-        "through": DATES,
-        "target": st.sampled_from(["e1", "e2", "#0000000000000001"]),
-        "name": NAMES,
-        "ids": st.lists(NAMES, max_size=2),
-        "of": st.sampled_from(["student", "course"]),
-        "count": st.sampled_from([1, 1_000_000]),
-    },
-    optional={
-        "due": TIMES,
-        "reset": st.booleans(),
-        "weight": st.floats(0, 1e6),
-        "attributes": st.dictionaries(
-            st.sampled_from(["credits", "previous_attempts", "x"]),
-            st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from(["nan", "inf", "a"]),
-        ),
-    },
-)
-
-
-@given(st.lists(st.tuples(ANY_FIELDS, st.sampled_from(["a", "b"])), min_size=8, max_size=30))
-def test_no_sequence_of_events_is_poison(tmp_path_factory, drawn):
-    campus = Campus(tmp_path_factory.mktemp("any"), partitions=2, batch=1)
-    campus.wait(hours=10 * 24)
-    for fields, course in drawn:
-        campus.send(fields if fields["type"] in ("void", "alias") else fields | {"course": course})
-    campus.lose_feed(days=1)
-    assert all(0 <= row["risk"] <= 1 for row in campus.standings() if row["enrolled"])

@@ -4,7 +4,7 @@ import numpy as np
 
 from earlybell.identities import Identities
 
-ERASED = "\0"
+ERASED = "\0" * 513  # Longer than any id, so that none is taken for one that was erased.
 
 
 class Names(dict[str, int]):
