@@ -117,21 +117,30 @@ class Plan:
             self._options.unused.discard("encoding")
             files = [file for file in files if are_named and file not in tables.files.values()]
         oneroster: dict[str, Sheet] = {}
+        unread: list[str] = []
         for file in files:
             if not are_named and file.name.lower().endswith(NOT_DATA):
                 self.notes.append(f"{file.name} is left out: it is not data.")
             elif not file.is_workbook and is_json(file):
                 self._add_json(file)
+                if file.name.lower().endswith(".csv") and not file.head(1 << 16).strip():
+                    unread.append(file.name)
             else:
                 before = len(self.readers), len(oneroster)
                 unknown = self._add_tables(file, oneroster)
-                if are_named and before == (len(self.readers), len(oneroster)):
-                    self._refuse_absent_columns()
-                    raise EarlybellError(unknown[0] if unknown else f"{file.name} is empty.")
+                if before == (len(self.readers), len(oneroster)):
+                    if are_named:
+                        self._refuse_absent_columns()
+                        raise EarlybellError(unknown[0] if unknown else f"{file.name} is empty.")
+                    unread.append(file.name)
                 self.notes += unknown
         if oneroster:
             reader = OneRoster(oneroster, self._snapshots, self._rosters)
             self._add(Stage.ROSTERS, "OneRoster", reader.read)
+        else:  # OneRoster may leave its optional files empty.
+            for name in unread:
+                if not name.lower().endswith(".txt"):  # Such as a README.
+                    self._rosters.doubt(f"{name} cannot be read, and may be a roster")
 
     def _add(self, stage: Stage, file: str, read: Callable[[], Iterator[Chunk]]) -> None:
         self.readers.append(Reader(stage, file, read))

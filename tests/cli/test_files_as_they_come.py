@@ -187,3 +187,15 @@ def test_healthy_marks_alone_are_nearly_all_low_risk(case):
     shell = case("gradebook-alone")
     shell("ingest healthy.csv --course C")
     assert sum(row["band"] == "low" for row in shell.rows("students")) >= 27
+
+
+@pytest.mark.parametrize("garbled", ["<html>Bad gateway", ""])
+def test_a_broken_roster_in_a_folder_withdraws_nobody(garbled, shell, tmp_path):
+    (folder := tmp_path / "rosters").mkdir()
+    save(folder, "day.csv", "course,student", "BIO,S1", "BIO,S2")
+    save(folder, "evening.csv", "course,student", "BIO,S3")
+    shell("ingest rosters --full-roster")
+    save(folder, "evening.csv", garbled)
+    shell("ingest rosters --full-roster")
+    assert "evening.csv cannot be read" in shell.said
+    assert [row["enrolled"] for row in shell.rows("students")] == ["true"] * 3
