@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from earlybell.days import DAY_SECONDS
-from earlybell.events import Activity, AnyEvent, Title
+from earlybell.events import Activity, AnyEvent
 from earlybell.producers.directory import OUTSET, TICK, Directory
 from earlybell.producers.ids import digest
 from earlybell.producers.memory import Topic
@@ -84,9 +84,3 @@ class Snapshots:
             self.memory.put(topic, course, student, item, value, when)
         id_ = digest(topic, student, item, value, f"{when:.3f}")
         return {"id": id_, "time": datetime.fromtimestamp(when, UTC), "course": course}
-
-    def assessment(self, course: str, id_: str | None, title: str, has_kind: bool = False) -> str:
-        return self.titles.of_platform(course, id_, title, has_kind)
-
-    def titles_for(self, events: list[AnyEvent]) -> list[Title]:
-        return self.titles.events_for(events)

@@ -414,3 +414,14 @@ def test_two_rows_that_disagree_about_one_student_are_kept_aside(book):
     assert {student for student, _ in marks(result)} == {"S1", *(f"S{n}" for n in range(3, 9))}
     assert ["they differ" in each.reason for each in result.rejections] == [True, True]
     assert not result.of("alias")
+
+
+@pytest.mark.parametrize(
+    "display, pass_mark", [("default", 80), ("pct", 40), ("real-pct", 40), ("all-feedback", 0.4)]
+)
+def test_a_real_moodles_downloads_give_the_outcomes_of_its_database(shared, display, pass_mark):
+    site = shared / "formats/moodle-4.3"
+    expected = outcomes(read(site / "sql/outcomes.csv")) | {"5": (False, 0)}  # 5 never came.
+    path = site / f"downloads/grades-SKL100-{display}.csv"
+    found = outcomes(read(path, courses=("3",), pass_mark=pass_mark, out_of=200))
+    assert {str(int(number[-2:]) + 4): each for number, each in found.items()} == expected

@@ -7,13 +7,13 @@ from earlybell.errors import EarlybellError
 from earlybell.events import Staff
 from earlybell.producers.directory import GRADEBOOK, NAMED_ONLY, OUTSET, name_key
 from earlybell.producers.ids import LONGEST_ID, canvas_id, email_in, person_id
-from earlybell.producers.people import identify
+from earlybell.producers.people import claim, identify
 from earlybell.producers.platforms.gradebooks.layout import Format, Grid
 from earlybell.producers.reading import Sighting, Skip
 from earlybell.producers.sheets import plain
 from earlybell.producers.tables.columns import OTHER_IDS
 from earlybell.producers.tables.outcomes import LEFT
-from earlybell.producers.tables.table import FORGOTTEN, NO, YES, Row, Table
+from earlybell.producers.tables.table import NO, YES, Row, Table
 
 _SUSPENDED = ("suspended", "gesperrt", "suspendu", "suspendido", "sospeso", "suspenso", "geschorst")
 _NAMES = ("name", "first_name", "last_name")
@@ -137,12 +137,7 @@ class People:
         if not unshared:
             return identify(directory, course, GRADEBOOK, name, "", "", "", at)
         ids = [person_id(text) for text in unshared]
-        if any(map(directory.memory.is_forgotten, ids)):
-            raise Skip(FORGOTTEN)
-        id_ = next(filter(directory.is_rostered, ids), ids[0])
-        if not directory.is_rostered(id_):
-            directory.link(id_, ids, used=True)
-        return id_, directory.note_name(course, id_, GRADEBOOK, name, at)
+        return claim(directory, course, GRADEBOOK, name, ids, ids, at)
 
     def _every_id(self, row: Row) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, [*self._written_ids(row), row["email"].lower()])))
