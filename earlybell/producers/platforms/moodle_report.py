@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from earlybell.errors import EarlybellError
@@ -112,31 +113,28 @@ class LogReport:
 
     def read(self) -> Iterator[Chunk]:
         sheet, out, at = self._sheet, self._out, _columns(self._sheet)
-        absent = len(sheet.names)
+        absent, pick = len(sheet.names), itemgetter(*(at[field] for field in (*HEADINGS, "course")))
         for line, cells in sheet.rows():
             cells[absent:] = ("",)
             try:
-                self._add(line, cells, at)
+                self._add(line, pick(cells))
             except (Skip, ValueError) as problem:
                 sheet.set_aside(problem, line, cells, out)
             if not line % 65_536:
                 yield out.take(sheet.progress() / 2)
         yield from self._events()
 
-    def _add(self, line: int, cells: list[str], at: dict[str, int]) -> None:
-        description, name = cells[at["description"]].replace("\xa0", " "), cells[at["name"]]
+    def _add(self, line: int, cells: tuple[str, ...]) -> None:
+        time, name, affected, context, component, event, description, origin, course_column = cells
+        description = description.replace("\xa0", " ")
         if "&#" in description:
             description = html.unescape(description)
-        kind = self._kind(
-            description.encode().translate(None, _DIGITS),
-            cells[at["component"]],
-            cells[at["event"]],
-        )
+        kind = self._kind(description.encode().translate(None, _DIGITS), component, event)
         if kind.meaning.skip and not kind.change:
             raise Skip(kind.meaning.skip)
         users, first, marker = self._users, USER.search(description), None
-        user, affected = first[1] if first else "", cells[at["affected"]]
-        is_own = cells[at["origin"]].strip().lower() not in ("cli", "cron", "restore")
+        user = first[1] if first else ""
+        is_own = origin.strip().lower() not in ("cli", "cron", "restore")
         second = USER.search(description, first.end()) if first and kind.is_about_another else None
         if second or (not first and kind.is_about_another and affected.strip("- ")):
             if (second[1] != user) if second else (affected != name):
@@ -155,20 +153,17 @@ class LogReport:
         person = users.index(user, name)
 
         course = module = detail = ""
-        context = cells[at["context"]]
         has_ids = user != "0"  # Someone with a name and the id 0 has been masked.
         if has_ids and kind.names_course and (found := COURSE.search(description)):
             course = found[1]
-        if has_ids and (found := MODULE.search(description)):
+        if has_ids and kind.names_module and (found := MODULE.search(description)):
             module = found[1]
             self._titles.setdefault(module, context)
             context = ""
         if kind.detail and (found := kind.detail.search(description)):
             detail = found[1]
-        row = kind, is_own, course, cells[at["course"]], module, context, marker, detail
-        self._clicks.add(
-            line, cells[at["time"]], self._rows.setdefault(row, len(self._rows)), person
-        )
+        row = kind, is_own, course, course_column, module, context, marker, detail
+        self._clicks.add(line, time, self._rows.setdefault(row, len(self._rows)), person)
 
     def _events(self) -> Iterator[Chunk]:
         rows = [_Row(*row) for row in self._rows]

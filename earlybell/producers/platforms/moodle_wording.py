@@ -48,6 +48,7 @@ class Kind:
     meaning: Meaning
     is_about_another: bool
     names_course: bool
+    names_module: bool
     has_description: bool
     change: Change | None
     detail: re.Pattern[str] | None
@@ -76,6 +77,7 @@ def kind_of(meanings: Meanings, words: bytes, component: str, event: str) -> Kin
         meaning,
         bool(meaning.facts & ABOUT_ANOTHER) or change not in (None, Change.GROUP_DRAFT),
         "course with" in wording or "course id" in wording,
+        "module" in wording,
         bool(wording),
         change,
         detail,
