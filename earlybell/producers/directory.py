@@ -74,14 +74,14 @@ class Directory:
             for other in self._links.get(id_, ())
             if self._is_inferred(other)
             and self.student(other) == self.student(id_)
-            and self._only_owner(other)
+            and self.only_owner(other)
             and self.memory.value(Topic.LINK, "", id_, other) == _USED
         }
         self._claim(student, given | logins)
         for id_ in given:
             if self._is_inferred(id_):
                 self.memory.drop(Topic.INFERRED, "", id_, "")
-            self._claimants |= self._only_owner(id_)
+            self._claimants |= self.only_owner(id_)
 
     def join(self, student: str, other: str) -> None:
         """Two ids are one person's, unless a roster lists the second."""
@@ -104,7 +104,7 @@ class Directory:
         """A file gave a person other ids. Unless events `used` them, only a roster joins them."""
         for other in self._note_links(student, others, used):
             if used and not self.is_rostered(other):
-                if self._only_owner(other) and self.student(other) != other:
+                if self.only_owner(other) and self.student(other) != other:
                     self.join(other, student)  # Another file has said whose it is.
                 self._claim_free(student, other)
         self._follow_links(student)
@@ -272,7 +272,7 @@ class Directory:
         named = {
             self.student(other)
             for other in self._links.get(student, ())
-            if self.is_rostered(other) and self._only_owner(other)
+            if self.is_rostered(other) and self.only_owner(other)
         }
         return self._claim_free(named.pop(), student) if len(named) == 1 else set()
 
@@ -330,7 +330,8 @@ class Directory:
                 Alias(id=digest(of, name, some, when), time=time, of=of, name=name, ids=some)
             )
 
-    def _only_owner(self, other: str) -> set[str]:
+    def only_owner(self, other: str) -> set[str]:
+        """The id that was given this other id, unless several were."""
         owners = self._owners.get(other, set())
         return owners if len(owners) == 1 else set()
 

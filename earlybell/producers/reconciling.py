@@ -2,20 +2,20 @@
 
 from earlybell.producers.groups import Groups
 from earlybell.producers.memory import Topic
-from earlybell.producers.padded_ids import PaddedIds
 from earlybell.producers.places import Places
 from earlybell.producers.reading import Chunk
 from earlybell.producers.snapshots import Snapshots
+from earlybell.producers.table_ids import TableIds
 
 
 class Reconciler:
     def __init__(self, snapshots: Snapshots) -> None:
         self._directory = snapshots.directory
-        self._padded = PaddedIds(snapshots.directory)
+        self._table_ids = TableIds(snapshots.directory)
         self._courses: set[str] = set()
 
     def observe(self, chunk: Chunk) -> None:
-        self._courses |= self._padded.observe(chunk.events)
+        self._courses |= self._table_ids.observe(chunk.events)
 
     def finish(self) -> Chunk:
         directory, chunk = self._directory, Chunk(progress=1.0)
@@ -26,7 +26,7 @@ class Reconciler:
             changed |= directory.memory.courses_with(Topic.PLACE)
         for course in sorted(set(map(directory.course, self._courses | changed))):
             if course in self._courses:
-                self._padded.join(course, chunk)
+                self._table_ids.join(course, chunk)
             groups = Groups(directory, course)
             groups.tell_namesakes_apart()
             news = Chunk()

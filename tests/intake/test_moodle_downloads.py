@@ -109,6 +109,21 @@ def test_groups_tell_namesakes_apart(school, at_once):
     assert school.enrolled() == set(marks)
 
 
+def test_participants_in_an_unknown_language_are_known_by_moodles_name_for_the_file(school):
+    rows = "Etunimi,Sukunimi,Sähköpostiosoite", person(5), person(9)
+    ingest(school, log(school, seen(5, 15)), school.save("courseid_7_participants.csv", *rows))
+    assert len(school.enrolled()) == 2 and ("5", CLASS[5], "u5@example.edu") in school.table(
+        "people"
+    )
+
+
+def test_a_table_of_marks_may_use_the_participants_short_id_numbers(school):
+    rows = "First name,Last name,ID number,Groups", "Ada,Kern,901,", "Bo,Bell,5,"
+    marks = school.save("marks.csv", "student,assessment,score", "901,A,80%")
+    ingest(school, log(school, seen(5, 15), seen(6, 15)), school.save("p.csv", *rows), marks)
+    assert (school.activity(), set(facts(school, Kind.MARKED))) == ({"5": 1, "6": 1}, {"5"})
+
+
 def test_a_gradebook_of_one_group_removes_nobody(school):
     users = 5, 6, 7, 8, 9
     rows = *(enrolled(user) for user in users), updated(8, 18), seen(5, 15)

@@ -22,6 +22,8 @@ _OWN_IDS = (*ID_NUMBER_HEADINGS, "username")
 
 def is_participants(sheet: Sheet, fields: dict[str, int]) -> bool:
     """A plain roster has a course, a role or an id of its own, or lacks Moodle's groups."""
+    if _FILE_NAME.search(sheet.name) and fields.keys() <= _OWN_FIELDS and len(sheet.names) >= 2:
+        return True
     if not {"first_name", "last_name"} <= fields.keys() <= _OWN_FIELDS:
         return False
     if "student" in fields and sheet.names[fields["student"]] not in _OWN_IDS:
@@ -30,7 +32,7 @@ def is_participants(sheet: Sheet, fields: dict[str, int]) -> bool:
         ["firstname", "lastname", "emailaddress"],
         ["firstname", "surname", "emailaddress"],
     )
-    return is_moodles_own or _groups_at(sheet) is not None or bool(_FILE_NAME.search(sheet.name))
+    return is_moodles_own or _groups_at(sheet) is not None
 
 
 def _groups_at(sheet: Sheet) -> int | None:
@@ -42,6 +44,11 @@ def read_participants(table: Table) -> Chunk:
     number_at = next((at for at, name in enumerate(names) if name in ID_NUMBER_HEADINGS), None)
     login_at = names.index("username") if "username" in names else None
     groups_at, groups = _groups_at(table.sheet), Groups(directory, course)
+    if "first_name" not in table.fields:  # In a language that we do not know: Moodle's order.
+        table.fields |= {"first_name": 0, "last_name": 1}
+        for at in range(2, len(names)):
+            if any(email_in(row[at]) for row in table.rows):
+                table.fields.setdefault("email", at)
     noted = dict(directory.memory.shelf(Topic.NAME, course))
     staff = {key for (_, side), (key, _) in noted.items() if side == STAFF_IN_LOG}
     people: dict[str, str] = {}  # The key of each one's name.

@@ -49,7 +49,7 @@ def read_log_table(sheet: Sheet, snapshots: Snapshots) -> Iterator[Chunk]:
     out = Translation(snapshots.options)
     updates: list[Update] = []
     clicks: dict[tuple[str, str], datetime] = {}
-    for chunk in read_table(sheet, out, updates):
+    for chunk in _chunks(sheet, out, updates):
         for event in chunk.events:
             if type(event) is Activity:
                 place = event.course, event.student
@@ -65,9 +65,7 @@ def read_log_table(sheet: Sheet, snapshots: Snapshots) -> Iterator[Chunk]:
             places(course).note(student, Sign.ACTED, clicked.timestamp())
 
 
-def read_table(
-    sheet: Sheet, out: Translation, updates: list[Update] | None = None
-) -> Iterator[Chunk]:
+def _chunks(sheet: Sheet, out: Translation, updates: list[Update]) -> Iterator[Chunk]:
     if missing := {"timecreated", "userid", "courseid"} - set(sheet.names):
         raise EarlybellError(f"{sheet.name} lacks the column {', '.join(sorted(missing))}.")
     absent = len(sheet.names)
@@ -81,7 +79,7 @@ def read_table(
             _read([*map(whole if "." in "".join(row) else str.strip, row)], out)
         except (Skip, ValueError) as problem:
             sheet.set_aside(problem, line, cells, out)
-            if updates is not None and row[0].strip().endswith("user_enrolment_updated"):
+            if row[0].strip().endswith("user_enrolment_updated"):
                 _, created, _, course, _, student = map(whole, row[:6])
                 if _is_time(created) and course.isdecimal() and student.isdecimal():
                     updates.append((out.prefix + course, out.prefix + student, int(created)))

@@ -1,6 +1,8 @@
-"""Joins ids that a spreadsheet has stripped of their leading zeros: 429 and 00429."""
+"""Joins the numbers by which tables name students, where no platform uses them as user ids."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
 
 from earlybell.events import AnyEvent
 from earlybell.producers.directory import LOG, STAFF_IN_LOG, Directory
@@ -10,7 +12,7 @@ from earlybell.producers.reading import Chunk
 _OF_TABLES = Topic.ENROLMENT, Topic.MARK, Topic.DUE, Topic.OUTCOME, Topic.TOTAL
 
 
-class PaddedIds:
+class TableIds:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._met: defaultdict[str, set[str]] = defaultdict(set)  # By course.
@@ -34,21 +36,31 @@ class PaddedIds:
         return {course for course, _, _ in met if course}
 
     def join(self, course: str, chunk: Chunk) -> None:
-        directory, memory = self._directory, self._directory.memory
+        memory = self._directory.memory
         ids = self._met[course].union(
             id_ for topic in _OF_TABLES for id_, _ in memory.shelf(topic, course)
         )
-        if not any(map(str.isdecimal, ids)):
-            return
-        padded: defaultdict[str, set[str]] = defaultdict(set)
-        for id_ in ids.union(id_ for id_, _ in memory.shelf(Topic.LISTED)):
-            if id_.startswith("0") and id_.isdecimal():
-                padded[id_.lstrip("0")].add(id_)
         in_log = {
             id_ for id_, side in memory.shelf(Topic.NAME, course) if side in (LOG, STAFF_IN_LOG)
         }
+        if numbers := set(filter(str.isdecimal, ids)) - self._of_platform - in_log:
+            self._join_id_numbers(course, numbers)
+            self._join_padded(course, numbers - self._apart, ids, chunk)
+
+    def _join_id_numbers(self, course: str, numbers: set[str]) -> None:
+        """A short ID number in Moodle's downloads joins nothing until a table uses it."""
+        directory = self._directory
+        named = {id_ for id_, _ in directory.memory.shelf(Topic.NAME, course)}
+        for number in sorted(numbers - named):
+            for owner in directory.only_owner(number) & named:
+                directory.join(owner, number)
+
+    def _join_padded(self, course: str, numbers: set[str], ids: set[str], chunk: Chunk) -> None:
+        """A spreadsheet saves 00429 as 429."""
+        directory, padded = self._directory, _by_bare(ids)
         joined, unsure = [], []
-        for bare in sorted(padded.keys() & ids - self._of_platform - in_log - self._apart):
+        for bare in sorted(numbers & (padded.keys() | self._listed_padded.keys())):
+            padded[bare] |= self._listed_padded.get(bare, set())
             people = {directory.student(id_) for id_ in padded[bare]}
             if directory.student(bare) in people or not (people | padded[bare]) & ids:
                 continue
@@ -64,3 +76,16 @@ class PaddedIds:
                     f"In course {course}, ids that differ only in leading zeros {what}: "
                     f"{pairs[0]}" + f", and {len(pairs) - 1:,} more pairs" * (len(pairs) > 1) + "."
                 )
+
+    @cached_property
+    def _listed_padded(self) -> dict[str, set[str]]:
+        """The campus's known ids that begin with a zero, by what would be left of them."""
+        return _by_bare(id_ for id_, _ in self._directory.memory.shelf(Topic.LISTED))
+
+
+def _by_bare(ids: Iterable[str]) -> defaultdict[str, set[str]]:
+    found = defaultdict(set)
+    for id_ in ids:
+        if id_.startswith("0"):
+            found[id_.lstrip("0")].add(id_)
+    return found
