@@ -73,7 +73,6 @@ def route(request, folder, tmp_path_factory):
         assert not (receipt.rejected or receipt.failures)
         yield SimpleNamespace(
             is_today=is_today,
-            has_feed=bool(posts),
             drop=drop,
             school=school,
             books={each: Classroom(each, days, school.checkpoints, NOW).markbook for each in "23"},
@@ -117,8 +116,7 @@ def test_the_teacher_of_one_group_sees_only_that_group(route):
 
 def test_nobody_is_alerted_before_they_join_or_after_they_leave(route):
     assert all(alert["time"] >= "2026-11-16" for alert in alerts(route, "15"))
-    # The first release's roster does not say when a student was suspended.
-    for student in ("10", "11") if route.is_today or route.has_feed else ("11",):
+    for student in "10", "11":
         assert all(alert["time"] < "2026-11-26" for alert in alerts(route, student))
 
 
