@@ -32,7 +32,7 @@ def accounts(context: typer.Context, form: Formatted = Format.TABLE, data: Data 
         return
     from earlybell.intake.granted import ACCOUNT_FIELDS, list_access
 
-    with _store(context, data) as connection:
+    with _store(context, data, read_only=True) as connection:
         rows = list_access(connection)
     show(rows, ACCOUNT_FIELDS, form, if_empty="Nobody has access yet. Use `accounts add`.")
 
@@ -44,7 +44,7 @@ def show_grants(
     """List the courses and students that one tutor sees, and where each grant came from."""
     from earlybell.intake.granted import GRANT_FIELDS, list_grants
 
-    with _store(context, data) as connection:
+    with _store(context, data, read_only=True) as connection:
         rows = list_grants(connection, _tutor(connection, login))
     show(rows, GRANT_FIELDS, form, if_empty="They have no course or student of their own.")
 
@@ -54,7 +54,7 @@ def changes(context: typer.Context, form: Formatted = Format.TABLE, data: Data =
     """List whose access files have changed, newest first."""
     from earlybell.intake.access_changes import CHANGE_FIELDS, list_changes
 
-    with _store(context, data) as connection:
+    with _store(context, data, read_only=True) as connection:
         rows = list_changes(connection)
     show(rows, CHANGE_FIELDS, form, if_empty="No file has changed anyone's access.")
 
@@ -190,11 +190,16 @@ def confirm(
 
 
 @contextmanager
-def _store(context: typer.Context, data: Data, create: bool = False) -> Iterator["Connection"]:
+def _store(
+    context: typer.Context, data: Data, create: bool = False, read_only: bool = False
+) -> Iterator["Connection"]:
     from earlybell.store.database import Database
 
     place = settings_from(data=data or context.obj).store
-    with closing(Database(place, create)) as database, database.writing() as connection:
+    with (
+        closing(Database(place, create)) as database,
+        database.reading() if read_only else database.writing() as connection,
+    ):
         yield connection
 
 

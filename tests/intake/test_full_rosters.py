@@ -52,6 +52,12 @@ def test_a_full_roster_is_all_the_files_that_are_there(folder, school):
     assert ["BIO" in sees(school, each) for each in ("eve", "dan", "dora")] == [True, False, True]
 
 
+def test_an_unchanged_roster_counts_for_the_course_that_it_is_joined_to(folder):
+    folder.drop("weekend.csv", "7,w,student,")
+    save(folder.path, "courses.csv", "course,other_ids", "BIO,7")
+    assert folder.drop("day.csv", *rows([*DAY, "x"])) == {*DAY, *"abwx"}
+
+
 def test_a_file_that_is_removed_withdraws_nobody_until_the_next_roster(folder):
     (folder.path / "evening.csv").unlink()
     assert folder.take() == {*DAY, *"ab"}

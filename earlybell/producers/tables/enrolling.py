@@ -73,9 +73,10 @@ class Enrolling:
         self, person: str, member: Member, before: str, at: datetime | None
     ) -> Enrolment:
         value = f"{_IN} {digest(sorted(member.attributes.items()))}"
-        if is_student := member.role == STUDENT or before.endswith(STUDENT):
-            if before == value:
-                # Only the role is news: dated now, it would undo a platform's later withdrawal.
+        is_student = member.role == STUDENT or before.endswith(STUDENT)
+        # A role that is the only news makes no new event for one who counts as a student already.
+        if is_student and not (before == value and person in self._enrolled_by_events):
+            if before == value:  # Dated now, it would undo a platform's later withdrawal.
                 since = max(self._stated[person, ""][1], _AFTER_OUTSET.timestamp())
                 place = Topic.ENROLMENT, self._course, person, ""
                 self._snapshots.memory.put(*place, f"{value} {STUDENT}", since)

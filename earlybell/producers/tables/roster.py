@@ -174,7 +174,7 @@ class Rosters:
         # Nothing is kept of the others whom a file lists, such as parents.
         places = {(name, id_): own for name in courses for id_, own in courses[name].items()}
         self._join_ids(chunk, self._courseless.union(id_ for _, id_ in places))
-        others = self._memory.other_rosters() if courses else Listing()
+        others = self._other_rosters() if courses else Listing()
         full = self._whole_courses(chunk, set(courses), others)
         for course, members in courses.items():
             enrolling = Enrolling(self._snapshots, course)
@@ -206,6 +206,15 @@ class Rosters:
             other = courses[course].get(person)
             courses[course][person] = merged(member, other) if other else member
         return courses
+
+    def _other_rosters(self) -> Listing:
+        """Under the ids as they are listed now, since these files may have joined some."""
+        read, directory = self._memory.other_rosters(), self._directory
+        listing = Listing(tutoring=read.tutoring, doubts=read.doubts)
+        for old, new in (read.present, listing.present), (read.left, listing.left):
+            for course, people in old.items():
+                new[directory.course(course)] |= set(map(directory.student, people))
+        return listing
 
     def _whole_courses(self, chunk: Chunk, courses: set[str], others: Listing) -> set[str]:
         """Those from which whoever is missing has gone."""
