@@ -130,6 +130,18 @@ def test_a_oneroster_delta_is_no_full_roster(folder):
     assert folder.drop("enrollments.csv", *lines, header=header) == {*DAY, *"abstuvw"}
 
 
+@pytest.mark.parametrize(
+    "row", ["e,BIO,1.23457E+11,student", "e,BIO,c,studnet", "e,BIO,,c,student"]
+)
+def test_a_rejected_oneroster_enrolment_withdraws_nobody(school, row):
+    (path := school.folder / "oneroster").mkdir()
+    oneroster(path, "bulk", "abc")
+    school.ingest(path)
+    with oneroster(path, "bulk", "ab").open("a") as enrolments:
+        print(row, file=enrolments)
+    assert school.ingest(path).rejected == 1 and school.enrolled() == {*"abc"}
+
+
 def test_onerosters_user_resources_are_not_the_enrolments(tmp_path):
     oneroster(tmp_path, "bulk", "ab")
     header = "sourcedId,userSourcedId,orgSourcedId,classSourcedId,resourceSourcedId"

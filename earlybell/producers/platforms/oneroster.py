@@ -66,7 +66,10 @@ class OneRoster:
             if sheet := self._sheets.get(kind):
                 fields = {_RENAMED.get(name, name): at for at, name in enumerate(sheet.names)}
                 table = Table(sheet, fields, self._snapshots)
-                table.each(partial(read_row, table))
+                if kind == "enrollments":
+                    self._rosters.each(table, partial(read_row, table), "usersourcedid")
+                else:
+                    table.each(partial(read_row, table))
                 yield table.out.take()
 
     def _property(self, table: Table, row: Row) -> None:
@@ -114,8 +117,6 @@ class OneRoster:
         person = self._people.get(user) or self._rosters.person(user, "", "", [])
         if isinstance(person, Skip):
             raise Skip(*person.args)
-        was_unread = person in self._rosters.unread
-        self._rosters.unread.add(person)
         course = course_id(row["classsourcedid"])
         is_gone = plain(row["status"]) in _GONE or user in self._removed
         _, course_ends = self._snapshots.dates(table.directory.course(course))
@@ -131,7 +132,5 @@ class OneRoster:
             self._attributes.get(user, {}),
         )
         self._rosters.member(course, person, member)
-        if not was_unread:
-            self._rosters.unread.discard(person)
         if table.options.full_roster if self._is_bulk is None else self._is_bulk:
             self._rosters.full.add(course)

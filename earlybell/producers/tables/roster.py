@@ -1,6 +1,7 @@
 """Rosters: who studies and who teaches each course, how to reach them, and their other ids."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from earlybell.errors import EarlybellError
@@ -41,7 +42,7 @@ class Rosters:
         self._rows: list[tuple[str, str, Member]] = []
         self._tutors = Tutors(self._directory, self._people)
         self._courseless: set[str] = set()  # In a table of people alone.
-        self.unread: set[str] = set()  # In a row that was rejected, so not missing.
+        self._unread: set[str] = set()  # In a row that was rejected, so not missing.
         self._completed: dict[str, set[str]] = {}
         self.full: set[str] = set()
 
@@ -94,16 +95,11 @@ class Rosters:
         _refuse_repeats(table)
         if not table.rows:
             self.doubt(f"{table.sheet.name} has no rows")
-        unread = {row.line: row for row in table.rows}
 
         def read_row(row: Row) -> None:
             name = row["name"] or f"{row['first_name']} {row['last_name']}".strip()
             others = [id_ for at in ids for id_ in several(row[at])]
-            try:
-                person = self.person(row["student"], name, row["email"], others)
-            except Skip:
-                del unread[row.line]
-                raise
+            person = self.person(row["student"], name, row["email"], others)
             course = _written_course(table, row) if has_courses else ""
             if course:
                 if also := [course_id(id_) for at in course_ids for id_ in several(row[at])]:
@@ -114,19 +110,31 @@ class Rosters:
                 self._courseless.add(person)
             if "personal_tutor" in table.fields:
                 self._tutors.personal[course, person] += tutors_in(row["personal_tutor"])
-            del unread[row.line]
 
-        table.each(read_row)
-        for row in unread.values():
-            self._spare(table, row)
+        self.each(table, read_row, "student", "email")
         return table.out.take()
 
-    def _spare(self, table: Table, row: Row) -> None:
-        """Whoever a rejected row is about is not missing. A stray comma may have moved their id."""
-        is_shifted = "".join(row.cells[len(table.sheet.header) :]).strip()
-        for text in map(str.strip, row.cells) if is_shifted else [row["student"] or row["email"]]:
+    def each(self, table: Table, read: Callable[[Row], None], *id_fields: str) -> None:
+        """As `table.each`, but whoever a rejected row is about is not missing."""
+        rejected = {row.line: row for row in table.rows}
+
+        def read_row(row: Row) -> None:
             try:
-                self.unread |= {person_id(text)} if text else set()
+                read(row)
+            except Skip:
+                del rejected[row.line]
+                raise
+            del rejected[row.line]
+
+        table.each(read_row)
+        for row in rejected.values():
+            self._spare(table, row, next(filter(None, (row[each] for each in id_fields)), ""))
+
+    def _spare(self, table: Table, row: Row, id_: str) -> None:
+        is_shifted = "".join(row.cells[len(table.sheet.header) :]).strip()  # By a stray comma.
+        for text in map(str.strip, row.cells) if is_shifted else [id_]:
+            try:
+                self._unread |= {person_id(text)} if text else set()
             except ValueError:
                 self.doubt(f"the id on line {row.line} of {table.sheet.name} cannot be read")
 
@@ -219,8 +227,8 @@ class Rosters:
     def _whole_courses(self, chunk: Chunk, courses: set[str], others: Listing) -> set[str]:
         """Those from which whoever is missing has gone."""
         said = self._listing.tutoring
-        self.unread = set(map(self._directory.student, self.unread))
-        said.unread |= self.unread | set(map(self._tutors.login, self.unread))
+        self._unread = set(map(self._directory.student, self._unread))
+        said.unread |= self._unread | set(map(self._tutors.login, self._unread))
         full = set(map(self._directory.course, self.full)) & courses
         if (doubts := self._listing.doubts + others.doubts) and (full or self._completed):
             chunk.notes.append(f"{NOBODY_WITHDRAWN}, as {doubts[0]}.")
@@ -246,7 +254,7 @@ class Rosters:
     def _missing(
         self, course: str, enrolled: set[str], members: dict[str, Member], others: Listing
     ) -> dict[str, Member]:
-        listed = self.unread.union(members, self._completed.get(course, ()))
+        listed = self._unread.union(members, self._completed.get(course, ()))
         listed |= others.present[course] | others.tutoring.unread
         missing = sorted(enrolled - set(map(self._directory.student, listed)))
         most = max(MASS_REMOVAL_STUDENTS, MASS_REMOVAL_SHARE * len(enrolled))
