@@ -1,12 +1,14 @@
 """A person's place in a course, as a roster gives it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 
+from earlybell.events import OPEN_ENDED_YEAR
 from earlybell.producers.directory import OUTSET
+from earlybell.producers.ids import LONGEST_ID
 from earlybell.producers.sheets import plain
-from earlybell.producers.tables.table import several
+from earlybell.producers.tables.table import NO, YES, Row, Table, several
 
 STUDENT, TUTOR, OTHER_STAFF = "student", "tutor", "staff"
 UNSTATED = ""  # On a roster that gives no role, and so taken for a student.
@@ -22,6 +24,11 @@ _ROLES = {
 _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names.split()}
 # Of several roles, the last of these counts.
 RANK = {role: at for at, role in enumerate((UNSTATED, STUDENT, OTHER_STAFF, TUTOR))}
+_PRESENT = {"", "active", "enrolled", "current", "registered", "invited", "completed"}
+_GONE = {"withdrawn", "suspended", "inactive", "dropped", "left", "deleted", "unenrolled"}
+_GONE |= {"withdrew", "notcurrent", "expired", "cancelled", "canceled", "transferred"}
+_YES_OR_NO, _NOT_ENROLLED = YES | NO, NO - {"", "0"}
+_WITH_THE_COURSE = timedelta(days=7)  # An enrolment that ends this near its end is no withdrawal.
 
 Attributes = dict[str, str | float | bool | None]
 
@@ -50,6 +57,21 @@ def role_of(text: str) -> str:
     return max(roles, key=RANK.__getitem__, default=STUDENT)
 
 
+def member_in(table: Table, row: Row, course: str, given: dict[str, str]) -> Member:
+    """`given` is the row's attributes, as text."""
+    status, enrolled, withdrawn = plain(row["status"]), row["enrolled"], row["withdrawn"]
+    if status not in _PRESENT and status not in _GONE:
+        raise ValueError(f'the status "{row["status"][:40]}" is neither active nor withdrawn')
+    # Each of these two columns holds a date, or yes or no.
+    joined = table.moment(row["start"] if plain(enrolled) in _YES_OR_NO else enrolled)
+    left = None if plain(withdrawn) in _YES_OR_NO else table.moment(withdrawn, at_end=True)
+    is_gone = status in _GONE or plain(withdrawn) in YES or plain(enrolled) in _NOT_ENROLLED
+    left = _unless_open_ended(left) or _early_end(table, row, course, is_gone)
+    attributes: Attributes = {key: _attribute(given[key]) for key in sorted(given)}
+    role = role_of(row["role"]) if row["role"] else UNSTATED
+    return Member(role, joined, is_gone or bool(left), left, attributes)
+
+
 def merged(one: Member, other: Member) -> Member:
     """Of two rows for one place, the one that lasts longest counts."""
     began = [each.joined for each in (one, other) if each.joined]
@@ -57,3 +79,21 @@ def merged(one: Member, other: Member) -> Member:
     member.joined = min(began, default=None)
     member.attributes = one.attributes | other.attributes | member.attributes
     return member
+
+
+def _early_end(table: Table, row: Row, course: str, is_gone: bool) -> datetime | None:
+    """The end of an enrolment, if that is a withdrawal and not the end of term."""
+    if not (end := _unless_open_ended(table.moment(row["end"], at_end=True))):
+        return None
+    _, course_ends = table.snapshots.dates(course)
+    if is_gone:
+        return end if end.timestamp() < table.snapshots.present(course) else None
+    return end if course_ends and end.date() < course_ends - _WITH_THE_COURSE else None
+
+
+def _unless_open_ended(end: datetime | None) -> datetime | None:
+    return end if end and end.year < OPEN_ENDED_YEAR else None
+
+
+def _attribute(text: str) -> str | float:
+    return float(text) if text.isdecimal() and len(text) < 10 else text[:LONGEST_ID]

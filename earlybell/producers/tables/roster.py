@@ -2,33 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
 
 from earlybell.errors import EarlybellError
-from earlybell.events import OPEN_ENDED_YEAR, Leave, Rejection, encoder
+from earlybell.events import Leave, Rejection, encoder
 from earlybell.log.messages import FILE_SOURCE
 from earlybell.producers.directory import ROSTER
 from earlybell.producers.ids import LONGEST_ID, course_id, digest, email_in, person_id
 from earlybell.producers.memory import Contact, Listing, Topic
 from earlybell.producers.reading import OTHER_COURSE, Chunk, Skip
-from earlybell.producers.sheets import plain
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.columns import ATTRIBUTES, OTHER_COURSE_IDS, OTHER_IDS
 from earlybell.producers.tables.enrolling import Enrolling
 from earlybell.producers.tables.members import STUDENT as STUDENT
-from earlybell.producers.tables.members import UNSTATED, Attributes, Member, merged
+from earlybell.producers.tables.members import UNSTATED, Member, member_in, merged
 from earlybell.producers.tables.members import role_of as role_of
-from earlybell.producers.tables.table import FORGOTTEN, NO, YES, Row, Table, several
+from earlybell.producers.tables.table import FORGOTTEN, Row, Table, several
 from earlybell.producers.tables.tutors import Tutors, tutors_in
 
 MASS_REMOVAL_SHARE, MASS_REMOVAL_STUDENTS = 0.2, 2
 NOBODY_WITHDRAWN = "Nobody is withdrawn for being missing"
-_PRESENT = {"", "active", "enrolled", "current", "registered", "invited", "completed"}
-_GONE = {"withdrawn", "suspended", "inactive", "dropped", "left", "deleted", "unenrolled"}
-_GONE |= {"withdrew", "notcurrent", "expired", "cancelled", "canceled", "transferred"}
-_YES_OR_NO, _NOT_ENROLLED = YES | NO, NO - {"", "0"}
 _MOST_ROWS_A_PLACE = 4  # On average. A student may have a row for each role, term or section.
-_WITH_THE_COURSE = timedelta(days=7)  # An enrolment that ends this near its end is no withdrawal.
 
 
 class Rosters:
@@ -141,18 +134,8 @@ class Rosters:
     def _place(
         self, table: Table, row: Row, course: str, person: str, given: dict[str, str]
     ) -> None:
-        status, enrolled, withdrawn = plain(row["status"]), row["enrolled"], row["withdrawn"]
-        if status not in _PRESENT and status not in _GONE:
-            raise ValueError(f'the status "{row["status"][:40]}" is neither active nor withdrawn')
         name = table.course(row)
-        # Each of these two columns holds a date, or yes or no.
-        joined = table.moment(row["start"] if plain(enrolled) in _YES_OR_NO else enrolled)
-        left = None if plain(withdrawn) in _YES_OR_NO else table.moment(withdrawn, at_end=True)
-        is_gone = status in _GONE or plain(withdrawn) in YES or plain(enrolled) in _NOT_ENROLLED
-        left = _unless_open_ended(left) or self._early_end(table, row, name, is_gone)
-        attributes: Attributes = {key: _attribute(given[key]) for key in sorted(given)}
-        role = role_of(row["role"]) if row["role"] else UNSTATED
-        member = Member(role, joined, is_gone or bool(left), left, attributes)
+        member = member_in(table, row, name, given)
         if back := table.day(row["leave_end"]):
             if not (away := table.moment(row["leave_start"])):
                 raise ValueError("leave needs a leave_start")
@@ -165,15 +148,6 @@ class Rosters:
             self._memory.contacts.titles[name] = row["title"]
         if table.options.full_roster:
             self.full.add(course)
-
-    def _early_end(self, table: Table, row: Row, course: str, is_gone: bool) -> datetime | None:
-        """The end of an enrolment, if that is a withdrawal and not the end of term."""
-        if not (end := _unless_open_ended(table.moment(row["end"], at_end=True))):
-            return None
-        _, course_ends = self._snapshots.dates(course)
-        if is_gone:
-            return end if end.timestamp() < self._snapshots.present(course) else None
-        return end if course_ends and end.date() < course_ends - _WITH_THE_COURSE else None
 
     def finish(self) -> Chunk:
         """The events of all the rosters. Stops, having given none, at a mass removal."""
@@ -305,14 +279,6 @@ def _written_course(table: Table, row: Row) -> str:
     if "course" in table.fields:
         return course_id(row["course"])
     return table.options.only_course or table.only_course
-
-
-def _unless_open_ended(end: datetime | None) -> datetime | None:
-    return end if end and end.year < OPEN_ENDED_YEAR else None
-
-
-def _attribute(text: str) -> str | float:
-    return float(text) if text.isdecimal() and len(text) < 10 else text[:LONGEST_ID]
 
 
 def _refuse_repeats(table: Table) -> None:
