@@ -124,7 +124,11 @@ def warn_of_set_aside(database: "Database", only: Collection[str] = ()) -> None:
 
     for name in Checkpoints(database).set_aside_courses():
         if name in only or not only:
-            say(printable(f"Course {name} is set aside, and out of date. See `earlybell status`."))
+            say(
+                printable(
+                    f"Course {name} is set aside, and its events are held. See `earlybell status`."
+                )
+            )
 
 
 def _values_in(backup: Path, course: str) -> Iterator[object]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earlybell.cli.courses import warn_of_set_aside
 from earlybell.cli.options import Data, Kafka, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say
 from earlybell.cli.reading import Reading, reads_files
@@ -59,6 +60,7 @@ def ingest(
         with progress("Scoring") as advance:
             workspace.process_journal(advance)
         results = workspace.results(FILE_SOURCE) - before
+        warn_of_set_aside(workspace.database)
     receipt.rejected += results["rejected"]
     if results["skipped"]:
         receipt.skipped["voided or forgotten"] = results["skipped"]

@@ -44,15 +44,20 @@ def list_sources(context: typer.Context, form: Formatted = Format.TABLE, data: D
     from earlybell.days import Days
     from earlybell.store.database import Database
     from earlybell.store.sources import Source, all_sources
+    from earlybell.store.unconfirmed import waiting_for_confirmation
 
     database = Database(settings_from(data=data or context.obj).store, create=False)
     days = Days(database.timezone())
     with database.reading() as connection:
-        rows = [each._asdict() for each in all_sources(connection)]
+        _, held = waiting_for_confirmation(connection)
+        rows = [
+            each._asdict() | {"unconfirmed": each.name in held} for each in all_sources(connection)
+        ]
     for row in rows:
         for name in "created", "revoked":
             row[name] = row[name] and days.moment(int(row[name])).isoformat()
-    show(rows, Source._fields, form, if_empty="There are no sources. Run `earlybell sources add`.")
+    fields = *Source._fields, "unconfirmed"
+    show(rows, fields, form, if_empty="There are no sources. Run `earlybell sources add`.")
 
 
 @app.command()

@@ -74,7 +74,7 @@ class Receiver:
             hold_to_rights(chunk, source, self._directory)
             accepted.append(len(chunk.events) + len(chunk.courseless))
             sighted |= chunk.sightings
-            self._directory.settle(chunk)
+            self._directory.settle(chunk, source.prefix)
             events[source.name] += chunk.events
         for name, own in events.items():
             publish(self._workspace.log, name, own)

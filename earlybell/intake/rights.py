@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from earlybell.events import Alias, AnyEvent, Enrolment, Rejection, Staff, Void, encoder
 from earlybell.producers.directory import Directory
-from earlybell.producers.memory import Topic
 from earlybell.producers.reading import Chunk
 from earlybell.store.sources import Right, Source
 
@@ -49,7 +48,7 @@ def _keep_to_courses(chunk: Chunk, source: Source, directory: Directory) -> None
         return bool(course and directory.course(course) in allowed)
 
     def course_of(assignment: str) -> str | None:
-        known = directory.memory.value(Topic.ASSIGNMENT, "", "", assignment)
+        known = directory.course_of_assignment(assignment, source.prefix)
         return known or chunk.assignments.get(assignment)
 
     before = len(chunk.events) + len(chunk.courseless)

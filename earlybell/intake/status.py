@@ -117,7 +117,10 @@ def read_status(database: Database, now: float) -> Status:
                 say(f"Course {course}: {error} Give its id to `earlybell courses resume`.")
                 continue
             _add_course(status, connection, history, is_live[course], directory, now)
-    status.waiting_submissions = len(directory.memory.shelf(Topic.WAITING))
+    status.waiting_submissions = sum(
+        len(directory.memory.shelf(Topic.WAITING, prefix))
+        for prefix in directory.memory.courses_with(Topic.WAITING)
+    )
     if status.waiting_submissions:
         say(
             f"{status.waiting_submissions:,} Canvas submissions wait for an event or a gradebook "

@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy import Connection, Table, select
 
 from earlybell.days import Days, iso
+from earlybell.errors import DamagedState
 from earlybell.models.inputs import BANDS, TRAITS
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, find_person
 from earlybell.store import intake_privacy
@@ -40,10 +41,13 @@ def export_person(database: Database, student: str) -> dict[str, Any]:
             for kept in person.rejected_input(connection)
         ]
     held = {name: [_readable(row, days) for row in rows] for name, rows in held.items()}
-    held["courses"] = [
-        _course(Course(name, days, checkpoints).history, checkpoints, person)
-        for name in person.courses(checkpoints)
-    ]
+    held["courses"] = []
+    for name in person.courses(checkpoints):
+        try:
+            own = _course(Course(name, days, checkpoints).history, checkpoints, person)
+        except DamagedState as error:
+            own = {"course": name, "not_included": str(error)}
+        held["courses"].append(own)
     return {"ids": sorted(person.ids)} | {name: rows for name, rows in held.items() if rows}
 
 

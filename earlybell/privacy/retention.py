@@ -9,7 +9,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, func, select
 
 from earlybell.days import DAY_SECONDS
-from earlybell.errors import EarlybellError
+from earlybell.errors import DamagedState, EarlybellError
 from earlybell.events import Clear
 from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.privacy.erasure import scrub, wait_until
@@ -18,7 +18,7 @@ from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
 from earlybell.store.other_ids import ids_of
 from earlybell.store.portable import among
-from earlybell.store.schema.core import aliases, cases, courses, day_chunks, rejections
+from earlybell.store.schema.core import aliases, cases, courses, day_chunks, held_events, rejections
 from earlybell.store.schema.people import (
     course_titles,
     course_tutors,
@@ -43,10 +43,16 @@ def expired_courses(workspace: Workspace, days_kept: int, now: float) -> list[st
     last_event = select(func.max(day_chunks.c.day)).where(day_chunks.c.course == courses.c.course)
     quiet = select(courses.c.course).where(last_event.scalar_subquery() < cutoff)
     with workspace.database.reading() as connection:
+        # A course with events held for it is not quiet, whatever its stored state says.
+        quiet = quiet.where(courses.c.course.not_in(select(held_events.c.course)))
         names = list(connection.scalars(quiet.order_by(courses.c.course)))
 
     def is_over(name: str) -> bool:
-        run = Course(name, workspace.days, workspace.checkpoints).history.runs()[-1]
+        try:
+            run = Course(name, workspace.days, workspace.checkpoints).history.runs()[-1]
+        except DamagedState as error:
+            logger.error("Retention passes over course %r. %s", name, error)
+            return False
         return (run.end or run.start or 0) < cutoff
 
     return list(filter(is_over, names))

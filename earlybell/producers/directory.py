@@ -181,12 +181,12 @@ class Directory:
         shared = (key for key, seen in self.namesakes(course).items() if len(seen) > 1)
         return sorted(key for key in shared if self.unjoined(course, key))
 
-    def settle(self, chunk: Chunk) -> None:
+    def settle(self, chunk: Chunk, prefix: str = "") -> None:
         """Learn from a chunk, and give it the aliases and the waiting events that follow."""
         self._follow_claimants()
         self._meet(chunk)
         if chunk.assignments or chunk.courseless:
-            self._place_submissions(chunk)
+            self._place_submissions(chunk, prefix)
         if chunk.sections:
             self._follow_sections(chunk)
         chunk.events[:0], self._aliases = self._aliases, []
@@ -217,22 +217,33 @@ class Directory:
             self.join_namesakes(course, keys)
         chunk.sightings = set()
 
-    def _place_submissions(self, chunk: Chunk) -> None:
+    def course_of_assignment(self, assignment: str, prefix: str) -> str | None:
+        """Each prefix is a platform with numbers of its own. Version 0.1.0 kept them together."""
+        shared = self.memory.value(Topic.ASSIGNMENT, "", "", assignment)
+        own = self.memory.value(Topic.ASSIGNMENT, prefix, "", assignment)
+        return own or (shared if shared and shared.startswith(prefix) else None)
+
+    def _place_submissions(self, chunk: Chunk, prefix: str) -> None:
         memory = self.memory
         for assignment, course in chunk.assignments.items():
-            memory.put(Topic.ASSIGNMENT, "", "", assignment, course)
+            memory.put(Topic.ASSIGNMENT, prefix, "", assignment, course)
         for work in chunk.courseless:
             when = work.time.timestamp()
-            memory.put(Topic.WAITING, "", work.student, work.id, work.assessment, when)
-        for (student, id_), (assignment, when) in list(memory.shelf(Topic.WAITING).items()):
-            if home := memory.value(Topic.ASSIGNMENT, "", "", assignment):
+            memory.put(Topic.WAITING, prefix, work.student, work.id, work.assessment, when)
+        waiting = [
+            (own, *row) for own in {"", prefix} for row in memory.shelf(Topic.WAITING, own).items()
+        ]
+        for shelf, (student, id_), (assignment, when) in waiting:
+            if student.startswith(prefix) and (
+                home := self.course_of_assignment(assignment, prefix)
+            ):
                 time = datetime.fromtimestamp(when, UTC)
                 chunk.events.append(
                     Submission(
                         id=id_, time=time, course=home, student=student, assessment=assignment
                     )
                 )
-                memory.drop(Topic.WAITING, "", student, id_)
+                memory.drop(Topic.WAITING, shelf, student, id_)
         chunk.assignments, chunk.courseless = {}, []
 
     def _follow_sections(self, chunk: Chunk) -> None:

@@ -88,7 +88,7 @@ class _Reading:
         for done, (stage, file, chunks) in enumerate(sources):
             for chunk in chunks:
                 chunk.events += self._snapshots.titles.events_for(chunk.events)
-                directory.settle(chunk)
+                directory.settle(chunk, options.prefix)
                 reconciler.observe(chunk)
                 if plan.needs_homes:
                     plan.homes.observe(file, chunk)

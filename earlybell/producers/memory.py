@@ -18,8 +18,8 @@ class Topic(StrEnum):
     LINK = "link"  # item: another id that a platform gave them.
     COURSE_ID = "course id"  # item: another id of the course that is the value.
     NAME = "name"  # item: where the name was seen.
-    ASSIGNMENT = "assignment"  # item: a Canvas assignment; value: its course.
-    WAITING = "waiting"  # item: a submission's id; value: its assignment.
+    ASSIGNMENT = "assignment"  # course: a prefix; item: a Canvas assignment; value: its course.
+    WAITING = "waiting"  # course: a prefix; item: a submission's id; value: its assignment.
     SECTION = "section"  # value: the ids of their current Canvas enrolments.
     TITLE = "title"  # item: an assessment's title; value: its id.
     OUT_OF = "out of"  # item: an assessment; value: its greatest mark.

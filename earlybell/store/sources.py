@@ -123,7 +123,7 @@ def feed_delays(connection: Connection) -> dict[str, float]:
     return {name: received - newest for name, newest, received in connection.execute(select(feeds))}
 
 
-def _source(row: Row[Any]) -> Source:
+def _source(row: Row[*tuple[Any, ...]]) -> Source:
     name, prefix, created, revoked, rights, courses = row
     return Source(name, prefix, created, revoked, json.loads(rights), json.loads(courses))
 

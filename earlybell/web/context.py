@@ -1,6 +1,7 @@
 """What the routes of one running site share."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
@@ -12,6 +13,7 @@ from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry
 
 from earlybell.days import Days
+from earlybell.errors import EarlybellError
 from earlybell.models.blend import Blend
 from earlybell.settings import Settings
 from earlybell.store.checkpoints import Checkpoints
@@ -19,6 +21,7 @@ from earlybell.store.database import Database
 from earlybell.store.editions import identities_edition
 from earlybell.store.scope import Viewer
 from earlybell.store.viewings import record_viewing
+from earlybell.streams.blame import describe, is_a_courses_fault
 from earlybell.web.classroom import Classroom
 from earlybell.web.passwords import Throttle
 from earlybell.web.vitals import Vitals
@@ -26,6 +29,16 @@ from earlybell.web.vitals import Vitals
 SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
 CLASSROOM_SECONDS = 4
 T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+class UnreadableCourse(EarlybellError):
+    def __init__(self, course: str) -> None:
+        super().__init__(
+            f"The activity and marks of {course} cannot be read until whoever runs earlybell has "
+            "mended it. Its cases are still in the inbox."
+        )
 
 
 class Site:
@@ -67,13 +80,17 @@ class Site:
         return value
 
     def classroom(self, course: str) -> Classroom:
-        return self.lately(
-            ("classroom", course),
-            CLASSROOM_SECONDS,
-            lambda: Classroom(
-                course, self.days, self._archive(), self.clock(), self.settings.grace_minutes * 60
-            ),
-        )
+        def read() -> Classroom:
+            grace = self.settings.grace_minutes * 60
+            try:
+                return Classroom(course, self.days, self._archive(), self.clock(), grace)
+            except Exception as error:
+                if not is_a_courses_fault(error):
+                    raise
+                logger.error("Course %r cannot be shown. %s", course, describe(error))
+                raise UnreadableCourse(course) from None
+
+        return self.lately(("classroom", course), CLASSROOM_SECONDS, read)
 
     def log_viewing(
         self, viewer: Viewer, what: str, students: Iterable[str | None], course: str | None = None

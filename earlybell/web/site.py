@@ -18,7 +18,7 @@ from earlybell.errors import EarlybellError
 from earlybell.store.casework import NotVisibleError
 from earlybell.store.database import read_meta
 from earlybell.web import api
-from earlybell.web.context import Site
+from earlybell.web.context import Site, UnreadableCourse
 from earlybell.web.guard import SignInNeededError, administrator, check_csrf, signed_in
 from earlybell.web.pages import account, campus, course, inbox, signin, single_sign_on, student
 from earlybell.web.pages import system as system_pages
@@ -101,6 +101,8 @@ def _explain(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         problems = (f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
         status, detail = 422, " ".join(problems)
+    elif isinstance(error, UnreadableCourse):
+        status = 409
     elif error.__cause__:  # The store failed, and the text names its folder.
         logger.error("%s", error)
         status, detail = 503, "The store is not answering. Try again, or tell the operator."

@@ -151,3 +151,15 @@ def test_status_says_when_a_feed_is_behind(gateway):
 
     assert "Source lms is behind" in (said := findings_after(180)) and "3 hours" in said
     assert "behind" not in findings_after(1)
+
+
+def test_one_platforms_submission_is_not_placed_in_anothers_course(gateway):
+    first, second = source(gateway, "first"), source(gateway, "second", "x-")
+    work = {"assignment_id": "40", "user_id": "6", "submitted_at": "2025-09-14T08:00:00Z"}
+    created = live_event("assignment_created", {"assignment_id": "40"})
+    first(created, path="/canvas")
+    second(live_event("submission_created", work, context_type=None), path="/canvas")
+    assert (enrolments(gateway), gateway.school.status().waiting_submissions) == ({}, 1)
+    second(created, path="/canvas")
+    first(live_event("submission_created", work, context_type=None), path="/canvas")
+    assert enrolments(gateway) == {("12", "6"): 0, ("x-12", "x-6"): 0}

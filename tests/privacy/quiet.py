@@ -10,8 +10,10 @@ from earlybell.producers.reading import ReadOptions
 from earlybell.store.accounts import grant
 from earlybell.store.casework import Action, Step, act_on_cases, act_outside_cases, find_cases
 from earlybell.store.deliveries import Queue
+from earlybell.store.records import Checkpoint, HeldEvent
 from earlybell.store.rejections import keep_aside
 from earlybell.store.scope import OPERATOR
+from earlybell.store.set_aside import save_held
 from earlybell.store.viewings import record_viewing
 from tests.web.term import COURSE, QUIET, term
 
@@ -62,4 +64,5 @@ def fill(workspace, destination="email"):
         queue.note_sent(connection, "mentor@example.org", [case.id], now)
         row = Rejection("file", "marks.csv, line 3", "no mark", f"{NAME},abc".encode())
         keep_aside(connection, [row], now)
+        save_held(connection, Checkpoint(held=[HeldEvent("ASIDE", QUIET, "lms", now, "{}")]))
     return workspace

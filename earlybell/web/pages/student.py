@@ -18,7 +18,7 @@ from earlybell.store.enrolments import ClassRisks, Enrolment, find_enrolments
 from earlybell.store.other_ids import student_ids
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
-from earlybell.web.context import Site, TheSite
+from earlybell.web.context import Site, TheSite, UnreadableCourse
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import link, page
 
@@ -110,12 +110,16 @@ def take_step(site: TheSite, viewer: Tutor, form: Annotated[StepForm, Form()]) -
 
 
 def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, Any]:
-    room = site.classroom(own.course)
+    try:
+        room = site.classroom(own.course)
+    except UnreadableCourse as error:  # The student's other courses, and their cases, still show.
+        return {"problem": str(error), "live": False}
     known = room.knows(own.student)
     risks = room.risk_over_time(own.student) if known else []
     if risks and own.risk is not None and abs(own.risk - risks[-1].risk) > 0.01:
         risks.append(risks[-1]._replace(day=risks[-1].day + 1, risk=own.risk))  # Since the close.
     return {
+        "problem": None,
         "risks": risks,
         "heatmap": room.heatmap(own.student, site.blend()) if known else None,
         "work": room.markbook.work(own.student),
