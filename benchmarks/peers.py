@@ -6,7 +6,6 @@ the day's close and every score are stored. The counts that each has kept are th
 """
 
 import argparse
-import hashlib
 import json
 import signal
 import statistics
@@ -14,10 +13,9 @@ import subprocess
 import sys
 import time
 import uuid
-import venv
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, nullcontext
-from functools import cached_property
+from contextlib import ExitStack, closing, nullcontext
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -26,8 +24,9 @@ from typing import NamedTuple
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # To run as a file, too.
 
 from benchmarks import stored
+from benchmarks.contenders.launch import PEERS, checkout_process, peer_command
 from benchmarks.history import workspace_with_history
-from benchmarks.processes import BUILD, ROOT, Process, running_broker, running_workers, wait_until
+from benchmarks.processes import Process, running_broker, running_workers, wait_until
 from benchmarks.wire import Request, Sender, encode_singly
 from benchmarks.workload import SOURCE, YESTERDAY, Workload
 from earlybell.events import Activity, AnyEvent
@@ -36,8 +35,6 @@ from earlybell.log.messages import CLOCK_SOURCE, source_headers
 from earlybell.producers.publisher import publish
 from earlybell.settings import Settings
 
-PEERS_FOLDER = ROOT / "benchmarks" / "contenders"
-PEERS = {"quix": "quix_streams.py", "faust": "stock_faust.py", "bare": "bare.py"}
 PREFIXES = {"quix": 600_000, "faust": 60_000}  # The events that a slow peer runs.
 HEADLINE = ("earlybell", "earlybell_packed", *PEERS)
 REQUEST_EVENTS = 4_000
@@ -155,7 +152,7 @@ def run_peer(name: str, backlog: Backlog, address: str) -> Run:
     events = sum(part.events for part in parts)
     with closing(open_log(Settings(kafka=address, kafka_prefix=uuid.uuid4().hex))) as topics:
         arguments = address, topics.events, topics.partitions, first.events, first.events + events
-    command = [peers_python(), PEERS_FOLDER / PEERS[name], *map(str, arguments)]
+    command = [*peer_command(name), *map(str, arguments)]
     with (
         TemporaryDirectory() as folder,
         Sender(address, topics.events) as sender,
@@ -173,46 +170,58 @@ def run_peer(name: str, backlog: Backlog, address: str) -> Run:
     return run
 
 
+def run_in_checkout(name: str, checkout: Process) -> Run:
+    print(name, file=checkout.stdin, flush=True)
+    if not (answer := checkout.stdout.readline()):
+        sys.exit(f"Ended too soon: {checkout.args}")
+    return Run(**json.loads(answer))
+
+
 def check(name: str, counted: int, sent: int) -> None:
     if counted != sent:
         sys.exit(f"{name} counted {counted:,} of {sent:,}.")
-
-
-def peers_python() -> Path:
-    requirements = PEERS_FOLDER / "requirements.txt"
-    folder = BUILD / f"peers-{hashlib.sha256(requirements.read_bytes()).hexdigest()[:8]}"
-    python = folder / "bin" / "python"
-    if not (folder / "ready").exists():
-        print(f"Installing the peers in {folder}.", file=sys.stderr)
-        venv.create(folder, clear=True, with_pip=True)
-        install = [python, "-m", "pip", "install", "--quiet", "--requirement", requirements]
-        subprocess.run(install, check=True, stdout=sys.stderr)
-        (folder / "ready").touch()
-    return python
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     everyone = (*HEADLINE, "earlybell_embedded", "earlybell_two_workers")
     parser.add_argument("--only", nargs="+", choices=everyone, default=HEADLINE)
+    parser.add_argument(
+        "--also",
+        type=Path,
+        metavar="CHECKOUT",
+        help="another checkout of earlybell, which runs each of the chosen earlybell rows too",
+    )
     parser.add_argument("--shape", choices=SHAPES, default="day")
     for size in "courses", "enrolments", "events", "days":
         parser.add_argument(f"--{size}", type=int, help="in place of the shape's")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--json", action="store_true")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.also and not (options.also / "benchmarks" / "peers.py").is_file():
+        parser.error(f"{options.also} is not a checkout of earlybell.")
+    if options.also and set(options.only) <= set(PEERS):
+        parser.error("--also needs an earlybell row in --only.")
+    return options
 
 
 def main() -> None:
     options = parse_options()
     given = options.courses, options.enrolments, options.events, options.days
     *sizes, days = (own or usual for own, usual in zip(given, SHAPES[options.shape], strict=True))
-    backlog, runs = Backlog(Workload(*sizes, days=days)), {name: [] for name in options.only}
-    with running_broker() as address:
+    backlog, contenders = Backlog(Workload(*sizes, days=days)), {}
+    with running_broker() as address, ExitStack() as stack:
+        if also := options.also and options.also.resolve():
+            checkout = stack.enter_context(checkout_process(also, address, *sizes, days))
+        for name in options.only:
+            contend = run_peer if name in PEERS else run_earlybell
+            contenders[name] = partial(contend, name, backlog, address)
+            if also and name not in PEERS:
+                contenders[f"{name}@{also.name}"] = partial(run_in_checkout, name, checkout)
+        runs = {name: [] for name in contenders}
         for _ in range(options.runs):  # In turn, so that a slow minute falls on all alike.
             for name, own in runs.items():
-                contend = run_peer if name in PEERS else run_earlybell
-                own.append(contend(name, backlog, address))
+                own.append(contenders[name]())
                 rate, by_cpu, *_ = own[-1]
                 print(f"{name}: {rate:,.0f} a second, {by_cpu:,.0f} a CPU second", file=sys.stderr)
     medians = {
@@ -223,9 +232,10 @@ def main() -> None:
         rates = {name: run.events_a_second for name, run in medians.items()}
         print(json.dumps(rates | {"details": {name: medians[name]._asdict() for name in rates}}))
     else:
-        print(" " * 22, *(f"{field.replace('_', ' '):>20}" for field in Run._fields))
+        width = max(map(len, medians))
+        print(" " * width, *(f"{field.replace('_', ' '):>20}" for field in Run._fields))
         for name, run in medians.items():
-            print(f"{name:22}", *(f"{value:20,}" for value in run))
+            print(f"{name:{width}}", *(f"{value:20,}" for value in run))
 
 
 if __name__ == "__main__":

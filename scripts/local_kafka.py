@@ -32,12 +32,12 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
-def fetch_jars() -> Path:
-    jars = HOME / f"jars-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
+def fetch_jars(pom: Path = POM) -> Path:
+    jars = HOME / f"jars-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
     if not jars.exists():
         HOME.mkdir(exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=HOME))
-        command = ["mvn", "-q", "-B", "-f", str(POM), COPY_DEPENDENCIES]
+        command = ["mvn", "-q", "-B", "-f", str(pom), COPY_DEPENDENCIES]
         subprocess.run([*command, f"-DoutputDirectory={partial}"], check=True, stdout=sys.stderr)
         partial.rename(jars)
     return jars
