@@ -131,7 +131,7 @@ def _review(
     urgent, work = changed.urgent, changed.cohort.work
     if course.head.live:  # The rest of today's marks may be on their way, so a blank waits a night.
         is_fresh = ~work.has_submissions & (work.last_marked > rules.days.end(closed))
-        urgent = urgent - set(work.missed[:, is_fresh].nonzero()[0].tolist())
+        urgent = urgent - set(work.cells.rows[work.missed & is_fresh[work.cells.columns]].tolist())
     places = [at for at, row in enumerate(review.rows.tolist()) if row in urgent]
     listed = shortlist(review.only(places), changed.cohort, caseload, rules.policy, baseline.online)
     return [listed] if listed else []

@@ -13,6 +13,7 @@ from earlybell.streams.alerts.wording import (
     titles_of,
 )
 from earlybell.streams.features.cohort import Cohort
+from earlybell.streams.features.coursework import Coursework
 from earlybell.streams.features.summary import Column
 from earlybell.streams.history.facts import Kind
 
@@ -70,7 +71,7 @@ class Markbook:
 
     def average(self, student: str) -> str | None:
         """Of their marks so far, by weight. Raw marks have none."""
-        if (row := self._row(student)) is None or self._work.is_raw[row].any():
+        if (row := self._row(student)) is None or self._work.is_raw[self._cells(row)].any():
             return None
         own = self._cohort.summary[row]
         return mark_text(own[Column.MARK], is_raw=False) if own[Column.MARKS] else None
@@ -78,16 +79,18 @@ class Markbook:
     def marks(self, student: str) -> list[str]:
         if (row := self._row(student)) is None:
             return []
-        marks = zip(self._work.marks[row].tolist(), self._work.is_raw[row].tolist(), strict=True)
+        own = self._cells(row)
+        marks = zip(self._work.marks[own].tolist(), self._work.is_raw[own].tolist(), strict=True)
         return [mark_text(mark, is_raw) for mark, is_raw in marks if not math.isnan(mark)]
 
     def missed(self, student: str) -> list[tuple[str, int | None]]:
         """Each title, with its due day if another assessment has the same title."""
         if (row := self._row(student)) is None or not self._cohort.roster.enrolled[row]:
             return []
+        own = self._cells(row)
         return [
             (title, self._day(self._work.class_due[at]) if self._titles.count(title) > 1 else None)
-            for at in self._work.missed[row].nonzero()[0]
+            for at in self._work.cells.columns[own][self._work.missed[own]]
             for title in [self._titles[at]]
         ]
 
@@ -109,37 +112,43 @@ class Markbook:
         """Those who missed it or, before its deadline, who have yet to do it."""
         if (at := self._columns.get(assessment)) is None:
             return []
-        work, due = self._work, self._due(assessment)
+        work, due = self._work.in_assessment(at), self._due(assessment)
         # Those with an extension or an exemption owe nothing by the class's date.
         is_coming = self._present < due < math.inf
-        owes = (work.due[:, at] <= due) & ~work.done[:, at] if is_coming else work.missed[:, at]
+        owes = (work.due <= due) & ~work.done if is_coming else work.missed
         names = self._history.students.names
         return [names[row] for row in (self._cohort.roster.enrolled & owes).nonzero()[0]]
 
     def work(self, student: str) -> list[Work]:
         if (row := self._row(student)) is None:
             return []
-        work, enrolled = self._work, self._cohort.roster.enrolled
-        class_in = work.done[enrolled].sum(0) / max(1, enrolled.sum())
+        every, enrolled = self._work, self._cohort.roster.enrolled
+        done_by = every.cells.by_assessment.totals(every.done & enrolled[every.cells.rows])
+        work, class_in = every.of_student(row), done_by / max(1, enrolled.sum())
+        has_raw_marks = every.cells.by_assessment.totals(every.is_raw) > 0
+        are_raw = np.where(np.isnan(work.marks), has_raw_marks, work.is_raw).tolist()
         return [
             Work(
                 assessment=title,
-                due=self._day(work.due[row, at]),
+                due=self._day(work.due[at]),
                 submitted=handed if handed < math.inf else None,
-                state=self._state(row, at),
-                is_missed=bool(work.missed[row, at]),
-                mark=None if math.isnan(mark) else mark_text(mark, work.is_raw[row, at]),
+                state=self._state(work, at),
+                is_missed=bool(work.missed[at]),
+                mark=None if math.isnan(mark) else mark_text(mark, work.is_raw[at]),
                 class_in=float(class_in[at]),
                 has_submissions=bool(work.has_submissions[at]),
-                spread=self._spread(row, at),
+                spread=self._spread(at, mark, are_raw[at]),
             )
             for at, title in enumerate(self._titles)
-            for handed, mark in [(work.submitted[row, at], work.marks[row, at])]
+            for handed, mark in [(work.submitted[at], work.marks[at])]
         ]
 
     def _row(self, student: str) -> int | None:
         """A new student's standing is stored a few seconds before their state."""
         return self._history.students.get(student)
+
+    def _cells(self, row: int) -> slice:
+        return self._work.cells.of_rows(row, row + 1)
 
     def _due(self, assessment: str) -> float:
         return float(self._work.class_due[self._columns[assessment]])
@@ -148,34 +157,33 @@ class Markbook:
         return due_date(self._history, due).toordinal() if due < math.inf else None
 
     def _deadline(self, assessment: str) -> Deadline:
-        work, at, due = self._work, self._columns[assessment], self._due(assessment)
+        at, due = self._columns[assessment], self._due(assessment)
+        work = self._work.in_assessment(at)
         enrolled, is_coming = self._cohort.roster.enrolled, due > self._present
         return Deadline(
             *(assessment, self._titles[at], due_date(self._history, due).toordinal()),
             None if is_date_only(self._history, due) else due,
-            *(int(work.done[enrolled, at].sum()), self.owing(assessment)),
-            is_known=bool(is_coming or work.owed[:, at].any() or work.done[enrolled, at].all()),
+            *(int(work.done[enrolled].sum()), self.owing(assessment)),
+            is_known=bool(is_coming or work.owed.any() or work.done[enrolled].all()),
             by_marks=not (is_coming or work.has_submissions[at]),
         )
 
-    def _state(self, row: int, at: int) -> str:
-        work = self._work
-        due, handed = work.due[row, at], work.submitted[row, at]
+    def _state(self, work: Coursework, at: int) -> str:
+        """`work` is one student's row."""
+        due, handed = work.due[at], work.submitted[at]
         if handed < math.inf:
             return "late" if due < handed else "handed in"
-        if work.done[row, at]:
-            return "no mark to show" if math.isnan(work.marks[row, at]) else "marked"
-        if work.missed[row, at]:
+        if work.done[at]:
+            return "no mark to show" if math.isnan(work.marks[at]) else "marked"
+        if work.missed[at]:
             return "not handed in" if work.has_submissions[at] else "no mark"
-        if work.excused[row, at]:
+        if work.excused[at]:
             return "excused"
         if due == math.inf:
             return "no deadline"
         return "not due yet" if due > self._present else "nothing on record"
 
-    def _spread(self, row: int, at: int) -> Spread | None:
-        mark, raw = self._work.marks[row, at], self._work.is_raw[:, at]
-        is_raw = bool(raw.any() if math.isnan(mark) else raw[row])
+    def _spread(self, at: int, mark: float, is_raw: bool) -> Spread | None:
         if not len(marks := class_marks(self._cohort, at, is_raw)):
             return None
         points = np.append(np.quantile(marks, [0.25, 0.5, 0.75]), mark)

@@ -57,6 +57,7 @@ def test_a_class_in_a_stack_has_the_numbers_that_it_has_alone(seed):
         alone = cohort_on(*each)
         np.testing.assert_array_equal(stacked.rows, alone.rows)
         np.testing.assert_array_equal(stacked.work.due, alone.work.due)
+        np.testing.assert_array_equal(stacked.work.cells.keys, alone.work.cells.keys)
         for own, expected in zip(
             stacked.inputs(stacked.rows), alone.inputs(alone.rows), strict=True
         ):

@@ -89,15 +89,15 @@ def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    work = cohort.work
-    *earlier, last = work.missed[row].nonzero()[0]
+    work = cohort.work.of_student(row)
+    *earlier, last = work.missed.nonzero()[0].tolist()
     named = titles_of(cohort)[last]
-    if work.due[row, last] < math.inf:
-        due = due_date(cohort.history, work.due[row, last])
+    if work.due[last] < math.inf:
+        due = due_date(cohort.history, work.due[last])
         named += f" (due {due.day} {due:%b})"
     if not work.has_submissions[last]:
         more = f" or for {len(earlier)} more" * bool(earlier)
-        marked = (~np.isnan(work.marks[cohort.roster.enrolled, last])).mean()
+        marked = (~np.isnan(cohort.work.in_assessment(last).marks[cohort.roster.enrolled])).mean()
         return f"has no mark for {named}{more}; {marked:.0%} of the class has one"
     unsent = sum(work.has_submissions[column] for column in earlier)
     more = f" and {unsent} earlier" * bool(unsent)
@@ -106,23 +106,23 @@ def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_low_marks(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    work, worst = cohort.work, _worst_mark(cohort, row)
-    is_raw = work.is_raw[row, worst]
-    has_average = s[Column.MARKS] > 1 and not work.is_raw[row].any()
+    work, worst = cohort.work.of_student(row), _worst_mark(cohort, row)
+    is_raw = work.is_raw[worst]
+    has_average = s[Column.MARKS] > 1 and not work.is_raw.any()
     average = f", and {s[Column.MARK]:.0%} on average" * bool(has_average)
     median = np.median(class_marks(cohort, worst, is_raw))
     return (
-        f"scored {mark_text(work.marks[row, worst], is_raw)} in {titles_of(cohort)[worst]}"
+        f"scored {mark_text(work.marks[worst], is_raw)} in {titles_of(cohort)[worst]}"
         f"{average}; the class's median in it was {mark_text(median, is_raw)}"
     )
 
 
 def _worst_mark(cohort: Cohort, row: int) -> int:
     """The column of their latest low mark or, with none, of their lowest."""
-    among, (marked,) = cohort.among, (~np.isnan(cohort.work.marks[row])).nonzero()
-    marks = comparable_marks(among.stack, among.work, among.roster.enrolled)[cohort.piece][row]
+    work, marks = cohort.work, comparable_marks(cohort.work, cohort.roster.enrolled)
+    (marked,) = ((work.cells.rows == row) & ~np.isnan(work.marks)).nonzero()
     failed = marked[marks[marked] < LOW_MARK]
-    return int(failed[-1] if len(failed) else marked[marks[marked].argmin()])
+    return int(work.cells.columns[failed[-1] if len(failed) else marked[marks[marked].argmin()]])
 
 
 @dataclass(frozen=True)

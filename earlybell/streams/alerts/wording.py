@@ -39,6 +39,9 @@ def mark_text(mark: float, is_raw: bool) -> str:
 
 def class_marks(cohort: Cohort, column: int, are_raw: bool) -> np.ndarray:
     """The enrolled students' raw marks, or their scores: the two cannot be compared."""
-    marks = cohort.work.marks[:, column]
-    is_alike = cohort.work.is_raw[:, column] == are_raw
-    return np.asarray(marks[cohort.roster.enrolled & is_alike & ~np.isnan(marks)])
+    work = cohort.work
+    (own,) = (work.cells.columns == column).nonzero()
+    marks, is_alike = work.marks[own], work.is_raw[own] == are_raw
+    return np.asarray(
+        marks[cohort.roster.enrolled[work.cells.rows[own]] & is_alike & ~np.isnan(marks)]
+    )

@@ -5,14 +5,16 @@ from itertools import accumulate
 
 import numpy as np
 
+from earlybell.streams.features.cells import cell_keys
+from earlybell.streams.features.groups import Groups
 from earlybell.streams.features.stack import Stack, Stacked
 from earlybell.streams.history.facts import Kind
 
-NO_ITEM = -1
+NO_COLUMN = -1
 
 
 class Assessments:
-    """Tables of classes x assessments, padded to the stack's widest class."""
+    """Arrays with a value for each column. The columns of a stack come class by class."""
 
     def __init__(self, stack: Stack, own_dates: Stacked, work: list[Stacked]) -> None:
         labels = [moment.history.labels.names for moment in stack.moments]
@@ -38,28 +40,23 @@ class Assessments:
         names = [labels[owner][item] for owner, item in np.column_stack([owners, items]).tolist()]
         keys = list(zip(owners.tolist(), place[used].tolist(), names, strict=True))
         order = sorted(range(len(used)), key=keys.__getitem__)
-        used, items = used[order], items[order]
-        columns = np.arange(len(used)) - owners.searchsorted(owners)
-        self._columns = np.full(total, NO_ITEM)
-        self._columns[used] = columns
-
-        def table(values: np.ndarray, padding: float) -> np.ndarray:
-            by_class = np.full((len(labels), columns.max(initial=-1) + 1), padding)
-            by_class[owners, columns] = values
-            return by_class
-
-        self.items, self.weights = table(items, NO_ITEM), table(weight[used], 0.0)
-        self.due = table(np.where(is_undated, math.inf, due)[used], math.inf)
+        used, self.items = used[order], items[order]
+        self._columns = np.full(total, NO_COLUMN)
+        self._columns[used] = np.arange(len(used))
+        self.owners, self.by_class = owners, Groups(owners, len(labels))
+        self.weights, self.due = weight[used], np.where(is_undated, math.inf, due)[used]
         # Work that is not optional, but has no deadline by which a submission would show.
-        self.is_undated = table(is_undated[used], False)
-        self.offline_due = table(offline_due[used], math.inf)
+        self.is_undated, self.offline_due = is_undated[used], offline_due[used]
+
+    def __len__(self) -> int:
+        return len(self.items)
 
     def columns(self, found: Stacked) -> np.ndarray:
-        """NO_ITEM for an assessment that has none."""
+        """NO_COLUMN for an assessment that has none."""
         return np.asarray(self._columns[self._places(found)])
 
-    def cells(self, found: Stacked) -> tuple[np.ndarray, np.ndarray]:
-        return found.rows, self.columns(found)
+    def keys(self, found: Stacked) -> np.ndarray:
+        return cell_keys(found.rows, self.columns(found))
 
     def _places(self, found: Stacked) -> np.ndarray:
         return np.asarray(self._starts[found.owners] + found.items)

@@ -17,8 +17,8 @@ LEAST_UNMATCHED = 3
 
 def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: Coursework) -> None:
     """Fill in the remaining columns of every row, from those of activity and coursework."""
-    out, enrolled, by_row, totals = summary.T, roster.enrolled, stack.by_row, stack.totals
-    last = np.where(work.submitted < math.inf, work.submitted, 0).max(1, initial=0)
+    out, enrolled, by_row, totals = summary.T, roster.enrolled, stack.by_row, stack.by_class.totals
+    last = work.cells.by_student.most(np.where(work.submitted < math.inf, work.submitted, 0))
     (rows,) = last.nonzero()
     out[Column.DAYS_SINCE_SUBMISSION] = FOREVER
     out[Column.DAYS_SINCE_SUBMISSION, rows] = stack.counted_after(
@@ -27,8 +27,9 @@ def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: C
 
     given = ~np.isnan(roster.traits)
     traits = np.where(given, np.clip(roster.traits, -1e6, 1e6), 0)
-    scores = stack.standard_scores(traits, given & enrolled[:, None], 0.5)
-    summary[:, TRAIT_COLUMNS] = np.clip(scores * given, -3, 3)
+    for column, trait, is_given in zip(out[TRAIT_COLUMNS], traits.T, given.T, strict=True):
+        scores = stack.by_class.standard_scores(trait, is_given & enrolled, 0.5)
+        column[:] = np.clip(scores * is_given, -3, 3)
     out[Column.PREVIOUS_ATTEMPTS] = traits[:, 0]
 
     lengths = [
@@ -38,7 +39,7 @@ def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: C
     progress = (stack.day - stack.start) / lengths
     # A gradebook with no dates and no clicks seems to begin on the day that it was downloaded.
     is_guess = np.array([each.run.start is None and not each.has_feed for each in stack.calendars])
-    marked = (work.last_marked > 0).sum(1)
+    marked = work.by_class.totals(work.last_marked > 0)
     progress = np.maximum(progress, is_guess * marked / (marked + MARKED_BY_HALF_WAY))
     size = totals(enrolled)
     out[Column.JOINED] = roster.joined

@@ -8,6 +8,7 @@ from earlybell.events import CHANNELS
 from earlybell.models.inputs import SEQUENCE_CHANNELS, WINDOW
 from earlybell.streams.features.activity import expected_days, recent_clicks
 from earlybell.streams.features.coursework import Coursework
+from earlybell.streams.features.groups import ranges
 from earlybell.streams.features.roster import Roster, Spell
 from earlybell.streams.features.stack import Stack
 
@@ -20,7 +21,7 @@ def sequences_of(
     """Rows x the last WINDOW counted days x SEQUENCE_CHANNELS, padded with zeros in front."""
     sequences = np.zeros((len(rows), WINDOW, len(SEQUENCE_CHANNELS)), np.float32)
     owners, since = stack.owners[rows], np.full(len(rows), math.inf)
-    members = np.maximum(stack.totals(roster.member), 1)[owners, None]
+    members = np.maximum(stack.by_class.totals(roster.member), 1)[owners, None]
     active = np.zeros((len(rows), WINDOW))
     for (history, calendar, *_), piece, own in stack.split(rows):
         if shown := min(WINDOW, len(calendar.counted)):
@@ -37,13 +38,13 @@ def sequences_of(
     shown_days = slice(-counted.shape[1], None)
     expected = expected_days(counted, roster.joined, leave, rows)
     sequences[:, shown_days, _CLASS_ACTIVE] = expected * np.sqrt(active[:, shown_days] / members)
-    submitted, due = work.submitted[rows], work.due[rows]
+    who, own = ranges(*work.cells.rows.searchsorted([rows, rows + 1]))
     for channel, times, shows in (
-        (_SUBMITTED, submitted, True),
-        (_MISSED, due, work.missed[rows]),
-        (_DUE, due, work.owed[rows]),
+        (_SUBMITTED, work.submitted[own], True),
+        (_MISSED, work.due[own], work.missed[own]),
+        (_DUE, work.due[own], work.owed[own]),
     ):
-        at = (shows & (since[:, None] <= times) & (times < math.inf)).nonzero()
-        later = stack.counted_after(owners[at[0]], stack.days.of_each(times[at]))
-        sequences[at[0], -1 - later, channel] = 1
+        (at,) = (shows & (since[who] <= times) & (times < math.inf)).nonzero()
+        later = stack.counted_after(owners[who[at]], stack.days.of_each(times[at]))
+        sequences[who[at], -1 - later, channel] = 1
     return sequences

@@ -7,13 +7,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from earlybell.streams.features.calendar import Calendar, calendar_on
+from earlybell.streams.features.groups import Groups
 from earlybell.streams.history.course import History
 from earlybell.streams.history.facts import Kind
 from earlybell.streams.history.runs import FOREVER
 
 _ROWS_A_CLASS = 8  # What a class costs besides its rows.
-_USUAL_WIDTH = 64  # Of assessments and other labels.
-_MOST_CELLS = 1536 * _USUAL_WIDTH
+_LABELS_A_ROW = 4  # So many assessments and other labels cost as much as a row.
+_MOST_ROWS = 1536
 T = TypeVar("T")
 
 
@@ -41,17 +42,17 @@ def moment_now(history: History, calendar: Calendar, now: float, grace: float) -
 
 
 def stackable(items: Iterable[T], history_of: Callable[[T], History]) -> Iterator[list[T]]:
-    """Cuts a list into stacks that are quick to work out, and none mostly padding."""
+    """Cuts a list into stacks that are quick to work out."""
     together: list[T] = []
-    rows = width = 0
+    rows = 0
     for item in items:
         history = history_of(item)
-        size, labels = _ROWS_A_CLASS + len(history.students), len(history.labels)
-        if together and (rows + size) * max(_USUAL_WIDTH, width, labels) > _MOST_CELLS:
+        size = _ROWS_A_CLASS + len(history.students) + len(history.labels) // _LABELS_A_ROW
+        if together and rows + size > _MOST_ROWS:
             yield together
-            together, rows, width = [], 0, 0
+            together, rows = [], 0
         together.append(item)
-        rows, width = rows + size, max(width, labels)
+        rows += size
     if together:
         yield together
 
@@ -80,44 +81,19 @@ class Stack:
         self.pieces = pieces_between(bounds)
         self.size, self.sizes, self.starts = bounds[-1], np.array(sizes), np.array(bounds[:-1])
         self.owners = self.by_row(np.arange(len(moments)))
+        self.by_class = Groups(self.owners, len(moments))
         self.day, self.start, self.has_feed = np.array(
             [(calendar.day, calendar.start, calendar.has_feed) for calendar in calendars]
         ).T
         self.counted = right_aligned([calendar.counted for calendar in calendars])
         self._counted_keys = (self.counted + np.arange(len(moments))[:, None] * FOREVER).ravel()
-        self.until = np.array([moment.until for moment in moments])
+        self.until, self.due_by = np.array([(each.until, each.due_by) for each in moments]).T
         # Enrolments and assessments are a run's from when it opens; work, from its first day.
         self.opens = [self.days.start(max(calendar.run.opens, 2)) for calendar in calendars]
         self.first = [self.days.start(max(calendar.run.first, 2)) for calendar in calendars]
 
     def by_row(self, by_class: np.ndarray) -> np.ndarray:
-        """Column-major: matrices here are narrow, and numpy is slow along a short last axis."""
-        return by_class.T.repeat(self.sizes, -1).T
-
-    def totals(self, by_row: np.ndarray) -> np.ndarray:
-        return self.reduce(np.add, by_row, 0)
-
-    def reduce(self, operation: np.ufunc, by_row: np.ndarray, of_none: float) -> np.ndarray:
-        by_class = np.full((len(self.sizes), *by_row.shape[1:]), of_none, np.float64)
-        some = self.sizes > 0
-        by_class[some] = operation.reduceat(by_row.T, self.starts[some], -1, np.float64).T
-        return by_class
-
-    def norms(
-        self, values: np.ndarray, peers: np.ndarray, least_spread: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each class's centre and spread in each column, over the cells that are peers."""
-        count = np.maximum(self.totals(peers), 1)
-        centre = self.totals(values * peers) / count
-        variance = self.totals((values - self.by_row(centre)) ** 2 * peers) / count
-        return centre, np.sqrt(variance + least_spread**2)
-
-    def standard_scores(
-        self, values: np.ndarray, peers: np.ndarray, least_spread: float
-    ) -> np.ndarray:
-        centre, spread = self.norms(values, peers, least_spread)
-        # Rounded, or where a class is all alike the order of a sum could decide a tree's branch.
-        return np.asarray((values - self.by_row(centre)) / self.by_row(spread)).round(12)
+        return by_class.repeat(self.sizes)
 
     def split(self, rows: np.ndarray) -> Iterator[tuple[Moment, slice, np.ndarray]]:
         """For each class among rows that come class by class: where they lie, and its own rows."""

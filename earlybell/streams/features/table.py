@@ -41,8 +41,11 @@ NORMS_SHAPE = 2, len(_activity_measures(np.zeros((0, len(Column)))))
 
 def class_norms(summary: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.ndarray:
     """Classes x (centre, spread) x activity measures."""
-    measures = np.array(list(_activity_measures(summary).values()), np.float64).T
-    return np.stack(stack.norms(measures, enrolled[:, None], _LEAST_SPREAD), 1, dtype=np.float32)
+    norms = [
+        stack.by_class.norms(measure, enrolled, _LEAST_SPREAD)
+        for measure in _activity_measures(summary).values()
+    ]
+    return np.array(norms, np.float32).transpose(2, 1, 0)
 
 
 def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:
