@@ -12,6 +12,7 @@ from earlybell.models.blend import Blend
 from earlybell.models.inputs import SEQUENCE_CHANNELS, WINDOW, risk_patterns
 from earlybell.store.blobs import unpack_scores
 from earlybell.store.checkpoints import Checkpoints
+from earlybell.streams.alerts.reasons import concerns_in_words
 from earlybell.streams.closing import USUAL_GRACE_SECONDS
 from earlybell.streams.course import Course
 from earlybell.streams.features.activity import recent_clicks
@@ -72,10 +73,19 @@ class Classroom:
         self.has_ended = course.has_ended()
         self.markbook = Markbook(cohort, self.present)
         self.activity, self.clicks_today = self._class_days()
+        self.has_evidence = bool(self.has_feed or self.activity or cohort.work.done.any())
 
     def knows(self, student: str) -> bool:
         """A new student's standing is stored a few seconds before their state."""
         return student in self._history.students
+
+    def concerns(self, student: str) -> list[str]:
+        """What is true of them now. A case's reasons are those of the day it was raised."""
+        if not self.knows(student):
+            return []
+        row = self._history.students[student]
+        with self._lock:
+            return concerns_in_words(self._cohort, row, self._clicks_since_close(row) > 0)
 
     def heatmap(self, student: str, blend: Blend) -> Heatmap | None:
         """The days that the models saw at the last close."""
@@ -84,6 +94,7 @@ class Classroom:
             return None
         with self._lock:
             inputs, clicks = cohort.inputs(rows), self._history.clicks
+            since = self._clicks_since_close(rows[0])
         counts = inputs.sequences[0, -len(days) :].copy()
         if self.has_feed:
             counts[:, : len(CHANNELS)] = recent_clicks(clicks, cohort.calendar, rows)[0]
@@ -97,8 +108,7 @@ class Classroom:
             for at, name in enumerate(SEQUENCE_CHANNELS)
             if name in _WORK_ROWS or (self.has_feed and name in CHANNELS)
         }
-        later = clicks.between(self.as_of + 1, self.run.last)[1]
-        return Heatmap(days, cells, int(clicks.daily[rows[0], later].sum()))
+        return Heatmap(days, cells, since)
 
     def risk_over_time(self, student: str) -> list[RiskDay]:
         row = self._history.students[student]
@@ -117,6 +127,10 @@ class Classroom:
             for day, scores in days
             if len(scores) and day >= self.run.first
         ]
+
+    def _clicks_since_close(self, row: int) -> int:
+        clicks = self._history.clicks
+        return int(clicks.daily[row, clicks.between(self.as_of + 1, self.run.last)[1]].sum())
 
     def _class_days(self) -> tuple[list[ClassDay], int]:
         calendar, clicks = self._cohort.calendar, self._history.clicks

@@ -25,6 +25,7 @@ class Deadline(NamedTuple):
     due: float | None  # None if it was given as a date.
     handed_in: int
     owing: list[str]
+    is_coming: bool
     is_known: bool  # False if it has passed, but the record cannot yet say who missed it.
     by_marks: bool  # It has passed, and only marks tell who did it.
 
@@ -64,6 +65,7 @@ class Markbook:
             if not math.isnan(total)
         }
         self.has_totals, self.has_raw_marks = bool(self._totals), bool(work.is_raw.any())
+        self.has_marks = not np.isnan(work.marks).all()
 
     def total(self, student: str) -> str | None:
         """The platform's own course total."""
@@ -76,12 +78,15 @@ class Markbook:
         own = self._cohort.summary[row]
         return mark_text(own[Column.MARK], is_raw=False) if own[Column.MARKS] else None
 
-    def marks(self, student: str) -> list[str]:
+    def marks(self, student: str) -> list[tuple[str, str]]:
+        """Each title with its mark, the latest last."""
         if (row := self._row(student)) is None:
             return []
-        own = self._cells(row)
-        marks = zip(self._work.marks[own].tolist(), self._work.is_raw[own].tolist(), strict=True)
-        return [mark_text(mark, is_raw) for mark, is_raw in marks if not math.isnan(mark)]
+        own = self._work.of_student(row)
+        return [
+            (self._titles[at], mark_text(own.marks[at], own.is_raw[at]))
+            for at in (~np.isnan(own.marks)).nonzero()[0]
+        ]
 
     def missed(self, student: str) -> list[tuple[str, int | None]]:
         """Each title, with its due day if another assessment has the same title."""
@@ -123,16 +128,16 @@ class Markbook:
         if (row := self._row(student)) is None:
             return []
         every, enrolled = self._work, self._cohort.roster.enrolled
-        done_by = every.cells.by_assessment.totals(every.done & enrolled[every.cells.rows])
-        work, class_in = every.of_student(row), done_by / max(1, enrolled.sum())
-        has_raw_marks = every.cells.by_assessment.totals(every.is_raw) > 0
-        are_raw = np.where(np.isnan(work.marks), has_raw_marks, work.is_raw).tolist()
+        work, totals = every.of_student(row), every.cells.by_assessment.totals
+        so_far = totals(every.done & enrolled[every.cells.rows]) / max(1, enrolled.sum())
+        class_in = np.where(totals(every.owed) > 0, every.met_by, so_far)  # As a reason gives it.
+        are_raw = np.where(np.isnan(work.marks), totals(every.is_raw) > 0, work.is_raw).tolist()
         return [
             Work(
                 assessment=title,
                 due=self._day(work.due[at]),
                 submitted=handed if handed < math.inf else None,
-                state=self._state(work, at),
+                state=self._state(work, at, self._cohort.roster.joined[row]),
                 is_missed=bool(work.missed[at]),
                 mark=None if math.isnan(mark) else mark_text(mark, work.is_raw[at]),
                 class_in=float(class_in[at]),
@@ -164,11 +169,12 @@ class Markbook:
             *(assessment, self._titles[at], due_date(self._history, due).toordinal()),
             None if is_date_only(self._history, due) else due,
             *(int(work.done[enrolled].sum()), self.owing(assessment)),
+            is_coming=is_coming,
             is_known=bool(is_coming or work.owed.any() or work.done[enrolled].all()),
             by_marks=not (is_coming or work.has_submissions[at]),
         )
 
-    def _state(self, work: Coursework, at: int) -> str:
+    def _state(self, work: Coursework, at: int, joined: int) -> str:
         """`work` is one student's row."""
         due, handed = work.due[at], work.submitted[at]
         if handed < math.inf:
@@ -177,11 +183,11 @@ class Markbook:
             return "no mark to show" if math.isnan(work.marks[at]) else "marked"
         if work.missed[at]:
             return "not handed in" if work.has_submissions[at] else "no mark"
-        if work.excused[at]:
-            return "excused"
-        if due == math.inf:
-            return "no deadline"
-        return "not due yet" if due > self._present else "nothing on record"
+        if work.excused[at]:  # A log shows an extension without its date, as an excusal.
+            return "excused or given more time"
+        if (day := self._day(due)) and day < joined:
+            return "due before they joined"
+        return "not due yet" if self._present < due < math.inf else "nothing on record"
 
     def _spread(self, at: int, mark: float, is_raw: bool) -> Spread | None:
         if not len(marks := class_marks(self._cohort, at, is_raw)):

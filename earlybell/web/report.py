@@ -20,6 +20,13 @@ from earlybell.web.pages.course import Search, course_values
 from earlybell.web.rendering import Times, templates
 
 _LINES_SHOWN = 20  # Of each kind of caveat.
+_LACKS = {
+    "dates": "The course's dates and breaks, so a holiday may look like a silence.",
+    "roster": "A list of the class, so a student who never came may be missing.",
+    "activity": "Activity, so a student who has stopped coming is not seen.",
+    "deadlines": "Due dates, so work shows as missed only once most of the class has a mark.",
+    "marks": "Marks, so low ones are not seen.",
+}
 
 
 class Sources(NamedTuple):
@@ -72,12 +79,12 @@ def _caveats(database: Database, course: str, now: float, sources: Sources) -> d
             f"{first[reason]}{f' and {count - 1:,} more' * (count > 1)}: {reason}"
             for reason, count in reasons.most_common()
         ],
+        "Not in the files": [_LACKS[lack] for lack in status.lacks if lack in _LACKS],
         "Assumed": list(dict.fromkeys(sources.receipt.notes)),
         "Skipped": [f"{count:,} {why}" for why, count in sources.receipt.skipped.most_common()],
     }
     return {
         "files": sources.files,
-        "lacks": [lack for lack in status.lacks if lack != "outcomes"],
         "rejected": len(sources.rejected),
         "unjoined": len(status.unmatched) + len(status.ambiguous_names),
         "lists": [

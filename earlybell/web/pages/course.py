@@ -108,7 +108,6 @@ def course_values(
         "open_cases": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["alert"])),
         "watched": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["watch"])),
         "deadlines": deadlines,
-        "has_next": coming is not None,
         "students": students,
         "cases": own_cases,
         "found": enrolments.count_enrolments(connection, viewer, *chosen),
