@@ -1,5 +1,6 @@
 """Closes days: teaches the river model, scores the whole roster, and spends the alert budget."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +20,8 @@ from earlybell.streams.course import Course
 from earlybell.streams.features.cohort import Cohort, Cohorts
 from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
 from earlybell.streams.features.stack import end_of, stackable
+from earlybell.streams.history.course import History
+from earlybell.streams.history.facts import Kind
 from earlybell.streams.scoring import Pause, score
 
 USUAL_GRACE_SECONDS = 3600.0
@@ -82,7 +85,7 @@ def _close(due: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[Pau
         out.scores.append(DayScores(course.name, day, blend.version, packed))
         if day == course.head.scored:
             course.set_baseline(baseline)
-            course.history.marked.clear()
+            _keep_later_marks(course.history, rules.days.end(day))
         if course in waiting:  # Its earlier day's cases come first.
             open_cases(list(waiting.values()), blend)
             waiting.clear()
@@ -95,6 +98,12 @@ def _close(due: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[Pau
         ):
             waiting[course] = listed
     open_cases(list(waiting.values()), blend)
+
+
+def _keep_later_marks(history: History, closed: float) -> None:
+    """The close has reviewed the marks up to its instant. Later ones may still raise an alert."""
+    if history.marked:
+        history.marked &= set(history.facts.of(Kind.MARKED, closed, math.inf).rows.tolist())
 
 
 def _teach(

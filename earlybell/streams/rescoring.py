@@ -121,7 +121,8 @@ def _review(
     time = max(heard, rules.days.start(day))
     review = Review(*about, day, time, changed.out)
     review.take_back_marks(course.history, caseload)
-    if course.head.scored is None or day > closed + OPEN_DAYS:
+    # A course known only from today's gradebook has a clock, but no day to score yet.
+    if day > (course.head.scored or course.head.closed or 0) + OPEN_DAYS:
         return []
     review.close_cases(baseline.roster, caseload, rules.policy)
     is_today = rules.days.of(now) <= closed + OPEN_DAYS

@@ -47,7 +47,7 @@ def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: C
     out[Column.PROGRESS] = by_row(np.clip(progress, 0, 1))
     out[Column.CLASS_WITHDRAWN] = by_row(1 - (size + 1) / (totals(roster.began) + 1))
     unseen = enrolled & (out[Column.CLICKS_ALL] == 0) & (out[Column.SUBMITTED] == 0)
-    unmatched = totals(enrolled & ~roster.rostered)
+    unmatched = totals(enrolled & ~roster.rostered & ~unseen)
     is_suspect = unmatched >= np.maximum(LEAST_UNMATCHED, totals(unseen) / 2)
     out[Column.MAY_BE_UNMATCHED] = unseen & by_row(is_suspect)
     active = totals(enrolled & (out[Column.ACTIVE_7] > 0))
