@@ -14,8 +14,11 @@ from earlybell.streams.alerts.wording import (
 )
 from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.features.coursework import Coursework
+from earlybell.streams.features.expectation import LATE_JOINER_DAYS
 from earlybell.streams.features.summary import Column
 from earlybell.streams.history.facts import Kind
+
+Named = tuple[str, int | None]  # A title, with its due day if another assessment has the same.
 
 
 class Deadline(NamedTuple):
@@ -65,6 +68,11 @@ class Markbook:
             if not math.isnan(total)
         }
         self.has_totals, self.has_raw_marks = bool(self._totals), bool(work.is_raw.any())
+        enrolled = cohort.roster.enrolled
+        done = work.cells.by_assessment.totals(work.done & enrolled[work.cells.rows])
+        self._done_by = done / max(1, enrolled.sum())
+        # Optional and offline work have a due date too: never.
+        self._is_undated = ~np.isin(work.items, history.facts.all_of(Kind.DUE).items)
         self.has_marks = not np.isnan(work.marks).all()
 
     def total(self, student: str) -> str | None:
@@ -78,26 +86,34 @@ class Markbook:
         own = self._cohort.summary[row]
         return mark_text(own[Column.MARK], is_raw=False) if own[Column.MARKS] else None
 
-    def marks(self, student: str) -> list[tuple[str, str]]:
-        """Each title with its mark, the latest last."""
+    def marks(self, student: str) -> list[tuple[Named, str]]:
+        """The latest last."""
         if (row := self._row(student)) is None:
             return []
         own = self._work.of_student(row)
         return [
-            (self._titles[at], mark_text(own.marks[at], own.is_raw[at]))
+            (self._named(at), mark_text(own.marks[at], own.is_raw[at]))
             for at in (~np.isnan(own.marks)).nonzero()[0]
         ]
 
-    def missed(self, student: str) -> list[tuple[str, int | None]]:
-        """Each title, with its due day if another assessment has the same title."""
+    def missed(self, student: str) -> list[Named]:
         if (row := self._row(student)) is None or not self._cohort.roster.enrolled[row]:
             return []
         own = self._cells(row)
-        return [
-            (title, self._day(self._work.class_due[at]) if self._titles.count(title) > 1 else None)
-            for at in self._work.cells.columns[own][self._work.missed[own]]
-            for title in [self._titles[at]]
-        ]
+        return [self._named(at) for at in self._work.cells.columns[own][self._work.missed[own]]]
+
+    def lagging(self, student: str) -> list[Named]:
+        """Undated work that most of the class has done and they have not, short of missed."""
+        roster = self._cohort.roster
+        if (row := self._row(student)) is None or not roster.enrolled[row]:
+            return []
+        own = self._work.of_student(row)
+        # It may be from before they joined, or their row of the gradebook may be unmatched.
+        is_late_joiner = roster.joined[row] > self._cohort.calendar.start + LATE_JOINER_DAYS
+        if is_late_joiner or (np.isnan(own.marks).all() and not own.missed.any()):
+            return []
+        is_blank = self._is_undated & (own.due == math.inf) & ~(own.done | own.missed | own.excused)
+        return [self._named(at) for at in (is_blank & (self._done_by > 0.5)).nonzero()[0]]
 
     def deadlines(self) -> tuple[Deadline | None, Deadline | None]:
         """The latest that has passed, and the next."""
@@ -127,10 +143,10 @@ class Markbook:
     def work(self, student: str) -> list[Work]:
         if (row := self._row(student)) is None:
             return []
-        every, enrolled = self._work, self._cohort.roster.enrolled
+        every = self._work
         work, totals = every.of_student(row), every.cells.by_assessment.totals
-        so_far = totals(every.done & enrolled[every.cells.rows]) / max(1, enrolled.sum())
-        class_in = np.where(totals(every.owed) > 0, every.met_by, so_far)  # As a reason gives it.
+        # Once it is owed, the share is the one that a reason gives.
+        class_in = np.where(totals(every.owed) > 0, every.met_by, self._done_by)
         are_raw = np.where(np.isnan(work.marks), totals(every.is_raw) > 0, work.is_raw).tolist()
         return [
             Work(
@@ -154,6 +170,10 @@ class Markbook:
 
     def _cells(self, row: int) -> slice:
         return self._work.cells.of_rows(row, row + 1)
+
+    def _named(self, at: int) -> Named:
+        title = self._titles[at]
+        return title, self._day(self._work.class_due[at]) if self._titles.count(title) > 1 else None
 
     def _due(self, assessment: str) -> float:
         return float(self._work.class_due[self._columns[assessment]])

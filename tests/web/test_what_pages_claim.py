@@ -91,3 +91,11 @@ def test_a_report_names_each_mark_and_shows_no_made_up_id_or_activity(report):
 def test_a_roster_alone_calls_nobody_low_risk(report):
     page = report("student,name", "S1,Ida Moss")
     assert "nothing can be said of anyone" in page and "Low" not in page
+
+
+def test_a_blank_shows_while_marking_may_not_be_over(report):
+    rows = (f"S{n},7,{'' if n < 3 else 30},{'' if n < 3 else 5}" for n in range(10))
+    page = report("student,Quiz 1,Essay,Bonus quiz", *rows)
+    assert (
+        re.findall(r"Nothing yet for (\D+) ", page) == ["Essay"] * 3 and "Has no mark" not in page
+    )
