@@ -48,6 +48,15 @@ class StoredMemory(Memory):
         with self._database.reading() as connection:
             return set(connection.scalars(query))
 
+    @cached_property
+    def courses_by_student(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        query = select(standings.c.student, standings.c.course)
+        with self._database.reading() as connection:
+            for student, course in connection.execute(query):
+                found.setdefault(student, set()).add(course)
+        return found
+
     def last_click(self, course: str) -> float | None:
         query = select(func.max(standings.c.last_active)).where(standings.c.course == course)
         with self._database.reading() as connection:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache
 from typing import Literal
 
-from earlybell.events import Alias, AnyEvent, Enrolment, Submission, Withdrawal
+from earlybell.events import Activity, Alias, AnyEvent, Enrolment, Submission, Withdrawal
 from earlybell.producers.ids import digest
 from earlybell.producers.memory import Memory, Topic
 from earlybell.producers.reading import Chunk
@@ -81,6 +81,8 @@ class Directory:
         for id_ in given:
             if self._is_inferred(id_):
                 self.memory.drop(Topic.INFERRED, "", id_, "")
+            if self.memory.value(Topic.ZEROS, "", id_):
+                self.memory.drop(Topic.ZEROS, "", id_, "")
             self._claimants |= self.only_owner(id_)
 
     def join(self, student: str, other: str) -> None:
@@ -88,6 +90,23 @@ class Directory:
         student, other = self.student(student), self.student(other)
         if student != other and not self.is_rostered(other):
             self._claim(student, {other})
+
+    def join_without_zeros(self, student: str, bare: str) -> None:
+        """Take 429 for 00429, until a platform turns out to have a user 429."""
+        if self.memory.value(Topic.ZEROS, "", bare) != "":
+            self.memory.put(Topic.ZEROS, "", bare, "", student)
+            self.join(student, bare)
+
+    def _part_platform_users(self, chunk: Chunk) -> None:
+        """A platform's own ids have lost no zeros."""
+        if not (joined := self.memory.shelf(Topic.ZEROS)):
+            return
+        users = {each.student for each in chunk.events if type(each) is Activity and each.feed}
+        users.update(each.student for each in chunk.sightings)
+        for bare in sorted(id_ for id_ in users if joined.get((id_, ""), ("",))[0]):
+            self._claim(bare, {bare})
+            self.memory.drop(Topic.LISTED, "", bare, "")  # No roster lists them.
+            self.memory.put(Topic.ZEROS, "", bare, "", "")
 
     def enlist_course(self, course: str, ids: Collection[str]) -> None:
         """What was remembered under its other ids moves to it."""
@@ -147,6 +166,9 @@ class Directory:
                 if self.student(other) == kept or self.is_rostered(other):
                     continue
                 is_from_log = other in sides.get(LOG, ())
+                if other == kept.lstrip("0") and not is_from_log:
+                    self.join_without_zeros(kept, other)
+                    continue
                 if self.is_rostered(kept) and is_from_log:
                     if roster_has_ids():  # Then whoever it does not list is someone else.
                         continue
@@ -183,6 +205,7 @@ class Directory:
 
     def settle(self, chunk: Chunk, prefix: str = "") -> None:
         """Learn from a chunk, and give it the aliases and the waiting events that follow."""
+        self._part_platform_users(chunk)
         self._follow_claimants()
         self._meet(chunk)
         if chunk.assignments or chunk.courseless:

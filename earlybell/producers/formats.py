@@ -207,7 +207,7 @@ class Plan:
             refuse_twins(sheet, fields)
             _refuse_attendance(sheet, fields)
             self._use(named.keys() & activity.FIELDS)
-            read_clicks = partial(activity.read_activity, sheet, fields, options)
+            read_clicks = partial(activity.read_activity, sheet, fields, self._snapshots)
             return self._add(Stage.EVENTS, sheet.name, read_clicks)
         else:
             refuse_twins(sheet, fields)

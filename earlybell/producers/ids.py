@@ -25,7 +25,7 @@ _INVISIBLE = re.compile(
 )
 _ODD_SPACES = dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F), " ")
 _KEPT_AS_TEXT = re.compile(r"'(\d+)|=\"([^\"]+)\"")  # How spreadsheets keep leading zeros.
-_GROUPED = re.compile(r"\d{1,3}(?: \d{3})+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([ ,.'\u2019])\d{3}(?:\1\d{3})*")
 _CANVAS_URN = re.compile(r"urn:instructure:canvas:\w+:(\d+)(?::.*)?")
 
 
@@ -48,11 +48,23 @@ def text_of(value: object) -> str:
 
 
 def whole(cell: str) -> str:
-    """A cell without its padding, or the ".0" that pandas gives ids in a column with gaps."""
+    """A cell as its writer meant it: visible, unpadded, and without a spreadsheet's quoting."""
     cell = visible(cell)
     if cell.startswith(("'", '="')) and (quoted := _KEPT_AS_TEXT.fullmatch(cell)):
         return quoted[1] or quoted[2]
+    return unpadded(cell)
+
+
+def unpadded(cell: str) -> str:
+    """A cell without its padding, or the ".0" that pandas gives ids in a column with gaps."""
+    cell = cell.strip()
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
+
+
+def without_thousands_marks(text: str) -> str:
+    """1001 for a whole number that a spreadsheet shows as 1,001, 1.001 or 1 001."""
+    grouped = _GROUPED.fullmatch(text)
+    return text.replace(grouped[1], "") if grouped else text
 
 
 def email_in(text: str) -> str | None:
@@ -68,10 +80,14 @@ def canvas_id(value: object) -> str:
 
 @lru_cache(65_536)
 def person_id(text: str, prefix: str = "") -> str:
+    return person_of(without_thousands_marks(_checked(text, "student")), prefix)
+
+
+def person_of(text: str, prefix: str) -> str:
     """An e-mail address becomes its xAPI mbox_sha1sum, so that no event holds the address."""
-    text = _checked(text, "student")
-    if email := email_in(text):
-        return hashlib.sha1(f"mailto:{email}".encode(), usedforsecurity=False).hexdigest()
+    if email := _EMAIL.fullmatch(text[:LONGEST_ID]):
+        mailbox = f"mailto:{email[1].lower()}".encode()
+        return hashlib.sha1(mailbox, usedforsecurity=False).hexdigest()
     if address := _USER_ADDRESS.fullmatch(text):
         return person_id(unquote(address[1]).strip(), prefix)
     return prefix + local_id(text)
@@ -80,6 +96,11 @@ def person_id(text: str, prefix: str = "") -> str:
 @lru_cache(16_384)
 def course_id(text: str, prefix: str = "") -> str:
     text = _checked(text, "course")
+    # 101.001 is a course and its section.
+    return course_of(text if "." in text else without_thousands_marks(text), prefix)
+
+
+def course_of(text: str, prefix: str) -> str:
     if address := _COURSE_ADDRESS.fullmatch(text):
         return prefix + unquote(address[address.lastindex or 0])
     return prefix + local_id(text)
@@ -102,4 +123,4 @@ def _checked(text: str, what: str) -> str:
         raise ValueError(f"the {what}'s id is longer than {LONGEST_ID} characters")
     if _ROUNDED.fullmatch(text):
         raise ValueError(f"a spreadsheet has rounded the {what}'s id to {text}")
-    return text.replace(" ", "") if _GROUPED.fullmatch(text) else text
+    return text

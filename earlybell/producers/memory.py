@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 Held = tuple[str, float]  # A value, and since when it has held.
@@ -27,6 +28,7 @@ class Topic(StrEnum):
     GROUP = "group"  # item: one of their groups, or work that they handed in for one.
     PLACE = "place"  # item: what Moodle's downloads show of their place in the course.
     LOGIN = "login"  # value: the e-mail address of a member of staff.
+    ZEROS = "zeros"  # value: the id with leading zeros that this is taken for; "" once parted.
     LEAVER = "leaver"  # A roster has a row in which they have left the course.
     # The last thing that an undated file said:
     ENROLMENT = "enrolment"
@@ -121,6 +123,14 @@ class Memory:
     def enrolled(self, course: str) -> set[str]:
         """The students whom events of any source have enrolled."""
         return set()
+
+    @cached_property
+    def courses_by_student(self) -> dict[str, set[str]]:
+        return {}
+
+    @cached_property
+    def courses(self) -> set[str]:
+        return set[str]().union(*self.courses_by_student.values())
 
     def last_click(self, course: str) -> float | None:
         return None

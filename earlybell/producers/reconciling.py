@@ -15,7 +15,7 @@ class Reconciler:
         self._courses: set[str] = set()
 
     def observe(self, chunk: Chunk) -> None:
-        self._courses |= self._table_ids.observe(chunk.events)
+        self._courses |= self._table_ids.observe(chunk)
 
     def finish(self) -> Chunk:
         directory, chunk = self._directory, Chunk(progress=1.0)
@@ -26,7 +26,7 @@ class Reconciler:
             changed |= directory.memory.courses_with(Topic.PLACE)
         for course in sorted(set(map(directory.course, self._courses | changed))):
             if course in self._courses:
-                self._table_ids.join(course, chunk)
+                self._table_ids.join_id_numbers(course)
             groups = Groups(directory, course)
             groups.tell_namesakes_apart()
             news = Chunk()

@@ -1,26 +1,35 @@
 """Any table with a row for each thing that a student did."""
 
-import re
 from collections.abc import Iterator
+from functools import cache
 
 from earlybell.errors import EarlybellError
 from earlybell.events import CHANNELS, MAX_COUNT
 from earlybell.producers.clicks import Clicks, Deed
-from earlybell.producers.ids import LONGEST_ID, course_id, digest, person_id
+from earlybell.producers.former_ids import join_former_course, join_former_student
+from earlybell.producers.ids import (
+    LONGEST_ID,
+    course_id,
+    digest,
+    person_id,
+    unpadded,
+    without_thousands_marks,
+)
 from earlybell.producers.meanings import Meaning
 from earlybell.producers.reading import Chunk, ReadOptions, Skip
 from earlybell.producers.sheets import Sheet
+from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.lookalikes import is_absence, remark_columns
-from earlybell.producers.tables.roster import STUDENT, role_of
-from earlybell.producers.tables.table import Row
+from earlybell.producers.tables.members import STUDENT, role_of
+from earlybell.producers.tables.table import Row, text_in
 from earlybell.producers.translation import STAFF, Translation, number
 
 _OF_A_DEED = frozenset({"course", "channel", "count", "resource", "role"})
 FIELDS = _OF_A_DEED | {"student", "email", "time"}
-_THOUSANDS = re.compile(r"[.,\s'](?=\d{3}(?:$|[.,\s']))")
 
 
-def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) -> Iterator[Chunk]:
+def read_activity(sheet: Sheet, fields: dict[str, int], snapshots: Snapshots) -> Iterator[Chunk]:
+    options, directory = snapshots.options, snapshots.directory
     if "course" not in fields and not options.only_course:
         raise EarlybellError(f"{sheet.name} names no course. Give --course.")
     out = Translation(options)
@@ -30,18 +39,32 @@ def read_activity(sheet: Sheet, fields: dict[str, int], options: ReadOptions) ->
     students: dict[str, int] = {}
     of_deed = [fields[name] for name in sorted(fields.keys() & _OF_A_DEED)]
     prefix, remarks = options.prefix, remark_columns(sheet, fields)
+    student_at = fields.get("student", fields.get("email", 0))
+
+    @cache
+    def student_in(cell: str) -> int | None:
+        if not (text := text_in(cell)):
+            return None
+        # A click's id is made from its student's, so a stored click is known again only by that.
+        student = join_former_student(directory, cell, prefix) or person_id(text, prefix)
+        return students.setdefault(student, len(students))
+
     for line, cells in sheet.rows():
         for at in remarks:
             if is_absence(cells[at]):
                 raise EarlybellError(why_not_attendance(sheet, sheet.header[at]))
-        row = Row(line, cells, fields)
         try:
             key = tuple([cells[at] for at in of_deed])
             if key not in places:
-                deeds.append(_deed(row, "course" in fields, options))
+                if "course" in fields:
+                    join_former_course(directory, cells[fields["course"]], prefix)
+                deeds.append(_deed(Row(line, cells, fields), fields, options))
                 places[key] = len(deeds) - 1
-            student = person_id(row["student"] or row["email"], prefix)
-            clicks.add(line, row["time"], places[key], students.setdefault(student, len(students)))
+            if (student := student_in(cells[student_at])) is None:
+                student = student_in(cells[fields.get("email", student_at)])
+            if student is None:
+                raise ValueError("it names no student")
+            clicks.add(line, text_in(cells[fields["time"]]), places[key], student)
         except (Skip, ValueError) as problem:
             sheet.set_aside(problem, line, cells, out)
         if not line % 65_536:
@@ -56,9 +79,9 @@ def why_not_attendance(sheet: Sheet, heading: str) -> str:
     )
 
 
-def _deed(row: Row, has_course: bool, options: ReadOptions) -> Deed:
+def _deed(row: Row, fields: dict[str, int], options: ReadOptions) -> Deed:
     kind, written = row["channel"].lower(), row["count"] or "1"
-    count = number(_THOUSANDS.sub("", written))  # A count is whole, so 1.200 is no fraction.
+    count = number(without_thousands_marks(written))  # A count is whole, so 1.200 is no fraction.
     if count is None or not (count.is_integer() and 0 <= count <= MAX_COUNT):
         raise ValueError(f'the count "{written[:40]}" is not a whole number up to {MAX_COUNT:,}')
     if not count:
@@ -68,8 +91,12 @@ def _deed(row: Row, has_course: bool, options: ReadOptions) -> Deed:
         raise Skip(meaning.skip)
     if role_of(row["role"]) != STUDENT:
         meaning = STAFF
-    course = course_id(row["course"], options.prefix) if has_course else options.courses[0]
-    key = digest(kind, row["resource"], int(count))
+    course = course_id(row["course"], options.prefix) if "course" in fields else options.courses[0]
+    # From the cells as they are written, as the first release made the ids of stored clicks.
+    channel, resource = (
+        unpadded(row.cells[fields[name]]) if row[name] else "" for name in ("channel", "resource")
+    )
+    key = digest(channel.lower(), resource, int(count))
     return Deed(
         key, meaning or Meaning("other"), course, row["resource"][:LONGEST_ID] or None, int(count)
     )

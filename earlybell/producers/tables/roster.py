@@ -13,10 +13,8 @@ from earlybell.producers.reading import OTHER_COURSE, Chunk, Skip
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.columns import ATTRIBUTES, OTHER_COURSE_IDS, OTHER_IDS
 from earlybell.producers.tables.enrolling import Enrolling
-from earlybell.producers.tables.members import STUDENT as STUDENT
 from earlybell.producers.tables.members import UNSTATED, Member, member_in, merged
-from earlybell.producers.tables.members import role_of as role_of
-from earlybell.producers.tables.table import FORGOTTEN, Row, Table, several
+from earlybell.producers.tables.table import FORGOTTEN, Row, Table, several, several_people
 from earlybell.producers.tables.tutors import Tutors, tutors_in
 
 MASS_REMOVAL_SHARE, MASS_REMOVAL_STUDENTS = 0.2, 2
@@ -91,7 +89,7 @@ class Rosters:
 
         def read_row(row: Row) -> None:
             name = row["name"] or f"{row['first_name']} {row['last_name']}".strip()
-            others = [id_ for at in ids for id_ in several(row[at])]
+            others = [id_ for at in ids for id_ in several_people(row[at])]
             person = self.person(row["student"], name, row["email"], others)
             course = _written_course(table, row) if has_courses else ""
             if course:

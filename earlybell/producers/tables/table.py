@@ -7,8 +7,10 @@ from datetime import date, datetime
 from functools import cached_property, lru_cache
 
 from earlybell.events import NO_END, OPEN_ENDED_YEAR, AnyEvent, why_untimely
+from earlybell.producers.directory import Directory
+from earlybell.producers.former_ids import join_former_course, join_former_student
 from earlybell.producers.homes import Homes
-from earlybell.producers.ids import course_id, person_id, whole
+from earlybell.producers.ids import course_id, person_id, whole, without_thousands_marks
 from earlybell.producers.moments import Moments
 from earlybell.producers.numbers import Numbers
 from earlybell.producers.reading import Skip
@@ -21,11 +23,17 @@ EMPTY = frozenset({"", "-", "\u2013", "?", "NULL", "\\N", "NA", "N/A", "n/a", "#
 YES = frozenset({"true", "yes", "y", "1", "x", "t", "wahr", "ja", "oui", "vrai", "si", "sim"})
 NO = frozenset({"false", "no", "n", "0", "f", "falsch", "nein", "non", "faux", "nao", ""})
 _BETWEEN_SEVERAL = re.compile(r"[;,|\n]")
+_ONE_ID_OR_SEVERAL = re.compile(r"[1-9]\d\d(?:,[1-9]\d\d)+")
 _NO_DATE = ("", "0", "0000-00-00", "0000-00-00 00:00:00")  # The last two are MySQL's.
 _NOT_IN_TOTALS = (
     *("student", "name", "first_name", "last_name", "email"),
     *("title", "assessment", "start", "due"),
 )
+_FORMER_IDS: list[tuple[str, Callable[[Directory, str], object]]] = [
+    ("student", join_former_student),
+    ("email", join_former_student),
+    ("course", join_former_course),
+]
 _TIMES = (
     *("enrolled", "withdrawn", "leave_start", "leave_end", "start", "end", "due", "submitted"),
     "time",
@@ -42,7 +50,12 @@ class Row:
 
     def __getitem__(self, field: str | int) -> str:
         at = self._fields.get(field) if isinstance(field, str) else field
-        return "" if at is None or (text := whole(self.cells[at])) in EMPTY else text
+        return "" if at is None else text_in(self.cells[at])
+
+
+@lru_cache(16_384)  # Most cells repeat.
+def text_in(cell: str) -> str:
+    return "" if (text := whole(cell)) in EMPTY else text
 
 
 class Table:
@@ -61,6 +74,10 @@ class Table:
         self.rows = [row for row in rows if not _is_of_totals(row)]
         if len(self.rows) < len(rows):
             self.out.chunk.skipped[TOTALS_ROWS] = len(rows) - len(self.rows)
+        for field, join in _FORMER_IDS:
+            if field in fields:
+                for cell in {row.cells[fields[field]] for row in self.rows}:
+                    join(self.directory, cell)
         self.time_columns: Iterable[int] = ()  # Those that hold dates, and are no field.
         self.number_columns: Iterable[int] = [
             fields[name] for name in ("score", "weight", "out_of") if name in fields
@@ -157,6 +174,10 @@ class Table:
             return self.options.deadline_on(due.date())
         return due
 
+    def first_day(self, text: str) -> date | None:
+        """As `day`, for a start, which cannot be open."""
+        return self.day(text) if self.moment(text) else None
+
     def day(self, text: str) -> date | None:
         """A date is that date anywhere. An instant falls on a day of the institution's."""
         moment = self.moment(text, at_end=True)
@@ -197,3 +218,10 @@ def flag(text: str) -> bool:
 
 def several(text: str) -> list[str]:
     return list(filter(None, map(str.strip, _BETWEEN_SEVERAL.split(text))))
+
+
+def several_people(text: str) -> list[str]:
+    """As `several`, but the comma that a spreadsheet puts in 1,001 does not make two ids."""
+    if _ONE_ID_OR_SEVERAL.fullmatch(text):
+        raise ValueError(f'"{text[:40]}" could be one id or several: put ; between ids')
+    return several(without_thousands_marks(text))

@@ -10,7 +10,7 @@ from earlybell.producers.directory import Directory
 from earlybell.producers.ids import LONGEST_ID, email_in
 from earlybell.producers.memory import Contact, Topic
 from earlybell.producers.tables.members import STUDENT, TUTOR, Member
-from earlybell.producers.tables.table import several
+from earlybell.producers.tables.table import several_people
 
 _ONE_WITH_NAME = re.compile(r"[^;|\n<>@]*<[^<>]*>|[^;,|\n]+")
 _parse_address = lru_cache(4096)(parseaddr)  # It is slow, and a tutor has many students.
@@ -74,5 +74,5 @@ class Tutors:
 def tutors_in(cell: str) -> list[str]:
     """The comma in "Able, Anne <a@example.edu>" does not make a tutor of "Able"."""
     if "<" not in cell:
-        return several(cell)
+        return several_people(cell)
     return list(filter(None, (each.strip(" ,") for each in _ONE_WITH_NAME.findall(cell))))
