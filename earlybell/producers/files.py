@@ -1,20 +1,22 @@
 """Runs the readers of a user's files, in the order that they need."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 from earlybell.errors import EarlybellError
 from earlybell.producers.directory import Directory
 from earlybell.producers.faults import Faults
 from earlybell.producers.formats import Plan, Reader, Stage
 from earlybell.producers.memory import Memory, Topic
-from earlybell.producers.reading import CHUNK_EVENTS, OTHER_COURSE, Chunk, ReadOptions
+from earlybell.producers.reading import OTHER_COURSE, Chunk, ReadOptions
 from earlybell.producers.reconciling import Reconciler
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.roster import Rosters
 
 _NAMES_SHOWN = 10
-_MOST_HELD_EVENTS = 2 * CHUNK_EVENTS
+_MOST_HELD_IN_MEMORY = 50_000_000  # Bytes.
 # What the files lack, if an option is not used.
 _WHY_UNUSED = {
     "timezone": "time without a zone (the `timezone` setting says where days begin)",
@@ -24,7 +26,7 @@ _WHY_UNUSED = {
     "as_of": "undated marks, roster or events",
     "decimal": "table with marks or weights",
     "encoding": "table saved as text",
-    "out_of": "marks that lack a maximum",
+    "out_of": "marks that lack a maximum and fit this one",
     "pass_mark": "course totals to judge",
     "full_roster": "roster",
     "allow_mass_removal": "roster",
@@ -40,24 +42,24 @@ def read_paths(
 
 
 def _with_all_used(chunks: Iterator[Chunk], options: ReadOptions) -> Iterator[Chunk]:
-    """Stops at an option that nothing used: unless the files are large, having given nothing."""
-    held: list[Chunk] = []
-    size = 0
-    for chunk in chunks:
-        held.append(chunk)
-        size += len(chunk.events) + len(chunk.rejections)
-        if chunk.failures:  # The likelier reason why an option found nothing to act on.
-            options.unused.clear()
-        if not options.unused or size > _MOST_HELD_EVENTS:
-            yield from held
-            held.clear()
+    """Gives nothing until every option is used, so that a mistaken command changes nothing."""
     if options.unused:
-        raise EarlybellError(
-            " ".join(
-                f"--{name.replace('_', '-')} was not used: the files hold no {_WHY_UNUSED[name]}."
-                for name in sorted(options.unused)
-            )
-        )
+        with SpooledTemporaryFile(_MOST_HELD_IN_MEMORY) as held:
+            count = 0
+            while options.unused and (chunk := next(chunks, None)):
+                pickle.dump(chunk, held)
+                count += 1
+                if chunk.failures:  # The likelier reason why an option found nothing to act on.
+                    options.unused.clear()
+            if options.unused:
+                raise EarlybellError(" ".join(map(_why_unused, sorted(options.unused))))
+            held.seek(0)
+            yield from (pickle.load(held) for _ in range(count))
+    yield from chunks
+
+
+def _why_unused(name: str) -> str:
+    return f"--{name.replace('_', '-')} was not used: the files hold no {_WHY_UNUSED[name]}."
 
 
 def _later(make: Callable[[], Chunk]) -> Iterator[Chunk]:

@@ -54,7 +54,7 @@ class ReadOptions:
     decimal: Option[str | None] = Option(None)
     encoding: str = "utf-8-sig"
     columns: Mapping[str, str] = field(default_factory=dict)
-    out_of: Option[float | None] = Option(None)
+    out_of: float | None = None
     pass_mark: Option[float | None] = Option(None)
     full_roster: bool = False
     allow_mass_removal: bool = False

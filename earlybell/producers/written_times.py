@@ -27,6 +27,9 @@ _ZONE = re.compile(
 )
 _NAMED_ZONE = re.compile(r"\b(?!OCT|OKT|SEPT|SET|SAT|OUT|OTT|MRT)[A-Z]{2,4}T\b")
 _NUMBER = re.compile(r"\d{5,13}(?:\.\d+)?")
+_COMPACT = re.compile(
+    r"((?:19|2\d)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})?"
+)  # 202509151030
 _ALL_IN_NUMBERS = re.compile(r"\d ?[.-] ?\d+ ?[.-] ?\d|\d/\d")
 _EAST_ASIAN = re.compile("[\u4e00-\u9fff\uac00-\ud7af]")
 _YEAR_FIRST = re.compile(r"\D*\d+ ?[年년]")
@@ -102,7 +105,10 @@ def split(text: str) -> Parts:
     start = text.find(":")
     if start > 0:
         start -= 2 if text[start - 2 : start].isdigit() else 1
-    elif _NUMBER.fullmatch(text := text.strip()):
+    elif compact := _COMPACT.fullmatch(text := text.strip()):
+        year, month, day, hour, minute, second, zone = compact.groups("")
+        return split(f"{year}-{month}-{day} {hour}:{minute}:{second or 0}{zone}")
+    elif _NUMBER.fullmatch(text):
         return _counted(text)
     elif clocks := [each for each in _CLOCK_WITHOUT_COLON.finditer(text[:100]) if each.start()]:
         start = clocks[-1].start()
@@ -161,6 +167,11 @@ def _clock(text: str) -> tuple[float, str]:
     return int(found[1]) * 3600 + int(found[2]) * 60 + second, text[found.end() :]
 
 
+def unix_seconds(number: float) -> float:
+    """Some systems count in milliseconds."""
+    return number / 1000 if number >= EARLIEST * 1000 else number
+
+
 def _counted(text: str) -> Parts:
     """A time that is one number: 20250915, a spreadsheet's count of days, or a Unix time."""
     whole = text.partition(".")[0]
@@ -172,8 +183,7 @@ def _counted(text: str) -> Parts:
         return day.isoformat(), "", round(part * DAY_SECONDS) or NO_CLOCK
     if len(whole) < 9:
         return text, "", NO_CLOCK
-    number = float(text)
-    seconds = number / 1000 if number >= EARLIEST * 1000 else number
+    seconds = unix_seconds(float(text))
     if seconds >= (OPEN_ENDED_YEAR - 1970) * 365.25 * DAY_SECONDS:
         return NO_END.isoformat(), "", NO_CLOCK
     return "1970-01-01", "Z", seconds

@@ -1,6 +1,6 @@
 """A gradebook lists a class, and says nothing of when anyone joined or left."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -62,3 +62,12 @@ def test_a_student_who_repeats_a_course_is_listed_in_its_new_run(school):
         files = school.save("d.csv", DATES[0], dates), school.save("m.csv", HEADER, "S1,7", "S2,")
         school.ingest(*files, courses=("7",), as_of=on(month, 1))
     assert enrolled_on(school, date(2025, 10, 1)) == {"S1", "S2"}
+
+
+def test_whoever_an_undated_gradebook_adds_on_the_same_day_owes_no_earlier_work(school):
+    today = date.today()
+    school.ingest(school.save("dates.csv", DATES[0], f"7,{today - timedelta(40)},"))
+    rows = [f"S{number},7,{number % 5 + 4}" for number in range(20)]
+    for own in [*rows, "IDLE,,"], [*rows, "IDLE,,", "NEW,,"]:
+        school.ingest(school.save("marks.csv", f"{HEADER},Test /10", *own), courses=("7",))
+    assert [school.standing(each)["band"] for each in ("IDLE", "NEW")] == ["high", "low"]

@@ -38,6 +38,7 @@ HEADINGS = {
 }
 _TELLING = {"name", "affected", "context", "event"}  # Other tables seldom have these headings.
 _LOGGED_IN_AS = re.compile(r"\S (?:as|als|como|comme|come|com a|en tant que) \S")
+_MASKED = "0"  # The id of someone who has a name, in a log that has been masked.
 _DIGITS = b"0123456789"
 _ENGLISH = re.compile(r"\buser with (?:the )?id\b", re.IGNORECASE)
 
@@ -101,6 +102,27 @@ def _columns(sheet: Sheet) -> dict[str, int]:
     return dict.fromkeys(HEADINGS, absent) | found | {"course": course[0] if course else absent}
 
 
+def _mask(sheet: Sheet, at: dict[str, int]) -> re.Pattern[str] | None:
+    """Finds the number that stands for every id, if people of several names have only one."""
+    if max(at["description"], at["name"]) == len(sheet.names):
+        return None
+    ids, names = set[str](), set[str]()
+    for _, cells in sheet.rows():
+        found = USER.findall(_unescaped(cells[at["description"]]))
+        ids.update(id_ for id_ in found if id_[0] not in "0-")
+        if len(ids) > 1:
+            return None
+        name = cells[at["name"]].strip("- ")
+        if found and found[0] in ids and name and not _LOGGED_IN_AS.search(name):
+            names.add(name)
+    return re.compile(rf"(?<![\w#]){ids.pop()}(?!\w)") if len(names) > 1 else None
+
+
+def _unescaped(description: str) -> str:
+    description = description.replace("\xa0", " ")
+    return html.unescape(description) if "&#" in description else description
+
+
 class LogReport:
     def __init__(self, sheet: Sheet, snapshots: Snapshots) -> None:
         self._sheet, self._snapshots = sheet, snapshots
@@ -114,8 +136,11 @@ class LogReport:
     def read(self) -> Iterator[Chunk]:
         sheet, out, at = self._sheet, self._out, _columns(self._sheet)
         absent, pick = len(sheet.names), itemgetter(*(at[field] for field in (*HEADINGS, "course")))
+        mask = _mask(sheet, at)
         for line, cells in sheet.rows():
             cells[absent:] = ("",)
+            if mask:
+                cells[at["description"]] = mask.sub(_MASKED, cells[at["description"]])
             try:
                 self._add(line, pick(cells))
             except (Skip, ValueError) as problem:
@@ -126,9 +151,7 @@ class LogReport:
 
     def _add(self, line: int, cells: tuple[str, ...]) -> None:
         time, name, affected, context, component, event, description, origin, course_column = cells
-        description = description.replace("\xa0", " ")
-        if "&#" in description:
-            description = html.unescape(description)
+        description = _unescaped(description)
         kind = self._kind(description.encode().translate(None, _DIGITS), component, event)
         if kind.meaning.skip and not kind.change:
             raise Skip(kind.meaning.skip)
@@ -136,10 +159,12 @@ class LogReport:
         user = first[1] if first else ""
         is_own = origin.strip().lower() not in ("cli", "cron", "restore")
         second = USER.search(description, first.end()) if first and kind.is_about_another else None
+        other = second[1] if second else ""
         if second or (not first and kind.is_about_another and affected.strip("- ")):
-            if (second[1] != user) if second else (affected != name):
+            are_masked = other == user and user in ("", _MASKED)
+            if affected.strip("- ") not in ("", name.strip()) if are_masked else other != user:
                 marker = users.actor(user, name)
-                user, name = second[1] if second else "", affected
+                user, name = other, affected
         elif users.names.get(user) != name and _LOGGED_IN_AS.search(name):
             is_own, name = False, ""
         elif kind.change and kind.is_about_another:
@@ -153,7 +178,7 @@ class LogReport:
         person = users.index(user, name)
 
         course = module = detail = ""
-        has_ids = user != "0"  # Someone with a name and the id 0 has been masked.
+        has_ids = user != _MASKED
         if has_ids and kind.names_course and (found := COURSE.search(description)):
             course = found[1]
         if has_ids and kind.names_module and (found := MODULE.search(description)):

@@ -28,6 +28,7 @@ from earlybell.producers.translation import (
     STAFF,
     Translation,
 )
+from earlybell.producers.written_times import unix_seconds
 
 FIELDS = (
     *("eventname", "timecreated", "id", "courseid", "userid", "relateduserid", "realuserid"),
@@ -81,8 +82,8 @@ def _chunks(sheet: Sheet, out: Translation, updates: list[Update]) -> Iterator[C
             sheet.set_aside(problem, line, cells, out)
             if row[0].strip().endswith("user_enrolment_updated"):
                 _, created, _, course, _, student = map(whole, row[:6])
-                if _is_time(created) and course.isdecimal() and student.isdecimal():
-                    updates.append((out.prefix + course, out.prefix + student, int(created)))
+                if (time := _seconds(created)) and course.isdecimal() and student.isdecimal():
+                    updates.append((out.prefix + course, out.prefix + student, time))
         if not line % 4096 and out.is_full:
             yield out.take(sheet.progress())
     yield out.take()
@@ -92,8 +93,9 @@ def read_row(row: dict[str, Any], out: Translation) -> None:
     _read([text_of(row.get(name)) for name in FIELDS], out)
 
 
-def _is_time(text: str) -> bool:
-    return text.isdecimal() and len(text) < 12 and int(text) < LATEST
+def _seconds(text: str) -> int | None:
+    seconds = unix_seconds(float(text)) if text.isdecimal() else LATEST
+    return int(seconds) if seconds < LATEST else None
 
 
 def _read(row: Sequence[str], out: Translation) -> None:
@@ -120,14 +122,14 @@ def _read(row: Sequence[str], out: Translation) -> None:
         if "staff" in meaning.facts and kind != "core role_assigned":
             raise Skip(NOT_THEIR_DOING)
         meaning = meaning._replace(channel=None)
-    if not _is_time(created):
+    if (seconds := _seconds(created)) is None:
         raise ValueError(f"timecreated is not a Unix time: {created[:40]}")
 
-    content = f"{created}-{student}-{module[:20]}-{kind[-80:]}"
+    content = f"{seconds}-{student}-{module[:20]}-{kind[-80:]}"
     out.emit(
         meaning,
         out.numbered(content) if id_ in _NULLS else f"{id_[:20]}-{content}",
-        datetime.fromtimestamp(int(created), UTC),
+        datetime.fromtimestamp(seconds, UTC),
         course_id(course, out.prefix),
         person_id(student, out.prefix),
         "log",

@@ -19,8 +19,10 @@ def given_maximum(table: Table, cells: list[Cell], may_be_shares: bool) -> float
     """The maximum of marks for which no file gives one: --out-of, if they fit it."""
     if not (marks := bare_numbers(cells)):
         return None
-    if (most := table.options.out_of) and max(marks) <= most * EXTRA_CREDIT:
-        return most
+    options = table.options
+    if options.out_of and max(marks) <= options.out_of * EXTRA_CREDIT:
+        options.unused.discard("out_of")
+        return options.out_of
     return 1 if may_be_shares and are_shares(marks) else None
 
 

@@ -25,8 +25,10 @@ _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names.split
 # Of several roles, the last of these counts.
 RANK = {role: at for at, role in enumerate((UNSTATED, STUDENT, OTHER_STAFF, TUTOR))}
 _PRESENT = {"", "active", "enrolled", "current", "registered", "invited", "completed"}
-_GONE = {"withdrawn", "suspended", "inactive", "dropped", "left", "deleted", "unenrolled"}
-_GONE |= {"withdrew", "notcurrent", "expired", "cancelled", "canceled", "transferred"}
+LEFT = {
+    *("withdrawn", "withdrew", "w", "wd", "suspended", "inactive", "dropped", "dropout", "left"),
+    *("deleted", "unenrolled", "notcurrent", "expired", "cancelled", "canceled", "transferred"),
+}
 _YES_OR_NO, _NOT_ENROLLED = YES | NO, NO - {"", "0"}
 _WITH_THE_COURSE = timedelta(days=7)  # An enrolment that ends this near its end is no withdrawal.
 
@@ -60,12 +62,12 @@ def role_of(text: str) -> str:
 def member_in(table: Table, row: Row, course: str, given: dict[str, str]) -> Member:
     """`given` is the row's attributes, as text."""
     status, enrolled, withdrawn = plain(row["status"]), row["enrolled"], row["withdrawn"]
-    if status not in _PRESENT and status not in _GONE:
+    if status not in _PRESENT and status not in LEFT:
         raise ValueError(f'the status "{row["status"][:40]}" is neither active nor withdrawn')
     # Each of these two columns holds a date, or yes or no.
     joined = table.moment(row["start"] if plain(enrolled) in _YES_OR_NO else enrolled)
     left = None if plain(withdrawn) in _YES_OR_NO else table.moment(withdrawn, at_end=True)
-    is_gone = status in _GONE or plain(withdrawn) in YES or plain(enrolled) in _NOT_ENROLLED
+    is_gone = status in LEFT or plain(withdrawn) in YES or plain(enrolled) in _NOT_ENROLLED
     left = _unless_open_ended(left) or _early_end(table, row, course, is_gone)
     attributes: Attributes = {key: _attribute(given[key]) for key in sorted(given)}
     role = role_of(row["role"]) if row["role"] else UNSTATED

@@ -5,11 +5,9 @@ from datetime import UTC, datetime
 from earlybell.events import Band, Outcome
 from earlybell.producers.memory import Topic
 from earlybell.producers.sheets import plain
+from earlybell.producers.tables.members import LEFT
 from earlybell.producers.tables.table import NO, YES, Table
 
-LEFT = frozenset(
-    {"withdrawn", "withdrew", "w", "wd", "suspended", "dropout", "dropped", "unenrolled", "left"}
-)
 _PASSES = YES | {
     *("pass", "passed", "p", "merit", "distinction", "completed", "complete", "competent"),
     *("bestanden", "admis", "reussi", "aprobado", "apto", "geslaagd"),

@@ -11,8 +11,8 @@ from earlybell.producers.reading import Chunk, Skip
 from earlybell.producers.sheets import plain
 from earlybell.producers.tables.cells import Amount, Cell, Word, bare_numbers, is_letter, read_cell
 from earlybell.producers.tables.marking import Marking, given_maximum, score_of, state_total
+from earlybell.producers.tables.members import LEFT
 from earlybell.producers.tables.outcomes import (
-    LEFT,
     band_of,
     has_passed,
     reaches,

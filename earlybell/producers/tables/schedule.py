@@ -66,7 +66,7 @@ def read_courses(table: Table) -> Chunk:
 
     def read(row: Row) -> None:
         course = course_id(row["course"]) if "course" in table.fields else table.only_course
-        start, end = table.day(row["start"]), table.day(row["end"])
+        start, end = table.first_day(row["start"]), table.day(row["end"])
         if others := [course_id(id_) for at in ids for id_ in several(row[at])]:
             table.directory.enlist_course(course, others)
         course = table.directory.course(course)
@@ -88,7 +88,7 @@ def read_courses(table: Table) -> Chunk:
 
 def _start_of(table: Table, row: Row) -> date:
     try:
-        return table.day(row["start"]) or date.min
+        return table.first_day(row["start"]) or date.min
     except ValueError:
         return date.min
 
@@ -99,7 +99,7 @@ def read_breaks(table: Table) -> Chunk:
     spans: defaultdict[str, list[Break]] = defaultdict(list)
 
     def read(row: Row) -> None:
-        if not (start := table.day(row["start"])):
+        if not (start := table.first_day(row["start"])):
             raise ValueError("it has no start date")
         pause = Break(start, table.day(row["end"]) or start)
         spans[table.course(row) if row["course"] else ""].append(pause)

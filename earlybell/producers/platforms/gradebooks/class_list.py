@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from earlybell.days import DAY_SECONDS
 from earlybell.events import Enrolment, Withdrawal
 from earlybell.producers.memory import Topic
 from earlybell.producers.tables.table import Table
@@ -25,7 +24,7 @@ class ClassList:
                 student = table.directory.student(id_)
                 self._added_at[student] = min(since, self._added_at.get(student, since))
         new = students - self._added_at.keys()
-        are_late = 2 * len(new) < len(students) and now > last + DAY_SECONDS
+        are_late = 2 * len(new) < len(students) and now > last
         for student in new:
             self._added_at[student] = now if are_late else 0.0
             memory.put(Topic.SUSPENDED, course, student, _LISTED, "", self._added_at[student])

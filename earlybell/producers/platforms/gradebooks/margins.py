@@ -64,7 +64,14 @@ def _is_footnote(row: Row, above: list[Row], people_at: Collection[int]) -> bool
     if len(filled) != 1 or filled[0] not in people_at:
         return False
     longest = max(len(other[filled[0]].split()) for other in above)
-    return len(row[filled[0]].split()) > 2 * longest
+    text = row[filled[0]]
+    return len(text.split()) > 2 * longest and not _could_be_a_name(text)
+
+
+def _could_be_a_name(text: str) -> bool:
+    """Names have few words in lower case, such as "de la", and no digits or colons."""
+    words = text.split()
+    return not re.search(r"[\d:=*]", text) and 2 * sum(map(str.islower, words)) <= len(words)
 
 
 def _is_unbeaten(row: Row, rows: list[Row]) -> bool:

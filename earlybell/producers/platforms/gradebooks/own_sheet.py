@@ -25,7 +25,7 @@ _WORK = _any_of(
 _NEVER_WORK = _any_of(
     r"id phone mobile tel zip postcode dob rank gpa ucas sat entry prior previous target predicted "
     r"admission attendance attended absence absent present late lateness click view login fee paid "
-    r"comment feedback weight max possible"
+    r"comment feedback weight max possible percentile"
 )
 # These describe a student, unless a word for work follows: "Lab group", but "Group project".
 _DESCRIPTION = _any_of(
@@ -49,7 +49,7 @@ _STATED = re.compile(
 )
 _BRACKETED = re.compile(r"(?P<title>.+?)\s*[(\[](?P<most>\d{1,3})[)\]]")
 _IN_PERCENT = re.compile(
-    r"(?P<title>.*?)[\s_]*[(\[]?(?:(?<![\d ])|(?<=\D ))(?:%|percent\w*)[)\]]?", re.I
+    r"(?P<title>.*?)[\s_]*[(\[]?(?:(?<![\d ])|(?<=\D ))(?:%|percent(?:age)?)[)\]]?", re.I
 )
 _MARK = re.compile(r"-?\d{0,4}(?:[.,]\d+)?(?:[eE][+-]0[01])?\s*(?:%|/\s*\d+)?")
 _PEOPLE = {"student", "email", "name", "first_name", "last_name"}

@@ -12,7 +12,7 @@ from earlybell.producers.platforms.gradebooks.layout import Format, Grid
 from earlybell.producers.reading import Sighting, Skip
 from earlybell.producers.sheets import plain
 from earlybell.producers.tables.columns import OTHER_IDS
-from earlybell.producers.tables.outcomes import LEFT
+from earlybell.producers.tables.members import LEFT
 from earlybell.producers.tables.table import NO, YES, Row, Table
 
 _SUSPENDED = ("suspended", "gesperrt", "suspendu", "suspendido", "sospeso", "suspenso", "geschorst")
