@@ -90,7 +90,9 @@ class _Reading:
         for done, (stage, file, chunks) in enumerate(sources):
             for chunk in chunks:
                 chunk.events += self._snapshots.titles.events_for(chunk.events)
-                directory.settle(chunk, options.prefix)
+                # Looking at the prefix would count as using it.
+                is_canvas = chunk.assignments or chunk.courseless
+                directory.settle(chunk, options.prefix if is_canvas else "")
                 reconciler.observe(chunk)
                 if plan.needs_homes:
                     plan.homes.observe(file, chunk)

@@ -71,7 +71,7 @@ class TableIds:
         """A spreadsheet saves 00429 as 429. `new` are the ids that this chunk first brings."""
         directory, ids = self._directory, self._ids(course)
         padded, numbers = _by_bare(ids), self._numbers(course, ids) - self._apart
-        joined, unsure = [], []
+        joined, unsure = list[str](), list[str]()
         for bare in sorted(numbers & (padded.keys() | self._listed_padded.keys())):
             padded[bare] |= self._listed_padded.get(bare, set())
             people = {directory.student(id_) for id_ in padded[bare]}

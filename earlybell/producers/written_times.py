@@ -27,9 +27,8 @@ _ZONE = re.compile(
 )
 _NAMED_ZONE = re.compile(r"\b(?!OCT|OKT|SEPT|SET|SAT|OUT|OTT|MRT)[A-Z]{2,4}T\b")
 _NUMBER = re.compile(r"\d{5,13}(?:\.\d+)?")
-_COMPACT = re.compile(
-    r"((?:19|2\d)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})?"
-)  # 202509151030
+# As in 202509151030 and 20250915T103000Z.
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})?")
 _ALL_IN_NUMBERS = re.compile(r"\d ?[.-] ?\d+ ?[.-] ?\d|\d/\d")
 _EAST_ASIAN = re.compile("[\u4e00-\u9fff\uac00-\ud7af]")
 _YEAR_FIRST = re.compile(r"\D*\d+ ?[年년]")

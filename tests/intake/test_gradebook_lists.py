@@ -65,7 +65,7 @@ def test_a_student_who_repeats_a_course_is_listed_in_its_new_run(school):
 
 
 def test_whoever_an_undated_gradebook_adds_on_the_same_day_owes_no_earlier_work(school):
-    today = date.today()
+    today = datetime.now(UTC).date()
     school.ingest(school.save("dates.csv", DATES[0], f"7,{today - timedelta(40)},"))
     rows = [f"S{number},7,{number % 5 + 4}" for number in range(20)]
     for own in [*rows, "IDLE,,"], [*rows, "IDLE,,", "NEW,,"]:
