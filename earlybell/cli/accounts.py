@@ -9,6 +9,7 @@ import typer
 
 from earlybell.cli.options import Data, Format, Formatted, settings_from
 from earlybell.cli.output import printable, say, show
+from earlybell.cli.privacy import KEEP_ERASURES
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
@@ -157,6 +158,7 @@ def disable(context: typer.Context, login: Login, data: Data = None) -> None:
     with _store(context, data) as connection:
         disable_account(connection, _tutor(connection, login, or_former=True))
     say(printable(f"Disabled {login}."))
+    say(KEEP_ERASURES.format("them"))
 
 
 @app.command()

@@ -9,6 +9,7 @@ import typer
 
 from earlybell.cli.options import Data, Format, Formatted, Kafka, settings_from
 from earlybell.cli.output import printable, say, show
+from earlybell.cli.privacy import Yes, confirm_loss
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
@@ -60,11 +61,14 @@ def resume_command(
     afresh: Annotated[
         bool, typer.Option("--afresh", help="Drop its stored events. Cases and held events stay.")
     ] = False,
+    yes: Yes = False,
     data: Data = None,
     kafka: Kafka = None,
 ) -> None:
     """Take up a course that was set aside, and apply the events that were held for it."""
+    from earlybell.store.damage import damaged_blobs
     from earlybell.store.database import Database
+    from earlybell.upkeep.mending import cost_of_starting_afresh
     from earlybell.upkeep.resuming import resume
     from earlybell.workspace import Workspace
 
@@ -84,13 +88,18 @@ def resume_command(
         if not (names or set_aside):
             say("No course is set aside.")
         for name in names or set_aside:
+            with workspace.database.reading() as connection:
+                unstopped = "mended" if damaged_blobs(connection, name) else "sound"
+            if afresh and name in set_aside:
+                say(printable(cost_of_starting_afresh(workspace.database, name)))
+                confirm_loss(yes, "Drop its stored events for good?")
             try:
                 resume(workspace, name, partial(_values_in, backup) if backup else None, afresh)
             except EarlybellError as error:
                 say(printable(f"Error: {error}"))
                 failures += 1
             else:
-                state = "taken up again" if name in set_aside else "sound, and was not set aside"
+                state = "taken up again" if name in set_aside else unstopped
                 print(printable(f"Course {name} is {state}."))
     if failures:
         raise typer.Exit(1)
@@ -112,10 +121,18 @@ def unjoin_command(
     Database(settings.store, create=False).close()
     with Workspace(settings) as workspace:
         workspace.process_journal()
-        joined_to, has_moved = unjoin(workspace, id_)
+        joined_to, has_moved, changes = unjoin(workspace, id_)
     print(printable(f"{id_} is no longer joined to {joined_to}."))
+    for line in changes:
+        say(printable(line))
     if not has_moved:
-        say(printable(f"No event of {joined_to} is recorded as {id_}'s, so none has moved."))
+        say(
+            printable(
+                f"No event of {joined_to} is recorded as {id_}'s, so none has moved. If version "
+                f"0.1.0 made the join, the tutors of {joined_to} still see the students of {id_}: "
+                'see "Undoing a join" in docs/courses.md.'
+            )
+        )
     say("Correct the file that joined them, and then ingest both courses' files again.")
 
 

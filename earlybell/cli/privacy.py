@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,8 +11,12 @@ from earlybell.cli.options import Data, Kafka, settings_from
 from earlybell.cli.output import printable, say
 from earlybell.errors import EarlybellError
 
+if TYPE_CHECKING:
+    from earlybell.store.database import Database
+
 Student = Annotated[str, typer.Argument(metavar="STUDENT", help="Any one of their ids.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do it without asking.")]
+KEEP_ERASURES = "So that no restore brings {} back, run `earlybell backup --erasures-only FILE`."
 
 
 def export_student(student: Student, data: Data = None) -> None:
@@ -34,6 +38,7 @@ def export_student(student: Student, data: Data = None) -> None:
         )
         record_viewing(connection, time.time(), "the operator", "export-student", None, [listed])
     print(json.dumps(held, indent=1))
+    _warn_of_unreadable(database, "what it holds on them may be missing here")
 
 
 def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
@@ -61,9 +66,10 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
             raise EarlybellError(printable(f"Nothing is held on {student}. Check the spelling."))
         say(printable(f"Ids: {', '.join(sorted(person.ids))}"))
         say(printable(f"Courses: {', '.join(courses) or 'none'}"))
-        _confirm(yes, "Erase this person for good?")
+        _warn_of_unreadable(workspace.database, "they may be on it too")
+        confirm_loss(yes, "Erase this person for good?")
         damaged = forget_person(workspace, person)
-    say("So that no restore brings them back, run `earlybell backup --erasures-only FILE`.")
+    say(KEEP_ERASURES.format("them"))
     if settings.kafka:
         say("Their events and alerts stay in Kafka's topics until its own retention ends.")
     if damaged:
@@ -88,12 +94,19 @@ def retention(yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
         workspace.process_journal()
         if names := expired_courses(workspace, settings.retention_days, time.time()):
             say("\n".join(["Past their retention:", *map(printable, names)]))
-            _confirm(yes, "Clear these courses for good?")
+            confirm_loss(yes, "Clear these courses for good?")
         cleared = apply_retention(workspace, settings.retention_days, time.time())
     print(f"Courses cleared: {len(cleared):,}.")
 
 
-def _confirm(yes: bool, question: str) -> None:
+def _warn_of_unreadable(database: "Database", consequence: str) -> None:
+    from earlybell.upkeep.mending import courses_with_unreadable_ids
+
+    for name in courses_with_unreadable_ids(database):
+        say(printable(f"Course {name} is damaged, so {consequence}. See `earlybell status`."))
+
+
+def confirm_loss(yes: bool, question: str) -> None:
     if not yes and not sys.stdin.isatty():
         raise EarlybellError("Nothing was erased. Add --yes to go ahead.")
     if not yes:

@@ -8,10 +8,13 @@ import typer
 
 from earlybell.cli.options import Data, Format, Formatted, settings_from, split_commas
 from earlybell.cli.output import printable, say, show
+from earlybell.cli.privacy import KEEP_ERASURES
 from earlybell.cli.reading import checked_prefix
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from earlybell.store.sources import Source
 
 app = typer.Typer(rich_markup_mode=None)
@@ -83,8 +86,9 @@ def add(
     with Database(settings_from(data=data or context.obj).store).writing() as connection:
         token = add_source(connection, name, checked_prefix(prefix), time.time())
         source = limit_source(connection, name, _rights(allow), _courses(course))
+        description = _describe(connection, source)
     print(token)
-    say(_describe(source))
+    say(description)
     say("Keep this token: it is not shown again. It is the password, or the bearer token.")
 
 
@@ -107,7 +111,7 @@ def change(
     with database.writing() as connection:
         courses = () if any_course else _courses(course)
         source = limit_source(connection, name, _rights(allow), courses)
-    say(_describe(source))
+        say(_describe(connection, source))
 
 
 @app.command()
@@ -121,6 +125,7 @@ def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
     ).writing() as connection:
         revoke_source(connection, name, time.time())
     say(f"{name} is revoked.")
+    say(KEEP_ERASURES.format("it"))
 
 
 def _rights(allow: list[str] | None) -> set[str] | None:
@@ -141,8 +146,20 @@ def _courses(given: list[str] | None) -> list[str] | None:
         raise EarlybellError(f"--course: {error}.") from None
 
 
-def _describe(source: "Source") -> str:
+def _describe(connection: "Connection", source: "Source") -> str:
+    from earlybell.intake.granted import Known
+    from earlybell.store.grants import Grant
+
     courses = ", ".join(source.courses) or "any course"
     courses += f", with {source.prefix} before its ids" if source.prefix else ""
     rights = ", ".join(source.rights) or "none"
-    return printable(f"{source.name} may post about {courses}. Its further rights: {rights}.")
+    words = f"{source.name} may post about {courses}. Its further rights: {rights}."
+    known = Known(connection)
+    # A course may be named as earlybell lists it, or as the platform does.
+    if unknown := [
+        id_
+        for id_ in source.courses
+        if not any(known.has(Grant(lead + id_, "", "")) for lead in ("", source.prefix))
+    ]:
+        words += f" Unknown so far, so check the spelling: {', '.join(unknown)}."
+    return printable(words)

@@ -83,7 +83,8 @@ _LACKS = {
     "roster": "no roster, so students are learned from their activity: one who never came cannot "
     "be seen, and staff may be counted. Ingest a roster.",
     "activity": "no activity, so silence cannot be seen. Connect a platform, or ingest its log.",
-    "deadlines": "no due dates, so missed work cannot be seen. Ingest a table of assessments.",
+    "deadlines": "no due dates, so missed work shows only once the class has been marked. Ingest "
+    "a table of assessments.",
     "marks": "no marks, so low ones cannot be seen. Ingest a gradebook.",
     "outcomes": "no outcomes, so they cannot train a model. Ingest them when the course has ended.",
 }
@@ -99,7 +100,6 @@ def read_status(database: Database, now: float) -> Status:
     with database.reading() as connection:
         _add_set_aside(status, connection, days)
         _add_sources(status, connection, checkpoints, days, now)
-        status.findings += access_findings(connection, days, now)
         status.findings += drop_findings(connection)
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
         top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
@@ -108,6 +108,7 @@ def read_status(database: Database, now: float) -> Status:
         status.findings += [
             f"A drop was not taken. {each}" for each in connection.scalars(problems)
         ]
+        status.findings += access_findings(connection, days, now)
         is_live = dict(connection.execute(select(courses.c.course, courses.c.watched)).all())
         in_use = is_live.keys() - {each.course for each in status.set_aside}
         for course, stored in checkpoints.without_clicks(sorted(in_use)):

@@ -18,11 +18,13 @@ from earlybell.store.schema.core import (
     day_chunks,
     day_scores,
     fact_chunks,
+    held_events,
     standings,
 )
 from earlybell.streams.alerts.caseload import REST_DAYS, Case
 from earlybell.streams.course import Course, Head
 from earlybell.streams.history.ledger import clicks_from_ledger
+from earlybell.words import plural
 
 _NEVER_AGAIN = {*CLOSING.values()} - {RESOLVED}  # A tutor does not want these raised again.
 # Given a course, every value that a backup holds in that course's rows.
@@ -44,6 +46,28 @@ def mend(database: Database, name: str, spares: Spares | None = None) -> list[Da
             return left
         _rebuild_head(connection, Checkpoints(database), Days(database.timezone()), name, True)
     return []
+
+
+def courses_with_unreadable_ids(database: Database) -> list[str]:
+    """Those of which nobody can say who is on them, as their enrolments are damaged."""
+    with database.reading() as connection:
+        chunks = connection.execute(select(fact_chunks.c.course, fact_chunks.c.facts))
+        return sorted({name for name, blob in chunks if not is_intact(blob)})
+
+
+def cost_of_starting_afresh(database: Database, name: str) -> str:
+    """Shows whether the course's files have been ingested again, before its events are dropped."""
+    own, held = standings.c, held_events.c
+    enrolled = select(func.count()).where(own.course == name, own.enrolled)
+    waiting = select(func.count(held.student), func.count(held.student.distinct()))
+    with database.reading() as connection:
+        students = connection.scalar(enrolled) or 0
+        events, named = connection.execute(waiting.where(held.course == name)).one()
+    return (
+        f"Course {name} has {plural(students, 'student')}. Only its held events would be left: "
+        f"{events:,}, about {plural(named, 'student')}. Ingest all its files again first, or "
+        "whoever they lack loses their activity, marks and open case."
+    )
 
 
 def start_afresh(database: Database, name: str) -> None:

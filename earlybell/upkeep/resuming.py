@@ -16,7 +16,12 @@ def resume(
 ) -> None:
     """Returns once its held events are applied. If it raises, they are still held."""
     checkpoints = workspace.checkpoints
-    if afresh and name in checkpoints.set_aside_courses():
+    if afresh:
+        if name not in checkpoints.set_aside_courses():
+            raise EarlybellError(
+                f"Course {name} is not set aside, so it has no held events to start from. If it "
+                "is damaged, ingest its files again first."
+            )
         start_afresh(workspace.database, name)
     if left := mend(workspace.database, name, spares):
         advice = "That backup has no copy of it. Try another" if spares else "Give --backup FILE"

@@ -2,11 +2,14 @@
 
 import time
 import uuid
+from pathlib import Path
+from typing import NamedTuple
 
-from sqlalchemy import delete
+from sqlalchemy import Connection, delete, select
 
 from earlybell.errors import EarlybellError
 from earlybell.events import Alias
+from earlybell.intake.access_changes import Change, record_changes
 from earlybell.intake.stored import StoredMemory
 from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.privacy.erasure import wait_until
@@ -16,20 +19,32 @@ from earlybell.producers.publisher import publish
 from earlybell.store.blobs import unpack
 from earlybell.store.editions import mark_ended
 from earlybell.store.identities import alias_names
+from earlybell.store.other_ids import ids_of
 from earlybell.store.portable import among
 from earlybell.store.remembered import mark_changed, remember
 from earlybell.store.schema.intake import remembered
+from earlybell.store.schema.people import course_tutors
 from earlybell.streams.course import Head
 from earlybell.streams.history.course import stored_students
 from earlybell.streams.joining import must_move
 from earlybell.workspace import Workspace
 
 
-def unjoin(workspace: Workspace, id_: str) -> tuple[str, bool]:
-    """Returns the course that it was joined to, and whether any events were known to be its own."""
+class Parted(NamedTuple):
+    joined_to: str
+    has_moved: bool  # Whether any events were known to be the parted id's own.
+    access_changes: list[str]
+
+
+def unjoin(workspace: Workspace, id_: str) -> Parted:
     checkpoints, database = workspace.checkpoints, workspace.database
     identities = checkpoints.refresh_identities()
     if (joined_to := identities.name_of("course", id_)) == id_:
+        joined = identities.names["course"]
+        if others := sorted(each for each in joined if identities.name_of("course", each) == id_):
+            raise EarlybellError(
+                f"{id_} is the course's own id. Give the one to part from it: {', '.join(others)}."
+            )
         raise EarlybellError(
             f"{id_} is joined to no other course. `earlybell courses` lists joins."
         )
@@ -65,4 +80,19 @@ def unjoin(workspace: Workspace, id_: str) -> tuple[str, bool]:
         connection.execute(delete(remembered).where(remembered.c.course == joined_to, gone))
         mark_changed(connection)
         mark_ended(connection, "sight")
-    return joined_to, bool({*ids_before} - {*other_ids()})
+        losses = _losses_of_sight(connection, id_, joined_to)
+        changes = record_changes(connection, losses, [Path("courses unjoin")], when)
+    return Parted(joined_to, bool({*ids_before} - {*other_ids()}), changes)
+
+
+def _losses_of_sight(connection: Connection, one: str, other: str) -> list[Change]:
+    def tutors_of(course: str) -> set[str]:
+        own = course_tutors.c
+        teaching = select(own.tutor).where(own.course.in_(ids_of(course, "course")))
+        return set(connection.scalars(teaching))
+
+    return [
+        Change(tutor, f"loses course {lost}, which is no longer joined to {kept}")
+        for kept, lost in ((one, other), (other, one))
+        for tutor in tutors_of(kept) - tutors_of(lost)
+    ]

@@ -88,7 +88,7 @@ def test_a_join_that_a_file_made_is_undone_for_what_files_brought_since(tmp_path
         school.ingest(school.save("ids.csv", "course,other_course_ids", "BIO,LAW"), roster, clicks)
         assert {row["course"] for row in school.standings()} == {"BIO"}
 
-        assert unjoin(school.workspace, "LAW") == ("BIO", True)
+        assert unjoin(school.workspace, "LAW") == ("BIO", True, [])
         right = sorted((*row.split(","), int(row == "LAW,law-1")) for row in rows)
         assert results(school)[0] == right
         school.ingest(roster, clicks, full_roster=True)
