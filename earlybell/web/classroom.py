@@ -85,7 +85,8 @@ class Classroom:
             return []
         row = self._history.students[student]
         with self._lock:
-            return concerns_in_words(self._cohort, row, self._clicks_since_close(row) > 0)
+            silence_is_over = self.has_ended or self._clicks_since_close(row) > 0
+            return concerns_in_words(self._cohort, row, with_activity=not silence_is_over)
 
     def heatmap(self, student: str, blend: Blend) -> Heatmap | None:
         """The days that the models saw at the last close."""

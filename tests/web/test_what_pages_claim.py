@@ -56,6 +56,15 @@ def test_one_who_came_back_today_is_not_said_to_have_stopped(campus):
     assert concerns(campus, "s03") == []
 
 
+def test_nobody_is_said_to_have_stopped_once_the_course_has_ended(tmp_path):
+    campus = Campus(tmp_path).open_course(size=20, weeks=4)
+    campus.study(days=5)
+    campus.study(days=20, absent=["s03"])
+    assert concerns(campus, "s03")
+    campus.study(days=6, absent=["s03"])
+    assert concerns(campus, "s03") == []
+
+
 def test_the_watch_list_has_reasons(campus):
     weak = campus.students[:6]
     for name in "Essay", "Test":

@@ -166,13 +166,13 @@ def concerns_of(summary: np.ndarray) -> np.ndarray:
     return np.array([concern.holds(summary.T) & is_known for concern in CONCERNS]).T
 
 
-def concerns_in_words(cohort: Cohort, row: int, has_come_back: bool) -> list[str]:
-    """All that hold of a student. A click since the cohort's day ends those about activity."""
+def concerns_in_words(cohort: Cohort, row: int, with_activity: bool) -> list[str]:
+    """All that hold of a student, whether or not the model leaned on them."""
     summary = cohort.summary[row]
     return [
         concern.say(cohort, row, summary)
         for concern, holds in zip(CONCERNS, concerns_of(summary[None])[0], strict=True)
-        if holds and not (has_come_back and concern.columns == _ACTIVITY[0])
+        if holds and (with_activity or concern.columns != _ACTIVITY[0])
     ]
 
 
