@@ -88,10 +88,11 @@ def find_cases(
     offset: int = 0,
 ) -> list[Case]:
     """Oldest first."""
+    is_named = viewer.may_name(cases.c.course, cases.c.student)
     source = (
         HANDLED_CASES.outerjoin(standings, ITS_STANDING)
         .outerjoin(course_titles, course_titles.c.course == cases.c.course)
-        .outerjoin(people, people.c.student == cases.c.student)
+        .outerjoin(people, (people.c.student == cases.c.student) & is_named)
         .outerjoin(tutors, tutors.c.tutor == handling.c.assignee)
     )
     query = select(

@@ -12,7 +12,7 @@ from earlybell.store.portable import among
 from earlybell.store.schema.core import cases, outbox
 from earlybell.store.schema.people import tutors
 from earlybell.store.schema.site import attempts, couriers, notices
-from earlybell.store.scope import ADMINISTRATORS, OPERATOR, tutors_of
+from earlybell.store.scope import ADMINISTRATORS, COURIER, tutors_of
 
 LEASE_SECONDS = 60
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5, 900
@@ -66,7 +66,7 @@ class Queue:
 
     def due(self, connection: Connection, now: float) -> list[Case]:
         ids = select(outbox.c.alert).select_from(_QUEUE).where(self._queued, attempts.c.due <= now)
-        return find_cases(connection, OPERATOR, cases.c.id.in_(ids))
+        return find_cases(connection, COURIER, cases.c.id.in_(ids))
 
     def still_queued(self, connection: Connection, chosen: list[Case]) -> list[Case]:
         listed = among(outbox.c.alert, (case.id for case in chosen))

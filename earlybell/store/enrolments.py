@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Join, func, select
 
 from earlybell.days import iso
 from earlybell.store.casework import HANDLED_CASES
@@ -23,7 +23,6 @@ RECORD_FIELDS = (
     *("activity", "last_active", "as_of", "model"),
 )
 _PARTS = 10**9  # Risks are ranked as whole numbers, which JSON carries exactly.
-_NAMED = standings.outerjoin(people, people.c.student == standings.c.student)
 
 
 class Enrolment(NamedTuple):
@@ -94,7 +93,8 @@ def find_enrolments(
         *(standings.c[name] for name in Enrolment._fields[:8]),
         *(people.c.name, people.c.email, func.coalesce(course_titles.c.title, standings.c.course)),
         STATUS,
-    ).select_from(_NAMED.outerjoin(course_titles, course_titles.c.course == standings.c.course))
+    ).select_from(_named_for(viewer))
+    query = query.outerjoin(course_titles, course_titles.c.course == standings.c.course)
     query = query.where(viewer.sees(*BY_ID), *conditions).order_by(*order)
     return [Enrolment._make(row) for row in connection.execute(query.limit(limit).offset(offset))]
 
@@ -116,8 +116,13 @@ def enrolment_records(connection: Connection, found: list[Enrolment]) -> list[di
 
 
 def count_enrolments(connection: Connection, viewer: Viewer, *conditions: Condition) -> int:
-    query = select(func.count()).select_from(_NAMED).where(viewer.sees(*BY_ID), *conditions)
-    return connection.execute(query).scalar_one()
+    query = select(func.count()).select_from(_named_for(viewer))
+    return connection.execute(query.where(viewer.sees(*BY_ID), *conditions)).scalar_one()
+
+
+def _named_for(viewer: Viewer) -> Join:
+    theirs = people.c.student == standings.c.student
+    return standings.outerjoin(people, theirs & viewer.may_name(*BY_ID))
 
 
 def named_like(text: str) -> Condition:

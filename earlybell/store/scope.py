@@ -12,6 +12,7 @@ from sqlalchemy import CTE, ColumnElement, Connection, Table, select, true, tupl
 from sqlalchemy.sql import CompoundSelect, Select
 
 from earlybell.store.grants import GRANT_TABLES, subjects
+from earlybell.store.naming import is_named_in
 from earlybell.store.other_ids import with_other_ids
 from earlybell.store.schema.core import courses
 from earlybell.store.schema.people import course_tutors, personal_tutors, student_tutors
@@ -41,12 +42,27 @@ class Viewer:
         is_own = student.in_(select(own.c.student)) & tuple_(course, student).in_(select(own))
         return self.teaches(course) | student.in_(select(tutees)) | is_own
 
+    def may_name(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
+        """Whether an enrolment that they see comes with the student's name and address."""
+        if self.admin:
+            return true()
+        tutees = select(_granted(personal_tutors, self.tutor))
+        return is_named_in(course, student) | student.in_(tutees)
+
     def may_open(self, connection: Connection, course: str) -> bool:
         named = courses.c.course
         return bool(connection.scalar(select(named).where(named == course, self.teaches(named))))
 
 
+class _Courier(Viewer):
+    """Sees every case, but writes to the course's tutors, so names only whom they may."""
+
+    def may_name(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
+        return is_named_in(course, student)
+
+
 OPERATOR = Viewer("", "The operator", admin=True)  # Whoever can read the store.
+COURIER = _Courier("", "The courier", admin=True)
 
 
 def tutors_of(enrolments: Rows) -> CompoundSelect[*tuple[Any, ...]]:

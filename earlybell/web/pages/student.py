@@ -73,8 +73,8 @@ def show_student(
             for own in enrolments[:COURSES_DRAWN]
         ]
     site.log_viewing(viewer, "student page", [student])
-    name = (enrolments or own_cases)[0].name
-    email = enrolments[0].email if enrolments else None
+    name = next((own.name for group in (enrolments, own_cases) for own in group if own.name), None)
+    email = next((own.email for own in enrolments if own.email), None)
     subject, body = draft_message(name, viewer.name, open_cases)
     letter = urlencode({"subject": subject, "body": body.replace("\n", "\r\n")}, quote_via=quote)
     titles = {each.course: each.title for group in (enrolments, own_cases) for each in group}
