@@ -9,7 +9,6 @@ import numpy as np
 from sqlalchemy import Connection, Table, select
 
 from earlybell.days import Days, iso
-from earlybell.errors import DamagedState
 from earlybell.models.inputs import BANDS, TRAITS
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, find_person
 from earlybell.store import intake_privacy
@@ -17,6 +16,7 @@ from earlybell.store.blobs import unpack_scores
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.database import Database
 from earlybell.store.schema.core import cases, outbox, standings
+from earlybell.streams.blame import describe, is_a_courses_fault
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import History
 from earlybell.streams.history.entries import COUNT_BITS, ROW_SHIFT, parts
@@ -45,8 +45,10 @@ def export_person(database: Database, student: str) -> dict[str, Any]:
     for name in person.courses(checkpoints):
         try:
             own = _course(Course(name, days, checkpoints).history, checkpoints, person)
-        except DamagedState as error:
-            own = {"course": name, "not_included": str(error)}
+        except Exception as error:
+            if not is_a_courses_fault(error):
+                raise
+            own = {"course": name, "not_included": describe(error)}
         held["courses"].append(own)
     return {"ids": sorted(person.ids)} | {name: rows for name, rows in held.items() if rows}
 

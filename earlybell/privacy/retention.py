@@ -9,7 +9,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, func, select
 
 from earlybell.days import DAY_SECONDS
-from earlybell.errors import DamagedState, EarlybellError
+from earlybell.errors import EarlybellError
 from earlybell.events import Clear
 from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.privacy.erasure import scrub, wait_until
@@ -18,7 +18,15 @@ from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
 from earlybell.store.other_ids import ids_of
 from earlybell.store.portable import among
-from earlybell.store.schema.core import aliases, cases, courses, day_chunks, held_events, rejections
+from earlybell.store.schema.core import (
+    aliases,
+    cases,
+    courses,
+    day_chunks,
+    held_events,
+    rejections,
+    standings,
+)
 from earlybell.store.schema.people import (
     course_titles,
     course_tutors,
@@ -27,6 +35,7 @@ from earlybell.store.schema.people import (
 )
 from earlybell.store.schema.site import steps, viewings
 from earlybell.store.tidying import tidy
+from earlybell.streams.blame import describe, is_a_courses_fault
 from earlybell.streams.course import Course
 from earlybell.streams.history.course import stored_students
 from earlybell.workspace import Workspace
@@ -50,8 +59,10 @@ def expired_courses(workspace: Workspace, days_kept: int, now: float) -> list[st
     def is_over(name: str) -> bool:
         try:
             run = Course(name, workspace.days, workspace.checkpoints).history.runs()[-1]
-        except DamagedState as error:
-            logger.error("Retention passes over course %r. %s", name, error)
+        except Exception as error:
+            if not is_a_courses_fault(error):
+                raise
+            logger.error("Retention passes over course %r. %s", name, describe(error))
             return False
         return (run.end or run.start or 0) < cutoff
 
@@ -65,7 +76,8 @@ def apply_retention(
     names, checkpoints = expired_courses(workspace, days_kept, now), workspace.checkpoints
     # This comes first: once a course's state is gone, nothing says who was on it.
     leaving = _students_of(workspace, names)
-    staying = _students_of(workspace, {*checkpoints.course_names()} - {*names}) if names else set()
+    others = {*checkpoints.course_names(), *checkpoints.set_aside_courses()} - {*names}
+    staying = _students_of(workspace, others) if names else set()
     with workspace.database.writing() as connection:
         _clear_rows(connection, names, leaving, staying)
         for log in viewings, rejections:
@@ -104,12 +116,17 @@ async def keep_to_retention(workspace: Workspace, days_kept: int | None) -> None
 
 
 def _students_of(workspace: Workspace, names: Collection[str]) -> set[str]:
-    identities = workspace.checkpoints.refresh_identities()
-    return {
-        identities.name_of("student", id_)
+    ids = {
+        id_
         for _, stored in workspace.checkpoints.without_clicks(list(names))
         for id_ in stored_students(stored.facts)
     }
+    with workspace.database.reading() as connection:
+        for table in standings, held_events:  # The facts may be damaged, or behind.
+            own = select(table.c.student).where(among(table.c.course, names))
+            ids.update(filter(None, connection.scalars(own.distinct())))
+    identities = workspace.checkpoints.refresh_identities()
+    return {identities.name_of("student", id_) for id_ in ids}
 
 
 def _clear_rows(
