@@ -111,7 +111,7 @@ def _grant(grant: Grant) -> tuple[object, ...]:
 
 
 def _join(row: Record) -> tuple[object, ...]:
-    return "join", row["id"]
+    return "join", row["id"], row["name"]
 
 
 def _is_course_join(row: Record) -> bool:

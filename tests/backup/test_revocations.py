@@ -9,6 +9,7 @@ import zstandard
 from sqlalchemy import select, update
 
 from earlybell.backup.restoring import Choices
+from earlybell.backup.revocations import hold_everything
 from earlybell.backup.unpacking import read_erasures
 from earlybell.settings import Settings
 from earlybell.store import accounts as store
@@ -18,7 +19,7 @@ from earlybell.store.grants import Grant, add_grants, read_grants
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
 from earlybell.store.sources import add_source, revoke_source, source_with
-from earlybell.store.unconfirmed import waiting_for_confirmation
+from earlybell.store.unconfirmed import confirm, waiting_for_confirmation
 from tests.backup.test_backup import backed_up, restored
 from tests.intake.sight import accounts
 
@@ -34,8 +35,8 @@ def opened(place):
 class Site:
     """Four administrators and three sources, of which most lose something after the backup."""
 
-    def __init__(self, folder):
-        self.place = folder / "data"
+    def __init__(self, place):
+        self.place = place
         with opened(self.place) as connection:
             self.keys = {
                 name: issue(
@@ -76,7 +77,7 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path):
-    return Site(tmp_path)
+    return Site(tmp_path / "data")
 
 
 def lose(site, tmp_path, later):
@@ -86,7 +87,8 @@ def lose(site, tmp_path, later):
 
 
 @pytest.mark.parametrize("erasures_only", [True, False])
-def test_revocations_travel_with_the_erasures(site, tmp_path, erasures_only):
+def test_revocations_travel_with_the_erasures(place, tmp_path, erasures_only):
+    site = Site(place)
     new = lose(site, tmp_path, backed_up(site.place, erasures_only))
     assert site.working(new.place) == ({}, set())
     accounts(new, "confirm", "--all")
@@ -112,6 +114,18 @@ def test_what_nothing_vouches_for_stays_off_until_the_operator_confirms_it(site,
     assert (set(people), tokens) == ({*PEOPLE[1:]}, {"lms", "narrowed"})
 
 
+def test_either_store_holds_access_and_gives_it_back(place):
+    site = Site(place)
+    with opened(place) as connection:
+        hold_everything(connection)
+        waiting = waiting_for_confirmation(connection)
+    assert waiting == (["demoted", "lab", "leaked", "steady"], ["lms", "narrowed"])
+    assert site.working(place) == ({}, set())
+    with opened(place) as connection:
+        confirm(connection, *waiting)
+    assert site.working(place) == ({"demoted": False, "steady": True}, {"lms", "narrowed"})
+
+
 def test_winding_back_keeps_all_that_was_narrowed(site):
     done = restored(Settings(data=site.place), site.backup, Choices(replace=True))
     assert done.unconfirmed == ([], [])
@@ -122,13 +136,14 @@ def test_winding_back_keeps_all_that_was_narrowed(site):
         assert read_grants(connection, "lab") == {Grant("BIO", "s-90210", "lab")}
 
 
-def test_a_join_that_was_undone_since_leaves_its_tutors_unconfirmed(site):
+@pytest.mark.parametrize("now_with", ["LAW", "ART"])
+def test_a_join_that_was_undone_since_leaves_its_tutors_unconfirmed(site, now_with):
     with opened(site.place) as connection:
         store.grant(connection, "lawyer", ["LAW"], [])
         put(connection, aliases, [("course", "LAW", "BIO", 1)])
     backup = backed_up(site.place)
     with opened(site.place) as connection:
-        put(connection, aliases, [("course", "LAW", "LAW", 2)])
+        put(connection, aliases, [("course", "LAW", now_with, 2)])
     done = restored(Settings(data=site.place), backup, Choices(replace=True))
     assert done.unconfirmed == (["lawyer"], [])
 
