@@ -9,7 +9,7 @@ from earlybell.store.sources import Right, Source
 
 OUTSIDE_ITS_COURSES = "outside the source's courses"
 _NO_ALIASES = (
-    "this source may not post an `alias`; `earlybell sources change --allow alias` lets it"
+    "this source may not post an `alias`; `earlybell sources change {} --allow alias` lets it"
 )
 
 
@@ -30,9 +30,8 @@ def _admit(event: AnyEvent, source: Source, chunk: Chunk) -> bool:
     elif type(event) is Alias and Right.ALIAS not in source.rights:
         name, *ids = (id_.removeprefix(source.prefix) for id_ in (event.name, *event.ids))
         as_posted = encoder.encode(replace(event, name=name, ids=tuple(ids)))
-        chunk.rejections.append(
-            Rejection(source.name, f"alias:{name[:64]}", _NO_ALIASES, as_posted)
-        )
+        reason = _NO_ALIASES.format(source.name)
+        chunk.rejections.append(Rejection(source.name, f"alias:{name[:64]}", reason, as_posted))
         return False
     return True
 

@@ -117,6 +117,7 @@ def read_own_event(written: Json, out: Translation) -> None:
         fields.setdefault("course", out.options.only_course)
     # msgspec works out a union afresh for each call, which costs more than all the rest.
     kind = OWN_TYPES.get(str(fields.get("type")), AnyEvent)
+    _refuse_internal(kind, out)
     try:
         event: AnyEvent = msgspec.convert({"id": _NO_ID} | fields, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -153,9 +154,13 @@ def _prefixed(fields: Json, prefix: str) -> Json:
 def _accept(event: AnyEvent, out: Translation) -> None:
     if reason := why_untimely(event, out.options.now):
         raise ValueError(reason)
-    if not out.is_file and isinstance(event, INTERNAL):
-        raise ValueError("only earlybell itself may write this type of event")
+    _refuse_internal(type(event), out)
     out.chunk.events.append(event)
+
+
+def _refuse_internal(kind: object, out: Translation) -> None:
+    if not out.is_file and kind in INTERNAL:
+        raise ValueError("only earlybell itself may write this type of event")
 
 
 def _is_too_deep(item: object) -> bool:

@@ -45,7 +45,7 @@ def test_an_alias_is_kept_aside_until_the_operator_allows_it(gateway, alias, pre
     post, school = source(gateway, "library", prefix), gateway.school
     receipt = post(click(), click("LAW", "s2"), {"type": "alias", **WHEN, **alias})
     assert (receipt["accepted"], receipt["rejected"]) == (2, 1)
-    assert "--allow alias" in str(receipt["reasons"])
+    assert "sources change library --allow alias" in str(receipt["reasons"])
     with school.database.reading() as connection:
         kept = kept_aside(connection)
     assert len(retry_rejected(school.workspace, kept)) == 1
