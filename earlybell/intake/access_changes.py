@@ -8,12 +8,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, insert, select
 
 from earlybell.days import DAY_SECONDS, Days, iso
-from earlybell.events import Alias, AnyEvent
-from earlybell.store.database import Database, read_meta
+from earlybell.store.database import read_meta
 from earlybell.store.grants import Grant, read_origins
-from earlybell.store.other_ids import ids_of
-from earlybell.store.schema.people import access_changes, course_tutors
+from earlybell.store.schema.people import access_changes
 from earlybell.store.unconfirmed import waiting_for_confirmation
+from earlybell.words import plural
 
 RECENT_DAYS = 7
 CHANGE_FIELDS = "time", "files", "tutor", "change"
@@ -31,40 +30,14 @@ def changes_between(before: set[Grant], after: set[Grant]) -> list[Change]:
     for verb, grants in ("loses", before - after), ("gains", after - before):
         counts = Counter((each.tutor, each.course, bool(each.student)) for each in grants)
         for (tutor, course, has_students), count in sorted(counts.items()):
-            what = f"the whole of course {course}"
-            if has_students:
-                kind = "student" if course else "personal tutee"
-                what = f"{count:,} {kind}{'s' * (count > 1)}" + f" in {course}" * bool(course)
+            if not course:
+                what = plural(count, "personal tutee")
+            elif has_students:
+                what = f"{plural(count, 'student')} in {course}"
+            else:
+                what = f"the whole of course {course}"
             changes.append(Change(tutor, f"{verb} {what}"))
     return changes
-
-
-class Joins:
-    """When two ids are joined, the tutors of each have the whole of the one course."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._parts: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
-
-    def note(self, events: list[AnyEvent]) -> None:
-        """Call this before the events are published, while the store still has the ids apart."""
-        for join in [each for each in events if type(each) is Alias and each.of == "course"]:
-            with self._database.reading() as connection:
-                for id_ in join.name, *join.ids:
-                    self._parts[join.name].add(frozenset(connection.scalars(ids_of(id_, "course"))))
-
-    def changes(self, connection: Connection) -> list[Change]:
-        changes = []
-        for name, parts in sorted(self._parts.items()):
-            ids, held = frozenset.union(*parts), defaultdict(set)
-            query = select(course_tutors).where(course_tutors.c.course.in_(ids))
-            for course, tutor in connection.execute(query):
-                held[tutor].add(course)
-            for tutor, own in sorted(held.items()):
-                if new := sorted(id_ for part in parts if part.isdisjoint(own) for id_ in part):
-                    words = f"gains course {', '.join(new)}, as {', '.join(sorted(ids))} are now"
-                    changes.append(Change(tutor, f"{words} one course, {name}"))
-        return changes
 
 
 def record_changes(

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from earlybell.intake.access_changes import Joins, record_changes
+from earlybell.intake.access_changes import record_changes
 from earlybell.intake.granting import apply_rosters
+from earlybell.intake.joins import Joins
 from earlybell.intake.stored import StoredMemory, keep_rejections
 from earlybell.log.messages import FILE_SOURCE
 from earlybell.producers.files import read_paths

@@ -53,7 +53,7 @@ class _Rosters:
     ) -> None:
         self._course, self._student = cache(directory.course), cache(directory.student)
         self._said, self._unread = said, said.unread | others.unread
-        self._left, self._not_teaching = map(self._by_course, (said.left, said.not_teaching))
+        self._left, self._given_role = map(self._by_course, (said.left, said.given_role))
         self._naming_tutors = set(map(self._course, said.teaching))
         self._named = {self.listed(each.grant) for each in _origins_in(said)}
         self._named_elsewhere = {self.listed(each.grant) for each in _origins_in(others)}
@@ -86,8 +86,9 @@ class _Rosters:
         if grant in self._inferable and any(not each.certain for each in origins):
             return False
         if not grant.student:
-            has_other_role = self._is_among(grant.tutor, self._not_teaching[grant.course])
-            return not ((origins and has_other_role) or self._is_missing(grant, origins))
+            # Their row does not give this grant, so it has another role or another address.
+            is_overruled = origins and self._is_among(grant.tutor, self._given_role[grant.course])
+            return not (is_overruled or self._is_missing(grant, origins))
         if grant.course:
             return grant[:2] not in self._assigned
         is_blanked = origins and all(

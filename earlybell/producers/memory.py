@@ -29,6 +29,7 @@ class Topic(StrEnum):
     PLACE = "place"  # item: what Moodle's downloads show of their place in the course.
     LOGIN = "login"  # value: the e-mail address of a member of staff.
     ZEROS = "zeros"  # value: the id with leading zeros that this is taken for; "" once parted.
+    FORMER_STAFF = "former staff"  # value: the login of one who has left the course.
     LEAVER = "leaver"  # A roster has a row in which they have left the course.
     # The last thing that an undated file said:
     ENROLMENT = "enrolment"
@@ -61,7 +62,7 @@ class Tutoring:
 
     # By course. All but the first hold both ids and logins.
     teaching: dict[str, set[str]] = field(default_factory=_sets)
-    not_teaching: dict[str, set[str]] = field(default_factory=_sets)  # They have another role.
+    given_role: dict[str, set[str]] = field(default_factory=_sets)  # With their former logins.
     left: dict[str, set[str]] = field(default_factory=_sets)
     unread: set[str] = field(default_factory=set)  # In a row that was rejected.
     # By course and student. An empty set is an empty cell.

@@ -109,6 +109,62 @@ def test_a_lab_tutor_who_has_left_gets_nothing_from_rows_that_still_name_her(sch
     assert sees(school, TESS) == set()
 
 
+def test_a_lab_tutor_who_has_left_is_not_brought_back_by_the_next_list_of_students(school):
+    students = "course,student,tutor", f"BIO,S1,{TESS}"
+    roster(school, *students)
+    roster(school, ROLES, f"BIO,T1,{TESS},staff,withdrawn")
+    receipt = roster(school, *students)
+    assert sees(school, TESS) == set()
+    assert f"have left the course, and get no access: {TESS}." in " ".join(receipt.notes)
+    roster(school, ROLES, f"BIO,T1,{TESS},staff,active")
+    roster(school, *students)
+    assert sees(school, TESS) == {"BIO/S1"}
+
+
+@pytest.mark.parametrize("is_colleagues", [False, True])
+def test_correcting_a_tutors_address_takes_the_course_from_the_wrong_one(school, is_colleagues):
+    colleague = [f"LAW,T2,{LAB},teacher,", "LAW,S3,,student,"] * is_colleagues
+    for address in LAB, TESS:
+        rows = (f"{course},T1,{address},teacher," for course in ("ART", "BIO"))
+        roster(school, ROLES, *STUDENTS, *rows, *colleague)
+    assert sees(school, TESS) == ALL_OF_BIO
+    assert sees(school, LAB) == ({"LAW", "LAW/S3"} if is_colleagues else set())
+
+
+def test_a_tutor_who_was_known_by_id_is_withdrawn_by_a_row_with_her_address(school):
+    roster(school, ROLES, *STUDENTS, "BIO,T1,,teacher,")
+    assert sees(school, "t1") == ALL_OF_BIO
+    roster(school, ROLES, f"BIO,T1,{TESS},teacher,withdrawn")
+    assert listed(school) == {}
+
+
+@pytest.mark.parametrize(
+    ("lines", "options"),
+    [
+        (("student,email,personal_tutor", "S1,,3", f"3,ada@example.edu,{ADVISER}"), {}),
+        (
+            ("course,student,email,tutor", "BIO,S1,,3", "LAW,3,ada@example.edu,"),
+            {"courses": ["BIO"]},
+        ),
+    ],
+)
+def test_a_student_whose_number_is_a_tutors_gets_no_access(school, lines, options):
+    roster(school, *lines, **options)
+    assert "ada@example.edu" not in listed(school)
+
+
+def test_ingest_says_who_gains_and_loses_by_a_join_of_students_ids(school):
+    header = "course,student,moodle_id,personal_tutor"
+    roster(school, header, f"BIO,S1,,{ADVISER}", "BIO,S2,,")
+    clicks = "course,student,time", "LAW,58,2025-09-02T10:00:00Z"
+    school.ingest(school.save("clicks.csv", *clicks))
+    receipt = roster(school, header, f"BIO,S1,58,{ADVISER}", "BIO,S2,59,")
+    assert sees(school, ADVISER) == {"BIO/S1", "LAW/S1"}
+    assert receipt.access == [f"Access: {ADVISER} gains 1 student in LAW, by a change of ids."]
+    assert "gains 1 student in LAW" in findings(school)
+    assert roster(school, header, f"BIO,S1,58,{ADVISER}").access == []
+
+
 def test_a_full_roster_without_tutors_takes_only_what_a_roster_with_roles_gave(school):
     roster(school, ROLES, *STUDENTS, TEACHES)
     accounts(school, "add", LAB, "--course", "BIO")

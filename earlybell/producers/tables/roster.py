@@ -245,8 +245,15 @@ class Rosters:
         for student in students | self._courseless:
             if any(contact := self._people[student]):
                 self._memory.contacts.people[student] = contact
-        staff = {person for (_, person), own in places.items() if own.is_staff}
-        self._tutors.finish(studying | {("", id_) for id_ in self._courseless}, students - staff)
+        # From every row, also those of courses that are not wanted.
+        staff = {person for _, person, own in self._rows if own.is_staff}
+        only_students = self._tutors.tutees().union(person for _, person, _ in self._rows) - staff
+        self._tutors.finish(studying | {("", id_) for id_ in self._courseless}, only_students)
+        if former := sorted(self._tutors.former):
+            chunk.notes.append(
+                f"These tutors have left the course, and get no access: {', '.join(former[:10])}. "
+                "If they are back, give them a row with a role."
+            )
         if refused := sorted(self._tutors.refused):
             chunk.notes.append(
                 f"These ids in a tutor column are students', and give no access: "

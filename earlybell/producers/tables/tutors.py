@@ -9,7 +9,7 @@ from functools import lru_cache
 from earlybell.producers.directory import Directory
 from earlybell.producers.ids import LONGEST_ID, email_in
 from earlybell.producers.memory import Contact, Topic
-from earlybell.producers.tables.members import STUDENT, TUTOR, Member
+from earlybell.producers.tables.members import TUTOR, UNSTATED, Member
 from earlybell.producers.tables.table import several_people
 
 _ONE_WITH_NAME = re.compile(r"[^;|\n<>@]*<[^<>]*>|[^;,|\n]+")
@@ -24,20 +24,28 @@ class Tutors:
         self.in_course: Named = defaultdict(list)
         self.personal: Named = defaultdict(list)
         self.refused: set[str] = set()  # Ids in a tutor's column that are a student's.
+        self.former: set[str] = set()  # Logins in a tutor's column of staff who have left.
         self._students: Collection[str] = ()
+        self._logins_before: dict[str, str] = {}
 
     def note_member(self, course: str, person: str, member: Member) -> None:
         """`course` is the id as written, so that the grant goes back if a join is undone."""
-        said = self._memory.listing.tutoring
-        login = self.login(person)
+        memory, said, login = self._memory, self._memory.listing.tutoring, self.login(person)
+        known = memory.value(Topic.LOGIN, "", person)
+        before = self._logins_before.setdefault(person, known or login)
         if member.is_staff and "@" in login:
-            self._memory.put(Topic.LOGIN, "", person, "", login)
+            memory.put(Topic.LOGIN, "", person, "", login)
+        if member.has_left or member.role != UNSTATED:
+            said.given_role[course] |= {person, person.lower(), login, before}
+        place = Topic.FORMER_STAFF, self._directory.course(course), person, ""
         if member.has_left:
-            said.left[course] |= {person, login}
-        elif member.role == TUTOR:
+            said.left[course] |= {person, person.lower(), login}
+            if member.is_staff or known:
+                memory.put(*place, login)
+        elif member.is_staff and memory.value(*place):
+            memory.drop(*place)
+        if member.role == TUTOR and not member.has_left:
             said.teaching[course].add(self._save(login, self._people[person][0]))
-        elif member.is_staff or member.role == STUDENT:
-            said.not_teaching[course] |= {person, login}
 
     def finish(self, places: Collection[tuple[str, str]], only_students: Collection[str]) -> None:
         """`places` are the students that count, by course; with no course, by ""."""
@@ -46,6 +54,15 @@ class Tutors:
             for (course, student), texts in named.items():
                 if (self._directory.course(course), student) in places:
                     into[course, student] |= set(filter(None, map(self._named, texts)))
+        for (course, _), logins in said.assigned.items():
+            left = self._memory.shelf(Topic.FORMER_STAFF, self._directory.course(course))
+            gone = logins.intersection(login for login, _ in left.values())
+            self.former |= gone
+            logins -= gone
+
+    def tutees(self) -> set[str]:
+        """Whoever has a personal tutor is a student, though their table gives no course."""
+        return {student for (_, student), texts in self.personal.items() if texts}
 
     def login(self, person: str) -> str:
         """Their e-mail address, from this roster or an earlier one, or else their id."""
