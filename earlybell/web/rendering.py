@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earlybell.days import Days
+from earlybell.store.editions import ending_edition
 from earlybell.store.listings import HIGH_RISK, RAISED_RISK, band
 from earlybell.store.set_aside import set_aside_for
 from earlybell.web.guard import csrf_token
@@ -82,13 +83,15 @@ templates.filters |= {
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     site, viewer = request.app.state.site, getattr(request.state, "viewer", None)
-    set_aside = []
+    set_aside, sight = [], None
     if viewer and status < 500:  # Or the store may be what failed.
         with site.database.reading() as connection:
             set_aside = set_aside_for(connection, viewer)
+            sight = ending_edition(connection, "sight") or ""
     around = {
         "viewer": viewer,
         "set_aside": set_aside,
+        "sight": sight,
         "path": request.url.path,
         "csrf": csrf_token(request),
         "times": Times(site.days, site.clock()),

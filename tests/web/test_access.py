@@ -38,6 +38,7 @@ def requests_about_biology(case):
         ("GET", "/"): {},
         ("GET", "/inbox"): {},
         ("GET", "/inbox/live"): {},
+        ("GET", "/sight"): {},
         ("GET", "/student"): student,
         ("POST", "/student/steps"): {"data": step},
         ("GET", "/course"): course,

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import RedirectResponse, StreamingResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse, StreamingResponse
 
 from earlybell.store import inbox
 from earlybell.store.editions import ending_edition
@@ -56,6 +56,13 @@ def show_inbox(
         watch_at=watch_at,
         has_students=bool(has_students),
     )
+
+
+@router.get("/sight")
+def sight(site: TheSite, viewer: Tutor) -> Response:
+    """Changes when anyone may see less than before. Open pages poll it, and then check again."""
+    with site.database.reading() as connection:
+        return PlainTextResponse(ending_edition(connection, "sight") or "")
 
 
 @router.get("/inbox/live")
