@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
-from earlybell.events import Alias, Event
+from earlybell.events import Alias
 
 ANY_SOURCE = ""
 _KEY_MARK, _KEY_LENGTH = "#", 17
@@ -21,14 +21,6 @@ def event_key(event_id: str) -> int:
         with suppress(ValueError):
             return int.from_bytes(bytes.fromhex(event_id[1:]))
     return xxh3_64_intdigest(event_id.encode())
-
-
-def event_keys(events: Iterable[Event]) -> list[int]:
-    """The same for many, without a call for each."""
-    return [
-        xxh3_64_intdigest(id_.encode()) if (id_ := event.id)[0] != _KEY_MARK else event_key(id_)
-        for event in events
-    ]
 
 
 def id_for_key(key: int) -> str:

@@ -8,7 +8,7 @@ from earlybell.days import Days
 from earlybell.identities import Identities
 from earlybell.producers.simulator import Campus
 from earlybell.streams.features.outcomes import finished_run, outcomes_of
-from earlybell.streams.history.course import History, Results
+from earlybell.streams.history.course import History
 
 DAYS = Days("UTC")
 
@@ -22,7 +22,7 @@ def histories_of(events):
     for event in events:
         if event.course not in histories:
             histories[event.course] = History(event.course, DAYS, archive, None)
-        histories[event.course].record([event], Results())
+        histories[event.course].record(event, event.time.timestamp(), "file")
     return list(histories.values())
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import zstandard
 from xxhash import xxh3_64_digest
 
-from earlybell.errors import DamagedState, EarlybellError
+from earlybell.errors import DamagedState
 
 FORMAT = 3  # It only adds fields to format 2, which is read with their defaults.
 T = TypeVar("T")
@@ -50,10 +50,10 @@ def is_damaged_copy(damaged: bytes, intact: bytes) -> bool:
 
 
 def unpack(blob: bytes, shape: type[T]) -> T:
+    if blob and blob[0] > FORMAT:
+        raise DamagedState("The stored state is damaged, or from a newer earlybell.")
     if not is_intact(blob):
         raise DamagedState("The stored state is damaged: its checksum does not match.")
-    if blob[0] > FORMAT:
-        raise EarlybellError("The stored state is from a newer earlybell. Upgrade this one.")
     body = blob[2:-_CHECKSUM_BYTES]
     try:
         value: T = _decoder(shape).decode(_codecs.decompress(body) if blob[1] else body)

@@ -52,14 +52,19 @@ class Blame:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self._failures and kind is None:
+        if kind is None:
+            self.raise_any()
+
+    def raise_any(self) -> None:
+        if self._failures:
             raise CoursesFailed(self._failures) from self._failures[0][1]
 
     def note(self, courses: Collection[str], error: Exception) -> None:
         if isinstance(error, CoursesFailed):
             self._failures += error.failures
         elif courses and is_a_courses_fault(error):
-            self._failures.append((courses, error))
+            if all(courses != known for known, _ in self._failures):
+                self._failures.append((courses, error))
         else:
             raise error
 
@@ -75,6 +80,8 @@ def suspects_apart(
     items: list[T], name_of: Callable[[T], str], suspects: Collection[str]
 ) -> list[list[T]]:
     """A group for each suspect's items, and one for all the rest."""
+    if not suspects:
+        return [items] if items else []
     groups: dict[str | None, list[T]] = {}
     for item in items:
         groups.setdefault(name if (name := name_of(item)) in suspects else None, []).append(item)

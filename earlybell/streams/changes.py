@@ -1,173 +1,221 @@
-"""Finds the rows that events have touched, and fetches what rescoring needs of them.
+"""Brings the risk table up to what courses have recorded, and marks the rows that change.
 
-Ordinary clicks are in their baselines already. For anything else, baselines are brought up to date
-here, many courses at a time.
+A member's click on an open day is added to their row. Anything else (a mark, a newcomer, a late
+click, a deadline that has passed) has the class's summaries worked out again.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.models.blend import Blend
-from earlybell.store.records import Checkpoint
-from earlybell.streams.baseline import Baseline, baselines_of, caught_up
+from earlybell.streams.alerts.reasons import concerns_of
+from earlybell.streams.baseline import baselines_of, rows_of
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Course
-from earlybell.streams.features.cohort import Cohort, Cohorts
+from earlybell.streams.features.cohort import Cohort, Cohorts, Earlier
+from earlybell.streams.features.coursework import next_deadlines
 from earlybell.streams.features.stack import Moment, end_of, moment_now, stackable
 from earlybell.streams.features.summary import Column
+from earlybell.streams.history.entries import COUNT_MASK, NOT_A_CLICK, ROW_SHIFT, channel_of
 from earlybell.streams.history.facts import WHOLE_CLASS
 from earlybell.streams.scoring import at_once, score
+from earlybell.streams.table import RiskTable
 
-REBUILD_SHARE = 0.1  # Late clicks by more of the class than this may change which days count.
-
-
-class Due(NamedTuple):
-    """A partition's courses to rescore."""
-
-    partition: int
-    quick: list[Course]  # All that has changed is in their baselines.
-    others: list[Course]
-    out: Checkpoint
+RESCORE_SHARE = 0.1  # Late clicks by more of the class than this may change which days count.
+UNSHOWN_LOGIT = 0.002  # A risk that has moved by under a quarter of this is not written again.
 
 
-class Changed(NamedTuple):
-    """The part of the changes that is of a course whose cases may need review."""
+class Update(NamedTuple):
+    """A course of which more changed than its members' clicks."""
 
-    partition: int
-    course: Course
-    rows: slice  # Of the changes.
-    unlisted: set[int]  # Its changed rows that are not students of this run.
-    is_whole: bool  # Anything about the course may have changed.
-    urgent: set[int]  # Rows with a new mark or a newly missed deadline,
-    cohort: Cohort | None  # and, if there are any, the class from which to explain them.
-    out: Checkpoint
-
-
-@dataclass
-class Changes:
-    """The changed rows of courses that share a model."""
-
-    rows: list[tuple[int, Course, Baseline, int]] = field(default_factory=list)  # Partition first.
-    courses: list[Changed] = field(default_factory=list)
+    cohort: Cohort | None  # Its class as it is now, if that has been worked out.
+    urgent: set[int]  # Its rows with a new mark or a newly missed deadline.
 
 
 def effort(course: Course) -> float:
     """Roughly what rescoring it will cost, in rows put through every model."""
-    rows = len(course.history.students)
     if course.baseline is None:
-        return 5 + rows
-    return 2 + rows / 4 if course.all_changed or course.history.told else 1.5
+        return 5 + len(course.history.students)
+    is_redone = course.all_changed or course.history.told
+    return 2 + len(course.history.students) / 4 if is_redone else 0.1
 
 
-def take_changes(due: list[Due], rules: Rules, now: float) -> dict[Blend, Changes]:
-    """By model: after a swap, a course keeps its own until its turn comes to be scored afresh."""
-    unusual = [
-        course for each in due for course in each.others if not _has_only_clicks(course, rules, now)
+def update_table(
+    courses: list[Course], table: RiskTable, rules: Rules, now: float
+) -> dict[Course, Update]:
+    _score_afresh([each for each in courses if not _has_baseline(each, rules, now)], rules, now)
+    renewed = {course for course in courses if course.all_changed}
+    for course in renewed:
+        _place(course, table)
+    late = _add_clicks(courses, table)
+    too_late = [
+        course
+        for course, rows in late.items()
+        if len(rows) > RESCORE_SHARE * len(course.history.students)
     ]
-    unfounded = [course for course in unusual if _lacks_baseline(course, rules, now)]
-    for together in stackable(unfounded, lambda course: course.history):
-        _rebuild(together, rules, now)
-    behind = [course for course in unusual if not _has_only_clicks(course, rules, now)]
-    cohorts: dict[Course, Cohort] = {}
+    _score_afresh(too_late, rules, now)
+    for course in too_late:
+        _place(course, table)
+
+    behind = [course for course in courses if _is_behind(course, rules, now)]
+    updates = {course: Update(None, set()) for course in (*renewed, *too_late)}
     for together in stackable(behind, lambda course: course.history):
-        cohorts.update(_catch_up(together, rules, now))
-
-    by_blend: defaultdict[Blend, Changes] = defaultdict(Changes)
-    for each in due:
-        for course in each.quick:
-            rows = by_blend[(baseline := course.founded).blend].rows
-            while course.quick_rows:
-                rows.append((each.partition, course, baseline, course.quick_rows.pop()))
-        for course in each.others:
-            _take(course, cohorts.get(course), each, by_blend[course.founded.blend])
-            course.quick_until = _quick_until(course, rules)
-    return by_blend
+        updates.update(_summarise_again(together, late, table, rules, now))
+    for course in updates:
+        _count_clicks(course, table)
+    return updates
 
 
-def _take(course: Course, cohort: Cohort | None, due: Due, changes: Changes) -> None:
-    history, baseline, clicks = course.history, course.founded, course.history.clicks
-    is_whole, course.all_changed, clicked = course.all_changed, False, history.counting.clicked
-    changed = history.told.union(
-        course.quick_rows, *clicked.values(), range(len(history.students) if is_whole else 0)
-    )
-    rows, start = changed & baseline.members, len(changes.rows)
-    baseline.count_clicks(clicks, np.fromiter(rows, np.intp, len(rows)))
-    changes.rows += [(due.partition, course, baseline, row) for row in rows]
-    own, unlisted = slice(start, len(changes.rows)), changed - rows
-    changes.courses.append(
-        Changed(due.partition, course, own, unlisted, is_whole, history.marked, cohort, due.out)
-    )
-    clicked.clear()
-    history.told, history.marked, course.quick_rows = set(), set(), set()
-
-
-def _quick_until(course: Course, rules: Rules) -> float:
-    """Until a deadline passes or its run ends; or, if no day has been scored, its day does."""
-    calendar = course.founded.calendar
-    last = calendar.run.last if course.head.scored else calendar.day + 1
-    return min(course.founded.next_deadline + rules.grace, rules.days.end(last))
-
-
-def _last_scored(course: Course, rules: Rules, now: float) -> int:
+def _last_closed(course: Course, rules: Rules, now: float) -> int:
     return course.head.scored or rules.days.of(min(course.history.latest or now, now)) - 1
 
 
 def _present(course: Course, rules: Rules, now: float) -> Moment:
-    return moment_now(course.history, course.founded.calendar, now, rules.grace)
+    return moment_now(course.history, course.last_close.calendar, now, rules.grace)
 
 
-def _late_rows(course: Course) -> set[int]:
-    day, clicked = course.founded.calendar.day, course.history.counting.clicked
-    return {row for when, rows in clicked.items() if when <= day for row in rows}
-
-
-def _has_only_clicks(course: Course, rules: Rules, now: float) -> bool:
-    """Whether all that its baseline lacks is later clicks, by students whom it knows."""
-    baseline, history = course.baseline, course.history
-    history.counting.clicks()
-    if baseline is None or history.told or history.marked or baseline.is_behind:
-        return False
-    closed = baseline.calendar.day
-    for day, rows in history.counting.clicked.items():
-        if day <= closed or not rows <= baseline.members:
-            return False
-    return closed == _last_scored(course, rules, now) and (
-        baseline.next_deadline > history.latest
-        or baseline.next_deadline > _present(course, rules, now).due_by
-    )
-
-
-def _lacks_baseline(course: Course, rules: Rules, now: float) -> bool:
+def _has_baseline(course: Course, rules: Rules, now: float) -> bool:
     return (
-        course.baseline is None
-        or course.baseline.calendar.day != _last_scored(course, rules, now)
-        or WHOLE_CLASS in course.history.told
-        or len(_late_rows(course)) > REBUILD_SHARE * len(course.history.students)
+        course.baseline is not None
+        and course.baseline.calendar.day == _last_closed(course, rules, now)
+        and WHOLE_CLASS not in course.history.told
     )
 
 
-def _rebuild(courses: list[Course], rules: Rules, now: float) -> None:
-    moments = [end_of(course.history, _last_scored(course, rules, now)) for course in courses]
-    classes = Cohorts(moments).each()
-    online = [course.online_weights(rules.blend) for course in courses]
-    scores = at_once(score(classes, online, rules.blend))
-    baselines = baselines_of(classes, scores, rules.blend, online)
-    for course, baseline in zip(courses, baselines, strict=True):
-        course.set_baseline(baseline)
+def _is_behind(course: Course, rules: Rules, now: float) -> bool:
+    baseline, history = course.last_close, course.history
+    return bool(history.told or history.marked or baseline.is_behind) or (
+        baseline.next_deadline <= history.latest
+        and baseline.next_deadline <= _present(course, rules, now).due_by
+    )
 
 
-def _catch_up(courses: list[Course], rules: Rules, now: float) -> dict[Course, Cohort]:
-    """Takes in newer facts, newcomers and late clicks, and notes who has missed more or less."""
-    before = [course.founded for course in courses]
-    moments = [_present(course, rules, now) for course in courses]
-    earlier = [course.founded.as_earlier(_late_rows(course)) for course in courses]
-    classes = Cohorts(moments, earlier).each()
-    for course, old, (new, moved) in zip(courses, before, caught_up(before, classes), strict=True):
-        course.baseline = new
-        more_missed = new.table[: len(old.table), Column.MISSED] - old.table[:, Column.MISSED]
-        course.history.told.update(moved.tolist(), more_missed.nonzero()[0].tolist())
-        course.history.marked.update((more_missed > 0).nonzero()[0].tolist())
-    return dict(zip(courses, classes, strict=True))
+def _score_afresh(courses: list[Course], rules: Rules, now: float) -> None:
+    """Put each course's last closed day through every model again."""
+    for together in stackable(courses, lambda course: course.history):
+        moments = [end_of(each.history, _last_closed(each, rules, now)) for each in together]
+        classes = Cohorts(moments).each()
+        online = [course.online_weights(rules.blend) for course in together]
+        scores = at_once(score(classes, online, rules.blend))
+        baselines = baselines_of(classes, scores, rules.blend, online)
+        for course, baseline in zip(together, baselines, strict=True):
+            course.set_baseline(baseline)
+
+
+def _place(course: Course, table: RiskTable) -> None:
+    """Mark all the course's rows as dirty. A new baseline's enter the table here."""
+    baseline, course.all_changed = course.last_close, False
+    rows = table.rows[course.rows] if baseline.unplaced is None else baseline.unplaced
+    _put(course, table, rows, dirty=True)
+    baseline.unplaced = None
+
+
+def _put(course: Course, table: RiskTable, rows: np.ndarray, dirty: np.ndarray | bool) -> None:
+    rows["person"] = course.history.students.merged(np.arange(len(rows)))
+    course.block = block = table.put(course.block, rows, dirty)
+    course.rows = slice(block.start, block.start + len(rows))
+
+
+def _add_clicks(courses: list[Course], table: RiskTable) -> dict[Course, set[int]]:
+    """Add the clicks recorded since the last call. One that changes more is noted as news.
+
+    Returns, by course, the rows that clicked on a closed day.
+    """
+    owners: list[Course] = []
+    pieces, places = [], []
+    for course in courses:
+        block, calendar = course.rows, course.last_close.calendar
+        for page in course.history.ledger.pages.values():
+            if size := len(page.entries) - page.scored:
+                # Where feeds overlap, a click may repeat one that has been counted.
+                is_plain = calendar.day < page.day <= calendar.run.last and len(page.feeds) < 2
+                known = block.stop - block.start if is_plain else 0
+                owners.append(course)
+                pieces.append(page.entries[page.scored :])
+                places.append((size, block.start, known, page.day, calendar.day))
+                page.scored += size
+    if not owners:
+        return {}
+    entries, (sizes, *columns) = np.frombuffer(b"".join(pieces), np.int64), np.array(places).T
+    at = np.arange(len(owners)).repeat(sizes)[entries != NOT_A_CLICK]
+    entries, (start, known, day, closed_day) = (
+        entries[entries != NOT_A_CLICK],
+        np.array(columns)[:, at],
+    )
+    own = entries >> ROW_SHIFT
+    rows = start + table.rows["person"][start + np.where(own < known, own, 0)]
+    adds = (own < known) & table.rows["member"][rows]
+    table.add_clicks(rows[adds], day[adds], channel_of(entries[adds]), entries[adds] & COUNT_MASK)
+
+    late_rows: defaultdict[Course, set[int]] = defaultdict(set)
+    is_late = day <= closed_day
+    for place, row, late in zip(
+        *(each[~adds].tolist() for each in (at, own, is_late)), strict=True
+    ):
+        history = owners[place].history
+        history.told.add(row := history.students.merges.get(row, row))
+        if late:
+            late_rows[owners[place]].add(row)
+    return late_rows
+
+
+def _summarise_again(
+    courses: list[Course], late: dict[Course, set[int]], table: RiskTable, rules: Rules, now: float
+) -> dict[Course, Update]:
+    """Each class with its newer facts. One student's mark changes how all the others compare."""
+    before = [table.rows[course.rows] for course in courses]
+    earlier = [
+        Earlier(own["summary"], course.last_close.norms, late.get(course, ()))
+        for course, own in zip(courses, before, strict=True)
+    ]
+    cohorts = Cohorts([_present(course, rules, now) for course in courses], earlier)
+    classes, rows = cohorts.each(), rows_of(cohorts)
+    was, dirty = rows.copy(), np.ones(len(rows), bool)  # A newcomer's row is dirty.
+    features, logits = cohorts.features(np.arange(len(rows))), np.zeros(len(rows))
+    blends = {course.last_close.blend for course in courses}
+    by_blend = {blend: blend.quick_logits(features) for blend in blends}
+    for course, own, piece in zip(courses, before, cohorts.stack.pieces, strict=True):
+        was["lift"][piece] = course.last_close.usual_lift
+        was[piece][: len(own)], dirty[piece][: len(own)] = own, table.dirty[course.rows]
+        dirty[piece][[*course.history.told, *course.history.marked]] = True
+        logits[piece] = by_blend[course.last_close.blend][piece]
+
+    has_moved = (np.abs(logits - was["shown"]) > UNSHOWN_LOGIT) & rows["enrolled"]
+    has_moved |= concerns_of(rows["summary"]).any(1) != concerns_of(was["summary"]).any(1)
+    for flag in "member", "enrolled", "reachable", "rostered":
+        has_moved |= rows[flag] != was[flag]
+    for kept in "lift", "activity", "fresh", "last_fresh":
+        rows[kept] = was[kept]
+    rows["shown"] = np.where(has_moved, logits, was["shown"])
+    more_missed = rows["summary"][:, Column.MISSED] - was["summary"][:, Column.MISSED]
+    dirty |= has_moved | (more_missed != 0)
+
+    updates, deadlines = {}, next_deadlines(cohorts.stack, cohorts.work).tolist()
+    for course, cohort, deadline in zip(courses, classes, deadlines, strict=True):
+        baseline, history, piece = course.last_close, course.history, cohort.piece
+        _put(course, table, rows[piece], dirty[piece])
+        baseline.roster, baseline.next_deadline, baseline.is_behind = cohort.roster, deadline, False
+        urgent = history.marked.union((more_missed[piece] > 0).nonzero()[0].tolist())
+        updates[course], history.told, history.marked = Update(cohort, urgent), set(), set()
+    return updates
+
+
+def _count_clicks(course: Course, table: RiskTable) -> None:
+    """Set its rows' clicks from the history, which knows of merged ids and overlapping feeds."""
+    clicks, calendar, rows = (
+        course.history.clicks,
+        course.last_close.calendar,
+        table.rows[course.rows],
+    )
+    days, slots = clicks.between(calendar.run.first, calendar.run.last)
+    daily, later = (
+        clicks.daily[: len(rows)].take(slots, 1),
+        days.searchsorted(calendar.day, "right"),
+    )
+    activity = daily.sum(1)
+    table.dirty[course.rows] |= (activity != rows["activity"]) & rows["member"]
+    rows["activity"] = activity
+    if later < len(days):
+        rows["last_fresh"] = ((daily[:, later:] > 0) * days[later:]).max(1)
+        rows["fresh"] = clicks.by_channel[: len(rows)].take(slots[later:], 1).sum(1)

@@ -20,8 +20,6 @@ class Claim:
     partition: Partition
     saved_at: float
     saved_offset: int
-    # Courses to read back, or to score with a new model, when time allows.
-    to_refresh: set[str] = field(default_factory=set)
     busy: bool = False  # Half-way through a batch: neither to be scored nor saved.
     backlog: bool = False
     lag: int = 0  # Messages in the log that it has not applied.
@@ -33,7 +31,8 @@ class Claim:
 
     @property
     def awaits_scoring(self) -> bool:
-        return not self.backlog and (bool(self.to_refresh) or not self.partition.shelf.is_scored)
+        shelf = self.partition.shelf
+        return not self.backlog and bool(shelf.to_refresh or shelf.unscored)
 
     def awaits_saving(self, now: float, is_turn: bool, courses: int) -> bool:
         """`courses` is how many the whole worker has unsaved."""

@@ -12,15 +12,8 @@ from earlybell.streams.alerts.caseload import Case, Caseload
 from earlybell.streams.alerts.review import JOINED
 from earlybell.streams.baseline import Baseline
 from earlybell.streams.history.course import History
-from earlybell.streams.history.entries import (
-    COUNT_MASK,
-    NOT_A_CLICK,
-    ROW_SHIFT,
-    channel_of,
-    feed_of,
-)
-from earlybell.streams.history.ledger import Page
 from earlybell.streams.history.runs import FOREVER
+from earlybell.streams.table import Block
 
 QUIET_COURSE_DAYS = 28  # A course with no end date is not scored after this long with no event.
 
@@ -58,14 +51,14 @@ class Course:
         self.head = unpack(stored.head, Head) if stored else Head()
         self.history.latest, self.history.other_ids = self.head.latest, set(self.head.other_ids)
         self.baseline: Baseline | None = None
-        self.all_changed = self.head.stale
-        self.quick_rows: set[int] = set()  # In the baseline already, but not in the standings.
-        self.quick_until = 0.0  # From this instant, a click may tell of more than itself.
+        self.block: Block | None = None
+        self.rows = slice(0, 0)  # Of the risk table: the part of its block that is in use.
+        self.all_changed = self.head.stale  # Every standing must be written again.
         self.received = 0  # When its last event reached the log, in milliseconds.
 
     @property
-    def founded(self) -> Baseline:
-        """Its baseline, for those who know that it has one."""
+    def last_close(self) -> Baseline:
+        """The scores of the last close. Raises if this process has not scored the course."""
         assert self.baseline
         return self.baseline
 
@@ -112,39 +105,14 @@ class Course:
 
     def set_baseline(self, baseline: Baseline) -> None:
         self.baseline, self.head.model, self.all_changed = baseline, baseline.blend.version, True
-        # Of the changes that the standings wait for, keep those that the baseline has not seen.
-        clicked = self.history.counting.clicked
-        for day in [day for day in clicked if day <= baseline.calendar.day]:
-            del clicked[day]
         self.history.told = set()
-
-    def take_quickly(self, page: Page, known: int) -> bool:
-        """Put a page's entries after the first `known` straight in the baseline, if it can be.
-
-        It can if the baseline lacks nothing else, and they are ordinary clicks: of an open day, of
-        its one feed, and by members with no case to review. Nearly all live events are.
-        """
-        baseline, entries, cases = self.baseline, page.entries[known:], self.head.caseload.cases
-        if (
-            not baseline
-            or page.day <= baseline.calendar.day
-            or self.history.latest >= self.quick_until
-        ):
-            return False
-        for entry in entries:
-            row, feed = entry >> ROW_SHIFT, feed_of(entry)
-            if entry == NOT_A_CLICK or row not in baseline.members or row in cases:
-                return False
-            if feed and page.feeds != {feed}:
-                return False
-        for entry in entries:
-            self.quick_rows.add(row := entry >> ROW_SHIFT)
-            baseline.add_click(row, page.day, channel_of(entry), entry & COUNT_MASK)
-        page.taken = len(page.entries)
-        return True
+        for page in self.history.ledger.pages.values():
+            page.scored = len(page.entries)  # A later day's are counted as it enters the table.
 
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
-        self.history.save(checkpoint, self.head.closed)
+        pages = self.history.ledger.pages.values() if self.baseline else ()
+        unscored = [page.day for page in pages if page.scored < len(page.entries)]
+        self.history.save(checkpoint, self.head.closed, keep=unscored)
         self.head.latest, self.head.stale = self.history.latest, stale
         self.head.other_ids = sorted(self.history.other_ids)
         model = None if self.has_ended() else self.head.model

@@ -7,23 +7,30 @@ holds state, cases and the offset together. `CoursesFailed` says which courses w
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from functools import partial
+from itertools import chain, groupby, repeat
 from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
+from earlybell.days import DAY_SECONDS
 from earlybell.events import (
+    EARLIEST,
+    Alias,
     AnyEvent,
     Campuswide,
+    Clear,
     Close,
     Event,
+    Forget,
     Rejection,
     Resume,
+    Void,
     decoder,
     encoder,
     why_unstorable,
+    why_untimely,
 )
-from earlybell.identities import Identities
 from earlybell.log.messages import (
     CLOCK_SOURCE,
     FILE_SOURCE,
@@ -37,17 +44,17 @@ from earlybell.streams.blame import Blame, describe, is_a_courses_fault, suspect
 from earlybell.streams.campuswide import Amendments, erase_forgotten
 from earlybell.streams.closing import Rules, close_days
 from earlybell.streams.course import Course
-from earlybell.streams.history.course import Results
+from earlybell.streams.history.course import APPLIED, RESULTS
 from earlybell.streams.joining import Moves
-from earlybell.streams.reading import ORDERS, read, reject
+from earlybell.streams.reading import events_in
 from earlybell.streams.scoring import Pause
 from earlybell.streams.shelf import Shelf
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
-QUICK_EVENTS = 16  # More than this are cheaper to count with arrays.
-PIECE_BYTES = 500_000
+# These are carried out, not recorded in a course's history.
+CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
 
 logger = logging.getLogger(__name__)
 
@@ -77,9 +84,8 @@ class Partition:
         if messages[0].offset < self.offset:
             messages = [message for message in messages if message.offset >= self.offset]
         for (source, everywhere), run in _by_source(messages):
-            for piece in _cache_sized(run):
-                decoded = read(piece, self._label(source), self.number, self.shelf.pending)
-                yield from self._apply(zip(piece, decoded, strict=True), source, everywhere)
+            decoded = map(events_in, run, repeat(partial(self._reject, source)))
+            yield from self._apply(zip(run, decoded, strict=True), source, everywhere)
         if messages:
             self.offset = messages[-1].offset + 1
 
@@ -116,7 +122,7 @@ class Partition:
                 with blame.on(course.name):
                     if (course.head.scored or 0) >= present:
                         checkpoint.announcements += course.head.caseload.announce()
-                    is_stale = course in shelf.unscored or course in shelf.quick
+                    is_stale = course in shelf.unscored
                     course.save(checkpoint, is_stale)
                     if not is_stale and course.has_ended():
                         del shelf.courses[course.name]
@@ -150,74 +156,99 @@ class Partition:
         source: str,
         everywhere: bool = False,
     ) -> Iterator[Pause]:
-        """Courses do not touch, so events are sorted by course up to each order."""
-        by_course = _ByCourse(self.shelf.archive.identities)
+        """Record each event in its course, and carry out the control records among them."""
+        sender, counts = source.removeprefix(MOVED_FROM), [0] * len(RESULTS)
+        found: dict[str, Course | None] = {}  # By the id that events give.
+        courses = self.shelf.courses
+        changed: set[Course] = set()
         is_waiting = False  # Whether closes or amendments must be carried out before an event.
+        blame = Blame()
         for message, events in decoded:
+            latest = message.timestamp / 1000 + DAY_SECONDS
             for event in events:
-                if type(event) in ORDERS:
-                    self._record(by_course, source, message)
+                instant = event.time.timestamp()
+                if not EARLIEST <= instant <= latest and self._is_untimely(event, source, message):
+                    continue
+                if type(event) in CONTROL_RECORDS:
+                    blame.raise_any()
+                    self._note_changed(changed, sender, message)
                     yield from self._obey(event, message, source, everywhere)
                     is_waiting = bool(self._closes) or self._amendments.are_waiting
+                    found.clear()
                     continue
                 if is_waiting:
                     yield from self._carry_out(message)
                     is_waiting = False
-                by_course[event.came_as or event.course].append(event)
-        self._record(by_course, source, message)
+                if (course := found.get(id_ := event.came_as or event.course)) is None:
+                    course = courses.get(id_) or self._course_for(event, events, source, message)
+                    found[id_] = course
+                    if course is None:
+                        continue
+                try:
+                    counts[result := course.history.record(event, instant, sender)] += 1
+                except Exception as error:
+                    blame.note([course.name], error)
+                    continue
+                if result == APPLIED:
+                    changed.add(course)
+        blame.raise_any()
+        self._note_changed(changed, sender, message)
+        if sender == source:  # What a join moves was counted when it first came.
+            self._tally(counts, source, message)
         if is_waiting:
             yield from self._carry_out(message)
 
-    def _record(self, by_course: "_ByCourse", source: str, latest: Message) -> None:
-        shelf, results, listed = self.shelf, Results(), by_course.take()
-        sender, label = source.removeprefix(MOVED_FROM), self._label(source)
-        if not listed.keys() <= shelf.courses.keys():
-            shelf.read_back(filter(shelf.is_home, listed))
-        with Blame() as blame:
-            for name, events in listed.items():
-                course = shelf.courses.get(name)
-                if course is None and self._divert(name, events, source, latest):
-                    continue
-                try:  # Not `blame.on`, which would cost a live event a microsecond.
-                    self._record_in(course or shelf.begin(name), events, sender, latest, results)
-                except Exception as error:
-                    blame.note([name], error)
-        for result in Results.__slots__ if sender == source else ():  # What moves was counted once.
-            if count := getattr(results, result):
-                shelf.pending.tallies[label, result] += count
-                shelf.pending.last_received[label] = latest.timestamp / 1000
+    def _course_for(
+        self, event: Event, fellows: list[AnyEvent], source: str, message: Message
+    ) -> Course | None:
+        """None if the event cannot be recorded here and now, and has been seen to."""
+        shelf, name_of = self.shelf, self.shelf.archive.identities.name_of
+        name = name_of("course", event.came_as or event.course)
+        if course := shelf.courses.get(name):
+            return course
+        if self._divert(name, event, source, message):
+            return None
+        # One read for all the courses of a message is far quicker than one for each.
+        others = (name_of("course", each.course) for each in fellows if each.course)
+        return shelf.open(name, beside=others)
 
-    def _divert(self, name: str, events: list[Event], source: str, latest: Message) -> bool:
-        """True if these events cannot be recorded here and now, and have been seen to."""
+    def _divert(self, name: str, event: Event, source: str, message: Message) -> bool:
         shelf = self.shelf
         if not shelf.is_home(name):
-            self.strays += [(source, _addressed_to(name, event)) for event in events]
+            self.strays.append((source, _addressed_to(name, event)))
         elif reason := why_unstorable(name):
-            place = f"partition {self.number}, up to offset {latest.offset}"
-            for text in map(encoder.encode, events):
-                reject(Rejection(self._label(source), place, reason, text), shelf.pending)
+            self._reject(source, message, reason, encoder.encode(event))
         elif name in shelf.set_aside:
-            shelf.hold(name, source, latest.timestamp / 1000, events)
+            shelf.hold(name, source, message.timestamp / 1000, event)
         else:
             return False
         return True
 
-    def _record_in(
-        self, course: Course, events: list[Event], source: str, latest: Message, results: Results
-    ) -> None:
-        shelf, page, before = self.shelf, course.history.page, results.applied
-        known = len(page.entries)
-        course.history.record(events, results, source)
-        if applied := results.applied - before:
-            is_quick = (
-                applied == len(page.entries) - known <= QUICK_EVENTS
-                and course not in shelf.unscored
-                and course.take_quickly(page, known)
-            )
-            (shelf.quick if is_quick else shelf.unscored).add(course)
-            shelf.unsaved.add(course)
-            course.head.unreviewed, course.received = True, latest.timestamp
-            course.head.live |= source not in (FILE_SOURCE, CLOCK_SOURCE)
+    def _is_untimely(self, event: Event, source: str, message: Message) -> bool:
+        if reason := why_untimely(event, message.timestamp / 1000):
+            self._reject(source, message, reason, encoder.encode(event))
+        return bool(reason)
+
+    def _reject(self, source: str, message: Message, reason: str, text: bytes) -> None:
+        label, place = self._label(source), f"partition {self.number}, offset {message.offset}"
+        self.shelf.pending.rejections.append(Rejection(label, place, reason, text))
+        self.shelf.pending.tallies[label, "rejected"] += 1
+
+    def _note_changed(self, courses: set[Course], source: str, latest: Message) -> None:
+        """Empties the set."""
+        is_live, received = source not in (FILE_SOURCE, CLOCK_SOURCE), latest.timestamp
+        for course in courses:
+            course.head.unreviewed, course.received = True, received
+            course.head.live |= is_live
+        self.shelf.changed(*courses)
+        courses.clear()
+
+    def _tally(self, counts: list[int], source: str, latest: Message) -> None:
+        pending, label = self.shelf.pending, self._label(source)
+        for result, count in zip(RESULTS, counts, strict=True):
+            if count:
+                pending.tallies[label, result] += count
+                pending.last_received[label] = latest.timestamp / 1000
 
     def _obey(
         self, order: AnyEvent, message: Message, source: str, everywhere: bool
@@ -241,7 +272,7 @@ class Partition:
             yield from self._resume(order, message)
         elif not isinstance(order, Close):
             self.shelf.remove(order.course)
-        elif self._rules.model and not self._divert(order.course, [order], source, message):
+        elif self._rules.model and not self._divert(order.course, order, source, message):
             # No day ends before it is over, whatever a record says.
             through = min(
                 order.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
@@ -300,24 +331,6 @@ class Partition:
         return source if source in self._sources else "other"
 
 
-class _ByCourse(dict[str, list[Event]]):
-    """A course's ids all lead to one list, so that its events keep their order."""
-
-    def __init__(self, identities: Identities) -> None:
-        self._identities, self._aliased = identities, identities.names["course"]
-        self._listed: dict[str, list[Event]] = {}
-
-    def __missing__(self, id_: str) -> list[Event]:
-        name = self._identities.name_of("course", id_) if id_ in self._aliased else id_
-        self[id_] = events = self._listed.setdefault(name, [])
-        return events
-
-    def take(self) -> dict[str, list[Event]]:
-        listed, self._listed = self._listed, {}
-        self.clear()
-        return listed
-
-
 def _addressed_to(name: str, event: Event) -> Event:
     given = event.came_as or event.course
     return replace(event, course=name, came_as=None if given == name else given)
@@ -331,10 +344,3 @@ def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], 
     )
     for origin, runs in groupby(alike, itemgetter(0)):
         yield origin, list(chain.from_iterable(run for _, run in runs))
-
-
-def _cache_sized(messages: list[Message]) -> Iterator[list[Message]]:
-    """Events are a third quicker to take while they are still in the processor's cache."""
-    sample = messages[:: 1 + len(messages) // 8]
-    step = 1 + PIECE_BYTES * len(sample) // (1 + sum(len(each.value or b"") for each in sample))
-    return (messages[start : start + step] for start in range(0, len(messages), step))

@@ -9,17 +9,18 @@ from operator import attrgetter
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.records import Rescored
 from earlybell.streams.blame import Blame, suspects_apart
-from earlybell.streams.changes import Due, effort, take_changes
+from earlybell.streams.changes import effort
 from earlybell.streams.claim import Claim
 from earlybell.streams.closing import Rules
 from earlybell.streams.course import Course
 from earlybell.streams.reporting import Reporter
-from earlybell.streams.rescoring import rescore
+from earlybell.streams.rescoring import Outputs, rescore
+from earlybell.streams.shelf import READ_TOGETHER
+from earlybell.streams.table import RiskTable
 from earlybell.streams.write_behind import WriteBehind
 
 # In rows put through every model, of about 40 µs each. After a pass, other work gets a turn.
 PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 250, 10
-READ_BACK_COURSES = 16
 PROMPT_SECONDS = 0.07  # While live events wait longer than this, refreshing holds back,
 HELD_BACK_SECONDS = 0.35  # but no longer than this.
 LIVE_SECONDS = 1.0  # So soon after an event, another is likely, and refreshing takes short steps.
@@ -36,22 +37,25 @@ class Passes:
     ) -> None:
         self._rules, self._checkpoints = rules, checkpoints
         self._writes, self._reporter, self._suspects = writes, reporter, suspects
+        self._table = RiskTable()
         self.unwritten = 0
         self.is_live = False  # If so, live courses get their baselines before any event comes.
         self._refreshed_at = self._pressed_at = 0.0
 
     def run(self, claims: list[Claim], now: float) -> None:
         started, chosen = time.perf_counter(), self._choose(claims, now)
-        leases = {claim.lease.partition: claim.lease for claim in claims}
-        due = [
-            _take_due(claim, own)
-            for claim, own in chosen.items()
-            if own or claim.partition.shelf.quick
-        ]
-        standings = [(leases[number], rescored) for number, rescored in self._rescore(due, now)]
+        due: dict[Course, Outputs] = {}
+        by_lease = {}
+        for claim, courses in chosen.items():
+            shelf = claim.partition.shelf
+            by_lease[claim.lease] = own = Rescored([], [])
+            due.update(dict.fromkeys(courses, Outputs(own, shelf.pending)))
+            shelf.unsaved |= courses
+        self._rescore(due, now)
+        standings = [(lease, own) for lease, own in by_lease.items() if any(own)]
         receipts = []
         for claim in claims:
-            if claim.receipts and claim.partition.shelf.is_scored:
+            if claim.receipts and not claim.partition.shelf.unscored:
                 receipts += claim.receipts
                 claim.cause, claim.receipts = claim.receipts[0][0] / 1000, []
         if not standings:
@@ -66,16 +70,11 @@ class Passes:
         self._writes.submit(partial(self._checkpoints.save_standings, standings), follow_up)
         self.unwritten += 1
 
-    def _rescore(self, due: list[Due], now: float) -> list[tuple[int, Rescored]]:
-        rescored: list[tuple[int, Rescored]] = []
+    def _rescore(self, due: dict[Course, Outputs], now: float) -> None:
         with Blame() as blame:
-            for together in _apart(due, self._suspects):
-                try:
-                    for blend, changes in take_changes(together, self._rules, now).items():
-                        rescored += rescore(changes, blend, self._rules, now).items()
-                except Exception as error:
-                    blame.note([course.name for course in _courses_in(together)], error)
-        return rescored
+            for together in suspects_apart([*due], attrgetter("name"), self._suspects):
+                with blame.on(*map(attrgetter("name"), together)):
+                    rescore({each: due[each] for each in together}, self._table, self._rules, now)
 
     def _choose(self, claims: list[Claim], now: float) -> dict[Claim, set[Course]]:
         """The courses for one pass: those that have waited longest, then some to refresh."""
@@ -105,9 +104,9 @@ class Passes:
 
     def _refresh(self, claim: Claim, chosen: set[Course], budget: float) -> float:
         """Reads courses back, and chooses those to be scored afresh. Returns the budget left."""
-        shelf, wanted = claim.partition.shelf, claim.to_refresh
+        shelf, wanted = claim.partition.shelf, claim.partition.shelf.to_refresh
         while wanted and budget > 0:
-            names = [wanted.pop() for _ in range(min(READ_BACK_COURSES, len(wanted)))]
+            names = [wanted.pop() for _ in range(min(READ_TOGETHER, len(wanted)))]
             known = len(shelf.courses)
             shelf.read_back(names)
             budget -= READ_BACK_ROWS * (len(shelf.courses) - known)
@@ -122,27 +121,3 @@ class Passes:
                     shelf.unscored.discard(course)
                     budget -= effort(course)
         return budget
-
-
-def _courses_in(due: list[Due]) -> list[Course]:
-    return [course for each in due for course in (*each.quick, *each.others)]
-
-
-def _apart(due: list[Due], suspects: Collection[str]) -> list[list[Due]]:
-    """The same work, with each suspect's in a call of its own."""
-    if not suspects:
-        return [due]
-    return [
-        [
-            Due(number, [*group.intersection(quick)], [*group.intersection(others)], out)
-            for number, quick, others, out in due
-        ]
-        for group in map(set, suspects_apart(_courses_in(due), attrgetter("name"), suspects))
-    ]
-
-
-def _take_due(claim: Claim, chosen: set[Course]) -> Due:
-    shelf = claim.partition.shelf
-    quick, shelf.quick = shelf.quick - shelf.unscored - chosen, set()
-    shelf.unsaved |= chosen | quick
-    return Due(claim.lease.partition, list(quick), list(chosen), shelf.pending)

@@ -1,12 +1,15 @@
 """The courses of one partition that are in memory, and what each is waiting for."""
 
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from earlybell.days import Days
 from earlybell.events import Event, encoder
 from earlybell.store.records import Archive, Checkpoint, HeldEvent, Removal
 from earlybell.streams.blame import Blame
 from earlybell.streams.course import Course
+
+READ_TOGETHER = 16
 
 
 class Shelf:
@@ -17,25 +20,28 @@ class Shelf:
         self.set_aside = {
             name: failed for name, failed in archive.set_aside_courses().items() if is_home(name)
         }
+        self._unstored: set[str] = set()  # Those that the last read did not find.
         self.unscored: set[Course] = set()
-        self.quick: set[Course] = set()  # Unscored too, but for their quick rows only.
         self.unsaved: set[Course] = set()
+        # Courses to read back, or to score with a new model, when time allows.
+        self.to_refresh: set[str] = set()
         self.pending = Checkpoint()
 
-    def open(self, name: str) -> Course:
-        """A course, read back or begun if need be."""
+    def open(self, name: str, beside: Iterable[str] = ()) -> Course:
+        """A course, read back or begun if need be. Those `beside` it share the read."""
+        if name not in self.courses and name not in self._unstored:
+            wanted = (each for each in self.to_refresh if each not in self.courses)
+            self.read_back({name, *filter(self.is_home, {*beside}), *islice(wanted, READ_TOGETHER)})
         if name not in self.courses:
-            self.read_back([name])
-        return self.courses.get(name) or self.begin(name)
-
-    def begin(self, name: str) -> Course:
-        self.courses[name] = course = Course(name, self.days, self.archive, {})
-        return course
+            self._unstored.discard(name)
+            self.courses[name] = Course(name, self.days, self.archive, {})
+        return self.courses[name]
 
     def read_back(self, names: Iterable[str]) -> None:
         """Those that are stored and not in memory, in one go."""
         if wanted := self._only_stored(names):
             read = self.archive.courses(wanted)
+            self._unstored = {*wanted} - read.keys()
             with Blame() as blame:
                 for name in read:
                     with blame.on(name):
@@ -45,21 +51,16 @@ class Shelf:
         """Of the courses that are neither in memory nor set aside."""
         return self._only_stored(filter(self.is_home, self.archive.course_names()))
 
-    @property
-    def is_scored(self) -> bool:
-        return not (self.unscored or self.quick)
-
     def changed(self, *courses: Course) -> None:
         self.unscored.update(courses)
         self.unsaved.update(courses)
 
-    def hold(self, course: str, source: str, received: float, events: Iterable[Event]) -> None:
-        """Keep the events of a course that is set aside."""
-        for event in events:
-            student = getattr(event, "student", None)
-            if not (student and student in self.archive.identities.forgotten):
-                text = encoder.encode(event).decode()
-                self.pending.held.append(HeldEvent(course, student, source, received, text))
+    def hold(self, course: str, source: str, received: float, event: Event) -> None:
+        """Keep an event of a course that is set aside."""
+        student = getattr(event, "student", None)
+        if not (student and student in self.archive.identities.forgotten):
+            text = encoder.encode(event).decode()
+            self.pending.held.append(HeldEvent(course, student, source, received, text))
 
     def take_held(self, course: str) -> list[HeldEvent]:
         """Those of a course's held events that are not stored yet."""
@@ -70,7 +71,6 @@ class Shelf:
     def remove(self, name: str, heir: str | None = None) -> None:
         if course := self.courses.pop(name, None):
             self.unscored.discard(course)
-            self.quick.discard(course)
             self.unsaved.discard(course)
         if self.set_aside.pop(name, None):
             self.take_held(name)

@@ -220,7 +220,8 @@ class Worker:
     def settle(self) -> None:
         """Finish all scoring and save everything."""
         free = [claim for claim in self.claims.values() if not claim.busy]
-        while any(claim.to_refresh or not claim.partition.shelf.is_scored for claim in free):
+        shelves = [claim.partition.shelf for claim in free]
+        while any(shelf.to_refresh or shelf.unscored for shelf in shelves):
             with self._setting_aside():
                 self.passes.run(free, self.clock())
         self.save_all()
@@ -252,9 +253,9 @@ class Worker:
     def _plan_refresh(self) -> None:
         for name in self.checkpoints.courses_to_attend(self.rules.blend.version):
             if claim := self.claims.get(self.log.partition_of(name)):
-                claim.to_refresh.add(name)
+                claim.partition.shelf.to_refresh.add(name)
         for claim in self.claims.values():
-            claim.to_refresh.update(claim.partition.shelf.courses)
+            claim.partition.shelf.to_refresh.update(claim.partition.shelf.courses)
         self._stirred.set()
 
     def _is_home(self, number: int) -> Callable[[str], bool]:

@@ -1,14 +1,13 @@
-"""Between closes, an ordinary click takes a short cut. It must lead where the long way does."""
+"""Risks between closes."""
 
 import random
 
 import pytest
 
-from earlybell.streams import course
 from tests.campus import Campus
 
 
-def live_day(folder, seed):
+def live_day(folder, seed, restarts=False):
     """Standings and alerts after each few events of a day that has something of everything."""
     campus, draw, seen = Campus(folder).open_course(size=12), random.Random(seed), []
     campus.set_work("Essay", due=13, hour=9)
@@ -36,24 +35,24 @@ def live_day(folder, seed):
         if step % 7 == 0:
             campus.worker.save_all()
         if draw.random() < 0.6:
+            if restarts:
+                campus.worker.save_all()
+                campus.restart()
             campus.process()
             seen += [*sorted(campus.standings(), key=lambda row: row["student"]), *campus.alerts()]
     return seen
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_short_cut_changes_no_standing_and_no_alert(tmp_path, monkeypatch, seed):
-    take_quickly, taken = course.Course.take_quickly, []
-
-    def counted(*arguments):
-        taken.append(take_quickly(*arguments))
-        return taken[-1]
-
-    monkeypatch.setattr(course.Course, "take_quickly", counted)
-    quickly = live_day(tmp_path / "quickly", seed)
-    assert taken.count(True) > 20 and False in taken
-    monkeypatch.setattr(course.Course, "take_quickly", lambda *_: False)
-    assert quickly == live_day(tmp_path / "slowly", seed)
+def test_a_table_kept_up_to_date_agrees_with_one_made_afresh(tmp_path, seed):
+    kept = live_day(tmp_path / "kept", seed)
+    afresh = live_day(tmp_path / "afresh", seed, restarts=True)
+    assert len(kept) > 500
+    for one, other in zip(kept, afresh, strict=True):
+        # A classmate's small move is not written, and may cross a band's edge or another's rank.
+        loose = {"rank", "band", "disengaging", "risk"}
+        assert [name for name in one.keys() - loose if one[name] != other[name]] == []
+        assert one["risk"] == pytest.approx(other["risk"], abs=1e-3)
 
 
 def test_marks_move_classmates_at_once_so_a_restart_changes_nothing(campus):
@@ -98,7 +97,7 @@ def test_a_click_saved_before_it_is_scored_is_scored_after_a_crash(campus):
     before = campus.standing("s01")["activity"]
     campus.publish([campus.event("activity", "s01", hour=1)])
     campus.consume()
-    assert campus.worker.claims[0].partition.shelf.quick
+    assert campus.worker.claims[0].partition.shelf.unscored
     campus.worker.save_all()
     campus.restart()
     campus.process()

@@ -10,7 +10,7 @@ from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.export import export_person
 from earlybell.privacy.person import find_person
 from earlybell.store.schema.core import courses, day_chunks, day_scores, fact_chunks
-from earlybell.streams import baseline, course
+from earlybell.streams import changes, course
 from earlybell.streams.features import stack
 from earlybell.streams.history import course as history
 from earlybell.upkeep.resuming import resume
@@ -94,7 +94,7 @@ def break_for_bad(patch, owner, name, history_of):
 STEPS = {
     "recording": (history.History, "record", lambda own, *_: own),
     "closing": (stack, "calendar_on", lambda own, *_: own),
-    "rescoring": (baseline, "_members", lambda cohort: cohort.history),
+    "rescoring": (changes, "_count_clicks", lambda own, _: own),
     "saving": (course.Course, "save", lambda own, *_: own),
 }
 

@@ -45,15 +45,6 @@ class Clicks:
         daily, (at, counts) = self.daily.reshape(-1), sum_neighbours(places, counts)
         daily[at] = np.minimum(daily[at] + counts, _DAILY_LIMIT)
 
-    def add_one(self, day: int, row: int, channel: int, count: int) -> None:
-        if day not in self.slots:
-            self._make_slots([day])
-        slot = self.slots[day]
-        self.by_channel[row, slot, channel] = min(
-            self.by_channel.item(row, slot, channel) + count, _CHANNEL_LIMIT
-        )
-        self.daily[row, slot] = min(self.daily.item(row, slot) + count, _DAILY_LIMIT)
-
     def clear(self, day: int) -> None:
         if day in self.slots:
             self.daily[:, self.slots[day]] = self.by_channel[:, self.slots[day]] = 0

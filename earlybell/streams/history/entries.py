@@ -1,7 +1,7 @@
 """A click as one integer: its row, channel and feed (together, its cell), then its count."""
 
-from collections.abc import Callable, Iterable
-from typing import get_args
+from collections.abc import Callable
+from typing import TypeVar, get_args
 
 import numpy as np
 
@@ -21,31 +21,23 @@ _CHANNEL_PARTS = {name: (at << COUNT_BITS + FEED_BITS) + 1 for at, name in enume
 _FEED_PARTS = {name: (number << COUNT_BITS) - 1 for number, name in enumerate(FEEDS)}
 _ROW_MASK = (1 << SLOT_SHIFT - FEED_BITS - CHANNEL_BITS) - 1
 
+Entries = TypeVar("Entries", int, np.ndarray)
 Cells = tuple[np.ndarray, np.ndarray]  # Cells, distinct and in order, and the clicks in each.
 Merged = Callable[[np.ndarray], np.ndarray]  # From rows to those of the people that they are.
 
 
-def entries_of(clicks: Iterable[Activity], rows: Iterable[int]) -> list[int]:
-    channels, feeds = _CHANNEL_PARTS, _FEED_PARTS
-    return [
-        (channels.get(click.channel) or _nearest(click.channel))
-        + feeds[click.feed]
-        + click.count
-        + (row << ROW_SHIFT)
-        for click, row in zip(clicks, rows)  # noqa: B905, as a keyword slows the call
-    ]
+def entry_of(click: Activity, row: int) -> int:
+    channel = _CHANNEL_PARTS.get(click.channel) or _nearest(click.channel)
+    return channel + _FEED_PARTS[click.feed] + click.count + (row << ROW_SHIFT)
 
 
 def _nearest(channel: str) -> int:
     return _CHANNEL_PARTS.get(channel.strip().lower(), _CHANNEL_PARTS["other"])
 
 
-def channel_of(entry: int) -> int:
-    return entry >> COUNT_BITS + FEED_BITS & CHANNEL_MASK
-
-
-def feed_of(entry: int) -> int:
-    return entry >> COUNT_BITS & FEED_MASK
+def channel_of(entry: Entries) -> Entries:
+    channel: Entries = entry >> COUNT_BITS + FEED_BITS & CHANNEL_MASK
+    return channel
 
 
 def parts(entry: int) -> tuple[int, str, Feed | None, int]:
@@ -53,7 +45,7 @@ def parts(entry: int) -> tuple[int, str, Feed | None, int]:
     return (
         entry >> ROW_SHIFT,
         CHANNELS[channel_of(entry)],
-        FEEDS[feed_of(entry)],
+        FEEDS[entry >> COUNT_BITS & FEED_MASK],
         entry & COUNT_MASK,
     )
 
@@ -78,8 +70,8 @@ def sum_neighbours(cells: np.ndarray, counts: np.ndarray) -> Cells:
     return cells[firsts], np.add.reduceat(counts, firsts)
 
 
-def named_feeds(cells: np.ndarray) -> set[int]:
-    return set(np.bincount(cells & FEED_MASK).nonzero()[0].tolist()) - {0}
+def named_feeds(cells: np.ndarray) -> set[Feed]:
+    return {feed for at in np.bincount(cells & FEED_MASK).nonzero()[0] if (feed := FEEDS[at])}
 
 
 def as_counted(

@@ -46,9 +46,9 @@ class Page:
         "keys",
         "origin",
         "saved",
+        "scored",
         "seen",
         "start",
-        "taken",
     )
 
     def __init__(self, day: int, start: float, end: float, stored: list[bytes]) -> None:
@@ -65,8 +65,8 @@ class Page:
             own = numbers[np.frombuffer(chunk.origin_numbers, np.uint16)]
             self._origin_numbers.frombytes(own.tobytes())
         self.seen = set(self.keys)
-        # How many entries are in the history's clicks, in the store, and in the standings.
-        self.counted = self.saved = self.taken = len(self.entries)
+        # How many entries are in the history's clicks, in the store, and in the risk table.
+        self.counted = self.saved = self.scored = len(self.entries)
         self.chunks = len(stored)
         self.feeds = named_feeds(self.cells()[0]) if stored else set()
 
@@ -90,10 +90,8 @@ class Page:
         return summed(np.frombuffer(self.entries[since:], np.int64))
 
     def take_uncounted(self) -> Cells:
-        cells, counts = self.cells(self.counted)
-        self.counted = len(self.entries)
-        self.feeds |= named_feeds(cells)
-        return cells, counts
+        cells, self.counted = self.cells(self.counted), len(self.entries)
+        return cells
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """Copies of the keys and the entries."""
@@ -109,7 +107,7 @@ class Page:
                 array("q", entries[~goes].tobytes()),
             )
             self.seen, self.counted = set(self.keys), len(self.entries)
-            self.saved, self.chunks, self.taken = -1, MAX_CHUNKS, self.counted
+            self.saved, self.chunks, self.scored = -1, MAX_CHUNKS, self.counted
         return np.asarray(keys[goes])
 
     def take_chunk(self, course: str, closed: bool) -> DayChunk | None:
@@ -165,7 +163,10 @@ class Ledger:
         yield from ((day, page.cells()) for day, page in self.pages.items())
 
     def take_chunks(self, closed: int, keep: Collection[int]) -> Iterator[DayChunk]:
-        """What changed. Pages that did not are let go, but for the days to keep."""
+        """What changed. Pages that did not are let go, but for the days to keep.
+
+        Their clicks must have been counted.
+        """
         for day, page in list(self.pages.items()):
             if chunk := page.take_chunk(self._course, day <= closed):
                 self._stored_days.add(day)
