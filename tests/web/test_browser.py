@@ -233,3 +233,33 @@ def test_an_open_inbox_lets_go_of_students_before_any_heartbeat(served, page, en
     served.now += 1
     expect(page.locator("main")).not_to_contain_text("b07", timeout=15_000)
     assert (NAMES[BOTH] in page.content()) == (ending == "forget")
+
+
+@pytest.mark.parametrize("ending", ["disable", "withdraw", "forget"])
+@pytest.mark.parametrize("address", [link("/student", id="b07"), link("/course", id=BIO)])
+def test_other_open_pages_let_go_of_students_too(served, page, address, ending):
+    page.goto(f"{served.url}/welcome?key={served.key(Kind.DEMO, BIO_TUTOR)}")
+    page.goto(served.url + address)
+    expect(page.locator("main")).to_contain_text("b07")
+    if ending == "forget":
+        with ThreadPoolExecutor() as apart:
+            apart.submit(forget, served.site.settings, "b07").result()
+    else:
+        with served.database.writing() as connection:
+            if ending == "disable":
+                disable_account(connection, BIO_TUTOR)
+            else:
+                withdraw(connection, BIO_TUTOR, [BIO], [])
+    expect(page.locator("main")).not_to_contain_text("b07", timeout=15_000)
+
+
+def test_a_note_being_typed_outlasts_the_erasure_of_someone_else(served, page):
+    page.goto(f"{served.url}/welcome?key={served.key(Kind.DEMO, BIO_TUTOR)}")
+    page.goto(served.url + link("/student", id=BOTH))
+    note, before = page.locator("[name=note]"), page.get_attribute("main", "data-sight")
+    note.fill("Rang twice")
+    with ThreadPoolExecutor() as apart:
+        apart.submit(forget, served.site.settings, "b07").result()
+    expect(page.locator("main")).not_to_have_attribute("data-sight", before)
+    expect(note).to_have_value("Rang twice")
+    expect(note).to_be_focused()

@@ -1,9 +1,11 @@
-// Every page works without this. It keeps the parts marked data-live up to date.
+// Every page works without this. It keeps the parts marked data-live up to date,
+// and takes students off the screen once the viewer may no longer see them.
 const main = document.querySelector("main");
 const stale = document.getElementById("stale");
 const keysIn = (root) => [...root.querySelectorAll("[data-key]")].map((row) => row.dataset.key);
 const known = new Set(keysIn(document));
 const LEAST_GAP_MS = 1000;
+const SIGHT_CHECK_MS = 2000;
 let wanted = main.dataset.version;
 let refreshing = false;
 
@@ -16,15 +18,26 @@ function swap(part, fresh) {
   [...part.querySelectorAll("a")].find((a) => a.href === focused.href)?.focus({ preventScroll: true });
 }
 
+async function fetchAllowed(address) {
+  const answer = await fetch(address);
+  // Signed out, or no longer allowed: students must not stay on the screen.
+  if (answer.redirected || [403, 404].includes(answer.status)) {
+    main.replaceChildren();
+    location.replace(location.pathname + location.search);
+  }
+  if (answer.redirected || !answer.ok) throw new Error(answer.statusText);
+  return answer.text();
+}
+
+async function fetchPage() {
+  return new DOMParser().parseFromString(await fetchAllowed(location.href), "text/html");
+}
+
 async function refresh() {
   if (refreshing || document.hidden) return;
   refreshing = true;
   try {
-    const answer = await fetch(location.href);
-    // Signed out, or no longer allowed: students must not stay on the screen.
-    if (answer.redirected || [403, 404].includes(answer.status)) return location.reload();
-    if (!answer.ok) throw new Error(answer.statusText);
-    const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
+    const fresh = await fetchPage();
     for (const row of fresh.querySelectorAll("[data-key]")) {
       if (!known.has(row.dataset.key)) row.classList.add("new");
     }
@@ -46,6 +59,39 @@ function catchUp() {
   main.dataset.version = wanted;
   refresh();
 }
+
+// Replaces the whole page, but keeps what the tutor was typing.
+function replaceMain(fresh) {
+  const key = (field) => `${field.id} ${field.name} ${field.type === "checkbox" ? field.value : ""}`;
+  const fields = () => [...main.querySelectorAll("textarea, select, input:not([type=hidden])")];
+  const before = new Map(fields().map((field) => [key(field), field]));
+  const focused = document.activeElement;
+  main.replaceChildren(stale, ...[...fresh.children].filter((part) => part.id !== stale.id));
+  for (const field of fields()) {
+    const old = before.get(key(field));
+    if (!old) continue;
+    if (old.closest("details")?.open) field.closest("details").open = true;
+    if (old.value !== old.defaultValue) field.value = old.value;
+    field.checked = old.checked;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+    if (old === focused) field.focus({ preventScroll: true });
+  }
+  main.dataset.sight = fresh.dataset.sight;
+}
+
+// The sight edition changes when anyone loses access or a student is forgotten.
+async function checkSight() {
+  try {
+    if (!document.hidden && (await fetchAllowed("/sight")) !== main.dataset.sight) {
+      replaceMain((await fetchPage()).querySelector("main"));
+    }
+  } catch {
+    // The site is out of reach: the next check tries again.
+  }
+  setTimeout(checkSight, SIGHT_CHECK_MS);
+}
+
+if ("sight" in main.dataset) checkSight();
 
 if (main.dataset.every) setInterval(refresh, main.dataset.every * 1000);
 
@@ -71,7 +117,8 @@ if (main.dataset.stream) {
   listen();
 }
 
-document.getElementById("draft")?.addEventListener("input", ({ target }) => {
+main.addEventListener("input", ({ target }) => {
+  if (target.id !== "draft") return;
   const send = document.getElementById("send-draft");
   const body = encodeURIComponent(target.value.replaceAll("\n", "\r\n"));
   send.href = `${send.href.split("&body=")[0]}&body=${body}`;
