@@ -69,8 +69,10 @@ def ingest_paths(
     backfill.close(time.time(), workspace.settings.grace_minutes * 60)
     with database.writing() as connection:
         memory.save(connection)
-        changes = apply_rosters(connection, memory) + joins.changes(connection)
-        receipt.access = record_changes(connection, changes, paths, time.time())
+        granted, joined = apply_rosters(connection, memory), joins.changes(connection)
+        # Nearly any file can join ids, but only a roster grants.
+        files = sorted(memory.listing.files) + [path.name for path in paths if joined]
+        receipt.access = record_changes(connection, granted + joined, files, time.time())
         count_skips(connection, FILE_SOURCE, receipt.skipped, time.time())
     return receipt
 

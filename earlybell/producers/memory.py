@@ -79,6 +79,7 @@ class Listing:
     present: dict[str, set[str]] = field(default_factory=_sets)
     left: dict[str, set[str]] = field(default_factory=_sets)
     tutoring: Tutoring = field(default_factory=Tutoring)
+    files: set[str] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)  # Why there may be more.
 
 

@@ -49,6 +49,12 @@ def test_a_tutor_column_gives_that_student_in_that_course(school, rows):
     assert roster(school, "course,student,tutor", rows[0].format(LAB)).access == []
 
 
+def test_a_change_is_put_down_to_the_roster_among_the_files(school):
+    clicks = school.save("clicks.csv", "course,student,time", "BIO,S1,2025-09-02T10:00:00Z")
+    school.ingest(clicks, school.save("staff.csv", ROLES, TEACHES))
+    assert listed(school, "changes")[0]["files"] == "staff.csv"
+
+
 def test_lab_tutors_and_advisers_do_not_touch_each_other(school):
     roster(school, "course,student,personal_tutor", f"LAW,S1,{ADVISER}", f"LAW,S2,{ADVISER}")
     roster(school, "course,student,tutor,personal_tutor", f"BIO,S1,{LAB},", f"BIO,S2,{TESS},")
@@ -237,7 +243,7 @@ def test_forgetting_a_student_takes_them_out_of_every_grant(school):
 
 
 def test_the_next_roster_narrows_what_the_first_release_inferred(school):
-    roster(school, "course,student", "BIO,S1", "BIO,S2", "LAW,S1", "LAW,S2")
+    roster(school, "course,student,email", "BIO,S1,ada@b.edu", "BIO,S2,", "LAW,S1,", "LAW,S2,")
     with school.database.writing() as connection:
         for table in people.student_tutors, people.grant_origins, people.access_changes:
             table.drop(connection)
@@ -245,9 +251,11 @@ def test_the_next_roster_narrows_what_the_first_release_inferred(school):
         connection.execute(alembic_version.update().values(version_num="3"))
         courses = [("BIO", LAB), ("BIO", TESS), ("BIO", "by@hand.edu"), ("NO ROSTER", "a@b.edu")]
         put(connection, people.course_tutors, courses, replace=False)
-        tutees = [("S1", "one@example.edu"), ("S2", ADVISER)]
+        tutees = [("S1", "one@example.edu"), ("S2", ADVISER), ("Ada@b.edu", "typed@b.edu")]
         put(connection, people.personal_tutors, tutees, replace=False)
         migrations.upgrade(connection, 4)
+    assert sees(school, "typed@b.edu") == {"BIO/S1", "LAW/S1"}
+    accounts(school, "withdraw", "typed@b.edu", "--tutee", "S1")
     assert sees(school, LAB) == ALL_OF_BIO
     assert f"meant: {ADVISER}, by@hand.edu, {LAB}, one@example.edu, {TESS}." in findings(school)
 

@@ -107,6 +107,7 @@ class Rosters:
 
     def each(self, table: Table, read: Callable[[Row], None], *id_fields: str) -> None:
         """As `table.each`, but whoever a rejected row is about is not missing."""
+        self._listing.files.add(table.sheet.name)
         rejected = {row.line: row for row in table.rows}
 
         def read_row(row: Row) -> None:

@@ -39,7 +39,11 @@ class Tokens:
             await self._check(token)
         source, _ = self._trusted.get(token, (None, 0.0))
         if source is None:
-            raise Refusal(401, "Give a source's token. `earlybell sources add` makes one.")
+            raise Refusal(
+                401,
+                "Give a source's token. `earlybell sources add` makes one, and "
+                "`earlybell sources list` shows those that are off.",
+            )
         now = time.monotonic()
         left, since = self._allowance.get(source.name, (self._rate, now))
         left = min(self._rate, left + (now - since) * self._rate)

@@ -5,8 +5,10 @@ column. Such grants cannot be told from the rest, and taking all away would leav
 So those that a roster could have made stay, marked as uncertain, for the next roster to narrow.
 """
 
+import hashlib
+
 from alembic import op
-from sqlalchemy import Boolean, Column, Double
+from sqlalchemy import Boolean, Column, Double, text
 
 from earlybell.store.schema.types import Serial, Text
 
@@ -37,6 +39,24 @@ def upgrade() -> None:
         "INSERT INTO grant_origins SELECT '', student, tutor, '', FALSE FROM personal_tutors "
         "WHERE student IN (SELECT student FROM remembered WHERE topic = 'enrolment')"
     )
+    _find_tutees_named_by_address()
+
+
+def _find_tutees_named_by_address() -> None:
+    """The first release kept `--tutee ADDRESS` as it was typed. Readers give an address's hash."""
+    connection = op.get_bind()
+    unfound = text(
+        "SELECT student, tutor FROM personal_tutors "
+        "WHERE student LIKE '%@%' AND student NOT IN (SELECT student FROM standings)"
+    )
+    for row in connection.execute(unfound).mappings().all():
+        mailbox = f"mailto:{row['student'].lower()}".encode()
+        values = {**row, "id": hashlib.sha1(mailbox, usedforsecurity=False).hexdigest()}
+        for change in (
+            "INSERT INTO personal_tutors VALUES (:id, :tutor) ON CONFLICT DO NOTHING",
+            "DELETE FROM personal_tutors WHERE student = :student AND tutor = :tutor",
+        ):
+            connection.execute(text(change), values)
 
 
 def _key(*names: str) -> list[Column[str]]:
