@@ -37,7 +37,7 @@ def prepared(workload: Workload) -> Path:
     """Kept for as long as the workload's time zone is, which is up to six hours."""
     current = HISTORIES / f"{DAYS.start(workload.days[-1]):.0f}"
     sizes = len(workload.courses), workload.enrolments, workload.history_days, len(workload.days)
-    folder = current / "-".join(map(str, sizes))
+    folder = current / "-".join(map(str, (type(workload).__name__, *sizes)))
     if not folder.exists():
         for old in set(HISTORIES.glob("*")) - {current}:
             shutil.rmtree(old)
