@@ -130,7 +130,7 @@ def compare(
             target.classes[taught],
             len(target.names),
             target.scores[taught],
-            table_patterns(inputs),
+            table_patterns,
             taught,
         )
         for name in GENERAL:

@@ -62,6 +62,6 @@ class Preparation:
         return Inputs(features, np.nan_to_num(steps).astype(np.float32)[:, :, None])
 
 
-def table_patterns(inputs: Inputs) -> np.ndarray:
+def table_patterns(sequences: np.ndarray) -> np.ndarray:
     """The grid model's box labels for a table: the values far below the usual."""
-    return np.asarray(inputs.sequences < FAR_BELOW_USUAL)
+    return np.asarray(sequences < FAR_BELOW_USUAL)

@@ -1,6 +1,7 @@
 """What the models take: a table of features, and a sequence of recent days."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ class Examples:
     classes: np.ndarray  # From 0; for a course, a place in BANDS.
     class_count: int
     scores: np.ndarray  # NaN where there is none.
-    patterns: np.ndarray  # Shaped as the sequences: the cells that the grid model should box.
+    patterns_in: Callable[[np.ndarray], np.ndarray]  # The cells of sequences that the grid boxes.
     people: np.ndarray  # Numbers each student, who may have many rows.
 
     def __len__(self) -> int:
@@ -91,9 +92,18 @@ class Examples:
             self.classes[rows],
             self.class_count,
             self.scores[rows],
-            self.patterns[rows],
+            self.patterns_in,
             self.people[rows],
         )
+
+    @staticmethod
+    def join(parts: "list[Examples]") -> "Examples":
+        classes, scores, people = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("classes", "scores", "people")
+        )
+        inputs = Inputs.join([part.inputs for part in parts])
+        return replace(parts[0], inputs=inputs, classes=classes, scores=scores, people=people)
 
 
 class Prediction(NamedTuple):

@@ -4,6 +4,8 @@ A few hundred students cannot teach a free model that silence is bad news; told 
 these learn the sizes, and carry over to other courses.
 """
 
+from typing import Any
+
 import numpy as np
 
 from earlybell.errors import EarlybellError
@@ -19,19 +21,22 @@ _TREES = 120
 
 
 def fit_bounded_logistic(
-    table: np.ndarray,
+    table: Any,
     failed: np.ndarray,
     directions: np.ndarray,
     prior: np.ndarray,
     pull: np.ndarray,
 ) -> np.ndarray:
-    """Weights that keep their directions, each pulled towards its prior."""
+    """Weights that keep their directions, each pulled towards its prior.
+
+    `table` is a matrix, or a SciPy LinearOperator.
+    """
     from scipy.optimize import minimize
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits, gap = table @ weights, weights - prior
         value = (np.logaddexp(0, logits) - failed * logits).mean() + (pull * gap**2).sum() / 2
-        return value, table.T @ (sigmoid(logits) - failed) / len(table) + pull * gap
+        return value, table.T @ (sigmoid(logits) - failed) / len(failed) + pull * gap
 
     bounds = [(0 if way > 0 else None, 0 if way < 0 else None) for way in directions]
     return np.asarray(minimize(loss, prior, jac=True, bounds=bounds, options={"ftol": 1e-8}).x)
@@ -41,19 +46,34 @@ class SignedLogistic:
     """Logistic regression whose weights slide with the term, and with how much work is known."""
 
     def fit(self, examples: Examples) -> None:
-        table = _by_stage(examples.inputs.features)
-        centre = table.mean(0)
+        from scipy.sparse.linalg import LinearOperator
+
+        # The table has a column for each feature in each stage, centred, and one for the intercept.
+        # It is never built, since it would be eight times the size of the features.
+        stages = _stages(examples.inputs.features)
+        features = examples.inputs.features.astype(np.float64)
+        centre = (stages.T @ features).ravel() / len(features)
+
+        def times_weights(weights: np.ndarray) -> np.ndarray:
+            return np.asarray(_staged_logits(features, stages, weights) - centre @ weights[:-1])
+
+        def times_errors(errors: np.ndarray) -> np.ndarray:
+            sums = ((stages.T * errors) @ features).ravel()
+            return np.append(sums - centre * errors.sum(), errors.sum())
+
+        table = LinearOperator(
+            (len(features), len(centre) + 1), times_weights, times_errors, dtype=float
+        )
         prior = np.concatenate(
             [_DIRECTIONS * _PRIOR_WEIGHT, np.zeros((_STAGES - 1) * len(FEATURES) + 1)]
         )
-        pull = np.append(np.full(table.shape[1], _PRIOR_STUDENTS / len(set(examples.people))), 0)
-        centred = np.column_stack([table - centre, np.ones(len(table))])
+        pull = np.append(np.full(len(centre), _PRIOR_STUDENTS / len(set(examples.people))), 0)
         directions = np.append(np.tile(_DIRECTIONS, _STAGES), 0)
-        self._weights = fit_bounded_logistic(centred, examples.failed, directions, prior, pull)
+        self._weights = fit_bounded_logistic(table, examples.failed, directions, prior, pull)
         self._weights[-1] -= centre @ self._weights[:-1]
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return np.asarray(_by_stage(features) @ self._weights[:-1] + self._weights[-1])
+        return _staged_logits(features, _stages(features), self._weights)
 
     def predict(self, inputs: Inputs) -> Prediction:
         return pass_or_fail(sigmoid(self.logits(inputs.features)))
@@ -65,12 +85,16 @@ class SignedLogistic:
         self._weights = weights["weights"]
 
 
-def _by_stage(features: np.ndarray) -> np.ndarray:
-    late = np.sqrt(features[:, AT["progress"], None], dtype=np.float64)
-    blind = (1 - features[:, AT["work_known"], None]) ** 2
-    return np.hstack(
-        [features, features * late / 2, features * (1 - late) / 2, features * late * blind]
-    )
+def _stages(features: np.ndarray) -> np.ndarray:
+    """Rows x _STAGES: how much each set of weights counts for each row."""
+    late = np.sqrt(features[:, AT["progress"]], dtype=np.float64)
+    blind = (1 - features[:, AT["work_known"]]) ** 2
+    return np.array([np.ones(len(late)), late / 2, (1 - late) / 2, late * blind]).T
+
+
+def _staged_logits(features: np.ndarray, stages: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    by_stage = weights[:-1].reshape(_STAGES, -1) @ features.T
+    return np.asarray((by_stage * stages.T).sum(0) + weights[-1])
 
 
 class SignedBoosting:

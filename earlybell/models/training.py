@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from earlybell.errors import EarlybellError
-from earlybell.models.augmenting import with_poorer_copies
+from earlybell.models.augmenting import poorer_copies
 from earlybell.models.blend import IN_TERM, Blend
 from earlybell.models.card import Card, family
 from earlybell.models.inputs import BANDS, FEATURES, Examples, Inputs, risk_patterns
-from earlybell.models.interface import logit
+from earlybell.models.interface import Storable, logit
 from earlybell.models.lineup import SERVED, make_storable, restored
 from earlybell.models.measures import roc_auc, timed
 from earlybell.models.online import Lesson, online_logits, prior_weights, teach
@@ -50,6 +51,12 @@ class FinishedRun:
     scores: np.ndarray
     lessons: dict[int, Lesson]  # What the run's river model was taught, by day.
 
+    @property
+    def examples(self) -> Examples:
+        return Examples(
+            self.inputs, self.bands, len(BANDS), self.scores, risk_patterns, self.people
+        )
+
     def take(self, rows: np.ndarray) -> "FinishedRun":
         columns = {
             name: getattr(self, name)[rows] for name in ("days", "people", "bands", "scores")
@@ -68,13 +75,16 @@ class FinishedRun:
         return logits
 
 
+class _Labels(NamedTuple):
+    """For the rows of many runs, end to end. Their inputs are too large to keep a second time."""
+
+    people: np.ndarray
+    failed: np.ndarray
+    run_of: np.ndarray
+
+
 def examples_of(runs: Sequence[FinishedRun]) -> Examples:
-    people, bands, scores = (
-        np.concatenate([getattr(run, name) for run in runs])
-        for name in ("people", "bands", "scores")
-    )
-    inputs = Inputs.join([run.inputs for run in runs])
-    return Examples(inputs, bands, len(BANDS), scores, risk_patterns(inputs.sequences), people)
+    return Examples.join([run.examples for run in runs])
 
 
 def train_blend(
@@ -86,32 +96,30 @@ def train_blend(
             f"Too few outcomes to train on: {passed} students passed and {failed} failed or "
             f"withdrew. Training needs {MIN_STUDENTS}, with {MIN_OF_EACH_OUTCOME} of each kind."
         )
-    examples = examples_of(runs)
-    run_of = np.repeat(np.arange(len(runs)), [len(run.days) for run in runs])
+    labels = _Labels(
+        np.concatenate([run.people for run in runs]),
+        np.concatenate([run.bands == 0 for run in runs]),
+        np.repeat(np.arange(len(runs)), [len(run.days) for run in runs]),
+    )
     prior = prior_weights(
         [lesson for run in runs for lesson in run.lessons.values()], len(FEATURES)
     )
     in_term = np.concatenate([run.in_term_logits(prior) for run in runs])
 
-    held_out, folds = _folds(examples, run_of)
-    unseen = {name: np.zeros(len(examples)) for name in SERVED} | {IN_TERM: in_term}
+    held_out, folds = _folds(labels)
+    unseen = {name: np.zeros(len(folds)) for name in SERVED} | {IN_TERM: in_term}
     for fold in range(FOLDS):
-        taught = with_poorer_copies(examples.take(folds != fold))
-        tested = examples.inputs.take(folds == fold)
-        for name in SERVED:
-            if len(tested.features):
-                model = make_storable(name, effort / 2)
-                model.fit(taught)
-                unseen[name][folds == fold] = logit(model.predict(tested).risk)
-            on_step()
-    weights = _blend_weights(unseen, examples, run_of)
+        if not (tested := folds == fold).any():
+            for _name in SERVED:
+                on_step()
+            continue
+        members, _ = _fit_members(_rows_of(runs, ~tested), effort / 2, on_step)
+        for name, logits in _logits_of(members, _rows_of(runs, tested)).items():
+            unseen[name][tested] = logits
+    weights = _blend_weights(unseen, labels)
     unseen["earlybell"] = np.sum([weights[name] * unseen[name] for name in weights], axis=0)
 
-    members = {name: make_storable(name, effort) for name in SERVED}
-    seconds, taught = {}, with_poorer_copies(examples)
-    for name, member in members.items():
-        seconds[name] = timed(member.fit, taught)[1]
-        on_step()
+    members, seconds = _fit_members(runs, effort, on_step)
     card = Card(
         features=list(FEATURES),
         runs=[run.name for run in runs],
@@ -125,16 +133,43 @@ def train_blend(
     )
     blend = Blend(card, {name: restored(name, each.weights()) for name, each in members.items()})
     blend.train_seconds = seconds
-    families = np.array([family(run.course) for run in runs])[run_of]
-    _set_offsets(card, blend.logits(examples.inputs, in_term), examples, families)
+    _set_offsets(card, blend.logits(examples_of(runs).inputs, in_term), labels, runs)
     return blend
+
+
+def _fit_members(
+    runs: Sequence[FinishedRun], effort: float, on_step: Callable[[], None]
+) -> tuple[dict[str, Storable], dict[str, float]]:
+    """The fitted members, and the seconds that each took."""
+    taught = Examples.join([*(run.examples for run in runs), poorer_copies(examples_of(runs))])
+    members, seconds = {name: make_storable(name, effort) for name in SERVED}, {}
+    for name, member in members.items():
+        seconds[name] = timed(member.fit, taught)[1]
+        on_step()
+    return members, seconds
+
+
+def _logits_of(members: dict[str, Storable], runs: Sequence[FinishedRun]) -> dict[str, np.ndarray]:
+    inputs = examples_of(runs).inputs
+    return {name: logit(member.predict(inputs).risk) for name, member in members.items()}
+
+
+def _by_run(
+    runs: Sequence[FinishedRun], by_row: np.ndarray
+) -> list[tuple[FinishedRun, np.ndarray]]:
+    pieces = np.split(by_row, np.cumsum([len(run.days) for run in runs])[:-1])
+    return list(zip(runs, pieces, strict=True))
+
+
+def _rows_of(runs: Sequence[FinishedRun], chosen: np.ndarray) -> list[FinishedRun]:
+    """A run that is chosen whole is not copied."""
+    return [run if own.all() else run.take(own) for run, own in _by_run(runs, chosen) if own.any()]
 
 
 def mean_auc(runs: Sequence[FinishedRun], logits: np.ndarray) -> float:
     """ROC-AUC within each run and day, as a tutor meets it, averaged by their sizes."""
     aucs, sizes = [], []
-    own_logits = np.split(logits, np.cumsum([len(run.days) for run in runs])[:-1])
-    for run, own in zip(runs, own_logits, strict=True):
+    for run, own in _by_run(runs, logits):
         for day in np.unique(run.days):
             auc = roc_auc(run.bands[run.days == day] == 0, own[run.days == day])
             if not np.isnan(auc):
@@ -155,48 +190,50 @@ def _passed_and_failed(runs: Sequence[FinishedRun]) -> tuple[int, int]:
     return len(passed), len(failed)
 
 
-def _folds(examples: Examples, run_of: np.ndarray) -> tuple[str, np.ndarray]:
+def _folds(labels: _Labels) -> tuple[str, np.ndarray]:
     """Whole runs where the others are enough to learn from, or else whole students."""
-    by_size = np.argsort(np.argsort(-np.bincount(run_of), kind="stable"))
-    folds = by_size[run_of] % FOLDS
+    by_size = np.argsort(np.argsort(-np.bincount(labels.run_of), kind="stable"))
+    folds = by_size[labels.run_of] % FOLDS
     if all(
-        len(set(examples.people[(folds != fold) & outcome])) >= MIN_OF_EACH_OUTCOME
+        len(set(labels.people[(folds != fold) & outcome])) >= MIN_OF_EACH_OUTCOME
         for fold in range(FOLDS)
-        for outcome in (examples.failed, ~examples.failed)
+        for outcome in (labels.failed, ~labels.failed)
     ):
         return "courses", folds
-    folds = np.zeros(len(examples), int)
-    for outcome in examples.failed, ~examples.failed:
-        folds[outcome] = np.unique(examples.people[outcome], return_inverse=True)[1] % FOLDS
+    folds = np.zeros(len(folds), int)
+    for outcome in labels.failed, ~labels.failed:
+        folds[outcome] = np.unique(labels.people[outcome], return_inverse=True)[1] % FOLDS
     return "students", folds
 
 
-def _blend_weights(
-    unseen: dict[str, np.ndarray], examples: Examples, run_of: np.ndarray
-) -> dict[str, float]:
+def _blend_weights(unseen: dict[str, np.ndarray], labels: _Labels) -> dict[str, float]:
     """Each run's level is fitted apart, so a member is not blamed for a hard course."""
     table = np.column_stack([unseen[name] for name in _PRIOR])
     levels = np.zeros(len(table))
-    for run in np.unique(run_of):
-        own = run_of == run
+    for run in np.unique(labels.run_of):
+        own = labels.run_of == run
         table[own] -= table[own].mean(0)
-        levels[own] = _level(table[own] @ list(_PRIOR.values()), examples.failed[own], 1e-3)
+        levels[own] = _level(table[own] @ list(_PRIOR.values()), labels.failed[own], 1e-3)
     pull = np.append(
-        np.full(len(_PRIOR), _LEAST_PULL + _PRIOR_STUDENTS / len(set(examples.people))), 0
+        np.full(len(_PRIOR), _LEAST_PULL + _PRIOR_STUDENTS / len(set(labels.people))), 0
     )
     prior = np.array([*_PRIOR.values(), 1.0])
     fitted = fit_bounded_logistic(
-        np.column_stack([table, levels]), examples.failed, np.ones(len(prior)), prior, pull
+        np.column_stack([table, levels]), labels.failed, np.ones(len(prior)), prior, pull
     )
     return dict(zip(_PRIOR, fitted.round(4).tolist(), strict=False))
 
 
-def _set_offsets(card: Card, logits: np.ndarray, examples: Examples, families: np.ndarray) -> None:
-    card.intercept = _level(logits, examples.failed, 0)
-    for name in np.unique(families).tolist():
-        own = families == name
-        pull = _FAMILY_PRIOR_STUDENTS / len(set(examples.people[own]))
-        card.family_offsets[name] = _level(logits[own] + card.intercept, examples.failed[own], pull)
+def _set_offsets(
+    card: Card, logits: np.ndarray, labels: _Labels, runs: Sequence[FinishedRun]
+) -> None:
+    card.intercept = _level(logits, labels.failed, 0)
+    names, family_of = np.unique([family(run.course) for run in runs], return_inverse=True)
+    families = family_of[labels.run_of]
+    for number, name in enumerate(names.tolist()):
+        own = families == number
+        pull = _FAMILY_PRIOR_STUDENTS / len(set(labels.people[own]))
+        card.family_offsets[name] = _level(logits[own] + card.intercept, labels.failed[own], pull)
 
 
 def _level(logits: np.ndarray, failed: np.ndarray, pull: float) -> float:

@@ -44,7 +44,7 @@ def _leaf_reached() -> np.ndarray:
     place = np.ones_like(answers)
     for _ in range(DEPTH):
         place = 2 * place + (answers >> place - 1 & 1)
-    return place - LEAVES
+    return np.asarray(place - LEAVES)
 
 
 def exported_trees(fitted: Any) -> Trees:

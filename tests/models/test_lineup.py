@@ -55,7 +55,7 @@ def test_the_papers_models_also_give_the_band_and_the_score(name, unseen):
     assert (said.classes.argmax(1) == unseen.classes).mean() > np.bincount(
         unseen.classes
     ).max() / len(unseen)
-    assert np.std(said.scores - unseen.scores) < 0.6 * np.std(unseen.scores)
+    assert np.nanstd(said.scores - unseen.scores) < 0.6 * np.nanstd(unseen.scores)
 
 
 @pytest.mark.parametrize("name", SERVED)
@@ -77,7 +77,9 @@ def test_the_papers_models_read_the_order_of_the_sequence(name):
     sequences[classes == 0, :4] += 1
     sequences[classes == 1, -4:] += 1
     inputs = Inputs(random.normal(size=(400, 2)), sequences)
-    examples = Examples(inputs, classes, 2, np.full(400, np.nan), sequences < -1, np.arange(400))
+    examples = Examples(
+        inputs, classes, 2, np.full(400, np.nan), lambda some: some < -1, np.arange(400)
+    )
     model = make_model(name, deadline_channel=-1)
     model.fit(examples.take(np.arange(300)))
     assert roc_auc(classes[300:] == 0, model.predict(inputs).risk[300:]) > 0.9

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -99,24 +99,15 @@ class NetworkModel:
         self._score_scale = np.array(
             [known.mean(), known.std() + 1e-6] if len(known) else [np.nan] * 2
         )
-        scores = (examples.scores - self._score_scale[0]) / self._score_scale[1]
+        mean, spread = self._score_scale
+        scaled = replace(examples, scores=(examples.scores - mean) / spread)
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        columns = [
-            torch.as_tensor(np.ascontiguousarray(column), dtype=kind, device=device)
-            for column, kind in (
-                (features, torch.float32),
-                (sequences, torch.float32),
-                (examples.classes, torch.long),
-                (scores, torch.float32),
-                (examples.patterns, torch.bool),
-            )
-        ]
         steps = (
             int(self._effort * np.clip(EPOCHS * len(examples) / BATCH, MIN_STEPS, MAX_STEPS)) + 4
         )
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            self.network = _train(self._build(self._shape).to(device), columns, steps).cpu().eval()
+            self.network = _train(self._build(self._shape), scaled, steps, device).cpu().eval()
 
     def predict(self, inputs: Inputs) -> Prediction:
         return predict_with(self._run, inputs, self._score_scale)
@@ -131,13 +122,24 @@ class NetworkModel:
             return [output.numpy() for output in self.network(*tensors)[:2]]
 
 
-def _train(network: Network, columns: list[Tensor], steps: int) -> Network:
+def _random_batch(examples: Examples, device: torch.device) -> list[Tensor]:
+    """Features, sequences and targets. Only a batch at a time is held in float32."""
+    batch = examples.take(torch.randint(len(examples), (BATCH,)).numpy())
+    features, sequences, scores = (
+        np.ascontiguousarray(part, np.float32) for part in (*batch.inputs, batch.scores)
+    )
+    classes, patterns = batch.classes.astype(np.int64), batch.patterns_in(sequences)
+    parts = features, sequences, classes, scores, patterns
+    return [torch.as_tensor(part, device=device) for part in parts]
+
+
+def _train(network: Network, examples: Examples, steps: int, device: torch.device) -> Network:
     """Returns a running average of the weights, which is steadier than the last of them."""
+    network.to(device)
     optimiser = torch.optim.AdamW(network.parameters(), lr=4e-3, weight_decay=0.3, foreach=True)
     average = copy.deepcopy(network)
     for step in range(steps):
-        rows = torch.randint(len(columns[0]), (BATCH,), device=columns[0].device)
-        features, sequences, *targets = (column[rows] for column in columns)
+        features, sequences, *targets = _random_batch(examples, device)
         # Noise on the features keeps a network from learning individual students by heart.
         output = network(features + 0.2 * torch.randn_like(features), sequences)
         optimiser.zero_grad()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -11,7 +12,13 @@ from earlybell.models.card import run_name
 from earlybell.models.inputs import Inputs
 from earlybell.models.training import FinishedRun
 from earlybell.streams.features.cohort import Cohort, cohort_on
-from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
+from earlybell.streams.features.lessons import (
+    EVERY_DAYS,
+    MOST_ROWS,
+    RIPEN_DAYS,
+    is_lesson_day,
+    lesson,
+)
 from earlybell.streams.history.course import History
 from earlybell.streams.history.facts import Kind
 from earlybell.streams.history.runs import FOREVER, Run
@@ -19,6 +26,16 @@ from earlybell.streams.history.runs import FOREVER, Run
 NEARLY_COMPLETE = 0.9
 UNKNOWN = -1
 WEEKLY_UNTIL_DAY = 112  # Later days are sampled less: an early warning matters more.
+
+
+class Shares(NamedTuple):
+    """How much of a run is kept for training, to bound its memory."""
+
+    rows: float = 1.0
+    lessons: float = 1.0
+
+
+WHOLE = Shares()
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,23 @@ class Outcomes:
     @property
     def is_finished(self) -> bool:
         return self.share_known >= NEARLY_COMPLETE
+
+    @property
+    def weeks(self) -> range:
+        """The first day of each, from the start."""
+        return range(0, self.last - self.start, EVERY_DAYS)
+
+    @property
+    def sampled_days(self) -> list[int]:
+        return [
+            day for day in self.weeks[1:] if day <= WEEKLY_UNTIL_DAY or day % (3 * EVERY_DAYS) == 0
+        ]
+
+    def most_rows(self) -> tuple[int, int]:
+        """How many rows the whole run can give for training, and how many in its lessons."""
+        leaves = self.withdrew[self.bands != UNKNOWN] - self.start
+        rows = sum(int((leaves >= day).sum()) for day in self.sampled_days)
+        return rows, min(MOST_ROWS, len(leaves)) * len(self.weeks[RIPEN_DAYS // EVERY_DAYS :])
 
 
 def outcomes_of(history: History, run: Run) -> Outcomes:
@@ -76,20 +110,22 @@ def people_of(history: History) -> np.ndarray:
     )
 
 
-def finished_run(outcomes: Outcomes, share: float = 1.0) -> FinishedRun | None:
-    """`share` thins the rows, to bound memory. None if the run has none."""
-    history, length = outcomes.history, outcomes.last - outcomes.start
+def finished_run(outcomes: Outcomes, shares: Shares = WHOLE) -> FinishedRun | None:
+    """None if the run has no rows."""
+    history, sampled_days = outcomes.history, outcomes.sampled_days
+    people, number = people_of(history), xxh3_64_intdigest(outcomes.name.encode()) >> 1
     cohorts: dict[int, Cohort] = {}
     lessons, inputs, days, rows = {}, [], [], []
-    random = np.random.default_rng(0)
-    for day in range(0, length, EVERY_DAYS):
+    for week, day in enumerate(outcomes.weeks):
         cohorts[day] = cohort = cohort_on(history, outcomes.start + day)
         then = cohorts.pop(day - RIPEN_DAYS, None)
-        if then and is_lesson_day(cohort) and (ripe := lesson(then, cohort)):
+        is_taught = is_lesson_day(cohort) and _has_turn(number, week, shares.lessons)
+        if then and is_taught and (ripe := lesson(then, cohort)):
             lessons[day] = ripe
-        if day and (day <= WEEKLY_UNTIL_DAY or day % (3 * EVERY_DAYS) == 0):
+        if day in sampled_days:
             own = cohort.rows[outcomes.bands[cohort.rows] != UNKNOWN]
-            own = own[~cohort.roster.has_outcome[own] & (random.random(len(own)) < share)]
+            kept = _has_turn(people[own], sampled_days.index(day), shares.rows)
+            own = own[kept & ~cohort.roster.has_outcome[own]]
             features, sequences = cohort.inputs(own)
             inputs.append(Inputs(features, sequences.astype(np.float16)))
             days.append(np.full(len(own), day))
@@ -102,8 +138,16 @@ def finished_run(outcomes: Outcomes, share: float = 1.0) -> FinishedRun | None:
         outcomes.name,
         Inputs.join(inputs),
         np.concatenate(days),
-        people_of(history)[every],
+        people[every],
         outcomes.bands[every],
         outcomes.scores[every],
         lessons,
     )
+
+
+def _has_turn(hashes: np.ndarray | int, step: int, share: float) -> np.ndarray:
+    """True at `share` of the steps, evenly spaced, from a first step that each 63-bit hash picks.
+
+    Thinning so keeps a few days of every student, where chance would leave some students out.
+    """
+    return np.asarray((hashes / 2**63 + step * share) % 1 < share)

@@ -31,6 +31,12 @@ class Verdict(NamedTuple):
     message: str
 
 
+class _Split(NamedTuple):
+    taught: list[FinishedRun]
+    unseen: list[FinishedRun]  # The two models are judged by these.
+    whole_runs: bool  # Whether whole runs were held out, rather than students.
+
+
 def challenge(
     database: Database,
     training: str,
@@ -49,7 +55,10 @@ def challenge(
             if only_if_new and any(earlier.data == data for earlier in registry.trainings()):
                 verdict = Verdict("skipped", "No course has finished since the last training.")
             else:
-                verdict = _contest(runs, registry, training, effort, on_step)
+                champion = load_serving(registry)
+                split = _split(runs, champion.card)
+                del runs  # A split by student is a copy of every row.
+                verdict = _contest(split, champion, registry, training, effort, on_step)
     except BaseException as error:
         why = str(error) if isinstance(error, EarlybellError) else f"It ended with {error!r}."
         registry.end_training(
@@ -61,14 +70,14 @@ def challenge(
 
 
 def _contest(
-    runs: list[FinishedRun],
+    split: _Split,
+    champion: Blend,
     registry: Registry,
     training: str,
     effort: float,
     on_step: Callable[[], None],
 ) -> Verdict:
-    champion = load_serving(registry)
-    taught, unseen, whole_runs = _split(runs, champion.card)
+    taught, unseen, whole_runs = split
     challenger = train_blend(taught, effort, on_step)
     challenger.card.all_students = whole_runs
     stored = challenger.dump()
@@ -85,29 +94,24 @@ def _contest(
     )
 
 
-def _split(
-    runs: list[FinishedRun], champion: Card
-) -> tuple[list[FinishedRun], list[FinishedRun], bool]:
-    """What to train on, what to judge by, and whether whole runs were held out.
-
-    Whole runs are the fairer test, since classmates resemble each other.
-    """
+def _split(runs: list[FinishedRun], champion: Card) -> _Split:
+    """Holds out whole runs if it can: the fairer test, since classmates resemble each other."""
     new = [run for run in runs if run.name not in champion.runs]
     for count in range(max(1, len(runs) // HELD_OUT_ONE_IN), len(new) + 1):
         held = {run.name for run in new[-count:]}
         rest = [run for run in runs if run.name not in held]
         if has_enough(rest) and _can_judge_by(new[-count:]):
-            return rest, new[-count:], True
+            return _Split(rest, new[-count:], True)
     judged = new if champion.all_students else runs
     unseen = [run.take(run.people % HELD_OUT_ONE_IN == 0) for run in judged]
     rest = [run.take(run.people % HELD_OUT_ONE_IN != 0) for run in runs]
     if has_enough(rest) and _can_judge_by(unseen):
-        return (
+        return _Split(
             [run for run in rest if len(run.days)],
             [run for run in unseen if len(run.days)],
             False,
         )
-    return runs, [], True
+    return _Split(runs, [], True)
 
 
 def _can_judge_by(runs: Sequence[FinishedRun]) -> bool:

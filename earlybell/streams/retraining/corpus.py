@@ -9,10 +9,17 @@ from earlybell.models.training import FinishedRun, TooLittleData
 from earlybell.store.records import Archive
 from earlybell.streams.blame import describe, is_a_courses_fault
 from earlybell.streams.course import Course
-from earlybell.streams.features.outcomes import NEARLY_COMPLETE, Outcomes, finished_run, outcomes_of
+from earlybell.streams.features.outcomes import (
+    NEARLY_COMPLETE,
+    Outcomes,
+    Shares,
+    finished_run,
+    outcomes_of,
+)
 
-MOST_ROWS = 400_000
-_ROWS_A_STUDENT = 20
+# These set training's memory, which `python -m benchmarks.training` measures.
+MOST_ROWS = 250_000
+MOST_LESSON_ROWS = 500_000
 
 logger = logging.getLogger(__name__)
 
@@ -39,16 +46,11 @@ def _leaving_out_on_error(course: str) -> Iterator[None]:
 
 def finished_runs(archive: Archive, days: Days, courses: Sequence[str]) -> list[FinishedRun]:
     """Oldest first."""
-    sizes = {
-        each.history.name: len(each.bands)
-        for each in all_outcomes(archive, days, courses)
-        if each.is_finished
-    }
-    share = min(1.0, MOST_ROWS / (_ROWS_A_STUDENT * sum(sizes.values()) + 1))
+    finished, shares = _survey(archive, days, courses)
     dated = []
-    for each in all_outcomes(archive, days, list(sizes)):
+    for each in all_outcomes(archive, days, finished):
         with _leaving_out_on_error(each.history.name):
-            if each.is_finished and (run := finished_run(each, share)):
+            if each.is_finished and (run := finished_run(each, shares)):
                 dated.append((each.start, run))
     if not dated:
         raise TooLittleData(
@@ -56,3 +58,15 @@ def finished_runs(archive: Archive, days: Days, courses: Sequence[str]) -> list[
             f"{NEARLY_COMPLETE:.0%} of a course's remaining students, and over a week of its days."
         )
     return [run for _, run in sorted(dated, key=lambda pair: pair[0])]
+
+
+def _survey(archive: Archive, days: Days, courses: Sequence[str]) -> tuple[list[str], Shares]:
+    """The courses that have a finished run, and how much of each run there is room for."""
+    finished, rows, lesson_rows = [], 1, 1
+    for each in all_outcomes(archive, days, courses):
+        if each.is_finished:
+            finished.append(each.history.name)
+            own, in_lessons = each.most_rows()
+            rows, lesson_rows = rows + own, lesson_rows + in_lessons
+    shares = Shares(min(1.0, MOST_ROWS / rows), min(1.0, MOST_LESSON_ROWS / lesson_rows))
+    return list(dict.fromkeys(finished)), shares
