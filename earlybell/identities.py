@@ -2,16 +2,22 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from xxhash import xxh3_64_intdigest
 
 from earlybell.events import Alias
+from earlybell.knowledge import Knowledge, Known
 
 ANY_SOURCE = ""
+# The kinds of fact. "student" and "course" map an id to its (name, time); the others map to True.
+FORGOTTEN = "forgotten"  # Keyed by hashes.
+VOID = "void:"  # Goes before the source whose events a void may take back. Keyed by events' keys.
 _KEY_MARK, _KEY_LENGTH = "#", 17
 
 
@@ -39,7 +45,7 @@ class Forgotten:
     """Tells whether an id is a forgotten person's, without holding their ids."""
 
     key: bytes
-    hashes: set[str]
+    hashes: Collection[str]
 
     def hash(self, student: str) -> str:
         return hashlib.blake2b(student.encode(), key=self.key, digest_size=16).hexdigest()
@@ -48,14 +54,56 @@ class Forgotten:
         return bool(self.hashes) and self.hash(student) in self.hashes
 
 
+class SharedFacts:
+    """What some partitions know, by the kind of fact."""
+
+    def __init__(self, everyone: int = 1, forgetting_key: bytes = b"") -> None:
+        self.forgetting_key = forgetting_key
+        self.kinds: dict[str, Knowledge[Any, Any]] = defaultdict(partial(Knowledge, everyone))
+        self.views: WeakSet[Identities] = WeakSet()
+
+
+class _Voided(dict[str, Collection[int]]):
+    """Events' keys, by the source whose events a void may take back."""
+
+    def __init__(self, facts: SharedFacts, partition: int) -> None:
+        self._facts, self._partition = facts, partition
+
+    def __missing__(self, source: str) -> Collection[int]:
+        voids = self._facts.kinds[VOID + source]
+        # Every event is looked up here, and a dictionary's own keys are quicker to ask.
+        self[source] = Known(voids, self._partition) if voids.in_flight else voids.agreed.keys()
+        return self[source]
+
+
 class Identities:
-    def __init__(self, forgotten: Forgotten | None = None) -> None:
-        self.names: dict[str, dict[str, str]] = {"student": {}, "course": {}}
-        # Events' keys, by the source whose events a void may take back.
-        self.voided: defaultdict[str, set[int]] = defaultdict(set)
-        self.forgotten = forgotten or Forgotten(b"", set())
+    """As one partition knows them at its offset, so that it cannot see another's future."""
+
+    def __init__(self, facts: SharedFacts | None = None, partition: int = 0) -> None:
+        self._partition = partition
         self.version = 0  # Rises with each change to names or the forgotten.
-        self._claimed: dict[tuple[str, str], float] = {}
+        self.read_from(facts or SharedFacts())
+
+    def read_from(self, facts: SharedFacts) -> None:
+        self.facts = facts
+        facts.views.add(self)
+        self._claims: dict[str, Known[str, tuple[str, float]]] = {
+            of: self._known(of) for of in ("student", "course")
+        }
+        self.forgotten = Forgotten(facts.forgetting_key, self._known(FORGOTTEN))
+        self.voided = _Voided(facts, self._partition)
+
+    def void(self, source: str, key: int) -> None:
+        voids = self._known(VOID + source)
+        were_agreed = not voids.knowledge.in_flight
+        voids.learn(key, True)
+        if were_agreed != (not voids.knowledge.in_flight):
+            for view in self.facts.views:
+                view.voided.pop(source, None)
+
+    def every_void(self) -> dict[str, Collection[int]]:
+        sources = [kind.removeprefix(VOID) for kind in self.facts.kinds if kind.startswith(VOID)]
+        return {source: self.voided[source] for source in sources}
 
     def claims_in(self, alias: Alias) -> list[AliasClaim]:
         ids = [id_ for id_ in alias.ids if alias.of == "course" or id_ not in self.forgotten]
@@ -67,40 +115,67 @@ class Identities:
         """Returns those that no later claim overrules."""
         accepted = []
         for claim in claims:
-            if claim.time >= self._claimed.get((claim.of, claim.id), claim.time):
-                self._claimed[claim.of, claim.id] = claim.time
+            known = self._claims[claim.of]
+            name, time = known.get(claim.id) or (claim.id, claim.time)
+            if claim.time >= time:
+                known.learn(claim.id, (claim.name, claim.time))
                 accepted.append(claim)
-                self.version += self.names[claim.of].pop(claim.id, claim.id) != claim.name
-                if claim.id != claim.name:
-                    self.names[claim.of][claim.id] = claim.name
+                self.version += name != claim.name
         return accepted
 
     def name_of(self, of: str, id_: str) -> str:
         """Follows a chain of aliases to its end. Later claims free names, so there is no loop."""
-        names, passed = self.names[of], {id_}
-        while (name := names.get(id_, id_)) not in passed:
-            passed.add(id_ := name)
+        claim_on, passed = self._claims[of].get, {id_}
+        while (claim := claim_on(id_)) and claim[0] not in passed:
+            passed.add(id_ := claim[0])
         return id_
 
-    def forget(self, hashes: Iterable[str]) -> list[str]:
-        """Forget these people under all their ids, and return the hashes of those."""
-        forgotten, wanted = self.forgotten, set(hashes)
-        people = {id_: self.name_of("student", id_) for of, id_ in self._claimed if of == "student"}
-        names = {name for id_, name in people.items() if forgotten.hash(id_) in wanted}
-        for id_ in [id_ for id_, name in people.items() if name in names]:
-            wanted.add(forgotten.hash(id_))
-            self.names["student"].pop(id_, None)
-            del self._claimed["student", id_]
-        forgotten.hashes |= wanted
+    def other_ids(self, of: str) -> list[str]:
+        """Those that are listed under another name."""
+        return [id_ for id_ in self._claims[of] if self.name_of(of, id_) != id_]
+
+    def forget(self, hashes: Iterable[str]) -> tuple[list[str], list[str]]:
+        """Forget these people under all their ids.
+
+        Returns the hashes of those ids, and the ids whose aliases are dropped.
+        """
+        claims, hash_of, wanted = self._claims["student"], self.forgotten.hash, set(hashes)
+        people = {id_: self.name_of("student", id_) for id_ in claims}
+        names = {name for id_, name in people.items() if hash_of(id_) in wanted}
+        ids = [id_ for id_, name in people.items() if name in names]
+        for id_ in ids:
+            claims.learn(id_, None)
+        wanted.update(map(hash_of, ids))
+        for each in wanted:
+            self._known(FORGOTTEN).learn(each, True)
         self.version += 1
-        return sorted(wanted)
+        return sorted(wanted), ids
 
     def digest(self, students: Iterable[str]) -> int:
         """Changes when any of these students is merged, parted or forgotten. 0 if none is."""
-        merged, digest = self.names["student"], 0
+        digest = 0
         for student in students:
-            if student in merged or student in self.forgotten:
-                digest ^= xxh3_64_intdigest(
-                    f"{student}\0{self.name_of('student', student)}".encode()
-                )
+            name = self.name_of("student", student)
+            if name != student or student in self.forgotten:
+                digest ^= xxh3_64_intdigest(f"{student}\0{name}".encode())
         return digest
+
+    def _known(self, kind: str) -> Known[Any, Any]:
+        return Known(self.facts.kinds[kind], self._partition)
+
+
+def take_on(
+    stored: SharedFacts, numbers: Collection[int], kept: Mapping[int, Identities]
+) -> dict[int, Identities]:
+    """The views of partitions that a worker takes, sharing memory with those that it keeps.
+
+    Those that it keeps may know more than is stored.
+    """
+    new, old = (sum(1 << number for number in each) for each in (numbers, kept))
+    facts = SharedFacts(new | old, stored.forgetting_key)
+    sources = {stored: new} | {view.facts: old for view in kept.values()}
+    for kind in {kind for source in sources for kind in source.kinds}:
+        facts.kinds[kind].gather({source.kinds[kind]: own for source, own in sources.items()})
+    for view in kept.values():
+        view.read_from(facts)
+    return {number: Identities(facts, number) for number in numbers}

@@ -118,7 +118,6 @@ class Campus:
             with suppress(CoursesFailed):
                 return self.process()
             self.worker.assign([])
-            self.checkpoints.drop_identities()
             self.worker.assign(range(self.log.partitions))
         raise AssertionError("the worker never got past the failure")
 

@@ -26,7 +26,7 @@ from earlybell.identities import Forgotten
 from earlybell.log.journal import Journal
 from earlybell.settings import Settings
 from earlybell.store.database import Database, NoStoreError, put, read_meta, write_meta
-from earlybell.store.identities import read_forgotten
+from earlybell.store.identities import read_forgotten, read_in_flight, restore_in_flight
 from earlybell.store.portable import continue_numbering
 from earlybell.store.schema.core import courses, outbox, partitions
 from earlybell.store.unconfirmed import waiting_for_confirmation
@@ -66,6 +66,7 @@ def restore(settings: Settings, file: BinaryIO, name: str, choices: Choices) -> 
             offsets = connection.execute(
                 select(partitions.c.number, partitions.c.next_offset)
             ).all()
+            in_flight = read_in_flight(connection)
         if zone not in (None, settings.timezone):
             raise EarlybellError(f"The days in {name} are cut in {zone}. Set timezone to that.")
         is_same_store = present is not None and present.key == key
@@ -97,6 +98,8 @@ def restore(settings: Settings, file: BinaryIO, name: str, choices: Choices) -> 
                     outcome.unconfirmed = waiting_for_confirmation(new)
                     kept = offsets if log == target.log_name else []
                     _follow(target, old, new, dict(kept))
+                    if kept:  # Each partition goes on from its offset, with what it knew there.
+                        restore_in_flight(new, in_flight)
                     outcome.courses = new.scalar(select(func.count()).select_from(courses)) or 0
                 _refuse_if_in_use(target.database)
                 _swap(source.database, target.database)

@@ -32,7 +32,7 @@ def courses(context: typer.Context, form: Formatted = Format.TABLE, data: Data =
     checkpoints = Checkpoints(database)
     identities, set_aside = checkpoints.identities, checkpoints.set_aside_courses()
     other_ids: dict[str, list[str]] = {}
-    for id_ in sorted(identities.names["course"]):
+    for id_ in sorted(identities.other_ids("course")):
         other_ids.setdefault(identities.name_of("course", id_), []).append(id_)
     with database.reading() as connection:
         held = held_counts(connection)

@@ -15,7 +15,7 @@ from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person
 from earlybell.producers.publisher import publish
 from earlybell.store import intake_privacy
 from earlybell.store.damage import damaged_blobs
-from earlybell.store.identities import add_forgotten, read_forgotten
+from earlybell.store.identities import announce_forgotten, is_forgotten_everywhere, read_forgotten
 from earlybell.store.rejections import discard
 from earlybell.store.schema.core import cases, fact_chunks, outbox, standings, withheld
 from earlybell.store.schema.site import steps
@@ -30,7 +30,7 @@ def forget_person(workspace: Workspace, person: Person) -> list[str]:
     """Returns the courses whose damaged state may still hold them, until those are resumed."""
     with workspace.database.writing() as connection:
         hashes = tuple(map(read_forgotten(connection).hash, sorted(person.ids)))
-        add_forgotten(connection, hashes)
+        announce_forgotten(connection, hashes)
         # Now, while the aliases that tie these ids together are still there.
         _erase_rows(connection, person)
     records = [
@@ -39,8 +39,15 @@ def forget_person(workspace: Workspace, person: Person) -> list[str]:
     ]
     publish(workspace.log, CLOCK_SOURCE, records)
     workspace.process_journal()
+
+    def is_erased() -> bool:
+        with workspace.database.reading() as connection:
+            if not is_forgotten_everywhere(connection, hashes):
+                return False
+        return {*person.courses(workspace.checkpoints)} <= _damaged(workspace).keys()
+
     wait_until(
-        lambda: {*person.courses(workspace.checkpoints)} <= _damaged(workspace).keys(),
+        is_erased,
         "The request is in the log, but no worker has carried it out yet. Start one, and then "
         "run this again to finish.",
     )

@@ -1,7 +1,7 @@
 """Saves and reads back the partitions' state."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -9,11 +9,12 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from earlybell.days import iso
 from earlybell.errors import EarlybellError
-from earlybell.identities import Identities
+from earlybell.identities import Identities, take_on
 from earlybell.store.blobs import is_intact
 from earlybell.store.database import Database, put, read_meta, write_meta
 from earlybell.store.erasure import erase_students, part_courses, remove_courses
-from earlybell.store.identities import load_identities, save_identities
+from earlybell.store.event_index import index_days, places_of
+from earlybell.store.identities import read_facts, read_latest, save_identities
 from earlybell.store.outbox import enqueue
 from earlybell.store.portable import among, gathered, insert_into
 from earlybell.store.records import (
@@ -33,6 +34,7 @@ from earlybell.store.schema.core import (
     day_scores,
     fact_chunks,
     held_events,
+    in_flight,
     partitions,
     set_aside,
     standings,
@@ -65,21 +67,28 @@ class Checkpoints:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._identities: Identities | None = None
+        self._partitions = 1  # In the log.
 
     @property
     def identities(self) -> Identities:
+        """The latest, which readers want. A worker's partitions each have their own."""
         return self._identities or self.refresh_identities()
 
     def refresh_identities(self) -> Identities:
-        """Add what other workers have saved."""
-        self._identities = self._identities or Identities()
         with self._database.reading() as connection:
-            load_identities(connection, self._identities)
+            self._identities = Identities(read_latest(connection, everyone=1))
         return self._identities
 
-    def drop_identities(self) -> None:
-        """After a failed save, they may hold what was never stored."""
-        self._identities = None
+    def identities_of(
+        self, taken: Collection[int], kept: Mapping[int, Identities], partitions: int
+    ) -> dict[int, Identities]:
+        """As of the stored offsets of partitions that were just taken, out of so many."""
+        self._partitions = partitions
+        if not taken and not kept:
+            return {}
+        with self._database.reading() as connection:
+            stored = read_facts(connection, partitions)
+        return take_on(stored, taken, kept)
 
     def bind(self, log: str, adopt: bool = False) -> None:
         """Offsets mean something in one log only. `adopt` forgets them and takes another."""
@@ -89,6 +98,7 @@ class Checkpoints:
                 connection.execute(
                     update(partitions).values(next_offset=0, epoch=partitions.c.epoch + 1)
                 )
+                connection.execute(delete(in_flight))  # Partitions are numbered afresh.
             elif bound != log:
                 raise EarlybellError(
                     f"{self._database.name} follows another log ({bound}) than this one ({log}). "
@@ -143,7 +153,7 @@ class Checkpoints:
             save_state(connection, checkpoint)
             _save_cases(connection, checkpoint)
             enqueue(connection, checkpoint.announcements, destinations, lease.partition)
-            save_identities(connection, checkpoint)
+            save_identities(connection, checkpoint, lease.partition, self._partitions)
             part_courses(connection, checkpoint.partings)
             erase_students(connection, checkpoint.erasures)
             save_held(connection, checkpoint)
@@ -231,6 +241,11 @@ class Checkpoints:
         with self._database.reading() as connection:
             return [(day, blob) for day, blob in connection.execute(query)]
 
+    def places_of(self, keys: Collection[int]) -> list[tuple[str, int]]:
+        """Each (course, day) whose ledger holds one of these events, and seldom another."""
+        with self._database.reading() as connection:
+            return places_of(connection, keys)
+
     def ledger(self, course: str, day: int) -> list[bytes]:
         with self._database.reading() as connection:
             return list(connection.scalars(_LEDGER, {"name": course, "on": day}))
@@ -276,10 +291,11 @@ def _touches_shared_rows(checkpoint: Checkpoint) -> bool:
     """Whether it changes rows that a tutor, or another partition's worker, may be changing."""
     cases_change = checkpoint.closures or checkpoint.renamed or checkpoint.removals
     people_change = checkpoint.aliases or checkpoint.forgotten or checkpoint.erasures
-    return bool(cases_change or people_change or checkpoint.partings)
+    return bool(cases_change or people_change or checkpoint.voids or checkpoint.partings)
 
 
 def save_state(connection: Connection, checkpoint: Checkpoint) -> None:
+    index_days(connection, checkpoint.days)
     if whole := [
         {"name": chunk.course, "on": chunk.day} for chunk in checkpoint.days if not chunk.number
     ]:

@@ -6,6 +6,7 @@ from sqlalchemy import Column, Connection, select, update
 
 from earlybell.days import iso
 from earlybell.store.blobs import is_intact
+from earlybell.store.event_index import index_stored
 from earlybell.store.schema.core import courses, day_chunks, fact_chunks
 from earlybell.store.scope import Condition
 
@@ -39,3 +40,5 @@ def damaged_blobs(connection: Connection, course: str) -> list[Damaged]:
 def replace_blob(connection: Connection, damaged: Damaged, blob: bytes) -> None:
     change = update(damaged.column.table).where(*damaged.row)
     connection.execute(change.values({damaged.column: blob}))
+    if damaged.column is day_chunks.c.ledger:  # It may have been damaged before it was indexed.
+        index_stored(connection, *damaged.row)

@@ -11,6 +11,7 @@ from earlybell.store.portable import among
 from earlybell.store.records import Erasure, Parting, Removal
 from earlybell.store.schema.core import (
     cases,
+    course_codes,
     courses,
     day_chunks,
     day_scores,
@@ -47,7 +48,7 @@ def erase_students(connection: Connection, erasures: Sequence[Erasure]) -> None:
 def remove_courses(connection: Connection, removals: Sequence[Removal]) -> None:
     release(connection, [removal.course for removal in removals])
     for course, heir in removals:
-        for table in courses, fact_chunks, day_chunks, day_scores, standings:
+        for table in courses, course_codes, fact_chunks, day_chunks, day_scores, standings:
             connection.execute(delete(table).where(table.c.course == course))
         if heir:
             connection.execute(update(cases).where(cases.c.course == course).values(course=heir))

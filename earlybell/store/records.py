@@ -148,7 +148,8 @@ class Checkpoint:
     announcements: list[str] = field(default_factory=list)  # Ids of alerts to send.
     aliases: list[AliasClaim] = field(default_factory=list)
     voids: list[tuple[str, int]] = field(default_factory=list)  # (whose event, its key)
-    forgotten: list[str] = field(default_factory=list)
+    forgotten: list[str] = field(default_factory=list)  # Hashes.
+    unaliased: list[str] = field(default_factory=list)  # Ids of the forgotten that had aliases.
     erasures: list[Erasure] = field(default_factory=list)
     removals: list[Removal] = field(default_factory=list)
     partings: list[Parting] = field(default_factory=list)
@@ -180,6 +181,8 @@ class Archive(Protocol):
     def set_aside_courses(self) -> dict[str, SetAside]: ...
 
     def held_events(self, course: str) -> Iterator[HeldEvent]: ...
+
+    def places_of(self, keys: Collection[int]) -> list[tuple[str, int]]: ...
 
     def ledger(self, course: str, day: int) -> list[bytes]: ...
 

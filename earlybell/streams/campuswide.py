@@ -1,7 +1,7 @@
 """Applies the records that are about no one course: aliases, voids and erasures."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -26,24 +26,24 @@ class Amendments:
         self._shelf, self._identities = shelf, shelf.archive.identities
         self._voids: defaultdict[str, set[int]] = defaultdict(set)
         self._followed = -1  # The version of the identities that the courses follow.
+        self._may_rename = False  # Whether any record that waits is an alias or an erasure.
         self.are_waiting = False
 
     def take(self, record: Campuswide) -> None:
         identities, pending = self._identities, self._shelf.pending
         self.are_waiting = True
+        self._may_rename |= not isinstance(record, Void)
         if isinstance(record, Void):
             source, key = record.source or ANY_SOURCE, event_key(record.target)
             self._voids[source].add(key)
-            identities.voided[source].add(key)
+            identities.void(source, key)
             pending.voids.append((source, key))
         elif isinstance(record, Forget):
-            pending.forgotten += identities.forget(record.hashes)
+            self._forget(record.hashes)
         elif isinstance(record, Alias):
             if record.of == "student" and record.name in identities.forgotten:
-                new = [id_ for id_ in record.ids if id_ not in identities.forgotten]
-                pending.forgotten += (
-                    identities.forget(map(identities.forgotten.hash, new)) if new else []
-                )
+                if new := [id_ for id_ in record.ids if id_ not in identities.forgotten]:
+                    self._forget(map(identities.forgotten.hash, new))
             else:
                 pending.aliases += identities.accept(identities.claims_in(record))
 
@@ -52,7 +52,8 @@ class Amendments:
         if self._voids:
             voids, self._voids = self._voids, defaultdict(set)
             self._void(voids)
-        if self._followed == self._identities.version:
+        may_rename, self._may_rename = self._may_rename, False
+        if not may_rename or self._followed == self._identities.version:
             return
         self._followed, names = self._identities.version, [*shelf.courses]
         with Blame() as blame:
@@ -65,29 +66,33 @@ class Amendments:
 
     def catch_up(self, name: str, now: float) -> Moves:
         """Apply to one course all that it missed while it was set aside."""
-        course, voids = self._shelf.open(name), _as_arrays(self._identities.voided)
+        course, voids = self._shelf.open(name), _as_arrays(self._identities.every_void())
         void(course.history, self._stored_days_with(name, voids), voids)
         course.all_changed = True
         self._shelf.changed(course)
         yield from self._follow(course, now)
 
+    def _forget(self, hashes: Iterable[str]) -> None:
+        every_hash, unaliased = self._identities.forget(hashes)
+        self._shelf.pending.forgotten += every_hash
+        self._shelf.pending.unaliased += unaliased
+
     def _void(self, by_source: Mapping[str, set[int]]) -> None:
         shelf, voids, wanted = self._shelf, _as_arrays(by_source), set().union(*by_source.values())
         places: defaultdict[str, set[int]] = defaultdict(set)
-        unfound = set(wanted)
-        for course in shelf.courses.values():
+        for course in shelf.unsaved:  # The index has only what is stored.
             for day, page in course.history.ledger.pages.items():
                 if not page.seen.isdisjoint(wanted):
                     places[course.name].add(day)
-                    unfound -= page.seen
+        for name, day in shelf.archive.places_of(wanted):
+            if shelf.is_home(name):
+                places[name].add(day)
+        shelf.read_back(places)
         with Blame() as blame:
-            for name in [*shelf.courses, *shelf.stored_names()] if unfound else ():
+            for name in sorted(places.keys() & shelf.courses.keys()):
                 with blame.on(name):
-                    places[name] |= self._stored_days_with(name, voids)
-            for name in filter(places.get, places):
-                with blame.on(name):
-                    void(shelf.open(name).history, places[name], voids)
-                    shelf.changed(shelf.open(name))
+                    void(shelf.courses[name].history, places[name], voids)
+                    shelf.changed(shelf.courses[name])
 
     def _stored_days_with(self, name: str, voids: Mapping[str, np.ndarray]) -> set[int]:
         ledgers = self._shelf.archive.ledgers(name) if voids else []
@@ -138,5 +143,5 @@ def erase_forgotten(course: Course, out: Checkpoint) -> bool:
     return bool(rows)
 
 
-def _as_arrays(voids: Mapping[str, set[int]]) -> dict[str, np.ndarray]:
+def _as_arrays(voids: Mapping[str, Collection[int]]) -> dict[str, np.ndarray]:
     return {source: np.array([*keys], np.uint64) for source, keys in voids.items() if keys}

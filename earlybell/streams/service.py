@@ -98,9 +98,9 @@ class Service:
 
     def _start_afresh(self) -> None:
         self._drop_claims()
-        # Some may never have been saved. While the store is down, this keeps us out of the group.
-        self.worker.checkpoints.drop_identities()
-        self.worker.checkpoints.refresh_identities()
+        self.worker.checkpoints.offset(
+            0
+        )  # While the store is down, this keeps us out of the group.
 
     @asynccontextmanager
     async def _agents(self) -> AsyncIterator[list[Job]]:

@@ -79,14 +79,15 @@ class Worker:
         for number, claim in list(self.claims.items()):
             if number not in numbers or not self.checkpoints.holds(claim.lease):
                 self._release(claim)
-        self.checkpoints.refresh_identities()
-        for number in set(numbers) - set(self.claims):
-            lease, offset = self.checkpoints.take(number)
+        taken = {number: self.checkpoints.take(number) for number in {*numbers} - {*self.claims}}
+        kept = {n: claim.partition.shelf.archive.identities for n, claim in self.claims.items()}
+        identities = self.checkpoints.identities_of(taken, kept, self.log.partitions)
+        for number, (lease, offset) in taken.items():
             partition = Partition(
                 number,
                 offset,
                 self.rules,
-                self.writes.archive,
+                self.writes.archive_with(identities[number]),
                 self._is_home(number),
                 self._suspects,
             )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar, cast
 
+from earlybell.identities import Identities
 from earlybell.store.checkpoints import Checkpoints
 from earlybell.store.records import Archive
 
@@ -19,10 +20,14 @@ class WriteBehind:
         self._thread = ThreadPoolExecutor(1, "store")
         self._waiting: deque[tuple[Future[Any], Callable[[Any], None]]] = deque()
         self._failure: Exception | None = None
-        self.archive = cast(Archive, _AfterWrites(checkpoints, self))
+        self._checkpoints = checkpoints
 
     def __len__(self) -> int:
         return len(self._waiting)
+
+    def archive_with(self, identities: Identities) -> Archive:
+        """For the partition that knows these."""
+        return cast(Archive, _AfterWrites(self._checkpoints, self, identities))
 
     def submit(self, write: Callable[[], T], then: Callable[[T], None]) -> None:
         """`then` is given the result by a later `collect`, on the caller's thread."""
@@ -61,11 +66,12 @@ class WriteBehind:
 class _AfterWrites:
     """The archive, in which all that has been submitted can be read."""
 
-    def __init__(self, checkpoints: Checkpoints, writes: WriteBehind) -> None:
-        self._checkpoints, self._writes = checkpoints, writes
+    def __init__(
+        self, checkpoints: Checkpoints, writes: WriteBehind, identities: Identities
+    ) -> None:
+        self._checkpoints, self._writes, self.identities = checkpoints, writes, identities
 
     def __getattr__(self, name: str) -> Any:
-        # Identities are in memory, and no tutor can have resolved a case that is not yet stored.
-        if name not in ("identities", "resolved"):
+        if name != "resolved":  # No tutor can have resolved a case that is not yet stored.
             self._writes.wait()
         return getattr(self._checkpoints, name)

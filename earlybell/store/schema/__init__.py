@@ -5,4 +5,4 @@ from earlybell.store.schema import core, intake, people, site
 __all__ = ["core", "intake", "people", "site"]
 
 OLDEST_FORMAT = 2  # That of the first release.
-FORMAT = 4  # The last revision in store/migrations.
+FORMAT = 5  # The last revision in store/migrations.

@@ -70,6 +70,23 @@ day_chunks = Table(
     Column("ledger", LargeBinary, nullable=False),
 )
 
+# These two lead from an event's key to its ledger: see store/event_index.py.
+event_index = Table(
+    "event_index",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("node", BigInteger, nullable=False),
+    Column("entries", LargeBinary, nullable=False),
+    Index("event_index_by_node", "node"),
+)
+course_codes = Table(
+    "course_codes",
+    metadata,
+    Column("course", Text, primary_key=True),
+    Column("code", Integer, nullable=False),
+    Index("course_codes_by_code", "code"),
+)
+
 day_scores = Table(
     "day_scores",
     metadata,
@@ -151,6 +168,14 @@ source_voids = Table(
     Column("target", BigInteger, primary_key=True),
 )
 forgotten = Table("forgotten", metadata, Column("hash", Text, primary_key=True))
+# The four tables above hold the latest. Here is each fact that some partition knows otherwise.
+in_flight = Table(
+    "in_flight",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("versions", LargeBinary, nullable=False),
+)
 
 # Courses that failed. Their stored state stays as it is, and their events are held.
 set_aside = Table(

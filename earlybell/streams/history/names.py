@@ -46,12 +46,11 @@ class Students(Names):
 
     def remerge(self) -> bool:
         """Follow the aliases as they are now. True if that changes anything."""
-        aliased = sorted(
-            self[id_] for id_ in self.keys() & self._identities.names["student"].keys()
-        )
-        before = self.merges
+        before, name_of = self.merges, self._identities.name_of
         self.merges = {
-            row: self[self._identities.name_of("student", self.names[row])] for row in aliased
+            row: self[listed]
+            for row, id_ in enumerate(self.names.copy())
+            if (listed := name_of("student", id_)) != id_
         }
         self._table = np.empty(0, np.intp)
         return self.merges != before

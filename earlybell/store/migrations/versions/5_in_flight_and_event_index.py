@@ -1,0 +1,32 @@
+"""What each partition knows of aliases, voids and erasures, and an index of the stored events."""
+
+from alembic import op
+from sqlalchemy import BigInteger, Column, Integer, LargeBinary
+
+from earlybell.store.event_index import index_stored
+from earlybell.store.schema.types import Serial, Text
+
+revision, down_revision = "5", "4"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "in_flight",
+        Column("kind", Text, primary_key=True),
+        Column("key", Text, primary_key=True),
+        Column("versions", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "event_index",
+        Column("id", Serial, primary_key=True),
+        Column("node", BigInteger, nullable=False),
+        Column("entries", LargeBinary, nullable=False),
+    )
+    op.create_index("event_index_by_node", "event_index", ["node"])
+    op.create_table(
+        "course_codes",
+        Column("course", Text, primary_key=True),
+        Column("code", Integer, nullable=False),
+    )
+    op.create_index("course_codes_by_code", "course_codes", ["code"])
+    index_stored(op.get_bind())
