@@ -42,6 +42,7 @@ class Directory:
         self.memory, self.now = memory, now
         self._aliases: list[AnyEvent] = []
         self._names: dict[str, defaultdict[str, Namesakes]] = {}
+        self._spellings: dict[str, str] = {}  # By key, the names as this reading met them.
         self._claimants: set[str] = set()  # Platform ids that name someone just enlisted.
         self.log_courses: dict[str, str] = {}  # The Moodle course that each --course has renamed.
 
@@ -57,7 +58,11 @@ class Directory:
         return address if self._is_inferred(address) else self.student(address)
 
     def course(self, id_: str) -> str:
-        return self.memory.value(Topic.COURSE_ID, "", "", id_) or id_
+        """A course may have been renamed more than once."""
+        joined, passed = self.memory.shelf(Topic.COURSE_ID), {id_}
+        while (held := joined.get(("", id_))) and held[0] not in passed:
+            passed.add(id_ := held[0])
+        return id_
 
     def is_rostered(self, id_: str) -> bool:
         name = self.student(id_)
@@ -134,6 +139,7 @@ class Directory:
         """`at` is the date of a file that lists the whole class. The latest is remembered."""
         key = name_key(name)
         if key:
+            self._spellings.setdefault(key, name)
             seen = self.namesakes(course)
             old, since = self.memory.shelf(Topic.NAME, course).get((student, side), (key, 0.0))
             seen[old].discard((side, student))
@@ -141,6 +147,10 @@ class Directory:
             since = max(since, at.timestamp()) if at else since
             self.memory.put(Topic.NAME, course, student, side, key, since)
         return key
+
+    def spelling(self, key: str) -> str:
+        """A name to show. Only its key is remembered from one reading to the next."""
+        return self._spellings.get(key) or key.title()
 
     def namesakes(self, course: str) -> defaultdict[str, Namesakes]:
         if course not in self._names:

@@ -10,12 +10,11 @@ from earlybell.producers.directory import Directory
 from earlybell.producers.faults import Faults
 from earlybell.producers.formats import Plan, Reader, Stage
 from earlybell.producers.memory import Memory, Topic
-from earlybell.producers.reading import OTHER_COURSE, Chunk, ReadOptions
+from earlybell.producers.reading import OTHER_COURSE, Chunk, ReadOptions, a_few
 from earlybell.producers.reconciling import Reconciler
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.roster import Rosters
 
-_NAMES_SHOWN = 10
 _MOST_HELD_IN_MEMORY = 50_000_000  # Bytes.
 # What the files lack, if an option is not used.
 _WHY_UNUSED = {
@@ -138,10 +137,10 @@ class _Reading:
         for course in sorted(
             named.intersection(map(directory.course, self._options.courses or named))
         ):
-            if names := directory.ambiguous(course):
-                more = f" and {len(names) - _NAMES_SHOWN} more" if names[_NAMES_SHOWN:] else ""
+            if names := list(map(directory.spelling, directory.ambiguous(course))):
                 chunk.notes.append(
                     f"In course {course}, these names are ambiguous and join no ids: "
-                    f"{', '.join(names[:_NAMES_SHOWN])}{more}. A roster tells them apart."
+                    f"{a_few(names)}. A roster, or Moodle's participants with their groups, can "
+                    "tell them apart."
                 )
         return chunk

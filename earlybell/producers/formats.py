@@ -24,6 +24,7 @@ from earlybell.producers.tables import activity, results, schedule
 from earlybell.producers.tables.columns import (
     ATTRIBUTES,
     KNOWN,
+    OF_A_ROSTER,
     OTHER_COURSE_IDS,
     OTHER_IDS,
     find_fields,
@@ -42,7 +43,6 @@ _HEADINGS = KNOWN.union(
 )
 NOT_DATA = (".md", ".pdf", ".png", ".jpg", ".html", ".docx", ".sql", ".sh", ".toml", ".xml")
 _PEOPLE = frozenset({"student", "email"})
-_OF_A_ROSTER = frozenset({"role", "tutor", "personal_tutor", "enrolled", "withdrawn"})
 _OF_ACTIVITY_ALONE = frozenset({"channel", "count", "resource"})
 _ROSTER_OPTIONS = ("full_roster", "allow_mass_removal")
 _HEADINGS_SHOWN = 20
@@ -223,7 +223,7 @@ class Plan:
         if not (has & _PEOPLE and ("course" in has or self._options.only_course)):
             return False
         has_attributes = not ATTRIBUTES.keys().isdisjoint(sheet.names)
-        return bool(has & {*_OF_A_ROSTER, "status"}) or has_attributes or self._options.full_roster
+        return bool(has & {*OF_A_ROSTER, "status"}) or has_attributes or self._options.full_roster
 
     def _read_whole(
         self, read: Callable[[Table], Chunk], sheet: Sheet, fields: Fields
@@ -249,7 +249,7 @@ class Plan:
             if not kinds:
                 _refuse_attendance(sheet, fields)
                 self._check_for_marks(sheet, fields, named)
-            if not kinds or has & _OF_A_ROSTER:
+            if not kinds or has & OF_A_ROSTER:
                 kinds.append((Stage.ROSTERS, self._rosters.read))
         elif "start" in has and ("break" in has or "course" not in has):
             kinds.append((Stage.BREAKS, schedule.read_breaks))
@@ -268,7 +268,7 @@ class Plan:
     def _check_for_marks(self, sheet: Sheet, fields: Fields, named: Fields) -> None:
         if marks := ", ".join(list(mark_columns(sheet, fields))[:_HEADINGS_SHOWN]):
             problem = f"{sheet.name} seems to hold marks ({marks}) that earlybell cannot read"
-            if not (fields.keys() & {*_OF_A_ROSTER, "status"} or named.keys() - _PEOPLE):
+            if not (fields.keys() & {*OF_A_ROSTER, "status"} or named.keys() - _PEOPLE):
                 raise _Unknown(
                     f"{problem}. docs/tables.md shows a table of marks. If it is a roster, "
                     "leave those columns out."
@@ -313,7 +313,7 @@ def _is_activity(fields: Fields, named: Fields) -> bool:
     if not (has & _PEOPLE and "time" in has):
         return False
     of_results = has & {"score", "passed", "due", "submitted", "withheld", "running_total"}
-    if of_results & named.keys() or named.keys() & {"assessment", *_OF_A_ROSTER - {"role"}}:
+    if of_results & named.keys() or named.keys() & {"assessment", *OF_A_ROSTER - {"role"}}:
         return False
     return not of_results or bool(named.keys() & {"time", *_OF_ACTIVITY_ALONE})
 

@@ -12,6 +12,9 @@ Contact = tuple[str | None, str | None]  # A name and an e-mail address.
 Shelf = dict[tuple[str, str], Held]  # By (student, item).
 
 
+OUT = "out"  # The value of `Topic.ENROLMENT` for someone who has left.
+
+
 class Topic(StrEnum):
     """Stored by value: never rename."""
 

@@ -5,6 +5,7 @@ the gradebook has only active students, but may be of one group. docs/downloads.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -19,13 +20,12 @@ from earlybell.producers.directory import (
     Directory,
 )
 from earlybell.producers.ids import digest
-from earlybell.producers.memory import Topic
-from earlybell.producers.reading import Chunk
+from earlybell.producers.memory import OUT, Topic
+from earlybell.producers.reading import Chunk, a_few
 
 # A gradebook that lacks more people than this, for no known reason, is of part of the class.
 _MOST_UNLISTED, _MOST_UNLISTED_SHARE = 3, 0.25
-_NAMES_SHOWN = 10
-_OUT = "out"  # What rosters remember of someone who has left.
+_IDLE_SINCE = "did nothing after their enrolment was changed"
 
 
 class Sign(StrEnum):
@@ -149,7 +149,7 @@ class Places:
         signs, found = self._signs(), {}
         for (id_, _), (state, since) in self._memory.shelf(Topic.ENROLMENT, self._course).items():
             person = self._directory.student(id_)
-            if state == _OUT and 0 < (updated := _suspended_at(signs.get(person, {}))) < since:
+            if state == OUT and 0 < (updated := _suspended_at(signs.get(person, {}))) < since:
                 found[person, str(_Verdict.SUSPENDED)] = updated
         return found
 
@@ -159,6 +159,7 @@ class Places:
         rows = [(id_, *held) for (id_, side), held in names.items() if side == GRADEBOOK]
         dated = max((time for _, _, time in rows), default=0.0)
         if not dated:
+            self._tell_of_possible_suspensions(chunk)
             return {}
         newest = [row for row in rows if row[2] > dated - DAY_SECONDS]
         listed = {directory.student(id_) for id_, _, _ in newest}
@@ -195,18 +196,29 @@ class Places:
             and not _STUDYING & (own := signs.get(person, {})).keys()
             and (Sign.ACTED not in own or Sign.OTHER_ROLE in own)
         ]
-        for people, what in (
-            (suspended, "taken to be suspended since the log's last change to their enrolment"),
-            (strangers, "not counted as students"),
-        ):
-            if people:
-                shown = sorted(lacking[person].title() for person in people)[:_NAMES_SHOWN]
-                chunk.notes.append(
-                    f"In course {self._course}, the gradebook lacks {len(people)} who are {what}: "
-                    f"{', '.join(shown)}{' and others' * (len(people) > len(shown))}."
-                )
+        why = f"are taken to be suspended, as they are not in the gradebook and {_IDLE_SINCE}"
+        self._tell(chunk, why, map(lacking.__getitem__, suspended))
+        why = "are not counted as students, as they are not in the gradebook"
+        self._tell(chunk, why, map(lacking.__getitem__, strangers))
         verdicts = {(person, str(_Verdict.NO_STUDENT)): 0.0 for person in strangers}
         return verdicts | {(id_, str(_Verdict.SUSPENDED)): at for id_, at in suspended.items()}
+
+    def _tell_of_possible_suspensions(self, chunk: Chunk) -> None:
+        """The log alone shows a suspension as it shows any other change to an enrolment."""
+        directory, signs = self._directory, self._signs()
+        unsure = {
+            person: key
+            for (id_, side), (key, _) in self._memory.shelf(Topic.NAME, self._course).items()
+            if side in (LOG, LOG_WITHOUT_IDS)
+            and _suspended_at(own := signs.get(person := directory.student(id_), {}))
+            and not (Sign.LEFT in own or directory.is_rostered(person))
+        }
+        why = f"may be suspended (the gradebook would tell), as they {_IDLE_SINCE}"
+        self._tell(chunk, why, unsure.values())
+
+    def _tell(self, chunk: Chunk, what: str, name_keys: Iterable[str]) -> None:
+        if names := sorted(map(self._directory.spelling, name_keys)):
+            chunk.notes.append(f"In course {self._course}, these {what}: {a_few(names)}.")
 
     def _signs(self) -> dict[str, Signs]:
         signs: defaultdict[str, Signs] = defaultdict(dict)

@@ -1,7 +1,7 @@
 """What every reader takes and gives."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -106,6 +106,12 @@ class Chunk:
     assignments: dict[str, str] = field(default_factory=dict)  # The course of each.
     courseless: list[Submission] = field(default_factory=list)
     sections: list[tuple[str, AnyEvent]] = field(default_factory=list)  # Enrolments, by their id.
+
+
+def a_few(names: Sequence[str], most: int = 10) -> str:
+    """For a note: "A, B and 3 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 class Skip(Exception):

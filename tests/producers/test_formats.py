@@ -191,7 +191,7 @@ def test_a_row_of_totals_is_no_student(label, tmp_path):
         courses=("BIO",),
     )
     assert {event.student for event in result.events if event.course} == {"S1", "S2"}
-    assert (result.skipped["rows of totals"], result.rejections) == (3, [])
+    assert (result.skipped["of totals or averages"], result.rejections) == (3, [])
 
 
 def test_an_event_keeps_the_course_id_that_its_row_gave(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from earlybell.errors import EarlybellError
 from earlybell.producers import files
 from earlybell.producers.files import read_paths
-from tests.intake.moodle_log import enrolled, graded, handed_in, viewed
+from tests.intake.moodle_log import enrolled, graded, handed_in, updated, viewed
 from tests.intake.samples import LOG_HEADER, log_row, options, read, save
 
 CLICKED = datetime(2025, 9, 15, 10, tzinfo=UTC)
@@ -117,3 +117,35 @@ def test_every_table_knows_the_same_words_for_leaving(tmp_path, status):
     finals = save(tmp_path, "finals.csv", "course,student,status,score", f"7,S1,{status},90%")
     assert len(read(roster).of("withdrawal")) == 1
     assert [each.passed for each in read(finals, pass_mark=40).of("outcome")] == [False]
+
+
+def test_ticks_for_each_week_are_attendance_and_no_roster(tmp_path):
+    sheet = save(tmp_path, "weeks.csv", "Student ID,Week 1,Week 2,Week 3", "S1,1,0,1", "S2,0,0,1")
+    with pytest.raises(EarlybellError, match="records attendance"):
+        read(sheet, courses=("7",))
+
+
+def test_nothing_out_of_nothing_is_no_total(tmp_path):
+    final = "Calculated Final Grade"
+    header = f"OrgDefinedId,Quiz Points Grade,{final} Numerator,{final} Denominator"
+    result = read(save(tmp_path, "grades.csv", header, "#S1,,0,0", "#S2,0,0,10"), courses=("7",))
+    assert [(each.score, each.points) for each in result.of("total")] == [(None, None), (0, None)]
+
+
+@pytest.mark.parametrize("heading", ["Matricola", "N° étudiant", "Matrikel-Nr."])
+def test_a_student_number_is_known_in_other_languages(tmp_path, heading):
+    sheet = save(tmp_path, "marks.csv", f"{heading},Name,Quiz /10", "7001,Ada Kern,8")
+    assert read(sheet, courses=("7",)).briefs == ["enrolment 7001 7", "mark 7001 7 Quiz 0.80"]
+
+
+def test_one_note_lists_all_the_columns_with_no_maximum(tmp_path):
+    sheet = save(tmp_path, "marks.csv", "Student,Quiz 1,Lab /10,Quiz 2", "S1,7,8,9")
+    notes = read(sheet, courses=("7",), as_of=CLICKED).notes
+    assert notes.count("no maximum") == 1 and '"Quiz 1", "Quiz 2": no maximum' in notes
+
+
+def test_a_log_alone_names_who_may_be_suspended_as_they_write_their_name(tmp_path):
+    rows = log_row(8, "Zoë Weiß"), updated(8, 18), updated(5, 14), viewed(5, 15)
+    result = read(save(tmp_path, "log.csv", LOG_HEADER, *rows))
+    assert re.search("may be suspended.*: Zoë Weiß[.]", result.notes)
+    assert not result.of("withdrawal")

@@ -39,6 +39,9 @@ _WORDS = {
     }.items()
     for written in spellings.split()
 }
+# In a heading. After a number, as in "Essay 20%", it is a weight.
+PERCENT = re.compile(r"(?<!\d)(?<!\d )(?:%|percent(?:age)?(?![a-z]))", re.IGNORECASE)
+MARK = re.compile(r"[+-]?\d{0,4}(?:[.,]\d+)?(?:[eE][+-]0[01])?\s*(?:%|/\s*\d+)?")
 _FRACTION = re.compile(r"([\d.,]+)\s*(?:/|out of)\s*([\d.,]+)")
 _REMARK = re.compile(r"\s*(?:\(.*\)|\*+)$")  # "Needs Grading(8.00)", "72.00 (C)", "55*"
 _LETTER = re.compile(r"[A-F][+*\u2212-]?")

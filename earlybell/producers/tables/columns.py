@@ -57,6 +57,11 @@ HEADINGS = {
         "resource": "resource resourceid page",
     }.items()
 }
+# Student numbers that count only where there is no other id and no e-mail address.
+_SPARE_IDS = (
+    *("matrikelnr", "studentnummer", "matricola", "matricula", "nia"),
+    *("numeroetudiant", "netudiant", "noetudiant"),
+)
 _PLATFORM = "(?:other|moodle|canvas|edx|openedx|lms|vle|sis|platform|external|anonymous)"
 OTHER_IDS = re.compile(
     rf"(?:{_PLATFORM}(?:user|student)?(?:ids?|login|loginid|username)|alias(?:es)?|ids|username"
@@ -73,6 +78,15 @@ ATTRIBUTES = {
     )
 } | {"sex": "gender", "ageband": "age"}
 KNOWN = frozenset(name for names in HEADINGS.values() for name in names) | set(ATTRIBUTES)
+OF_A_ROSTER = frozenset({"role", "tutor", "personal_tutor", "enrolled", "withdrawn"})
+# The heading of a column in a register.
+SESSION = re.compile(r"\d+[./-]\d+|^(?:week|wk|w|session|lecture)\W*\d+$", re.IGNORECASE)
+
+
+def is_id_or_attribute(name: str) -> bool:
+    """Whether a roster reads this column, though it is no field."""
+    is_id = OTHER_IDS.fullmatch(name) or OTHER_COURSE_IDS.fullmatch(name)
+    return bool(is_id) or name in ATTRIBUTES or name.startswith("attribute")
 
 
 def named_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
@@ -97,6 +111,8 @@ def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
         free = [at for at in places if at not in found.values()]
         if free and field not in found:
             found[field] = free[0]
+    if not found.keys() & {"student", "email"}:
+        found |= {"student": names.index(name) for name in _SPARE_IDS if name in names}
     return found
 
 

@@ -8,12 +8,12 @@ from typing import Any, Literal
 from earlybell.events import AnyEvent, Enrolment, Staff, Withdrawal
 from earlybell.producers.directory import OUTSET
 from earlybell.producers.ids import digest
-from earlybell.producers.memory import Topic
+from earlybell.producers.memory import OUT, Topic
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.members import STUDENT, Member
 
 # What is remembered of a person: "in ATTRIBUTES [student]", "out" or "staff".
-_IN, _OUT, _STAFF = "in", "out", "staff"
+_IN, _STAFF = "in", "staff"
 _SECOND = timedelta(seconds=1)
 _AFTER_OUTSET = OUTSET + _SECOND  # So it overrules a `Staff` that holds from the outset.
 
@@ -67,7 +67,7 @@ class Enrolling:
                 at = min(at, left - _SECOND)
             yield self._enrolment(person, member, before, at)
         if member.has_left:
-            yield Withdrawal(**self._state(person, member, _OUT, left))
+            yield Withdrawal(**self._state(person, member, OUT, left))
 
     def _enrolment(
         self, person: str, member: Member, before: str, at: datetime | None

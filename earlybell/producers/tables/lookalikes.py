@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from earlybell.producers.sheets import Sheet, plain
-from earlybell.producers.tables.columns import ATTRIBUTES, OTHER_COURSE_IDS, OTHER_IDS
+from earlybell.producers.tables.cells import MARK, is_letter
+from earlybell.producers.tables.columns import OF_A_ROSTER, SESSION, is_id_or_attribute
 
 _ABSENT = (
     *("absent", "absence", "noshow", "notattended", "didnotattend", "notpresent", "abwesend"),
@@ -23,7 +24,7 @@ _MARK_HEADING = re.compile(
     re.IGNORECASE,
 )
 _NAMES_A_GROUP = re.compile("group|section|room|seat|id$|number$|no$|date$")
-_MARK = re.compile(r"[+-]?\d{1,4}(?:[.,]\d+)?\s*(?:%|/\s*\d+)?|[A-F][+-]?")
+_TICKS = frozenset({"0", "1", "x", "y", "n", "\u2713"})
 _WHO_AND_WHAT = ("student", "name", "first_name", "last_name", "course", "resource")
 
 
@@ -46,16 +47,29 @@ def attendance_column(sheet: Sheet, fields: Mapping[str, int]) -> str | None:
             return sheet.header[at]
         if "time" in fields and sheet.names[at] in _REGISTER_HEADINGS:
             return sheet.header[at]
-    return None
+    return None if "time" in fields or OF_A_ROSTER & fields.keys() else _ticked_session(sheet)
+
+
+def _ticked_session(sheet: Sheet) -> str | None:
+    """The first of several columns such as "Week 1" that hold nothing but ticks."""
+    ticked = [
+        heading
+        for at, heading in enumerate(sheet.header)
+        if SESSION.search(heading)
+        and (cells := {cell.lower() for cell in _sample(sheet, at)})
+        and cells <= _TICKS
+    ]
+    return ticked[0] if len(ticked) > 1 else None
 
 
 def mark_columns(sheet: Sheet, fields: Mapping[str, int]) -> Iterator[str]:
     for at, (heading, name) in enumerate(zip(sheet.header, sheet.names, strict=True)):
-        is_known = at in fields.values() or name in ATTRIBUTES or name.startswith("attribute")
-        is_id = OTHER_IDS.fullmatch(name) or OTHER_COURSE_IDS.fullmatch(name)
-        if not (is_known or is_id or _NAMES_A_GROUP.search(name)) and _MARK_HEADING.search(heading):
+        is_known = at in fields.values() or is_id_or_attribute(name)
+        if not (is_known or _NAMES_A_GROUP.search(name)) and _MARK_HEADING.search(heading):
             cells = _sample(sheet, at)
-            if 2 * sum(bool(_MARK.fullmatch(cell)) for cell in cells) > len(cells):
+            if 2 * sum(bool(MARK.fullmatch(cell)) or is_letter(cell) for cell in cells) > len(
+                cells
+            ):
                 yield heading
 
 

@@ -1,7 +1,7 @@
 """States marks, excusals and course totals, for plain tables and gradebooks alike."""
 
-from datetime import UTC, datetime
-from functools import cache
+from datetime import UTC, date, datetime
+from functools import cache, cached_property
 from typing import Any
 
 from earlybell.events import Assessment, Mark, Total
@@ -13,6 +13,10 @@ from earlybell.producers.translation import share
 EXTRA_CREDIT = 1.25  # A mark may be this many times its maximum.
 # How the last word on a piece of work is remembered. A score is remembered as the bare number.
 _POINTS, _WITHHELD, _UNCONFIRMED, _EXEMPT = "points ", "withheld", "unconfirmed ", "exempt"
+_NO_MAXIMUM = (
+    "no maximum is known, so the marks are shown raw and compared within the class. Give out_of in "
+    "a table of assessments, or --out-of if all have one maximum; in Moodle, export percentages."
+)
 
 
 def given_maximum(table: Table, cells: list[Cell], may_be_shares: bool) -> float | None:
@@ -73,10 +77,7 @@ class Marking:
         known = self._memory.value(Topic.OUT_OF, self.course, "", self.name)
         self.most = float(known) if known else given_maximum(self._table, cells, may_be_shares)
         if self.most is None and bare_numbers(cells):
-            self._table.note(
-                f'"{title}" has no maximum, so its marks are shown raw and compared within the '
-                "class. --out-of, or out_of in a table of assessments, gives one."
-            )
+            self._table.note_about(title, _NO_MAXIMUM)
 
     def learn_maximum(self, most: float) -> None:
         """Raw marks that came earlier become scores, and keep their dates."""
@@ -110,9 +111,8 @@ class Marking:
         elif cell is Word.MISSED:
             self.take_back(student, as_of)
         elif cell is Word.AWAITED or (cell is not Word.BLANK and not self._has_number(student)):
-            self.withhold(
-                student, as_of
-            )  # A letter shows that the work was done, but not how well.
+            # A letter shows that the work was done, but not how well.
+            self.withhold(student, as_of)
 
     def withhold(self, student: str, as_of: datetime | None) -> None:
         self._mark(student, _WITHHELD, as_of, {"withheld": True})
@@ -155,8 +155,14 @@ class Marking:
         dates = (as_of, None) if self.is_latest else (None, as_of)
         head = table.snapshots.state(Topic.MARK, self.course, student, self.name, said, *dates)
         if not (as_of or table.options.as_of):
-            table.note("new marks are dated today, or with a finished log; --as-of changes it.")
+            table.note(self._undated)
         table.add(Mark(**head, student=student, assessment=self.name, **fields))
+
+    @cached_property
+    def _undated(self) -> str:
+        days, present = self._table.options.days, self._table.snapshots.present(self.course)
+        day = date.fromordinal(days.of(present))
+        return f"its marks have no dates, so new ones are dated {day}; --as-of changes that."
 
     def _exempt(self, student: str, is_exempt: bool) -> None:
         snapshots, said = self._table.snapshots, _EXEMPT if is_exempt else f"not {_EXEMPT}"

@@ -1,15 +1,19 @@
 """Plain tables of marks, course totals and final outcomes."""
 
-import re
-from collections import defaultdict
-from functools import cache
+from collections import Counter, defaultdict
 
 from earlybell.errors import EarlybellError
-from earlybell.events import Submission
-from earlybell.producers.ids import digest
 from earlybell.producers.reading import Chunk, Skip
 from earlybell.producers.sheets import plain
-from earlybell.producers.tables.cells import Amount, Cell, Word, bare_numbers, is_letter, read_cell
+from earlybell.producers.tables.cells import (
+    PERCENT,
+    Amount,
+    Cell,
+    Word,
+    bare_numbers,
+    is_letter,
+    read_cell,
+)
 from earlybell.producers.tables.marking import Marking, given_maximum, score_of, state_total
 from earlybell.producers.tables.members import LEFT
 from earlybell.producers.tables.outcomes import (
@@ -22,8 +26,6 @@ from earlybell.producers.tables.outcomes import (
 from earlybell.producers.tables.schedule import assessment_of
 from earlybell.producers.tables.table import Row, Table, flag
 
-_IN_PERCENT = re.compile(r"%(?<!\d%)|percent", re.IGNORECASE)
-
 
 def _cell(table: Table, row: Row, field: str) -> Cell:
     """With the maximum that its row or its heading gives."""
@@ -31,7 +33,7 @@ def _cell(table: Table, row: Row, field: str) -> Cell:
     if isinstance(cell, Amount) and cell.most is None:
         if row["out_of"]:
             return Amount(cell.points, table.number(row["out_of"]))
-        if _IN_PERCENT.search(table.sheet.header[table.fields[field]]):
+        if PERCENT.search(table.sheet.header[table.fields[field]]):
             return Amount(cell.points, 100)
     return cell
 
@@ -66,11 +68,7 @@ def read_marks(table: Table) -> Chunk:
         if cell is Word.OTHER and marking.has_numbers and not is_letter(row["score"]):
             raise ValueError(f'"{row["score"][:40]}" is not a number')
         if handed := table.moment(row["submitted"]):
-            name = marking.name
-            id_ = digest(student, name, handed.timestamp())
-            table.add(
-                Submission(id=id_, time=handed, course=course, student=student, assessment=name)
-            )
+            table.add_submission(course, student, marking.name, handed)
         elif cell is Word.BLANK:
             raise Skip("with neither a submission nor a mark")
         marking.state(student, cell, marked)
@@ -111,11 +109,12 @@ def read_outcomes(table: Table) -> Chunk:
     if lacks_maximum:
         table.note("its scores have no maximum, so only pass or fail is kept. --out-of gives one.")
 
-    @cache
+    sizes = Counter(row["course"] for row in table.rows)
+    scored = Counter(row["course"] for row in table.rows if isinstance(cells[row.line], Amount))
+
     def is_over(course: str) -> bool:
         """Once most of a class has a final score, whoever has none has not passed."""
-        own = [cells[row.line] for row in table.rows if row["course"] == course]
-        return 2 * sum(isinstance(cell, Amount) for cell in own) > len(own)
+        return 2 * scored[course] > sizes[course]
 
     def read(row: Row) -> None:
         course, student, cell = table.course(row), table.student(row), cells[row.line]

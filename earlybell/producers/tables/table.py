@@ -6,14 +6,14 @@ from contextlib import suppress
 from datetime import date, datetime
 from functools import cached_property, lru_cache
 
-from earlybell.events import NO_END, OPEN_ENDED_YEAR, AnyEvent, why_untimely
+from earlybell.events import NO_END, OPEN_ENDED_YEAR, AnyEvent, Submission, why_untimely
 from earlybell.producers.directory import Directory
 from earlybell.producers.former_ids import join_former_course, join_former_student
 from earlybell.producers.homes import Homes
-from earlybell.producers.ids import course_id, person_id, whole, without_thousands_marks
+from earlybell.producers.ids import course_id, digest, person_id, whole, without_thousands_marks
 from earlybell.producers.moments import Moments
 from earlybell.producers.numbers import Numbers
-from earlybell.producers.reading import Skip
+from earlybell.producers.reading import Skip, a_few
 from earlybell.producers.sheets import TOTALS_ROWS, Sheet, is_totals_label, plain, starts_as_totals
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.translation import Translation
@@ -67,6 +67,7 @@ class Table:
         self.out = Translation(self.options)
         self._spellings: dict[str, str] = {}
         self._noted: set[str] = set()
+        self._listed: dict[str, tuple[int, dict[str, None]]] = {}  # A note's place and titles.
         self._homes = homes or Homes(self.options, self.directory)
         self._row: Row | None = None  # The one that `each` is at.
         self._given_course = ""  # For a table that names none, before any join.
@@ -130,6 +131,19 @@ class Table:
         if text not in self._noted:
             self._noted.add(text)
             self.out.chunk.notes.append(f"{self.sheet.name}: {text}")
+
+    def note_about(self, title: str, text: str) -> None:
+        """One note for all the columns or assessments that `text` is true of."""
+        notes = self.out.chunk.notes
+        at, titles = self._listed.setdefault(text, (len(notes), {}))
+        titles[f'"{title[:80]}"'] = None
+        notes[at : at + 1] = [f"{self.sheet.name}, {a_few([*titles])}: {text}"]
+
+    def add_submission(self, course: str, student: str, assessment: str, time: datetime) -> None:
+        id_ = digest(student, assessment, time.timestamp())
+        self.add(
+            Submission(id=id_, time=time, course=course, student=student, assessment=assessment)
+        )
 
     def course(self, row: Row) -> str:
         if "course" in self.fields:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from earlybell.producers.platforms.gradebooks.layout import TOTAL, Column, Grid, Part
 from earlybell.producers.platforms.gradebooks.margins import is_maxima_label
-from earlybell.producers.tables.cells import Word, is_letter, word_in
-from earlybell.producers.tables.columns import ATTRIBUTES, OTHER_COURSE_IDS, OTHER_IDS
+from earlybell.producers.tables.cells import MARK, PERCENT, Word, is_letter, word_in
+from earlybell.producers.tables.columns import OF_A_ROSTER, SESSION, is_id_or_attribute
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -40,7 +40,6 @@ _COURSE_TOTAL = re.compile(
     "(?:overall|total|coursetotal|grandtotal|weightedtotal|final(?=.)|course(?=.)|module(?=.))"
     "(?:mark|score|grade|points|total|percent|percentage|result)?|result|gesamt|endnote|notefinale|notafinal"
 )
-_SESSION = re.compile(r"\d+[./-]\d+|^(?:week|wk|w|session|lecture)\W*\d+$", re.IGNORECASE)
 _STATED = re.compile(
     r"(?P<title>.+?)[\s_]*[(\[]?\s*(?:(?:out[ _]?of|max\w*\.?:?|(?<!\d)/|von|sur)[\s_]*"
     r"(?P<most>\d[\d.,]*)(?: ?(?:points|pts|marks))?|(?<=[(\[])(?P<points>\d[\d.,]*) ?"
@@ -48,13 +47,9 @@ _STATED = re.compile(
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"(?P<title>.+?)\s*[(\[](?P<most>\d{1,3})[)\]]")
-_IN_PERCENT = re.compile(
-    r"(?P<title>.*?)[\s_]*[(\[]?(?:(?<![\d ])|(?<=\D ))(?:%|percent(?:age)?)[)\]]?", re.I
-)
-_MARK = re.compile(r"-?\d{0,4}(?:[.,]\d+)?(?:[eE][+-]0[01])?\s*(?:%|/\s*\d+)?")
+_IN_PERCENT = re.compile(rf"(?P<title>.*?)[\s_]*[(\[]?{PERCENT.pattern}[)\]]?", re.IGNORECASE)
 _PEOPLE = {"student", "email", "name", "first_name", "last_name"}
 _OF_LONG_TABLES = {"time", "due", "submitted", "start", "running_total"}
-_OF_ROSTERS = {"role", "tutor", "personal_tutor", "enrolled", "withdrawn", "status"}
 _MAY_BE_MARKS = "score", "passed", "assessment"
 _NO_MARK = Word.BLANK, Word.MISSED, Word.EXCUSED
 _UNNAMED_COLUMNS_NEEDED = 3
@@ -87,15 +82,11 @@ def fits(grid: Grid) -> bool:
 
 def columns(grid: Grid) -> Iterator[Column]:
     taken = {at for field, at in grid.fields.items() if field not in _MAY_BE_MARKS}
-    is_roster = bool(grid.fields.keys() & _OF_ROSTERS)
+    is_roster = bool(grid.fields.keys() & {*OF_A_ROSTER, "status"})
     found = [
         column
         for at, name in enumerate(grid.names)
-        if at not in taken
-        and name not in ATTRIBUTES
-        and not (OTHER_IDS.fullmatch(name) or OTHER_COURSE_IDS.fullmatch(name))
-        and not name.startswith("attribute")
-        and (column := _column(grid, at))
+        if at not in taken and not is_id_or_attribute(name) and (column := _column(grid, at))
     ]
     total = _total_among(grid, found)
     if total:
@@ -120,7 +111,7 @@ def _is_description(title: str) -> bool:
 def _is_of_something_else(grid: Grid, column: Column) -> bool:
     """Under a heading that says nothing, letters may be groups, and ticks may be attendance."""
     are_ticks = set(grid.cells(column.at)) <= {"0", "1"}
-    return column.part is Part.WORDS or are_ticks or bool(_SESSION.search(column.title))
+    return column.part is Part.WORDS or are_ticks or bool(SESSION.search(column.title))
 
 
 def _is_course_total(column: Column) -> bool:
@@ -147,7 +138,7 @@ def _column(grid: Grid, at: int) -> Column | None:
     """None unless most of its cells are marks."""
     heading = grid.headings[at]
     cells = [cell for cell in grid.cells(at) if word_in(cell) not in _NO_MARK or cell[0].isdigit()]
-    numbers = [cell for cell in cells if _MARK.fullmatch(cell)]
+    numbers = [cell for cell in cells if MARK.fullmatch(cell)]
     verdicts = sum(word_in(cell) in (Word.PASSED, Word.FAILED, Word.AWAITED) for cell in cells)
     is_verdict = len(numbers) < len(cells) / 2 or set(numbers) <= {"0", "1"}
     if not heading or not cells or (at == grid.fields.get("passed") and is_verdict):

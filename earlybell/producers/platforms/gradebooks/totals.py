@@ -38,7 +38,7 @@ class Standing:
     def shown(self) -> Cell:
         if isinstance(self.percent, Amount):
             return self.percent
-        if isinstance(self.points, Amount):
+        if isinstance(self.points, Amount) and self.most != 0:  # 0 of 0: nothing is marked yet.
             return Amount(self.points.points, self.points.most or self.most)
         return Word.BLANK
 

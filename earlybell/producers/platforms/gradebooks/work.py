@@ -6,8 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 
-from earlybell.events import Assessment, Submission
-from earlybell.producers.ids import digest
+from earlybell.events import Assessment
 from earlybell.producers.memory import Topic
 from earlybell.producers.platforms.gradebooks.layout import Format, Item, Part
 from earlybell.producers.platforms.gradebooks.margins import Margins
@@ -91,9 +90,7 @@ class Work:
             self._make_optional()
         at = min(item.at.values())
         if marking.has_numbers and Word.OTHER in self._cells.values():
-            table.note(
-                f'"{item.title}" has words among its marks. They count as done, with no mark.'
-            )
+            table.note_about(item.title, "words among the marks count as done, with no mark.")
         self._policy = "".join(plain(row[at]) for row in margins.unlabelled)
         if format_.not_assigned:
             lines = [
@@ -116,11 +113,7 @@ class Work:
         table, marking, at = self._table, self.marking, self._item.at
         cell = self._cells[row.line]
         if Part.SUBMITTED in at and (handed := table.moment(row[at[Part.SUBMITTED]])):
-            course, name = marking.course, marking.name
-            id_ = digest(student, name, handed.timestamp())
-            table.add(
-                Submission(id=id_, time=handed, course=course, student=student, assessment=name)
-            )
+            table.add_submission(marking.course, student, marking.name, handed)
         if cell is not Word.EXCUSED:
             marking.end_excusal(student)
         if Part.STATUS in at and (status := word_in(row[at[Part.STATUS]])) in _UNMARKED:
