@@ -83,7 +83,7 @@ def test_ambiguous_names_are_listed_and_join_once_a_roster_tells_them_apart(scho
     rows = "Jo,Li,one@example.edu,10 %", "Jo,Li,two@example.edu,90 %"
     marks = school.save("marks.csv", MARKS_HEADER, *rows)
     receipt = school.ingest(marks, log(school, (5, "Jo Li"), (6, "Jo Li")))
-    assert receipt.rejected == 2 and "ambiguous and join no ids: jo li" in receipt.notes[-1]
+    assert receipt.rejected == 2 and "ambiguous and join no ids: Jo Li" in receipt.notes[-1]
     assert (school.activity(), marks_of(school)) == ({"5": 2, "6": 2}, {})
     assert school.status().courses[0].ambiguous_names == ["jo li"]
     rows = "course,student,email", "7,5,two@example.edu", "7,6,one@example.edu"

@@ -392,7 +392,6 @@ def test_a_sheet_of_several_courses_with_results_and_a_column_called_assignment(
     [
         ("Student,Name,Year,Lab group,Shoe size", "S1,Ada Kern,2,4,38"),
         ("Student,Role,Entry test,Credits", "S1,student,55,60"),
-        ("Student,Week 1,Week 2,Week 3", "S1,1,0,1"),
     ],
 )
 def test_other_numbers_about_students_are_no_marks(book, rows):

@@ -149,3 +149,20 @@ def test_a_log_alone_names_who_may_be_suspended_as_they_write_their_name(tmp_pat
     result = read(save(tmp_path, "log.csv", LOG_HEADER, *rows))
     assert re.search("may be suspended.*: Zoë Weiß[.]", result.notes)
     assert not result.of("withdrawal")
+
+
+def test_a_maximum_that_the_class_is_far_above_gives_nobody_full_marks(tmp_path):
+    sheet = save(tmp_path, "marks.csv", "Student,Essay /10,Quiz /10", "S1,70,11", "S2,22,5")
+    found = [(each.score, each.points) for each in read(sheet, courses=("7",)).of("mark")]
+    assert found == [(None, 70), (1, None), (None, 22), (0.5, None)]
+
+
+def test_a_register_in_short_codes_is_no_activity(tmp_path):
+    rows = "7,S1,2025-09-01,P", "7,S2,2025-09-01,AB"
+    with pytest.raises(EarlybellError, match="records attendance"):
+        read(save(tmp_path, "register.csv", "course,student,date,code", *rows))
+
+
+def test_a_sessions_id_does_not_displace_a_username(tmp_path):
+    clicks = save(tmp_path, "clicks.csv", "course,sid,username,time", ("7", "f3a9", "ada", CLICKED))
+    assert read(clicks).briefs == ["activity ada 7 other"]

@@ -111,8 +111,9 @@ def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
         free = [at for at in places if at not in found.values()]
         if free and field not in found:
             found[field] = free[0]
-    if not found.keys() & {"student", "email"}:
-        found |= {"student": names.index(name) for name in _SPARE_IDS if name in names}
+    spare = [names.index(name) for name in _SPARE_IDS if name in names]
+    if spare and not found.keys() & {"student", "email"}:
+        found["student"] = spare[0]
     return found
 
 

@@ -14,8 +14,11 @@ _ABSENT = (
 )
 _INITIALS = frozenset(" " + "".join(word[0] + word[0].upper() for word in _ABSENT))
 _PRESENT = ("present", "attended", "anwesend", "presente", "aanwezig")
+_SHORT_FOR_ABSENT = frozenset({"a", "ab", "abs"})
 _SURE = frozenset({*_ABSENT, *_PRESENT})
-_ALSO_IN_A_REGISTER = frozenset({"late", "tardy", "excused", "sick", "p", "a", "l", "e", "t"})
+_ALSO_IN_A_REGISTER = frozenset({"late", "tardy", "excused", "sick", "p", "l", "e", "t"}).union(
+    _SHORT_FOR_ABSENT
+)
 _REGISTER_HEADINGS = _SURE | {"attendance", "attendancestatus", "attendancecode", "presence"}
 _MARK_HEADING = re.compile(
     r"(?<![a-z])(?:quiz|exam|test|essay|lab|hw|homework|assignment|coursework|midterm|final"
@@ -42,7 +45,8 @@ def attendance_column(sheet: Sheet, fields: Mapping[str, int]) -> str | None:
     for at in remark_columns(sheet, fields):
         words = list(map(plain, _sample(sheet, at)))
         fitting = [word for word in words if word in _SURE or word in _ALSO_IN_A_REGISTER]
-        is_sure = not _SURE.isdisjoint(words) or {"p", "a"} <= set(words)
+        has_codes = "p" in words and not _SHORT_FOR_ABSENT.isdisjoint(words)
+        is_sure = has_codes or not _SURE.isdisjoint(words)
         if is_sure and 2 * len(fitting) > len(words):
             return sheet.header[at]
         if "time" in fields and sheet.names[at] in _REGISTER_HEADINGS:
@@ -67,9 +71,8 @@ def mark_columns(sheet: Sheet, fields: Mapping[str, int]) -> Iterator[str]:
         is_known = at in fields.values() or is_id_or_attribute(name)
         if not (is_known or _NAMES_A_GROUP.search(name)) and _MARK_HEADING.search(heading):
             cells = _sample(sheet, at)
-            if 2 * sum(bool(MARK.fullmatch(cell)) or is_letter(cell) for cell in cells) > len(
-                cells
-            ):
+            marks = [cell for cell in cells if MARK.fullmatch(cell) or is_letter(cell)]
+            if 2 * len(marks) > len(cells):
                 yield heading
 
 

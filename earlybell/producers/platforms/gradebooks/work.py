@@ -21,7 +21,7 @@ from earlybell.producers.tables.cells import (
     read_cell,
     word_in,
 )
-from earlybell.producers.tables.marking import Marking, score_of
+from earlybell.producers.tables.marking import EXTRA_CREDIT, Marking, score_of
 from earlybell.producers.tables.table import Row, Table
 
 _IN_PERCENT = Part.PERCENT, Part.FINAL, Part.OVERRIDE, Part.UNPOSTED
@@ -81,6 +81,9 @@ class Work:
             line: best(percent[line], points[line], own_most[line], words[line]) for line in points
         }
         most = stated_maximum(table, margins, item)
+        if most and format_.is_plain and _are_far_above(most, bare_numbers(points.values())):
+            table.note_about(item.title, "most marks are above the maximum that the sheet gives.")
+            most = None
         if most is None:
             most = _shared_maximum(points, percent, own_most)
         if most is not None:
@@ -140,6 +143,11 @@ class Work:
         if snapshots.memory.value(Topic.DUE, course, "", name) is None:
             head = snapshots.state(Topic.DUE, course, "", name, "extra", snapshots.outset(course))
             self._table.add(Assessment(**head, assessment=name, optional=True))
+
+
+def _are_far_above(most: float, marks: list[float]) -> bool:
+    """Then the number is a weight, say, and would give nearly everyone full marks."""
+    return 2 * sum(mark > most * EXTRA_CREDIT for mark in marks) > len(marks)
 
 
 def _best(percent: Cell, points: Cell, most: Cell, words: Cell) -> Cell:
