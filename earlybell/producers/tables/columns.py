@@ -11,7 +11,7 @@ HEADINGS = {
     field: headings.split()
     for field, headings in {
         "student": "studentid idstudent studentnumber studentno learnerid student learner userid "
-        "user id idnumber sisid sisuserid matrikelnummer orgdefinedid sid username login",
+        "user id idnumber sisid sisuserid matrikelnummer username login orgdefinedid sid",
         "course": "courseid course coursecode classid modulecode module class kurs curso cours",
         "name": "name fullname studentname displayname student",
         "first_name": "firstname givenname forename vorname prenom nombre nome nom voornaam",

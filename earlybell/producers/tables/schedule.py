@@ -17,7 +17,7 @@ from earlybell.producers.tables.table import Row, Table, flag, several
 _MOST_BREAKS = 200
 _OF_ONE_RUN = (
     *(Topic.ENROLMENT, Topic.MARK, Topic.TOTAL, Topic.DUE, Topic.OUTCOME, Topic.NAME),
-    Topic.SUSPENDED,
+    *(Topic.SUSPENDED, Topic.FORMER_STAFF),
 )
 
 
