@@ -2,8 +2,11 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, delete, exists, func, insert, select
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
+from earlybell.events import Close, decoder, encoder
+from earlybell.identities import Forgotten
+from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.store.identities import read_forgotten
 from earlybell.store.portable import among
 from earlybell.store.records import Checkpoint, SetAside
@@ -42,7 +45,18 @@ def save_held(connection: Connection, checkpoint: Checkpoint) -> None:
     if checkpoint.held:
         connection.execute(insert(held_events), [each._asdict() for each in checkpoint.held])
     if checkpoint.forgotten:
-        gone, student = read_forgotten(connection), held_events.c.student
-        held_for = connection.scalars(select(student).where(student.is_not(None)).distinct())
-        if ids := [id_ for id_ in held_for if id_ in gone]:
-            connection.execute(delete(held_events).where(among(student, ids)))
+        _erase_held(connection, read_forgotten(connection))
+
+
+def _erase_held(connection: Connection, gone: Forgotten) -> None:
+    own = held_events.c
+    held_for = connection.scalars(select(own.student).where(own.student.is_not(None)).distinct())
+    if ids := [id_ for id_ in held_for if id_ in gone]:
+        connection.execute(delete(held_events).where(among(own.student, ids)))
+    # A course that joins one which is set aside hands over its cases, with their students' ids.
+    clock_records = select(own.id, own.event).where(own.source == CLOCK_SOURCE)
+    for id_, text in connection.execute(clock_records).all():
+        if isinstance(record := decoder.decode(text), Close) and record.cases:
+            record.cases = tuple(case for case in record.cases if case[1] not in gone)
+            rewrite = update(held_events).where(own.id == id_)
+            connection.execute(rewrite.values(event=encoder.encode(record).decode()))
