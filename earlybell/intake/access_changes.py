@@ -1,6 +1,8 @@
 """Says whose access files have changed, and what access waits for the operator."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
@@ -39,13 +41,13 @@ def changes_between(before: set[Grant], after: set[Grant]) -> list[Change]:
 
 
 def record_changes(
-    connection: Connection, changes: list[Change], file_names: list[str], now: float
+    connection: Connection, changes: list[Change], paths: Sequence[Path | str], now: float
 ) -> list[str]:
     """Returns what to tell the operator."""
     by_tutor = defaultdict(list)
     for tutor, words in changes:
         by_tutor[tutor].append(words)
-    files = _some(list(dict.fromkeys(file_names)), 5)
+    files = _some([*dict.fromkeys(Path(each).name for each in paths)], 5)
     rows = [
         {"time": now, "files": files, "tutor": tutor, "change": "; ".join(words)}
         for tutor, words in sorted(by_tutor.items())
