@@ -31,6 +31,7 @@ from earlybell.words import span
 QUIET_AFTER_DAYS = 2
 BEHIND_SECONDS = 15 * 60  # A platform that posts in batches does so every minute or so.
 _TOP = 10
+_BY_HAND = " A drop takes no options: give them, with the files, to `earlybell ingest`."
 
 
 @dataclass
@@ -106,7 +107,8 @@ def read_status(database: Database, now: float) -> Status:
         status.rejection_reasons = {row.reason: row[1] for row in top}
         problems = select(drops.c.problem).where(drops.c.problem.is_not(None)).distinct()
         status.findings += [
-            f"A drop was not taken. {each}" for each in connection.scalars(problems)
+            f"A drop was not taken. {each}{_BY_HAND * (' --' in each)}"
+            for each in connection.scalars(problems)
         ]
         status.findings += access_findings(connection, days, now)
         is_live = dict(connection.execute(select(courses.c.course, courses.c.watched)).all())

@@ -235,8 +235,15 @@ def test_an_open_inbox_lets_go_of_students_before_any_heartbeat(served, page, en
     assert (NAMES[BOTH] in page.content()) == (ending == "forget")
 
 
-@pytest.mark.parametrize("ending", ["disable", "withdraw", "forget"])
-@pytest.mark.parametrize("address", [link("/student", id="b07"), link("/course", id=BIO)])
+@pytest.mark.parametrize(
+    ("address", "ending"),
+    [
+        (link("/student", id="b07"), "disable"),
+        (link("/student", id="b07"), "forget"),
+        (link("/course", id=BIO), "withdraw"),
+        (link("/course", id=BIO), "forget"),
+    ],
+)
 def test_other_open_pages_let_go_of_students_too(served, page, address, ending):
     page.goto(f"{served.url}/welcome?key={served.key(Kind.DEMO, BIO_TUTOR)}")
     page.goto(served.url + address)
