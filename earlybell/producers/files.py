@@ -15,7 +15,7 @@ from earlybell.producers.reconciling import Reconciler
 from earlybell.producers.snapshots import Snapshots
 from earlybell.producers.tables.roster import Rosters
 
-_MOST_HELD_IN_MEMORY = 50_000_000  # Bytes.
+_MOST_HELD_IN_MEMORY = 500_000  # Events. The rest wait on disk, which is slower.
 # What the files lack, if an option is not used.
 _WHY_UNUSED = {
     "timezone": "time without a zone (the `timezone` setting says where days begin)",
@@ -42,18 +42,23 @@ def read_paths(
 
 def _with_all_used(chunks: Iterator[Chunk], options: ReadOptions) -> Iterator[Chunk]:
     """Gives nothing until every option is used, so that a mistaken command changes nothing."""
-    if options.unused:
-        with SpooledTemporaryFile(_MOST_HELD_IN_MEMORY) as held:
-            count = 0
-            while options.unused and (chunk := next(chunks, None)):
-                pickle.dump(chunk, held)
-                count += 1
-                if chunk.failures:  # The likelier reason why an option found nothing to act on.
-                    options.unused.clear()
-            if options.unused:
-                raise EarlybellError(" ".join(map(_why_unused, sorted(options.unused))))
-            held.seek(0)
-            yield from (pickle.load(held) for _ in range(count))
+    with SpooledTemporaryFile(1) as spill:  # No file is made until something is written.
+        held: list[Chunk] = []
+        size = spilt = 0
+        while options.unused and (chunk := next(chunks, None)):
+            size += len(chunk.events) + len(chunk.rejections)
+            if size <= _MOST_HELD_IN_MEMORY:
+                held.append(chunk)
+            else:
+                pickle.dump(chunk, spill)
+                spilt += 1
+            if chunk.failures:  # The likelier reason why an option found nothing to act on.
+                options.unused.clear()
+        if options.unused:
+            raise EarlybellError(" ".join(map(_why_unused, sorted(options.unused))))
+        yield from (held.pop(0) for _ in range(len(held)))
+        spill.seek(0)
+        yield from (pickle.load(spill) for _ in range(spilt))
     yield from chunks
 
 

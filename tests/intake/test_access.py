@@ -303,3 +303,25 @@ def test_pages_assignees_and_mail_follow_one_rule(school, seed):
             }
             assert {tutor for tutor in tutors if "".join(place) in shown[tutor]} == right
             assert set(possible_assignees(connection, *place)) == mail["".join(place)] == right
+
+
+def test_a_tutor_is_replaced_in_a_course_that_has_been_renamed_twice(school):
+    def roster(course, tutor):
+        school.ingest(school.save("roster.csv", "course,student,tutor", f"{course},S1,{tutor}"))
+
+    roster("7", "lab@example.edu")
+    for row in "BIO,7", "Biology,BIO":
+        school.ingest(school.save("courses.csv", "course,other_ids", row))
+    roster("Biology", "tess@example.edu")
+    assert sees(school, "lab@example.edu") == set()
+    assert sees(school, "tess@example.edu") == {"Biology/S1"}
+
+
+def test_one_who_left_last_year_may_tutor_in_the_new_run(school):
+    def ingest(dates, *rows):
+        school.ingest(school.save("dates.csv", "course,start,end", f"7,{dates}"))
+        school.ingest(school.save("roster.csv", "course,student,email,role,status,tutor", *rows))
+
+    ingest("2024-09-01,2024-12-19", "7,T1,tess@example.edu,teacher,withdrawn,")
+    ingest("2025-09-01,2025-12-19", "7,S1,,student,,tess@example.edu")
+    assert sees(school, "tess@example.edu") == {"7/S1"}

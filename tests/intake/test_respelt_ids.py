@@ -5,7 +5,6 @@ import pytest
 from earlybell.producers.ids import digest
 from earlybell.streams.history.facts import Kind
 from tests.intake.moodle_log import log, viewed
-from tests.intake.sight import sees
 from tests.intake.test_moodle_downloads import facts, nine_on
 
 
@@ -45,15 +44,3 @@ def test_what_the_first_release_ingested_counts_once(school, written, clean, cou
         school.ingest(roster, clicks, full_roster=True)
         assert school.activity() == {clean: 1} and len(school.standings()) == 1
     assert not facts(school, Kind.WITHDREW)
-
-
-def test_a_tutor_is_replaced_in_a_course_that_has_been_renamed_twice(school):
-    def roster(course, tutor):
-        school.ingest(school.save("roster.csv", "course,student,tutor", f"{course},S1,{tutor}"))
-
-    roster("7", "lab@example.edu")
-    for row in "BIO,7", "Biology,BIO":
-        school.ingest(school.save("courses.csv", "course,other_ids", row))
-    roster("Biology", "tess@example.edu")
-    assert sees(school, "lab@example.edu") == set()
-    assert sees(school, "tess@example.edu") == {"Biology/S1"}
