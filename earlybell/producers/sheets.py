@@ -1,6 +1,5 @@
 """Opens a table as people save it: any separator, a title above the header, or a workbook."""
 
-import codecs
 import csv
 import io
 import re
@@ -135,8 +134,6 @@ def lines_of(file: Input, encoding: str) -> Iterator[str]:
 
 @contextmanager
 def text_of_file(file: Input, encoding: str) -> Iterator[io.TextIOWrapper]:
-    if encoding == "utf-8-sig" and file.head(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        encoding = "utf-16"  # The file says so itself, as Blackboard's and Excel's do.
     try:
         with file.open() as stream:
             yield io.TextIOWrapper(stream, encoding, newline="")
@@ -144,7 +141,7 @@ def text_of_file(file: Input, encoding: str) -> Iterator[io.TextIOWrapper]:
         raise EarlybellError(
             f"{file.name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
             "or, if it is a table, name its encoding: "
-            "--encoding cp1252, for example."
+            "--encoding cp1252 or --encoding utf-16."
         ) from None
 
 

@@ -95,18 +95,12 @@ def test_another_way_of_saving_gives_the_clean_files_result(saving, tmp_path):
     assert sorted(map(repr, other.events)) == sorted(map(repr, clean.events))
 
 
-@pytest.mark.parametrize("encoding", ["mac-roman", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_another_encoding_is_named_by_an_option(encoding, tmp_path):
     (path := tmp_path / "log.csv").write_bytes(written(LOG).encode(encoding))
     with pytest.raises(EarlybellError, match="--encoding"):
         read(path)
     assert len(read(path, encoding=encoding).briefs) == 7
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_a_byte_order_mark_names_the_encoding(encoding, tmp_path):
-    (path := tmp_path / "log.csv").write_bytes(f"\ufeff{written(LOG)}".encode(encoding))
-    assert len(read(path).briefs) == 7
 
 
 @pytest.mark.parametrize(
