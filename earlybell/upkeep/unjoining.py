@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select
@@ -40,7 +39,7 @@ def unjoin(workspace: Workspace, id_: str) -> Parted:
     checkpoints, database = workspace.checkpoints, workspace.database
     identities = checkpoints.refresh_identities()
     if (joined_to := identities.name_of("course", id_)) == id_:
-        joined = identities.names["course"]
+        joined = identities.other_ids("course")
         if others := sorted(each for each in joined if identities.name_of("course", each) == id_):
             raise EarlybellError(
                 f"{id_} is the course's own id. Give the one to part from it: {', '.join(others)}."
@@ -81,7 +80,7 @@ def unjoin(workspace: Workspace, id_: str) -> Parted:
         mark_changed(connection)
         mark_ended(connection, "sight")
         losses = _losses_of_sight(connection, id_, joined_to)
-        changes = record_changes(connection, losses, [Path("courses unjoin")], when)
+        changes = record_changes(connection, losses, ["courses unjoin"], when)
     return Parted(joined_to, bool({*ids_before} - {*other_ids()}), changes)
 
 
