@@ -107,7 +107,9 @@ def _by_counted_day(
 
 
 def _pick(counts: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    return counts.take(rows, 0).take(slots, 1)
+    """`counts[rows][:, slots]`, without copying the other days."""
+    height, width, *channels = counts.shape
+    return counts.reshape(height * width, *channels).take(rows[:, None] * width + slots, 0)
 
 
 def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:

@@ -58,11 +58,16 @@ class Cohorts:
         return [Cohort(self, owner) for owner in range(len(self.stack.moments))]
 
     def features(self, rows: np.ndarray) -> np.ndarray:
-        return feature_table(self.summary[rows], self.norms[self.stack.owners[rows]])
+        return np.asarray(self._features[rows])
 
     def sequences(self, rows: np.ndarray) -> np.ndarray:
         """The rows must come class by class."""
         return sequences_of(self.stack, self.roster, self._leave, self.work, rows)
+
+    @cached_property
+    def _features(self) -> np.ndarray:
+        """Of every row at once, which costs little more than one class's would."""
+        return feature_table(self.summary, self.norms[self.stack.owners])
 
     def _first_seen(self) -> np.ndarray:
         seen = self.summary[:, Column.FIRST_CLICK].astype(np.intp)

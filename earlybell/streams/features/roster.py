@@ -97,7 +97,7 @@ def _best_dated(stack: Stack, enrolments: Stacked) -> Stacked:
     ever, days = stack.facts(Kind.ENROLLED), stack.days
     ends = np.array([days.end(each.run.end or each.run.last) for each in stack.calendars])
     ever = ever.take(
-        (np.array(stack.opens)[ever.owners] <= ever.times) & (ever.times <= ends[ever.owners])
+        (stack.opens[ever.owners] <= ever.times) & (ever.times <= ends[ever.owners])
     )
     real = ever.take(_have_real_dates(stack, ever))
     is_dated, is_recorded = (
@@ -123,7 +123,7 @@ def _are_staff(stack: Stack, staff: Stacked) -> np.ndarray:
     enrolments, size = stack.facts(Kind.ENROLLED), stack.size
     as_student = _latest(_dated(enrolments.take(enrolments.items == ROLES.index("student"))), size)
     said = _latest(staff.take(staff.items == 0), size)
-    of_run = enrolments.times >= np.array(stack.opens)[enrolments.owners]
+    of_run = enrolments.times >= stack.opens[enrolments.owners]
     listed = _latest(enrolments.take(of_run & (enrolments.items != ROLES.index("unknown"))), size)
     unconfirmed = _latest(staff.take(staff.items == 1), size)
     return np.asarray(((said > 0) & (said >= as_student)) | ((unconfirmed > 0) & (listed == 0)))

@@ -1,5 +1,6 @@
 """The rows of many classes, end to end. An array operation costs more than a class's rows do."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 from earlybell.streams.features.calendar import Calendar, calendar_on
 from earlybell.streams.features.groups import Groups
 from earlybell.streams.history.course import History
-from earlybell.streams.history.facts import Kind
+from earlybell.streams.history.facts import Found, Kind
 from earlybell.streams.history.runs import FOREVER
 
 _ROWS_A_CLASS = 8  # What a class costs besides its rows.
@@ -70,6 +71,9 @@ class Stacked(NamedTuple):
         return Stacked._make([column[which] for column in self])
 
 
+_NO_FACTS = Stacked(*np.empty((3, 0), np.intp), *np.empty((2, 0)))
+
+
 class Stack:
     """A class is known by its place among the moments. A row's class is its owner."""
 
@@ -89,8 +93,15 @@ class Stack:
         self._counted_keys = (self.counted + np.arange(len(moments))[:, None] * FOREVER).ravel()
         self.until, self.due_by = np.array([(each.until, each.due_by) for each in moments]).T
         # Enrolments and assessments are a run's from when it opens; work, from its first day.
-        self.opens = [self.days.start(max(calendar.run.opens, 2)) for calendar in calendars]
-        self.first = [self.days.start(max(calendar.run.first, 2)) for calendar in calendars]
+        self.opens, self.first = (
+            np.array([self.days.start(max(day, 2)) for day in days])
+            for days in zip(*((each.run.opens, each.run.first) for each in calendars), strict=True)
+        )
+        self._found: defaultdict[int, dict[int, Found]] = defaultdict(dict)  # By kind and class.
+        for owner, moment in enumerate(moments):
+            for kind, found in moment.history.facts.by_kind().items():
+                self._found[kind][owner] = found
+        self._stacked: dict[int, Stacked] = {}
 
     def by_row(self, by_class: np.ndarray) -> np.ndarray:
         return by_class.repeat(self.sizes)
@@ -99,26 +110,29 @@ class Stack:
         """For each class among rows that come class by class: where they lie, and its own rows."""
         owners = self.owners[rows]
         own, cuts = rows - self.starts[owners], (owners[1:] != owners[:-1]).nonzero()[0] + 1
-        for start, stop in pairwise([0, *cuts.tolist(), len(rows)] if len(rows) else []):
-            yield self.moments[owners[start]], slice(start, stop), own[start:stop]
+        bounds = [0, *cuts.tolist(), len(rows)] if len(rows) else []
+        for owner, piece in zip(owners[bounds[:-1]].tolist(), pieces_between(bounds), strict=True):
+            yield self.moments[owner], piece, own[piece]
 
     def counted_after(self, owners: np.ndarray, days: np.ndarray) -> np.ndarray:
         """How many of its class's counted days come after each day."""
         before = self._counted_keys.searchsorted(owners * FOREVER + days, "right")
         return np.asarray((owners + 1) * self.counted.shape[1] - before)
 
-    def facts(self, kind: Kind, since: Sequence[float] | None = None) -> Stacked:
+    def facts(self, kind: Kind, since: np.ndarray | None = None) -> Stacked:
         """What is known, from each class's instant on. With none, all there has ever been."""
-        found = [moment.history.facts.all_of(kind) for moment in self.moments]
-        owners = np.arange(len(found)).repeat([len(each.rows) for each in found])
-        if not len(owners):
-            return Stacked(owners, *found[0][:4])
-        rows, items, times, values = map(np.concatenate, list(zip(*found, strict=True))[:4])
-        stacked = Stacked(owners, rows + self.starts[owners], items, times, values)
+        if not (found := self._found.get(kind)):
+            return _NO_FACTS
+        if kind not in self._stacked:
+            columns = list(zip(*found.values(), strict=True))
+            owners = np.array(list(found)).repeat(list(map(len, columns[0])))
+            rows, items, times, values = map(np.concatenate, columns[:4])
+            self._stacked[kind] = Stacked(owners, rows + self.starts[owners], items, times, values)
+        ever = self._stacked[kind]
         if since is None:
-            return stacked
-        known = (np.array(since)[owners] <= times) & (times <= self.until[owners])
-        return stacked if known.all() else stacked.take(known)
+            return ever
+        known = (since[ever.owners] <= ever.times) & (ever.times <= self.until[ever.owners])
+        return ever if known.all() else ever.take(known)
 
 
 def pieces_between(bounds: list[int]) -> list[slice]:

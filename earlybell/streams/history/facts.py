@@ -90,8 +90,12 @@ class Facts:
 
     def all_of(self, kind: Kind) -> Found:
         found = self.unmerged().get(kind)
-        if found is None:
-            return _NOTHING
+        return _NOTHING if found is None else self._under_merged_rows(found)
+
+    def by_kind(self) -> dict[int, Found]:
+        return {kind: self._under_merged_rows(found) for kind, found in self.unmerged().items()}
+
+    def _under_merged_rows(self, found: Found) -> Found:
         rows = self._merged(found.rows)
         return found if rows is found.rows else found._replace(rows=rows)
 
