@@ -22,7 +22,7 @@ from earlybell.streams.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson
 from earlybell.streams.features.stack import end_of, stackable
 from earlybell.streams.history.course import History
 from earlybell.streams.history.facts import Kind
-from earlybell.streams.scoring import Pause, score
+from earlybell.streams.scoring import Pause, Scoring
 
 USUAL_GRACE_SECONDS = 3600.0
 _LESSONS_KEPT = RIPEN_DAYS // EVERY_DAYS
@@ -53,8 +53,17 @@ class _CourseDay(NamedTuple):
 def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
     """Close each course through its day. Yields between slices, for other work to go on."""
     due = [each for course, through in closes for each in _advance(course, through)]
+    reviewing: Iterator[Pause] = iter(())
     for together in stackable(due, lambda each: each.course.history):
-        yield from _close(together, rules, out)
+        classes = Cohorts([end_of(each.course.history, each.day) for each in together]).each()
+        yield None
+        begins_run, online = zip(*_teach(together, classes, rules), strict=True)
+        scoring = Scoring(classes, online, rules.blend)
+        yield from scoring.start()
+        # A stack is reviewed after the next is worked out: the models score it in the meantime.
+        yield from reviewing
+        reviewing = _review_stack(together, begins_run, scoring, rules, out)
+    yield from reviewing
 
 
 def _advance(course: Course, through: int) -> list[_CourseDay]:
@@ -69,13 +78,19 @@ def _advance(course: Course, through: int) -> list[_CourseDay]:
     return due
 
 
-def _close(due: list[_CourseDay], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
-    blend, cohorts = rules.blend, Cohorts([end_of(each.course.history, each.day) for each in due])
-    classes = cohorts.each()
-    begins_run, online = zip(*_teach(due, classes, rules), strict=True)
-    scores = yield from score(classes, online, blend)
+def _review_stack(
+    due: list[_CourseDay],
+    begins_run: Sequence[bool],
+    scoring: Scoring,
+    rules: Rules,
+    out: Checkpoint,
+) -> Iterator[Pause]:
+    """Stores each day's scores, and closes and opens its cases."""
+    yield None
+    scores = yield from scoring.finish()
+    classes, online, blend = scoring.classes, scoring.online, scoring.blend
     risk, disengaging = sigmoid(scores.logits), sigmoid(scores.in_term)
-    summary = cohorts.summary[scores.rows]
+    summary = classes[0].among.summary[scores.rows]
     concerns, baselines = concerns_of(summary), baselines_of(classes, scores, blend, online)
 
     waiting: dict[Course, Shortlist] = {}

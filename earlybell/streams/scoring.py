@@ -1,6 +1,6 @@
 """Scores whole classes with the full blend."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from earlybell.streams.features.cohort import Cohort
 from earlybell.streams.features.stack import pieces_between
 
 SLICE_ROWS = 512
-SLICES_AHEAD = 3
+SLICES_AHEAD = 4
 # Long jobs yield these, for other work to go on. A future is what the job will next wait for.
 Pause = Future[np.ndarray] | None
 
@@ -31,28 +31,44 @@ class Scores(NamedTuple):
     lifts: np.ndarray  # The logit less the quick one.
 
 
+class Scoring:
+    """Takes every class of one stack, and each one's river weights."""
+
+    def __init__(
+        self, classes: list[Cohort], online: Sequence[Sequence[float]], blend: Blend
+    ) -> None:
+        self.classes, self.online, self.blend = classes, online, blend
+        self._cohorts = cohorts = classes[0].among
+        self._rows = rows = np.concatenate([each.rows + each.piece.start for each in classes])
+        self._owners, self._features = cohorts.stack.owners[rows], cohorts.features(rows)
+        self._in_term = online_logits(np.array(online)[self._owners], self._features)
+        self._running: list[Future[np.ndarray]] = []
+
+    def start(self) -> Iterator[Pause]:
+        """Hand the rows to the models' thread, a slice at a time."""
+        rows, running = self._rows, self._running
+        cuts = np.linspace(0, len(rows), 1 + -(-len(rows) // SLICE_ROWS), dtype=int).tolist()
+        for piece in pieces_between(cuts):
+            yield running[-SLICES_AHEAD] if len(running) >= SLICES_AHEAD else None
+            inputs = Inputs(self._features[piece], self._cohorts.sequences(rows[piece]))
+            running.append(_models.submit(self.blend.logits, inputs, self._in_term[piece]))
+
+    def finish(self) -> Generator[Pause, None, Scores]:
+        yield from (said for said in self._running if not said.done())
+        offsets = np.array([self.blend.offset(each.history.name) for each in self.classes])
+        logits = np.concatenate([[], *(said.result() for said in self._running)])
+        logits += offsets[self._owners]
+        pieces = pieces_between([0, *accumulate(len(each.rows) for each in self.classes)])
+        lifts = logits - self.blend.quick_logits(self._features)
+        return Scores(self._rows, pieces, logits, self._in_term, lifts)
+
+
 def score(
     classes: list[Cohort], online: Sequence[Sequence[float]], blend: Blend
 ) -> Generator[Pause, None, Scores]:
-    """Takes every class of one stack, and each one's river weights."""
-    cohorts = classes[0].among
-    rows = np.concatenate([each.rows + each.piece.start for each in classes])
-    owners, features = cohorts.stack.owners[rows], cohorts.features(rows)
-    in_term = online_logits(np.array(online)[owners], features)
-    logits = np.array([blend.offset(each.history.name) for each in classes])[owners]
-    cuts = np.linspace(0, len(rows), 1 + -(-len(rows) // SLICE_ROWS), dtype=int).tolist()
-    slices = pieces_between(cuts)
-    running: list[Future[np.ndarray]] = []
-    for piece in slices:
-        yield running[-SLICES_AHEAD] if len(running) >= SLICES_AHEAD else None
-        inputs = Inputs(features[piece], cohorts.sequences(rows[piece]))
-        running.append(_models.submit(blend.logits, inputs, in_term[piece]))
-    for piece, said in zip(slices, running, strict=True):
-        if not said.done():
-            yield said
-        logits[piece] += said.result()
-    pieces = pieces_between([0, *accumulate(len(each.rows) for each in classes)])
-    return Scores(rows, pieces, logits, in_term, logits - blend.quick_logits(features))
+    scoring = Scoring(classes, online, blend)
+    yield from scoring.start()
+    return (yield from scoring.finish())
 
 
 def at_once(steps: Generator[Pause, None, Scores]) -> Scores:

@@ -9,7 +9,7 @@ import pytest
 from earlybell.events import decoder
 from earlybell.streams.features.cohort import Cohorts, cohort_on
 from earlybell.streams.features.stack import end_of, stackable
-from tests.campus import START, at, on
+from tests.campus import START, Campus, at, on
 from tests.simulated import histories_of
 
 KINDS = "submission", "mark", "enrolment", "withdrawal", "leave", "outcome", "assessment", "staff"
@@ -71,7 +71,7 @@ def test_work_handed_in_twice_was_handed_in_the_first_time():
 
 
 def test_a_course_with_very_many_assessments_is_not_stacked_with_others():
-    sizes = {"a": 1, "b": 1, "wide": 9000, "c": 1, "d": 1}
+    sizes = {"a": 1, "b": 1, "wide": 11_000, "c": 1, "d": 1}
     histories = histories_of(
         event(number, "assessment", course, 0, assessment=str(number))
         for course, size in sizes.items()
@@ -79,3 +79,18 @@ def test_a_course_with_very_many_assessments_is_not_stacked_with_others():
     )
     stacks = stackable(histories, lambda history: history)
     assert [[each.name for each in stack] for stack in stacks] == [["a", "b"], ["wide"], ["c", "d"]]
+
+
+def test_a_backfill_cut_into_many_stacks_has_the_scores_and_alerts_of_one(tmp_path, monkeypatch):
+    def backfilled(name):
+        campus = Campus(tmp_path / name).open_course(size=30)
+        absent = campus.students[:3]
+        campus.backfill(
+            [click for day in range(40) for click in campus.clicks(day, absent * (day > 10))], 39
+        )
+        return campus.scores(), [(each["id"], each["reasons"]) for each in campus.alerts()]
+
+    scores, alerts = backfilled("whole")
+    monkeypatch.setattr("earlybell.streams.features.stack._MOST_ROWS", 120)
+    assert len(alerts) > 1
+    assert backfilled("cut") == (pytest.approx(scores, abs=1e-6), alerts)

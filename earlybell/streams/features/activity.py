@@ -98,7 +98,7 @@ def _by_counted_day(
 ) -> np.ndarray:
     """A day that does not count joins the one before it."""
     if len(calendar.counted) == len(calendar.click_days):
-        return _pick(counts, rows, calendar.slots[skip:]).astype(np.float32)
+        return _pick(counts, rows, calendar.slots[skip:])
     starts = calendar.click_days.searchsorted(calendar.counted[skip:])
     if not skip:
         starts[0] = 0
@@ -109,7 +109,8 @@ def _by_counted_day(
 def _pick(counts: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """`counts[rows][:, slots]`, without copying the other days."""
     height, width, *channels = counts.shape
-    return counts.reshape(height * width, *channels).take(rows[:, None] * width + slots, 0)
+    cells: np.ndarray = counts.reshape(height * width, *channels)
+    return cells.take(rows[:, None] * width + slots, 0)
 
 
 def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Labels that ripen for everyone in two weeks, unlike outcomes, which come withdrawals first."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from earlybell.models.online import Lesson
@@ -18,12 +20,18 @@ def is_lesson_day(cohort: Cohort) -> bool:
     return since_start >= RIPEN_DAYS and since_start % EVERY_DAYS == 0
 
 
+@lru_cache(1024)
+def _sample(day: int, size: int) -> np.ndarray:
+    """In a random order. Cached, since many classes share a size and seeding is slow."""
+    return np.random.default_rng(day).permutation(size)[:MOST_ROWS].copy()
+
+
 def lesson(then: Cohort, now: Cohort) -> Lesson | None:
     """Who went silent, missed a deadline or withdrew. None if too few days between counted."""
     if (now.calendar.counted > then.day).sum() < SILENT_DAYS:
         return None
     rows = then.rows[now.roster.away_until[then.rows] <= then.day]
-    rows = rows[np.random.default_rng(now.day).permutation(len(rows))[:MOST_ROWS]]
+    rows = rows[_sample(now.day, len(rows))]
     if not len(rows):
         return None
     missed_more = now.summary[rows, Column.MISSED] > then.summary[rows, Column.MISSED]

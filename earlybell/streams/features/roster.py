@@ -96,9 +96,7 @@ def _best_dated(stack: Stack, enrolments: Stacked) -> Stacked:
     # A later enrolment counts too, so that the days before it are not scored when it comes late.
     ever, days = stack.facts(Kind.ENROLLED), stack.days
     ends = np.array([days.end(each.run.end or each.run.last) for each in stack.calendars])
-    ever = ever.take(
-        (stack.opens[ever.owners] <= ever.times) & (ever.times <= ends[ever.owners])
-    )
+    ever = ever.take((stack.opens[ever.owners] <= ever.times) & (ever.times <= ends[ever.owners]))
     real = ever.take(_have_real_dates(stack, ever))
     is_dated, is_recorded = (
         _latest(found, stack.size)[enrolments.rows] > 0

@@ -15,7 +15,9 @@ from earlybell.streams.history.runs import FOREVER
 
 _ROWS_A_CLASS = 8  # What a class costs besides its rows.
 _LABELS_A_ROW = 4  # So many assessments and other labels cost as much as a row.
-_MOST_ROWS = 1536
+_MOST_ROWS = (
+    2560  # More would be a little quicker, but live events wait while a stack is worked out.
+)
 T = TypeVar("T")
 
 
