@@ -133,7 +133,7 @@ def list_grants(connection: Connection, tutor: str) -> list[dict[str, Any]]:
     return [
         {
             "course": grant.course or None,
-            "student": grant.student or None,
+            "student": known.listed(grant).student or None,
             "origin": origins.get(grant, "roster" if all(grant) else "by hand"),
             "known": known.has(grant),
         }

@@ -255,6 +255,7 @@ def test_the_next_roster_narrows_what_the_first_release_inferred(school):
         put(connection, people.personal_tutors, tutees, replace=False)
         migrations.upgrade(connection, 4)
     assert sees(school, "typed@b.edu") == {"BIO/S1", "LAW/S1"}
+    assert listed(school, "show", "typed@b.edu")[0]["student"] == "S1"
     accounts(school, "withdraw", "typed@b.edu", "--tutee", "S1")
     assert sees(school, LAB) == ALL_OF_BIO
     assert f"meant: {ADVISER}, by@hand.edu, {LAB}, one@example.edu, {TESS}." in findings(school)
