@@ -1,6 +1,7 @@
 """A class's work and marks, as its pages show them. What is owed is the alerts' own rule."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ class Markbook:
         history, work = cohort.history, cohort.work
         self._cohort, self._history, self._work, self._present = cohort, history, work, present
         self._titles = titles_of(cohort)
+        self._title_counts = Counter(self._titles)
         self._columns = {history.labels.names[item]: at for at, item in enumerate(work.items)}
         given = history.facts.of(Kind.TOTAL, cohort.among.stack.first[cohort.owner], cohort.until)
         about = zip(given.values.tolist(), given.items.tolist(), strict=True)
@@ -72,7 +74,8 @@ class Markbook:
         done = work.cells.by_assessment.totals(work.done & enrolled[work.cells.rows])
         self._done_by = done / max(1, enrolled.sum())
         # Optional and offline work have a due date too: never.
-        self._is_undated = ~np.isin(work.items, history.facts.all_of(Kind.DUE).items)
+        is_undated = ~np.isin(work.items, history.facts.all_of(Kind.DUE).items)
+        self._may_lag = is_undated & (self._done_by > 0.5)
         self.has_marks = not np.isnan(work.marks).all()
 
     def total(self, student: str) -> str | None:
@@ -90,10 +93,12 @@ class Markbook:
         """The latest last."""
         if (row := self._row(student)) is None:
             return []
-        own = self._work.of_student(row)
+        work, own = self._work, self._cells(row)
+        marks = zip(work.cells.columns[own], work.marks[own], work.is_raw[own], strict=True)
         return [
-            (self._named(at), mark_text(own.marks[at], own.is_raw[at]))
-            for at in (~np.isnan(own.marks)).nonzero()[0]
+            (self._named(at), mark_text(mark, is_raw))
+            for at, mark, is_raw in marks
+            if not math.isnan(mark)
         ]
 
     def missed(self, student: str) -> list[Named]:
@@ -105,15 +110,17 @@ class Markbook:
     def lagging(self, student: str) -> list[Named]:
         """Undated work that most of the class has done and they have not, short of missed."""
         roster = self._cohort.roster
-        if (row := self._row(student)) is None or not roster.enrolled[row]:
+        if (row := self._row(student)) is None or not (
+            roster.enrolled[row] and self._may_lag.any()
+        ):
             return []
         own = self._work.of_student(row)
         # It may be from before they joined, or their row of the gradebook may be unmatched.
         is_late_joiner = roster.joined[row] > self._cohort.calendar.start + LATE_JOINER_DAYS
         if is_late_joiner or (np.isnan(own.marks).all() and not own.missed.any()):
             return []
-        is_blank = self._is_undated & (own.due == math.inf) & ~(own.done | own.missed | own.excused)
-        return [self._named(at) for at in (is_blank & (self._done_by > 0.5)).nonzero()[0]]
+        is_blank = (own.due == math.inf) & ~(own.done | own.missed | own.excused)
+        return [self._named(at) for at in (is_blank & self._may_lag).nonzero()[0]]
 
     def deadlines(self) -> tuple[Deadline | None, Deadline | None]:
         """The latest that has passed, and the next."""
@@ -173,7 +180,7 @@ class Markbook:
 
     def _named(self, at: int) -> Named:
         title = self._titles[at]
-        return title, self._day(self._work.class_due[at]) if self._titles.count(title) > 1 else None
+        return title, self._day(self._work.class_due[at]) if self._title_counts[title] > 1 else None
 
     def _due(self, assessment: str) -> float:
         return float(self._work.class_due[self._columns[assessment]])

@@ -109,8 +109,8 @@ def _by_counted_day(
 def _pick(counts: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """`counts[rows][:, slots]`, without copying the other days."""
     height, width, *channels = counts.shape
-    cells: np.ndarray = counts.reshape(height * width, *channels)
-    return cells.take(rows[:, None] * width + slots, 0)
+    cells = counts.reshape(height * width, *channels)
+    return np.asarray(cells.take(rows[:, None] * width + slots, 0))
 
 
 def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:

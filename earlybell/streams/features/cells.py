@@ -37,7 +37,9 @@ class Cells:
 
     def copy_to(self, other: "Cells", *held: tuple[np.ndarray, ArrayLike]) -> list[np.ndarray]:
         """Each array, with what stands for a blank in it, laid out for the other cells."""
-        _, ours, theirs = np.intersect1d(self.keys, other.keys, True, return_indices=True)
+        places = self.find(other.keys)
+        (theirs,) = (places < self.keys.searchsorted(other.keys, "right")).nonzero()
+        ours = places[theirs]
         copies = [np.full(len(other), blank, values.dtype) for values, blank in held]
         for copy, (values, _) in zip(copies, held, strict=True):
             copy[theirs] = values[ours]
