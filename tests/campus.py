@@ -159,7 +159,7 @@ class Campus:
     def wait(self, hours):
         self.now += hours * 3600
         self.day = int((self.now - at(0, 0).timestamp()) // 86400)
-        while asyncio.run(self.worker.midnight.advance()):
+        while asyncio.run(self.worker.advance_clock()):
             self.consume()
         self.process()
 

@@ -30,7 +30,7 @@ from earlybell.store.identities import read_forgotten, read_in_flight, restore_i
 from earlybell.store.portable import continue_numbering
 from earlybell.store.schema.core import courses, outbox, partitions
 from earlybell.store.unconfirmed import waiting_for_confirmation
-from earlybell.streams.service import ALERTS_TOPIC
+from earlybell.streams.kafka_jobs import ALERTS_TOPIC
 from earlybell.workspace import Workspace
 
 # A process that merely starts writes to these.

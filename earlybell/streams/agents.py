@@ -1,6 +1,8 @@
 """The Faust app. Its agent only wires; the worker does the work, on either transport."""
 
+import asyncio
 import logging
+import time
 from typing import Any
 
 import faust
@@ -8,6 +10,8 @@ import mode
 from faust.app.base import BootStrategy as Boot
 from faust.serializers import codecs
 
+from earlybell.errors import EarlybellError
+from earlybell.log.journal import Journal
 from earlybell.log.messages import Batch
 from earlybell.log.topics import Topics, ssl_context
 from earlybell.settings import Settings
@@ -15,6 +19,7 @@ from earlybell.streams.fetches import Transport
 from earlybell.streams.lanes import Lanes
 from earlybell.streams.worker import Worker
 
+POLL_SECONDS, IDLE_POLL_SECONDS = 0.02, 0.1  # Of the journal.
 SESSION_SECONDS = 6  # The least that a broker allows by default. A dead worker is missed so long.
 
 # A new cluster says this until it has made its offsets topic, and the client asks again.
@@ -60,12 +65,29 @@ def _wire(app: faust.App, batches: Any, worker: Worker) -> None:
             await lanes.take(fetched)
 
 
-def embedded_app(worker: Worker) -> tuple[faust.App, Any]:
-    """The app, and the channel on which to send it `[batch]`."""
+def journal_app(worker: Worker, journal: Journal) -> faust.App:
+    """With no broker, the same agent reads a channel that a task feeds from the journal."""
     app = _BrokerlessApp("earlybell", web_enabled=False, stream_buffer_maxsize=2)
-    channel = app.channel()
+    channel, start = app.channel(), worker.assign([0])[0]
     _wire(app, channel, worker)
-    return app, channel
+
+    async def feed() -> None:
+        app.flow_control.resume()  # Faust resumes it after a rebalance, and here there is none.
+        offset, trimmed, heard = start, 0, time.monotonic()
+        while claim := worker.claims.get(0):
+            if trimmed < claim.saved_offset:
+                journal.trim(trimmed := claim.saved_offset)
+            batch = journal.read(offset)
+            if batch.messages:
+                offset, heard = batch.messages[-1].offset + 1, time.monotonic()
+                await channel.send(value=[batch])
+            pause = POLL_SECONDS if time.monotonic() - heard < 1 else IDLE_POLL_SECONDS
+            await asyncio.sleep(0 if offset < batch.end else pause)
+        if not app.should_stop and worker.assigned_at is not None:
+            raise EarlybellError("Another process has taken over this data folder.")
+
+    app.task(feed, traced=False)
+    return app
 
 
 def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from aiokafka.errors import KafkaError
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
@@ -38,6 +39,17 @@ async def outlasting_outages(job: Callable[[], Awaitable[None]]) -> None:
     ):
         with attempt:
             await job()
+
+
+async def logging_failure(step: Awaitable[Any]) -> Any:
+    """For steps that are tried again: a broker that is down must not stop the scoring."""
+    try:
+        return await step
+    except (StoreUnavailable, CoursesFailed):
+        raise
+    except EarlybellError as error:
+        logger.error("%s", error)
+        return None
 
 
 def _report(state: RetryCallState) -> None:

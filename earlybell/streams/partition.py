@@ -93,13 +93,14 @@ class Partition:
         """The live courses whose day is over, unless its events are still coming in."""
         through = self._rules.days.of(now - self._rules.grace) - 1
         settled = (now - BACKFILL_SETTLES_SECONDS) * 1000
-        return [
-            (course, through)
-            for course in self.shelf.courses.values()
-            if (course.head.closed or 0) < through
-            and (course.history.page.day > through or course.received < settled)
-            and course.is_watched()
-        ]
+        due = []
+        with Blame() as blame:
+            for course in self.shelf.courses.values():
+                is_complete = course.history.page.day > through or course.received < settled
+                if is_complete and (course.head.closed or 0) < through:
+                    with blame.on(course.name):
+                        due += [(course, through)] * course.is_watched()
+        return due
 
     @property
     def has_unsaved(self) -> bool:
@@ -279,7 +280,8 @@ class Partition:
             )
             self._closes.append((course := self.shelf.open(order.course), through))
             if order.cases is not None:
-                course.inherit(order.cases, through, self.shelf.pending)
+                with Blame() as blame, blame.on(course.name):
+                    course.inherit(order.cases, through, self.shelf.pending)
                 self.shelf.changed(course)
 
     def _carry_out(self, message: Message) -> Iterator[Pause]:
@@ -291,12 +293,12 @@ class Partition:
         ]
         self._closes = []
         cases = [case.id for course, _ in closes for case in course.head.caseload.cases.values()]
-        if cases and (resolved := self.shelf.archive.resolved(cases)):
-            for course, through in closes:
-                course.head.caseload.release(resolved, through)
+        resolved = self.shelf.archive.resolved(cases) if cases else set()
         with Blame() as blame:
             for together in suspects_apart(closes, lambda each: each[0].name, self._suspects):
                 with blame.on(*{course.name for course, _ in together}):
+                    for course, through in together if resolved else ():
+                        course.head.caseload.release(resolved, through)
                     yield from close_days(together, self._rules, self.shelf.pending)
         self.shelf.changed(*(course for course, _ in closes))
         if self._amendments.are_waiting:

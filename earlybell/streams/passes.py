@@ -91,6 +91,12 @@ class Passes:
             budget = self._refresh(claim, chosen[claim], budget)
         return chosen
 
+    def _needs_refreshing(self, course: Course) -> bool:
+        with Blame() as blame, blame.on(course.name):
+            is_awaited = self.is_live and course.baseline is None and course.is_watched()
+            is_needed = is_awaited or course.needs_scoring(self._rules.blend.version)
+        return is_needed
+
     def _rows_to_spare(self, claims: list[Claim], now: float) -> float:
         """How much refreshing may come before the next live events."""
         waits = (now - claim.receipts[0][0] / 1000 for claim in claims if claim.receipts)
@@ -113,9 +119,7 @@ class Passes:
             for course in filter(None, map(shelf.courses.get, names)):
                 if budget <= 0 and chosen:
                     wanted.add(course.name)
-                elif course.needs_scoring(self._rules.blend.version) or (
-                    self.is_live and course.baseline is None and course.is_watched()
-                ):
+                elif self._needs_refreshing(course):
                     course.baseline = None
                     chosen.add(course)
                     shelf.unscored.discard(course)

@@ -55,7 +55,7 @@ class Worker:
         self._reporter = Reporter(self.metrics, rules.quality, clock)
         self._suspects = Suspects()
         self.passes = Passes(rules, checkpoints, self.writes, self._reporter, self._suspects)
-        self.midnight = Midnight(log, self.claims, clock)
+        self._midnight = Midnight(log, self.claims, clock)
         self._destinations = list(destinations)
         self._stirred = asyncio.Event()
         self._ticked: asyncio.Future[None] | None = None
@@ -95,7 +95,7 @@ class Worker:
             self.metrics.lag.labels(number).set(0)
         self._plan_refresh()
         self._dropping_since.clear()
-        self.midnight.forget()
+        self._midnight.forget()
         self.assigned_at = self.clock()
         return {number: claim.partition.offset for number, claim in self.claims.items()}
 
@@ -145,6 +145,11 @@ class Worker:
             self._show_lag(claim, lag)
             if partition.has_decisions:
                 self._save(claim)
+
+    async def advance_clock(self) -> bool:
+        """Ask for the closes that are due. True while a day may be closing."""
+        with self._setting_aside():
+            return await self._midnight.advance()
 
     def note_lag(self, lags: Mapping[int, int]) -> None:
         """What the log holds beyond each partition's offset, asked apart from any fetch."""

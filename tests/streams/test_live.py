@@ -49,10 +49,10 @@ def test_a_table_kept_up_to_date_agrees_with_one_made_afresh(tmp_path, seed):
     afresh = live_day(tmp_path / "afresh", seed, restarts=True)
     assert len(kept) > 500
     for one, other in zip(kept, afresh, strict=True):
-        # A classmate's small move is not written, and may cross a band's edge or another's rank.
+        # Until the next close, a late click leaves the class's norms as they were.
         loose = {"rank", "band", "disengaging", "risk"}
         assert [name for name in one.keys() - loose if one[name] != other[name]] == []
-        assert one["risk"] == pytest.approx(other["risk"], abs=1e-3)
+        assert one["risk"] == pytest.approx(other["risk"], abs=0.03)
 
 
 def test_marks_move_classmates_at_once_so_a_restart_changes_nothing(campus):

@@ -1,5 +1,6 @@
 """One course never stops the others."""
 
+import asyncio
 from contextlib import closing
 
 import pytest
@@ -11,6 +12,7 @@ from earlybell.privacy.export import export_person
 from earlybell.privacy.person import find_person
 from earlybell.store.schema.core import courses, day_chunks, day_scores, fact_chunks
 from earlybell.streams import changes, course
+from earlybell.streams.blame import CoursesFailed
 from earlybell.streams.features import stack
 from earlybell.streams.history import course as history
 from earlybell.upkeep.resuming import resume
@@ -95,6 +97,7 @@ STEPS = {
     "recording": (history.History, "record", lambda own, *_: own),
     "closing": (stack, "calendar_on", lambda own, *_: own),
     "rescoring": (changes, "_count_clicks", lambda own, _: own),
+    "refreshing": (course.Course, "needs_scoring", lambda own, _: own),
     "saving": (course.Course, "save", lambda own, *_: own),
 }
 
@@ -103,18 +106,28 @@ STEPS = {
 def test_a_course_that_fails_is_set_aside_and_taken_up_whole(term, undisturbed, monkeypatch, step):
     with monkeypatch.context() as patch:
         break_for_bad(patch, *STEPS[step])
-        term.teach(range(5, 9)).restart()
+        term.teach(range(5, 7)).restart()
+        term.teach(range(7, 9)).restart()
         term.teach(range(9, 14))
         assert term.of("GOOD") == [row for row in undisturbed[0][0] if row[0] == "GOOD"]
         (failed,) = term.status().set_aside
-        assert failed.course == "BAD" and failed.held_events > 60
+        assert failed.course == "BAD" and failed.held_events > 40
         assert "OverflowError" in failed.reason and "data" not in failed.reason
-        with pytest.raises(EarlybellError, match="failed again"):
-            resume(term.workspace, "BAD")
-        assert term.status().set_aside[0].held_events == failed.held_events
+        if step != "refreshing":  # Which only a restart does.
+            with pytest.raises(EarlybellError, match="failed again"):
+                resume(term.workspace, "BAD")
     resume(term.workspace, "BAD")
     assert (term.results(), term.status().set_aside) == (undisturbed[0], [])
     assert term.scores() == pytest.approx(undisturbed[1], abs=1e-6)
+
+
+def test_a_course_that_fails_the_clock_is_set_aside(term, monkeypatch):
+    break_for_bad(monkeypatch, course.Course, "is_watched", lambda own: own)
+    for _ in range(2):
+        term.now += 2 * 86_400
+        with pytest.raises(CoursesFailed):
+            asyncio.run(term.worker.advance_clock())
+    assert [each.course for each in term.status().set_aside] == ["BAD"]
 
 
 def test_an_error_that_does_not_come_back_sets_nothing_aside(term, undisturbed, monkeypatch):

@@ -68,7 +68,7 @@ def test_a_course_known_only_from_files_stops_at_its_last_day(campus):
 def test_a_live_backfill_is_not_closed_while_it_is_still_coming(campus):
     campus.students, campus.now = ["s1", "s2"], at(30).timestamp()
     campus.send(*campus.clicks(0))
-    assert not asyncio.run(campus.worker.midnight.advance())
+    assert not asyncio.run(campus.worker.advance_clock())
     campus.wait(hours=0.01)
     assert (COURSE, 0, "s1") in campus.scores()
 
