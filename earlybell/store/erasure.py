@@ -24,11 +24,12 @@ from earlybell.store.set_aside import release
 
 
 def erase_students(connection: Connection, erasures: Sequence[Erasure]) -> None:
-    for course, rows, students in erasures:
+    for course, rows, students, cases_in in erasures:
         connection.execute(
             delete(standings).where(standings.c.course == course, standings.c.student.in_(students))
         )
-        _delete_cases(connection, (cases.c.course == course) & cases.c.student.in_(students))
+        if cases_in:
+            _delete_cases(connection, (cases.c.course == cases_in) & cases.c.student.in_(students))
         rewritten = []
         for _, day, model, blob in connection.execute(
             select(day_scores).where(day_scores.c.course == course)

@@ -99,6 +99,7 @@ class Erasure(NamedTuple):
     course: str
     rows: list[int]
     students: list[str]
+    cases_in: str | None = None  # The course in which their cases are deleted, if they are.
 
 
 class Removal(NamedTuple):
@@ -158,6 +159,30 @@ class Checkpoint:
     rejections: list[Rejection] = field(default_factory=list)
     tallies: Counter[tuple[str, str]] = field(default_factory=Counter)  # By (source, result).
     last_received: dict[str, float] = field(default_factory=dict)  # By source.
+
+    def remove_course(self, name: str, heir: str | None) -> None:
+        """Removals are stored first, so what came before this one must follow its cases."""
+
+        def home(course: str) -> str:
+            return heir if heir and course == name else course
+
+        self.scores = [scores for scores in self.scores if scores.course != name]
+        self.alerts = [
+            alert._replace(course=home(alert.course))
+            for alert in self.alerts
+            if heir or alert.course != name
+        ]
+        self.partings = [
+            each._replace(course=home(each.course), heir=home(each.heir)) for each in self.partings
+        ]
+        self.erasures = [
+            each._replace(
+                rows=[] if each.course == name else each.rows,  # They may soon be others' rows.
+                cases_in=each.cases_in and home(each.cases_in),
+            )
+            for each in self.erasures
+        ]
+        self.removals.append(Removal(name, heir))
 
 
 class Archive(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
-from earlybell.events import Alias, Campuswide, Forget, Void
+from earlybell.events import Alias, AnyEvent, Campuswide, Forget, Void
 from earlybell.identities import ANY_SOURCE, event_key
 from earlybell.store.blobs import is_intact, unpack
 from earlybell.store.records import Checkpoint, Closure, Erasure, StoredCourse
@@ -27,7 +27,21 @@ class Amendments:
         self._voids: defaultdict[str, set[int]] = defaultdict(set)
         self._followed = -1  # The version of the identities that the courses follow.
         self._may_rename = False  # Whether any record that waits is an alias or an erasure.
+        self._renamed: dict[str, set[str]] = {"student": set(), "course": set()}  # By those.
         self.are_waiting = False
+
+    def must_settle_before(self, events: Iterable[AnyEvent]) -> bool:
+        """Whether taking a message along with those that wait could change the outcome.
+
+        It must not matter which messages are fetched together. But a join moves cases, and its
+        undoing does not move them all back.
+        """
+        for event in events:
+            if isinstance(event, Alias) and self._renamed[event.of] & self._ids_touched_by(event):
+                return True
+            if self._renamed["course"] and not (isinstance(event, Alias) and event.of == "course"):
+                return True
+        return False
 
     def take(self, record: Campuswide) -> None:
         identities, pending = self._identities, self._shelf.pending
@@ -45,10 +59,14 @@ class Amendments:
                 if new := [id_ for id_ in record.ids if id_ not in identities.forgotten]:
                     self._forget(map(identities.forgotten.hash, new))
             else:
+                version, ids = identities.version, self._ids_touched_by(record)
                 pending.aliases += identities.accept(identities.claims_in(record))
+                if identities.version != version:
+                    self._renamed[record.of] |= ids
 
     def settle(self, now: float) -> Moves:
         self.are_waiting, shelf = False, self._shelf
+        self._renamed = {of: set() for of in self._renamed}
         if self._voids:
             voids, self._voids = self._voids, defaultdict(set)
             self._void(voids)
@@ -71,6 +89,10 @@ class Amendments:
         course.all_changed = True
         self._shelf.changed(course)
         yield from self._follow(course, now)
+
+    def _ids_touched_by(self, alias: Alias) -> set[str]:
+        ids = {alias.name, *alias.ids}
+        return ids | {self._identities.name_of(alias.of, id_) for id_ in ids}
 
     def _forget(self, hashes: Iterable[str]) -> None:
         every_hash, unaliased = self._identities.forget(hashes)
@@ -137,7 +159,7 @@ def erase_forgotten(course: Course, out: Checkpoint) -> bool:
     """True if the course held anyone who has been forgotten."""
     history, names = course.history, course.history.students.names
     if rows := [row for row, name in enumerate(names) if name in history.identities.forgotten]:
-        out.erasures.append(Erasure(course.name, rows, [names[row] for row in rows]))
+        out.erasures.append(Erasure(course.name, rows, [names[row] for row in rows], course.name))
         course.head.caseload.drop(rows)
         erase(history, rows)
     return bool(rows)

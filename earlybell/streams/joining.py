@@ -38,11 +38,10 @@ def _part(course: Course, heir: str, ids: set[str], shelf: Shelf, now: float) ->
     yield from _by_source(course, (each for each in retell(history) if each[1].course in ids))
     rows = remove_under(history, ids)
     students = {names[row] for row in rows}
-    unsaved = [(a.id, a.student, a.day) for a in pending.alerts if a.course == course.name]
     # An alert's id comes from its course, so it tells which were raised before the join.
     cases = {
         case
-        for case, student, day in (*shelf.archive.cases_of(course.name), *unsaved)
+        for case, student, day in _cases_of(course.name, shelf)
         if student in students or any(case == alert_id(id_, student, day) for id_ in {heir, *ids})
     }
     still_open = [row for row, case in course.head.caseload.cases.items() if case.id in cases]
@@ -56,6 +55,18 @@ def _part(course: Course, heir: str, ids: set[str], shelf: Shelf, now: float) ->
     erase(history, rows)
     course.all_changed = True
     shelf.changed(course)
+
+
+def _cases_of(name: str, shelf: Shelf) -> list[tuple[str, str, int]]:
+    """The id, student and day of each, as they will be once all is stored."""
+    pending, homes = shelf.pending, {name}
+    for removal in reversed(pending.removals):
+        if removal.heir in homes:
+            homes.add(removal.course)
+    cases = [case for home in homes for case in shelf.archive.cases_of(home)]
+    cases += [(each.id, each.student, each.day) for each in pending.alerts if each.course == name]
+    renamed = dict(pending.renamed)
+    return [(id_, renamed.get(id_, student), day) for id_, student, day in cases]
 
 
 def _by_source(course: Course, told: Iterable[tuple[str, AnyEvent]]) -> Moves:

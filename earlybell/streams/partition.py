@@ -165,6 +165,9 @@ class Partition:
         is_waiting = False  # Whether closes or amendments must be carried out before an event.
         blame = Blame()
         for message, events in decoded:
+            if is_waiting and self._amendments.must_settle_before(events):
+                yield from self._carry_out(message)
+                is_waiting = False
             latest = message.timestamp / 1000 + DAY_SECONDS
             for event in events:
                 instant = event.time.timestamp()

@@ -5,7 +5,7 @@ from itertools import islice
 
 from earlybell.days import Days
 from earlybell.events import Event, encoder
-from earlybell.store.records import Archive, Checkpoint, HeldEvent, Removal
+from earlybell.store.records import Archive, Checkpoint, HeldEvent
 from earlybell.streams.blame import Blame
 from earlybell.streams.course import Course
 
@@ -74,14 +74,7 @@ class Shelf:
             self.unsaved.discard(course)
         if self.set_aside.pop(name, None):
             self.take_held(name)
-        pending = self.pending
-        pending.scores = [scores for scores in pending.scores if scores.course != name]
-        pending.alerts = [
-            alert._replace(course=heir) if heir and alert.course == name else alert
-            for alert in pending.alerts
-            if heir or alert.course != name
-        ]
-        pending.removals.append(Removal(name, heir))
+        self.pending.remove_course(name, heir)
 
     def _only_stored(self, names: Iterable[str]) -> list[str]:
         absent = {removal.course for removal in self.pending.removals} | self.set_aside.keys()

@@ -8,7 +8,14 @@ from sqlalchemy import select
 
 from earlybell.log.messages import Batch
 from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.identities import alias_names, read_forgotten
+from earlybell.store.identities import (
+    alias_names,
+    announce_forgotten,
+    is_forgotten_everywhere,
+    read_forgotten,
+    read_in_flight,
+    restore_in_flight,
+)
 from earlybell.store.schema.core import cases
 from earlybell.streams.alerts.caseload import Policy
 from earlybell.streams.closing import Rules
@@ -128,6 +135,13 @@ def decisions(campus):
         return raised, alias_names(connection), alias_names(connection, "course")
 
 
+def assert_same(campus, reference):
+    scores, wanted = campus.scores(), reference.scores()
+    assert not scores.keys() ^ wanted.keys()
+    assert max(abs(scores[each] - risk) for each, risk in wanted.items()) < 1e-6
+    assert decisions(campus) == decisions(reference)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_closed_days_are_the_same_in_any_order_of_partitions_and_workers(tmp_path, seed):
     reference, shuffled = (Campus(tmp_path / name, PARTITIONS) for name in ("one", "other"))
@@ -136,8 +150,38 @@ def test_closed_days_are_the_same_in_any_order_of_partitions_and_workers(tmp_pat
     run_in_step(reference)
     run_shuffled(shuffled, seed)
     assert len(reference.scores()) > 400 and reference.alerts()
-    assert shuffled.scores() == pytest.approx(reference.scores(), abs=1e-6)
-    assert decisions(shuffled) == decisions(reference)
+    assert_same(shuffled, reference)
+
+
+@pytest.mark.parametrize(
+    "steps", ["join part", "join close part join", "forget join", "join close forget part join"]
+)
+def test_joins_that_are_fetched_together_end_as_if_fetched_one_by_one(tmp_path, steps):
+    reference, together = (Campus(tmp_path / name) for name in ("one", "other"))
+    for campus in reference, together:
+        campus.students, events = [f"student-{number:02d}" for number in range(40)], []
+        for course, absent in ("A", []), ("B", ["student-01"]):
+            events.append(campus.event("course", day=-5, course=course, start=on(0), end=on(90)))
+            events += [campus.event("enrolment", s, -5, course=course) for s in campus.students]
+            for day in range(15):
+                events += campus.clicks(day, absent, course=course)
+        campus.now = at(15).timestamp()
+        campus.publish(events)
+        close(campus, "AB", 14)
+        campus.process()
+        assert "student-01" in campus.alerted()
+        records = {
+            "join": campus.event("alias", of="course", name="A", ids=["B"]),
+            "part": campus.event("alias", of="course", name="B", ids=[]),
+            "close": campus.event("close", course="A", through=on(14)),
+            "forget": forget(campus, "student-01"),
+        }
+        for step in steps.split():
+            campus.publish([records[step]])
+    run_in_step(reference)
+    together.process()
+    assert ("student-01" in together.alerted()) == ("forget" not in steps)
+    assert_same(together, reference)
 
 
 @pytest.fixture
@@ -176,3 +220,51 @@ def test_a_partition_that_lags_knows_nothing_that_it_has_not_come_to(campus, is_
     assert {each: count for each, count in activity(campus).items() if count} == {"carl": 1}
     assert campus.database.scrub()
     assert not traces(campus.database.place, ["ghost"])
+
+
+def test_what_every_partition_has_read_is_held_once(campus):
+    campus.publish([campus.event("void", target="x"), campus.event("alias", name="a", ids=["b"])])
+    advance(campus, campus.worker, 0, 1)
+    campus.worker.save_all()
+    with campus.database.reading() as connection:
+        assert len(read_in_flight(connection)) == 3
+    campus.process()
+    one, other = (each.partition.shelf.archive.identities for each in campus.worker.claims.values())
+    assert one.facts is other.facts
+    assert not any(kind.in_flight for kind in one.facts.kinds.values())
+    with campus.database.reading() as connection:
+        assert read_in_flight(connection) == []
+
+
+def test_an_erasure_is_not_done_until_the_last_partition_has_read_it(campus):
+    (course,) = courses_in(campus, 1, 1)
+    campus.publish([campus.event("activity", "ghost", course=course)])
+    campus.publish([record := forget(campus, "ghost")])
+    with campus.database.writing() as connection:
+        announce_forgotten(connection, record["hashes"])
+    campus.restart()
+    for number, seen, is_done in (0, {}, False), (1, {"ghost": 1}, False), (1, {}, True):
+        advance(campus, campus.worker, number, 1)
+        assert activity(campus) == seen
+        with campus.database.reading() as connection:
+            assert is_forgotten_everywhere(connection, record["hashes"]) == is_done
+
+
+def test_another_log_starts_from_the_latest_and_a_restore_from_all_but_the_forgotten(campus):
+    campus.send(campus.event("alias", name="ghost", ids=["ghost-login"]))
+    campus.publish([forget(campus, "ghost"), campus.event("alias", name="a", ids=["b"])])
+    advance(campus, campus.worker, 0, 1)
+    campus.worker.save_all()
+    with campus.database.reading() as connection:
+        rows = read_in_flight(connection)
+
+    def lagging():
+        known = Checkpoints(campus.database).identities_of([1], {}, 2)[1]
+        return known.name_of("student", "b"), known.name_of("student", "ghost-login")
+
+    assert lagging() == ("b", "ghost")
+    campus.checkpoints.bind("another", adopt=True)
+    assert lagging() == ("a", "ghost-login")
+    with campus.database.writing() as connection:
+        restore_in_flight(connection, rows)
+    assert lagging() == ("b", "ghost-login")

@@ -1,0 +1,93 @@
+"""A void finds its target without reading the rest of the store."""
+
+import numpy as np
+import pytest
+from sqlalchemy import func, select
+
+from earlybell.store import event_index
+from earlybell.store.blobs import pack
+from earlybell.store.checkpoints import Checkpoints, save_state
+from earlybell.store.database import Database
+from earlybell.store.erasure import remove_courses
+from earlybell.store.records import Checkpoint, DayChunk, Removal
+from earlybell.store.schema import core
+from tests.campus import Campus, on
+
+
+@pytest.fixture
+def connection(place, monkeypatch):
+    monkeypatch.setattr(event_index, "NODE_ENTRIES", 200)
+    monkeypatch.setattr(event_index, "NODE_ROWS", 4)
+    with Database(place).writing() as connection:
+        yield connection
+
+
+def save(connection, course, day, keys, number=0):
+    ledger = pack([np.array(keys, np.uint64).tobytes(), b""])
+    save_state(connection, Checkpoint(days=[DayChunk(course, day, number, b"", ledger)]))
+
+
+def sizes(connection):
+    table = core.event_index.c
+    query = select(func.sum(func.length(table.entries))).group_by(table.node)
+    return [size // 8 for size in connection.scalars(query)]
+
+
+def test_every_key_is_found_and_no_node_grows_with_the_store(connection):
+    rng, stored = np.random.default_rng(0), {}
+    for day in range(739_000, 739_040):
+        keys = rng.integers(0, 2**64, rng.choice([3, 40, 900]), np.uint64).tolist()
+        stored[course := f"C{day % 3}", day] = keys
+        save(connection, course, day, keys[:2])
+        save(connection, course, day, keys[2:], number=1)
+        save(connection, course, day, keys)  # As when the day closes.
+    assert sum(sizes(connection)) == sum(map(len, stored.values()))
+    assert max(sizes(connection)) <= 300 and len(sizes(connection)) > 33
+    for place, keys in stored.items():
+        assert event_index.places_of(connection, keys[-1:]) == [place]
+    firsts = [keys[0] for keys in stored.values()]
+    assert sorted(event_index.places_of(connection, firsts)) == sorted(stored)
+    assert event_index.places_of(connection, range(100)) == []
+
+
+def test_the_entries_of_a_course_that_is_gone_make_way(connection):
+    save(connection, "old", 1, range(3000))
+    remove_courses(connection, [Removal("old", None)])
+    assert event_index.places_of(connection, [5]) == []
+    save(connection, "new", 1, range(3000, 15_000))
+    assert sum(sizes(connection)) == 12_000
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True], ids=["new store", "upgraded"])
+def test_a_void_reads_only_the_course_of_its_target(place, monkeypatch, is_upgraded):
+    campus = Campus(place, partitions=2)
+    courses = [f"C{number}" for number in range(8)]
+    dates = [campus.event("course", course=each, start=on(0), end=on(2)) for each in courses]
+    clicks = [
+        campus.event("activity", "s1", day, course=each) for each in courses for day in range(3)
+    ]
+    campus.backfill(dates + clicks, through=4)
+    if is_upgraded:
+        with campus.database.writing() as connection:
+            for table in core.event_index, core.course_codes, core.in_flight:
+                table.drop(connection)
+            connection.execute(core.alembic_version.update().values(version_num="4"))
+            connection.execute(core.meta.update().filter_by(name="format").values(value="4"))
+        campus.database = Database(place)
+    campus.restart()
+    campus.process()
+    read = set()
+    for method in "ledger", "ledgers", "courses":
+
+        def spy(self, names, *rest, real=getattr(Checkpoints, method), **options):  # noqa: B008
+            read.update([names] if isinstance(names, str) else names)
+            return real(self, names, *rest, **options)
+
+        monkeypatch.setattr(Checkpoints, method, spy)
+
+    campus.send(campus.event("void", target="no such event"))
+    assert read == set()
+    campus.send(campus.event("void", target=clicks[4]["id"]))
+    assert read == {"C1"}
+    activity = {row["course"]: row["activity"] for row in campus.standings()}
+    assert activity == dict.fromkeys(courses, 3) | {"C1": 2}
