@@ -60,8 +60,8 @@ def remove_courses(connection: Connection, removals: Sequence[Removal]) -> None:
 def part_courses(connection: Connection, partings: Sequence[Parting]) -> None:
     for course, heir, ids, students in partings:
         for table, case in (cases, cases.c.id), (steps, steps.c.alert):
-            leaves = among(case, ids) | among(table.c.student, students)
-            moving = update(table).where(table.c.course == course, leaves)
+            is_theirs = (table.c.course == course) & among(table.c.student, students)
+            moving = update(table).where(among(case, ids) | is_theirs)
             connection.execute(moving.values(course=heir))
 
 

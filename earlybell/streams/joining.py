@@ -29,7 +29,7 @@ def follow_aliases(course: Course, shelf: Shelf, now: float) -> Moves:
         yield from _part(course, heir, {id_ for id_ in homes if homes[id_] == heir}, shelf, now)
     if listed != course.name and course.name in shelf.courses:
         yield from _by_source(course, retell(course.history))
-        yield from _hand_over(course, listed, [*course.head.caseload.cases], now)
+        yield from _hand_over(course, listed, [*course.head.caseload.cases], now, course.name)
         shelf.remove(course.name, heir=listed)
 
 
@@ -75,10 +75,16 @@ def _by_source(course: Course, told: Iterable[tuple[str, AnyEvent]]) -> Moves:
         yield MOVED_FROM + (source or unknown), [event for _, event in own]
 
 
-def _hand_over(course: Course, heir: str, rows: list[int], now: float) -> Moves:
-    """The heir takes the clock and these rows' cases, so that it raises none of them again."""
+def _hand_over(
+    course: Course, heir: str, rows: list[int], now: float, follows: str | None = None
+) -> Moves:
+    """The heir takes the clock and these rows' cases, so that it raises none of them again.
+
+    Like the events, they go wherever the id that they follow leads by the time that they arrive.
+    """
     if course.head.closed:
         record, cases = close(heir, course.head.closed, now), course.head.caseload.cases
         names = course.history.students.names
         record.cases = tuple((cases[row].id, names[row], cases[row].announced) for row in rows)
+        record.came_as = follows
         yield CLOCK_SOURCE, [record]

@@ -39,7 +39,7 @@ from earlybell.log.messages import (
     is_everywhere,
     source_of,
 )
-from earlybell.store.records import Archive, Checkpoint
+from earlybell.store.records import Archive, Checkpoint, Parting
 from earlybell.streams.blame import Blame, describe, is_a_courses_fault, suspects_apart
 from earlybell.streams.campuswide import Amendments, erase_forgotten
 from earlybell.streams.closing import Rules, close_days
@@ -269,7 +269,9 @@ class Partition:
             self.shelf.pending.tallies[self._label(source), "applied"] += self.number == 0
             return
         if not isinstance(order, Resume):  # A course that is set aside has joined no other yet.
-            order.course = self.shelf.archive.identities.name_of("course", order.course)
+            order.course = self.shelf.archive.identities.name_of(
+                "course", order.came_as or order.course
+            )
         if not self.shelf.is_home(order.course):
             self.strays.append((source, order))
         elif isinstance(order, Resume):
@@ -285,6 +287,9 @@ class Partition:
             if order.cases is not None:
                 with Blame() as blame, blame.on(course.name):
                     course.inherit(order.cases, through, self.shelf.pending)
+                if order.came_as == course.name:  # Its join was undone before these got there.
+                    ids = [id_ for id_, _, _ in order.cases]
+                    self.shelf.pending.partings.append(Parting(course.name, course.name, ids, []))
                 self.shelf.changed(course)
 
     def _carry_out(self, message: Message) -> Iterator[Pause]:

@@ -1,5 +1,7 @@
 """A void finds its target without reading the rest of the store."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sqlalchemy import func, select
@@ -48,6 +50,23 @@ def test_every_key_is_found_and_no_node_grows_with_the_store(connection):
     firsts = [keys[0] for keys in stored.values()]
     assert sorted(event_index.places_of(connection, firsts)) == sorted(stored)
     assert event_index.places_of(connection, range(100)) == []
+
+
+def test_workers_that_add_at_once_lose_nothing(place, monkeypatch):
+    monkeypatch.setattr(event_index, "NODE_ENTRIES", 100)
+    database = Database(place)
+
+    def work(number):
+        for day in range(15):
+            with database.writing(durable=False, partitions=[number], alone=False) as connection:
+                first = (number * 15 + day) * 120
+                save(connection, f"C{number}", day, range(first, first + 120))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, range(3)))
+    with database.reading() as connection:
+        assert sum(sizes(connection)) == 3 * 15 * 120
+        assert len(event_index.places_of(connection, range(0, 3 * 15 * 120, 120))) == 3 * 15
 
 
 def test_the_entries_of_a_course_that_is_gone_make_way(connection):

@@ -69,6 +69,18 @@ def goes_on(earlybell, place):
         assert "Rang her at home." in page and f"Name {student[-2:]}" in page
 
 
+def test_a_void_finds_an_event_that_the_release_stored(earlybell):
+    unpack("folder.tar.xz", earlybell.data)
+    void = {"id": "v", "type": "void", "time": "2025-09-28T10:00:00Z"}
+    earlybell(
+        "ingest", earlybell.write("void.jsonl", [void | {"target": "activity 28 student-05"}])
+    )
+    then = {row["student"]: row["activity"] for row in THEN["students"]}
+    then["student-05"] += WAITING_CLICKS
+    now = {row["student"]: row["activity"] for row in listing(earlybell, "students")}
+    assert [student for student in then if now[student] < then[student]] == ["student-05"]
+
+
 def test_a_data_folder_opens_whole_and_goes_on(earlybell):
     unpack("folder.tar.xz", earlybell.data)
     with closing(sqlite3.connect(earlybell.data / "earlybell.db")) as store:

@@ -95,3 +95,18 @@ def test_a_join_that_a_file_made_is_undone_for_what_files_brought_since(tmp_path
         assert results(school)[0] == right and len(school.enrolled()) == len(rows)
         with pytest.raises(EarlybellError, match="joined to no other"):
             unjoin(school.workspace, "LAW")
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_a_join_that_is_undone_before_any_worker_reads_it_keeps_the_open_cases(
+    tmp_path, partitions
+):
+    never, campus = Campus(tmp_path / "never"), Campus(tmp_path / "joined", partitions)
+    assert len({*map(campus.log.partition_of, CLASSES)}) == min(partitions, 2)
+    teach(never, range(18))
+    teach(campus, range(14))
+    campus.publish([campus.event("alias", day=13, of="course", name="BIO", ids=["LAW"])])
+    campus.publish([campus.event("alias", day=14, of="course", name="LAW", ids=[])])
+    campus.process()
+    teach(campus, range(14, 18))
+    assert results(campus) == results(never)
