@@ -8,7 +8,10 @@ from tests.campus import Campus
 
 
 def live_day(folder, seed, restarts=False):
-    """Standings and alerts after each few events of a day that has something of everything."""
+    """Standings and alerts after each few events of a day that has something of everything.
+
+    There is no late click, as one leaves the class's norms as they were until the next close.
+    """
     campus, draw, seen = Campus(folder).open_course(size=12), random.Random(seed), []
     campus.set_work("Essay", due=13, hour=9)
     campus.study(days=13, absent=["s07"])
@@ -21,7 +24,6 @@ def live_day(folder, seed, restarts=False):
         if step > 70 and draw.random() < 0.3:
             feed = "xapi"
         rare = [
-            campus.event("activity", who, day=11, **click),
             campus.event("mark", who, hour=hour, assessment="Essay", score=draw.random()),
             campus.event("withdrawal", who, hour=hour),
             campus.event("alias", hour=hour, name="s01", ids=["other-id"]),
@@ -49,10 +51,10 @@ def test_a_table_kept_up_to_date_agrees_with_one_made_afresh(tmp_path, seed):
     afresh = live_day(tmp_path / "afresh", seed, restarts=True)
     assert len(kept) > 500
     for one, other in zip(kept, afresh, strict=True):
-        # Until the next close, a late click leaves the class's norms as they were.
+        # A classmate's small move is not written, and may cross a band's edge or another's rank.
         loose = {"rank", "band", "disengaging", "risk"}
         assert [name for name in one.keys() - loose if one[name] != other[name]] == []
-        assert one["risk"] == pytest.approx(other["risk"], abs=0.03)
+        assert one["risk"] == pytest.approx(other["risk"], abs=1e-3)
 
 
 def test_marks_move_classmates_at_once_so_a_restart_changes_nothing(campus):
