@@ -1,6 +1,6 @@
 """Days in the institution's time zone. A day is a date's ordinal; an instant is Unix seconds."""
 
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
@@ -40,6 +40,16 @@ class Days:
 
     def moment(self, instant: float) -> datetime:
         return datetime.fromtimestamp(instant, self.zone)
+
+
+@lru_cache(256)
+def epoch_in(zone: tzinfo | None) -> datetime:
+    """`(moment - epoch_in(moment.tzinfo)).total_seconds()` is its timestamp, but much quicker.
+
+    Two times in one zone are subtracted without asking for its offset. That is right only for a
+    fixed offset, so any other zone gets the epoch in UTC.
+    """
+    return datetime.fromtimestamp(0, zone if isinstance(zone, timezone) else UTC)
 
 
 def iso(day: int) -> str:

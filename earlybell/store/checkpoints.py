@@ -18,6 +18,7 @@ from earlybell.store.identities import read_facts, read_latest, save_identities
 from earlybell.store.outbox import enqueue
 from earlybell.store.portable import among, gathered, insert_into
 from earlybell.store.records import (
+    JOINED,
     RESOLVED,
     Checkpoint,
     DayScores,
@@ -232,7 +233,13 @@ class Checkpoints:
 
     def resolved(self, ids: Collection[str]) -> set[str]:
         """Those of these cases that a tutor has resolved."""
-        query = select(cases.c.id).where(among(cases.c.id, ids), cases.c.closed_because == RESOLVED)
+        return self._closed_because(RESOLVED, ids)
+
+    def closed_by_join(self, ids: Collection[str]) -> set[str]:
+        return self._closed_because(JOINED, ids)
+
+    def _closed_because(self, why: str, ids: Collection[str]) -> set[str]:
+        query = select(cases.c.id).where(among(cases.c.id, ids), cases.c.closed_because == why)
         with self._database.reading() as connection:
             return set(connection.scalars(query))
 
@@ -317,7 +324,11 @@ def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
     ]
     put(connection, cases, opened, replace=False)
     for id_, student in checkpoint.renamed:
-        connection.execute(update(cases).where(cases.c.id == id_).values(student=student))
+        own = update(cases).where(cases.c.id == id_)
+        connection.execute(own.values(student=student))
+        # A case that a join closed is open again once the join is undone.
+        reopening = own.where(cases.c.closed_because == JOINED)
+        connection.execute(reopening.values(closed=None, closed_because=None))
     for id_, reasons in checkpoint.reworded:
         written = msgspec.json.encode(reasons).decode()
         connection.execute(update(cases).where(cases.c.id == id_).values(reasons=written))

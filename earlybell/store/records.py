@@ -9,6 +9,7 @@ from earlybell.events import Rejection
 from earlybell.identities import AliasClaim, Identities
 
 RESOLVED = "resolved by a tutor"  # Why a case closed, if its student may be raised again.
+JOINED = "the student has another case, under an id that was joined to this one"
 
 
 class CourseHead(NamedTuple):
@@ -144,7 +145,7 @@ class Checkpoint:
     scores: list[DayScores] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)
-    renamed: list[tuple[str, str]] = field(default_factory=list)  # (case, its student's new id)
+    renamed: list[tuple[str, str]] = field(default_factory=list)  # (open case, its student's id)
     reworded: list[tuple[str, list[str]]] = field(default_factory=list)  # (case, its reasons now)
     announcements: list[str] = field(default_factory=list)  # Ids of alerts to send.
     aliases: list[AliasClaim] = field(default_factory=list)
@@ -200,6 +201,8 @@ class Archive(Protocol):
     def without_clicks(self, names: Sequence[str]) -> Iterator[tuple[str, StoredCourse]]: ...
 
     def resolved(self, cases: Collection[str]) -> set[str]: ...
+
+    def closed_by_join(self, cases: Collection[str]) -> set[str]: ...
 
     def cases_of(self, course: str) -> list[tuple[str, str, int]]: ...
 

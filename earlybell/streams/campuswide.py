@@ -8,8 +8,7 @@ import numpy as np
 from earlybell.events import Alias, AnyEvent, Campuswide, Forget, Void
 from earlybell.identities import ANY_SOURCE, event_key
 from earlybell.store.blobs import is_intact, unpack
-from earlybell.store.records import Checkpoint, Closure, Erasure, StoredCourse
-from earlybell.streams.alerts.review import JOINED
+from earlybell.store.records import JOINED, Checkpoint, Closure, Erasure, StoredCourse
 from earlybell.streams.blame import Blame
 from earlybell.streams.course import Course, Head
 from earlybell.streams.history.amending import erase, void

@@ -7,9 +7,8 @@ from msgspec import Struct, field
 from earlybell.days import Days
 from earlybell.models.blend import Blend
 from earlybell.store.blobs import pack, unpack
-from earlybell.store.records import Archive, Checkpoint, Closure, CourseHead, StoredCourse
+from earlybell.store.records import JOINED, Archive, Checkpoint, Closure, CourseHead, StoredCourse
 from earlybell.streams.alerts.caseload import Case, Caseload
-from earlybell.streams.alerts.review import JOINED
 from earlybell.streams.baseline import Baseline
 from earlybell.streams.history.course import History
 from earlybell.streams.history.runs import FOREVER

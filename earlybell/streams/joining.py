@@ -7,13 +7,14 @@ from operator import itemgetter
 from earlybell.events import AnyEvent, close
 from earlybell.identities import Identities
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, MOVED_FROM, UNNAMED_SOURCE
-from earlybell.store.records import Erasure, Parting
+from earlybell.store.records import JOINED, Erasure, Parting
 from earlybell.streams.alerts.opening import alert_id
 from earlybell.streams.course import Course
 from earlybell.streams.history.amending import erase, remove_under, retell
 from earlybell.streams.shelf import Shelf
 
 Moves = Iterator[tuple[str, list[AnyEvent]]]  # (source, events) for the course that takes them.
+HandedCase = tuple[str, str, bool]  # As in `Close.cases`.
 
 
 def must_move(name: str, other_ids: Collection[str], identities: Identities) -> bool:
@@ -29,7 +30,7 @@ def follow_aliases(course: Course, shelf: Shelf, now: float) -> Moves:
         yield from _part(course, heir, {id_ for id_ in homes if homes[id_] == heir}, shelf, now)
     if listed != course.name and course.name in shelf.courses:
         yield from _by_source(course, retell(course.history))
-        yield from _hand_over(course, listed, [*course.head.caseload.cases], now, course.name)
+        yield from _hand_over(course, listed, _open_cases(course), now, course.name)
         shelf.remove(course.name, heir=listed)
 
 
@@ -40,12 +41,14 @@ def _part(course: Course, heir: str, ids: set[str], shelf: Shelf, now: float) ->
     students = {names[row] for row in rows}
     # An alert's id comes from its course, so it tells which were raised before the join.
     cases = {
-        case
+        case: student
         for case, student, day in _cases_of(course.name, shelf)
         if student in students or any(case == alert_id(id_, student, day) for id_ in {heir, *ids})
     }
     still_open = [row for row, case in course.head.caseload.cases.items() if case.id in cases]
-    yield from _hand_over(course, heir, still_open, now)
+    handed = [each for each in _open_cases(course) if each[0] in cases]
+    handed += [(case, cases[case], True) for case in sorted(_take_closed_by_join(cases, shelf))]
+    yield from _hand_over(course, heir, handed, now)
     pending.partings.append(Parting(course.name, heir, sorted(cases), sorted(students)))
     if not any(page.keys for page in history.ledger.every_page()):
         shelf.remove(course.name, heir)
@@ -55,6 +58,19 @@ def _part(course: Course, heir: str, ids: set[str], shelf: Shelf, now: float) ->
     erase(history, rows)
     course.all_changed = True
     shelf.changed(course)
+
+
+def _open_cases(course: Course) -> list[HandedCase]:
+    names, cases = course.history.students.names, course.head.caseload.cases
+    return [(case.id, names[row], case.announced) for row, case in cases.items()]
+
+
+def _take_closed_by_join(cases: Collection[str], shelf: Shelf) -> set[str]:
+    """Those that were closed only because their student had a case in both courses."""
+    pending = shelf.pending
+    unsaved = {each.id for each in pending.closures if each.why == JOINED and each.id in cases}
+    pending.closures = [each for each in pending.closures if each.id not in unsaved]
+    return unsaved | shelf.archive.closed_by_join(cases)
 
 
 def _cases_of(name: str, shelf: Shelf) -> list[tuple[str, str, int]]:
@@ -76,15 +92,13 @@ def _by_source(course: Course, told: Iterable[tuple[str, AnyEvent]]) -> Moves:
 
 
 def _hand_over(
-    course: Course, heir: str, rows: list[int], now: float, follows: str | None = None
+    course: Course, heir: str, cases: list[HandedCase], now: float, follows: str | None = None
 ) -> Moves:
-    """The heir takes the clock and these rows' cases, so that it raises none of them again.
+    """The heir takes the clock and these cases, so that it raises none of them again.
 
     Like the events, they go wherever the id that they follow leads by the time that they arrive.
     """
     if course.head.closed:
-        record, cases = close(heir, course.head.closed, now), course.head.caseload.cases
-        names = course.history.students.names
-        record.cases = tuple((cases[row].id, names[row], cases[row].announced) for row in rows)
-        record.came_as = follows
+        record = close(heir, course.head.closed, now)
+        record.cases, record.came_as = tuple(cases), follows
         yield CLOCK_SOURCE, [record]

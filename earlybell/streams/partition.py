@@ -13,7 +13,7 @@ from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
-from earlybell.days import DAY_SECONDS
+from earlybell.days import DAY_SECONDS, epoch_in
 from earlybell.events import (
     EARLIEST,
     Alias,
@@ -163,15 +163,18 @@ class Partition:
         courses = self.shelf.courses
         changed: set[Course] = set()
         is_waiting = False  # Whether closes or amendments must be carried out before an event.
-        blame = Blame()
+        blame, timely, zone, epoch = Blame(), 0.0, None, epoch_in(None)
         for message, events in decoded:
             if is_waiting and self._amendments.must_settle_before(events):
                 yield from self._carry_out(message)
                 is_waiting = False
-            latest = message.timestamp / 1000 + DAY_SECONDS
+            # No time up to this is in the future. Any other is checked against its own message.
+            timely = timely or message.timestamp / 1000 + DAY_SECONDS / 2
             for event in events:
-                instant = event.time.timestamp()
-                if not EARLIEST <= instant <= latest and self._is_untimely(event, source, message):
+                if (moment := event.time).tzinfo is not zone:
+                    epoch = epoch_in(zone := moment.tzinfo)
+                instant = (moment - epoch).total_seconds()
+                if not EARLIEST <= instant <= timely and self._is_untimely(event, source, message):
                     continue
                 if type(event) in CONTROL_RECORDS:
                     blame.raise_any()

@@ -110,3 +110,17 @@ def test_a_join_that_is_undone_before_any_worker_reads_it_keeps_the_open_cases(
     campus.process()
     teach(campus, range(14, 18))
     assert results(campus) == results(never)
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_a_case_that_the_join_closed_as_a_double_is_open_again(place, partitions, monkeypatch):
+    monkeypatch.setitem(globals(), "SILENT", ["both"])
+    campus = Campus(place, partitions=partitions)
+    teach(campus, range(14))
+    before = results(campus)[1:]
+    assert before[0] == [("BIO", "both", "open"), ("LAW", "both", "open")]
+    campus.send(campus.event("alias", day=14, of="course", name="BIO", ids=["LAW"]))
+    assert [each[2] for each in results(campus)[1]] == ["closed", "open"]
+    campus.send(campus.event("alias", day=15, of="course", name="LAW", ids=[]))
+    teach(campus, range(14, 17))
+    assert results(campus)[1:] == before

@@ -13,7 +13,6 @@ from earlybell.streams.history.course import History
 COURSE_ENDED = "the course ended"
 TAKEN_BACK = "a mark that it was raised on has been withheld or taken back"
 UNQUOTED = "a mark that has since been withheld or taken back"
-JOINED = "the student has another case, under an id that was joined to this one"
 
 
 def close_all(caseload: Caseload, day: int, time: float, out: Checkpoint) -> None:
