@@ -16,8 +16,8 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.models.blend import load_starter
 from earlybell.producers.publisher import publish
 from earlybell.settings import Settings
-from earlybell.store.records import Checkpoint
-from earlybell.streams.course import Course
+from earlybell.store.state.records import Checkpoint
+from earlybell.streams.core.course import Course
 from earlybell.workspace import Workspace
 
 HISTORIES = BUILD / "histories"

@@ -32,7 +32,7 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.models.blend import load_starter
 from earlybell.producers.publisher import publish
 from earlybell.producers.simulator import Campus
-from earlybell.store.registry import Registry
+from earlybell.store.models import Registry
 from earlybell.workspace import Workspace
 from scripts.local_kafka import LIGHT_USE
 

@@ -26,9 +26,9 @@ from earlybell.events import Activity
 from earlybell.producers.publisher import Backfill, publish
 from earlybell.producers.simulator import Campus, SimulatedCourse
 from earlybell.settings import Settings
-from earlybell.store.accounts import add_account, grant
-from earlybell.store.credentials import Kind, issue
-from earlybell.store.database import put, read_meta, write_meta
+from earlybell.store.engine.database import put, read_meta, write_meta
+from earlybell.store.people.accounts import add_account, grant
+from earlybell.store.people.credentials import Kind, issue
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import people
 from earlybell.web.rendering import link

@@ -14,11 +14,11 @@ from earlybell.errors import EarlybellError
 from earlybell.log.choice import open_log
 from earlybell.log.journal import Journal
 from earlybell.settings import Settings
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
+from earlybell.store.engine.database import Database
+from earlybell.store.state.checkpoints import Checkpoints
 
 if TYPE_CHECKING:
-    from earlybell.streams.service import Service
+    from earlybell.streams.transport.service import Service
 
 
 class Workspace(AbstractContextManager["Workspace"]):
@@ -52,7 +52,7 @@ class Workspace(AbstractContextManager["Workspace"]):
         """The agents. On a journal, one process at a time may run them."""
         if isinstance(self.log, Journal) and not self._lock_agents():
             raise EarlybellError(f"Another earlybell is already running on {self.settings.data}.")
-        from earlybell.streams.service import Service
+        from earlybell.streams.transport.service import Service
 
         return Service(self.settings, self.database, self.log)
 

@@ -9,11 +9,11 @@ from earlybell.evaluation.replay import take_events
 from earlybell.log.messages import FILE_SOURCE
 from earlybell.models.card import STARTER_FILE
 from earlybell.models.training import train_blend
+from earlybell.producers.chunks import ReadOptions
 from earlybell.producers.files import read_paths
 from earlybell.producers.publisher import publish
-from earlybell.producers.reading import ReadOptions
 from earlybell.settings import Settings
-from earlybell.streams.retraining.corpus import finished_runs
+from earlybell.training.corpus import finished_runs
 from earlybell.workspace import Workspace
 
 

@@ -12,15 +12,15 @@ from functools import cache
 from earlybell.days import Days
 from earlybell.log.messages import EVERYWHERE_HEADER, Batch, Message, source_headers
 from earlybell.models.blend import load_starter
-from earlybell.store import listings
-from earlybell.store.blobs import unpack_scores
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
-from earlybell.streams.alerts.caseload import Policy
-from earlybell.streams.blame import CoursesFailed
-from earlybell.streams.closing import Rules
-from earlybell.streams.history.course import stored_students
-from earlybell.streams.worker import Worker
+from earlybell.store.cases import listings
+from earlybell.store.engine.database import Database
+from earlybell.store.state.blobs import unpack_scores
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.streams.core.alerts.caseload import Policy
+from earlybell.streams.core.blame import CoursesFailed
+from earlybell.streams.core.history.history import stored_students
+from earlybell.streams.core.scoring.closing import Rules
+from earlybell.streams.runtime.worker import Worker
 
 START = date(2025, 9, 1)  # A Monday.
 COURSE = "BIO101"
@@ -91,9 +91,9 @@ class Campus:
     def consume(self):
         async def consume():
             while behind := [
-                (number, claim.partition.offset)
-                for number, claim in self.worker.claims.items()
-                if claim.partition.offset < len(self.log.messages[number])
+                (number, owned.partition.offset)
+                for number, owned in self.worker.partitions.items()
+                if owned.partition.offset < len(self.log.messages[number])
             ]:
                 for number, offset in behind:
                     own = self.log.messages[number]

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from earlybell.days import Days
 from earlybell.identities import Identities
 from earlybell.producers.simulator import Campus
-from earlybell.streams.features.outcomes import finished_run, outcomes_of
-from earlybell.streams.history.course import History
+from earlybell.streams.core.history.history import History
+from earlybell.training.outcomes import finished_run, outcomes_of
 
 DAYS = Days("UTC")
 

@@ -7,8 +7,8 @@ import jsonschema
 
 from earlybell.events import encoder, json_schema
 from earlybell.settings import Settings
-from earlybell.store.database import Database
-from earlybell.streams.metrics import Metrics
+from earlybell.store.engine.database import Database
+from earlybell.streams.runtime.metrics import Metrics
 from earlybell.web.gateway.metrics import GatewayMetrics
 from earlybell.web.gauges import StoreGauges
 from earlybell.web.health import Health

@@ -18,8 +18,8 @@ from earlybell.events import INTERNAL, AnyEvent
 from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.export import export_person
 from earlybell.privacy.person import find_person
-from earlybell.store.accounts import add_account
-from earlybell.store.credentials import Kind
+from earlybell.store.people.accounts import add_account
+from earlybell.store.people.credentials import Kind
 from tests.intake.school import School
 from tests.web.school import Served
 

@@ -3,9 +3,9 @@
 from sqlalchemy import Connection, delete, select
 
 from earlybell.backup.saving import batches
-from earlybell.store.credentials import Kind
-from earlybell.store.database import put, read_meta, write_meta
-from earlybell.store.outbox import SENT_UNTIL, was_sent
+from earlybell.store.cases.outbox import SENT_UNTIL, was_sent
+from earlybell.store.engine.database import put, read_meta, write_meta
+from earlybell.store.people.credentials import Kind
 from earlybell.store.schema.core import cases, outbox, withheld
 from earlybell.store.schema.site import credentials, notices
 

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, select
 from earlybell.identities import Forgotten
 from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.person import Person, find_person
-from earlybell.store.identities import add_forgotten, read_forgotten
 from earlybell.store.schema.core import aliases, metadata, rejections
-from earlybell.streams.history.course import stored_students
+from earlybell.store.state.identities import add_forgotten, read_forgotten
+from earlybell.streams.core.history.history import stored_students
 from earlybell.workspace import Workspace
 
 _WORDS = re.compile(r"[\w.+@-]+")

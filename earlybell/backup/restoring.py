@@ -25,12 +25,12 @@ from earlybell.errors import EarlybellError
 from earlybell.identities import Forgotten
 from earlybell.log.journal import Journal
 from earlybell.settings import Settings
-from earlybell.store.database import Database, NoStoreError, put, read_meta, write_meta
-from earlybell.store.identities import read_forgotten, read_in_flight, restore_in_flight
-from earlybell.store.portable import continue_numbering
+from earlybell.store.engine.database import Database, NoStoreError, put, read_meta, write_meta
+from earlybell.store.engine.portable import continue_numbering
+from earlybell.store.people.unconfirmed import waiting_for_confirmation
 from earlybell.store.schema.core import courses, outbox, partitions
-from earlybell.store.unconfirmed import waiting_for_confirmation
-from earlybell.streams.kafka_jobs import ALERTS_TOPIC
+from earlybell.store.state.identities import read_forgotten, read_in_flight, restore_in_flight
+from earlybell.streams.transport.kafka_jobs import ALERTS_TOPIC
 from earlybell.workspace import Workspace
 
 # A process that merely starts writes to these.

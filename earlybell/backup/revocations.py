@@ -11,16 +11,16 @@ from typing import Any
 from sqlalchemy import Connection, Table, delete, select, update
 
 from earlybell.identities import Forgotten
-from earlybell.store.accounts import LOGINS, change_account, disable_account
-from earlybell.store.database import put
-from earlybell.store.grants import GRANT_TABLES, Grant, read_grants, remove_grants
-from earlybell.store.other_ids import ids_of
-from earlybell.store.portable import among
+from earlybell.store.engine.database import put
+from earlybell.store.engine.portable import among
+from earlybell.store.people.accounts import LOGINS, change_account, disable_account
+from earlybell.store.people.grants import GRANT_TABLES, Grant, read_grants, remove_grants
+from earlybell.store.people.other_ids import ids_of
+from earlybell.store.people.unconfirmed import HELD, hold, waiting_for_confirmation
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
 from earlybell.store.schema.people import course_tutors
 from earlybell.store.schema.site import accounts, credentials, unconfirmed
-from earlybell.store.unconfirmed import HELD, hold, waiting_for_confirmation
 
 ACCESS_TABLES = accounts, unconfirmed, credentials, sources, aliases, *GRANT_TABLES
 _UNSET = {"admin": False, "password": None, "subject": None}

@@ -13,10 +13,10 @@ from earlybell.backup.revocations import access_in, reader_of
 from earlybell.log.journal import Journal
 from earlybell.log.messages import source_of
 from earlybell.store import schema
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
-from earlybell.store.identities import read_forgotten
+from earlybell.store.engine.database import Database
 from earlybell.store.schema.core import alembic_version, forgotten, meta, metadata, partitions
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.identities import read_forgotten
 
 ERASURES = meta, forgotten
 ACCESS, DISABLED = "access", "disabled"  # A list of erasures has these in place of the accounts.

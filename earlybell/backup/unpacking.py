@@ -13,11 +13,11 @@ from earlybell.backup.saving import ACCESS, DISABLED, ERASURES
 from earlybell.errors import EarlybellError
 from earlybell.identities import Forgotten
 from earlybell.log.journal import Journal
-from earlybell.store.database import Database
-from earlybell.store.identities import forgetting_key
+from earlybell.store.engine.database import Database
 from earlybell.store.migrations import upgrade
 from earlybell.store.schema import OLDEST_FORMAT
 from earlybell.store.schema.core import metadata
+from earlybell.store.state.identities import forgetting_key
 
 
 def unpack_backup(file: BinaryIO, name: str, folder: Path) -> Heading:

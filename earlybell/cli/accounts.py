@@ -75,7 +75,7 @@ def add(
 ) -> None:
     """Make or change an account. For a new one, print a link that sets its password."""
     from earlybell.intake.granted import Known
-    from earlybell.store.accounts import account, add_account, grant, login_of
+    from earlybell.store.people.accounts import account, add_account, grant, login_of
 
     with _store(context, data, create=True) as connection:
         known = Known(connection)
@@ -102,7 +102,7 @@ def add(
 def invite(context: typer.Context, login: Login, data: Data = None) -> None:
     """Print a one-time link that sets a password, for a new tutor or one who has lost theirs."""
     from earlybell.days import DAY_SECONDS
-    from earlybell.store.credentials import LINK_DAYS, Kind, issue, revoke_all
+    from earlybell.store.people.credentials import LINK_DAYS, Kind, issue, revoke_all
 
     with _store(context, data) as connection:
         tutor = _enabled(connection, login)
@@ -122,7 +122,7 @@ def token(
 ) -> None:
     """Print a new personal token for the API. It is not shown again."""
     from earlybell.days import DAY_SECONDS
-    from earlybell.store.credentials import TOKEN_DAYS, Kind, issue
+    from earlybell.store.people.credentials import TOKEN_DAYS, Kind, issue
 
     with _store(context, data) as connection:
         tutor = _enabled(connection, login)
@@ -140,7 +140,7 @@ def withdraw(
 ) -> None:
     """Take courses or students from a tutor."""
     from earlybell.intake.granted import Known
-    from earlybell.store import accounts as store
+    from earlybell.store.people import accounts as store
 
     with _store(context, data) as connection:
         (courses, tutees), _ = Known(connection).find(course or (), tutee or ())
@@ -153,7 +153,7 @@ def withdraw(
 @app.command()
 def disable(context: typer.Context, login: Login, data: Data = None) -> None:
     """End a person's access, sessions, tokens and e-mail at once. `add` lets them back."""
-    from earlybell.store.accounts import disable_account
+    from earlybell.store.people.accounts import disable_account
 
     with _store(context, data) as connection:
         disable_account(connection, _tutor(connection, login, or_former=True))
@@ -174,8 +174,8 @@ def confirm(
     data: Data = None,
 ) -> None:
     """Vouch for access that a restore has left off, or for a tutor's uncertain grants."""
-    from earlybell.store import unconfirmed
-    from earlybell.store.grants import vouch_for
+    from earlybell.store.people import unconfirmed
+    from earlybell.store.people.grants import vouch_for
 
     if not (logins or source or everyone):
         raise EarlybellError("Name a login or a --source, or give --all.")
@@ -195,7 +195,7 @@ def confirm(
 def _store(
     context: typer.Context, data: Data, create: bool = False, read_only: bool = False
 ) -> Iterator["Connection"]:
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
     place = settings_from(data=data or context.obj).store
     with (
@@ -206,7 +206,7 @@ def _store(
 
 
 def _tutor(connection: "Connection", login: str, or_former: bool = False) -> str:
-    from earlybell.store.accounts import is_tutor, login_of, was_named
+    from earlybell.store.people.accounts import is_tutor, login_of, was_named
 
     tutor = login_of(login)
     if not (is_tutor(connection, tutor) or (or_former and was_named(connection, tutor))):
@@ -218,7 +218,7 @@ def _tutor(connection: "Connection", login: str, or_former: bool = False) -> str
 
 def _enabled(connection: "Connection", login: str) -> str:
     """A tutor whom the roster knows gets an account now."""
-    from earlybell.store.accounts import account, add_account, is_tutor, login_of
+    from earlybell.store.people.accounts import account, add_account, is_tutor, login_of
 
     found = account(connection, login_of(login))
     if not is_tutor(connection, login_of(login)) or (found and found.disabled):

@@ -26,7 +26,7 @@ def backup(
 ) -> None:
     """Write the whole store to one file. It is safe while earlybell runs."""
     from earlybell.backup.saving import back_up
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
     if file == _PIPE and sys.stdout.isatty():
         raise EarlybellError("A backup is not text. Name a file, or redirect the output.")

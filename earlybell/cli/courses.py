@@ -13,7 +13,7 @@ from earlybell.cli.privacy import Yes, confirm_loss
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -24,9 +24,9 @@ def courses(context: typer.Context, form: Formatted = Format.TABLE, data: Data =
     context.obj = data
     if context.invoked_subcommand:
         return
-    from earlybell.store.checkpoints import Checkpoints
-    from earlybell.store.database import Database
-    from earlybell.store.set_aside import held_counts
+    from earlybell.store.engine.database import Database
+    from earlybell.store.state.checkpoints import Checkpoints
+    from earlybell.store.state.set_aside import held_counts
 
     database = Database(settings_from(data=data).store, create=False)
     checkpoints = Checkpoints(database)
@@ -66,8 +66,8 @@ def resume_command(
     kafka: Kafka = None,
 ) -> None:
     """Take up a course that was set aside, and apply the events that were held for it."""
-    from earlybell.store.damage import damaged_blobs
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
+    from earlybell.store.state.damage import damaged_blobs
     from earlybell.upkeep.mending import cost_of_starting_afresh
     from earlybell.upkeep.resuming import resume
     from earlybell.workspace import Workspace
@@ -113,7 +113,7 @@ def unjoin_command(
     kafka: Kafka = None,
 ) -> None:
     """Undo a wrong join: this id is its own course again, with its events, cases and notes."""
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
     from earlybell.upkeep.unjoining import unjoin
     from earlybell.workspace import Workspace
 
@@ -137,7 +137,7 @@ def unjoin_command(
 
 
 def warn_of_set_aside(database: "Database", only: Collection[str] = ()) -> None:
-    from earlybell.store.checkpoints import Checkpoints
+    from earlybell.store.state.checkpoints import Checkpoints
 
     for name in Checkpoints(database).set_aside_courses():
         if name in only or not only:

@@ -24,10 +24,10 @@ from earlybell.producers.simulator import PREFIX, Campus
 from earlybell.settings import Settings
 from earlybell.settings.intake import IntakeSettings
 from earlybell.settings.site import SiteSettings
-from earlybell.store import listings
-from earlybell.store.credentials import Kind, issue
-from earlybell.store.database import read_meta, write_meta
-from earlybell.streams.course import Course
+from earlybell.store.cases import listings
+from earlybell.store.engine.database import read_meta, write_meta
+from earlybell.store.people.credentials import Kind, issue
+from earlybell.streams.core.course import Course
 from earlybell.workspace import Workspace
 
 SOURCE = "simulator"

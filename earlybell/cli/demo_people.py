@@ -7,12 +7,12 @@ from sqlalchemy import Connection
 
 from earlybell.days import DAY_SECONDS, Days
 from earlybell.producers.simulator import SimulatedCourse
-from earlybell.store.accounts import add_account
-from earlybell.store.casework import Action, Step, act_on_cases, find_cases
-from earlybell.store.database import put
+from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
+from earlybell.store.engine.database import put
+from earlybell.store.people.accounts import add_account
+from earlybell.store.people.scope import OPERATOR, Viewer
 from earlybell.store.schema.core import cases
 from earlybell.store.schema.people import course_titles, course_tutors, people, tutors
-from earlybell.store.scope import OPERATOR, Viewer
 
 _PLANTS = """Alder Aspen Bay Birch Briar Bryony Cedar Clover Dahlia Elm Fennel Fern Hazel Heather
 Holly Indigo Iris Ivy Jasmine Juniper Laurel Linden Lotus Maple Olive Poppy Reed Rowan Saffron Sage

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from earlybell.cli.file_options import Reading, reads_files
 from earlybell.cli.files import Files, fail_if_unread
 from earlybell.cli.options import Data, Format, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say, show
-from earlybell.cli.reading import Reading, reads_files
 from earlybell.errors import EarlybellError
 
 Out = Annotated[

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from earlybell.cli.courses import warn_of_set_aside
+from earlybell.cli.file_options import Reading, reads_files
 from earlybell.cli.options import Data, Kafka, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say
-from earlybell.cli.reading import Reading, reads_files
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
     from earlybell.intake.files import Receipt
-    from earlybell.producers.reading import Chunk
+    from earlybell.producers.chunks import Chunk
 
 _REJECTIONS_SHOWN, _REASONS_SHOWN = 5, 20
 
@@ -39,7 +39,7 @@ def ingest(
     """Put files into the log. Without Kafka, return once they are scored."""
     from earlybell.intake.files import ingest_paths
     from earlybell.log.messages import FILE_SOURCE
-    from earlybell.producers.inputs import must_exist
+    from earlybell.producers.parsing.inputs import must_exist
     from earlybell.workspace import Workspace
 
     settings, shown = settings_from(data=data, kafka=kafka), 0

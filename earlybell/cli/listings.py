@@ -11,12 +11,12 @@ from earlybell.cli.output import printable, say, show
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
 
 def students(course: Courses = None, form: Formatted = Format.TABLE, data: Data = None) -> None:
     """List each enrolment as it stands, the highest risk first."""
-    from earlybell.store import listings
+    from earlybell.store.cases import listings
 
     database, courses = _open(data, course)
     with database.reading() as connection:
@@ -41,7 +41,7 @@ def alerts(
 ) -> None:
     """List alerts with their reasons, oldest first."""
     from earlybell.days import Days
-    from earlybell.store import listings
+    from earlybell.store.cases import listings
 
     database, courses = _open(data, course)
     with database.reading() as connection:
@@ -50,7 +50,7 @@ def alerts(
 
 
 def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None:
-    from earlybell.store.listings import ALERT_FIELDS
+    from earlybell.store.cases.listings import ALERT_FIELDS
 
     show(
         [row | {"day": row["time"][:10]} for row in rows] if form is Format.TABLE else rows,
@@ -72,9 +72,9 @@ def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None
 def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = None) -> None:
     """List the risk that each student had at the close of each day."""
     from earlybell.days import iso
-    from earlybell.store.blobs import is_intact, unpack_scores
-    from earlybell.store.checkpoints import Checkpoints
-    from earlybell.streams.history.course import stored_students
+    from earlybell.store.state.blobs import is_intact, unpack_scores
+    from earlybell.store.state.checkpoints import Checkpoints
+    from earlybell.streams.core.history.history import stored_students
 
     database, courses = _open(data, course)
     checkpoints = Checkpoints(database)
@@ -99,8 +99,8 @@ def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = No
 
 
 def _open(data: Data, course: Courses) -> tuple["Database", tuple[str, ...]]:
-    from earlybell.store.checkpoints import Checkpoints
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
+    from earlybell.store.state.checkpoints import Checkpoints
 
     database, courses = Database(settings_from(data=data).store, create=False), split_commas(course)
     if unknown := sorted(set(courses) - set(Checkpoints(database).course_names())):

@@ -11,18 +11,18 @@ from earlybell.cli.output import progress, say, show
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
 app = typer.Typer(rich_markup_mode=None)
 
 
 def train(data: Data = None) -> None:
     """Train on the finished courses in the store. The new model serves if it proves better."""
-    from earlybell.store.registry import LEASE_SECONDS, Registry
+    from earlybell.store.models import LEASE_SECONDS, Registry
 
     database = _open(data)
     from earlybell.models.training import TRAINING_STEPS
-    from earlybell.streams.retraining.challenge import challenge
+    from earlybell.training.challenge import challenge
 
     training = Registry(database).begin_training(time.time())
     if training is None:
@@ -48,7 +48,7 @@ def models(context: typer.Context, form: Formatted = Format.TABLE, data: Data = 
         return
     from earlybell.days import Days
     from earlybell.models.card import STARTER_FILE, read_card
-    from earlybell.store.registry import Registry
+    from earlybell.store.models import Registry
 
     database = _open(data)
     registry, days = Registry(database), Days(database.timezone())
@@ -81,7 +81,7 @@ def promote(
     """Make a model serve."""
     from earlybell.models.blend import load_blend
     from earlybell.models.card import STARTER_FILE, read_card
-    from earlybell.store.registry import Registry
+    from earlybell.store.models import Registry
 
     registry, starter = Registry(_open(data or context.obj)), STARTER_FILE.read_bytes()
     if version == read_card(starter).version:
@@ -95,7 +95,7 @@ def promote(
 @app.command()
 def rollback(context: typer.Context, data: Data = None) -> None:
     """Go back to the model that served before this one."""
-    from earlybell.store.registry import Registry
+    from earlybell.store.models import Registry
 
     version = Registry(_open(data or context.obj)).roll_back()
     print(f"{f'Model {version}' if version else 'The starter model'} now serves.")
@@ -103,14 +103,14 @@ def rollback(context: typer.Context, data: Data = None) -> None:
 
 
 def _open(data: Data) -> "Database":
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
     return Database(settings_from(data=data).store, create=False)
 
 
 def _rescore(data: Data) -> None:
     """Workers take up a new model by themselves. With no broker and none running, do it here."""
-    from earlybell.store.checkpoints import Checkpoints
+    from earlybell.store.state.checkpoints import Checkpoints
     from earlybell.workspace import Workspace
 
     database = _open(data)

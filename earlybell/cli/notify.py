@@ -23,8 +23,8 @@ def notify(context: typer.Context, form: Formatted = Format.TABLE, data: Data = 
     if context.invoked_subcommand:
         return
     from earlybell.days import Days
-    from earlybell.store.database import Database
-    from earlybell.store.deliveries import delivery_status
+    from earlybell.store.cases.deliveries import delivery_status
+    from earlybell.store.engine.database import Database
 
     settings = settings_from(data=data)
     with Database(settings.store, create=False).reading() as connection:
@@ -69,8 +69,8 @@ def send(context: typer.Context, data: Data = None) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     from earlybell.outreach.courier import Courier
-    from earlybell.store.database import Database
-    from earlybell.store.deliveries import delivery_status
+    from earlybell.store.cases.deliveries import delivery_status
+    from earlybell.store.engine.database import Database
 
     settings = settings_from(data=data or context.obj)
     database = Database(settings.store, create=False)

@@ -12,7 +12,7 @@ from earlybell.cli.output import printable, say
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
 Student = Annotated[str, typer.Argument(metavar="STUDENT", help="Any one of their ids.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do it without asking.")]
@@ -22,9 +22,9 @@ KEEP_ERASURES = "So that no restore brings {} back, run `earlybell backup --eras
 def export_student(student: Student, data: Data = None) -> None:
     """Print all that is held on a person, as JSON."""
     from earlybell.privacy.export import export_person
-    from earlybell.store.database import Database
-    from earlybell.store.other_ids import listed_id
-    from earlybell.store.viewings import record_viewing
+    from earlybell.store.engine.database import Database
+    from earlybell.store.people.other_ids import listed_id
+    from earlybell.store.people.viewings import record_viewing
 
     database = Database(settings_from(data=data).store, create=False)
     held = export_person(database, student)
@@ -46,8 +46,8 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
     from earlybell.privacy.erasure import forget_person
     from earlybell.privacy.export import export_person
     from earlybell.privacy.person import find_person
-    from earlybell.store.database import Database
-    from earlybell.store.identities import read_forgotten
+    from earlybell.store.engine.database import Database
+    from earlybell.store.state.identities import read_forgotten
     from earlybell.workspace import Workspace
 
     settings = settings_from(data=data, kafka=kafka)

@@ -9,8 +9,8 @@ from earlybell.cli.output import printable, say, show
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
-    from earlybell.store.database import Database
-    from earlybell.store.rejections import KeptAside
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.rejections import KeptAside
 
 app = typer.Typer(rich_markup_mode=None)
 Ids = Annotated[
@@ -25,8 +25,8 @@ def rejected(context: typer.Context, form: Formatted = Format.TABLE, data: Data 
         context.obj = data
         return
     from earlybell.days import Days
-    from earlybell.store.database import Database
-    from earlybell.store.rejections import KeptAside
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.rejections import KeptAside
 
     database = Database(settings_from(data=data).store, create=False)
     days = Days(database.timezone())
@@ -80,8 +80,8 @@ def discard_command(
     data: Data = None,
 ) -> None:
     """Delete rejected input for good."""
-    from earlybell.store.database import Database
-    from earlybell.store.rejections import discard
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.rejections import discard
 
     if bool(ids) == everything:
         raise EarlybellError("Give either the ids to discard or --all.")
@@ -93,7 +93,7 @@ def discard_command(
 
 
 def _chosen(database: "Database", ids: list[str] | None) -> list["KeptAside"]:
-    from earlybell.store.rejections import kept_aside
+    from earlybell.store.intake.rejections import kept_aside
 
     with database.reading() as connection:
         kept = {each.id: each for each in kept_aside(connection)}

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from earlybell.cli.file_options import Reading, reads_files
 from earlybell.cli.files import Files, fail_if_unread, summary
 from earlybell.cli.options import settings_from
 from earlybell.cli.output import printable, progress, say
-from earlybell.cli.reading import Reading, reads_files
 from earlybell.errors import EarlybellError
 
 _SHOWN = 5
@@ -30,7 +30,7 @@ def report(
 ) -> None:
     """Write a course's page as one HTML file, from a log and a gradebook. Nothing else is kept."""
     from earlybell.intake.files import ingest_paths
-    from earlybell.store.rejections import kept_aside
+    from earlybell.store.intake.rejections import kept_aside
     from earlybell.web.report import Sources, course_report
     from earlybell.workspace import Workspace
 

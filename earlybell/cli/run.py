@@ -72,7 +72,7 @@ def site(port: Port = None, data: Data = None) -> None:
     """Run the tutors' pages, the API and delivery alone. They need only the store."""
     with _process(port=port, data=data) as (settings, run):
         from earlybell.cli.serving import Server
-        from earlybell.store.database import Database
+        from earlybell.store.engine.database import Database
 
         with closing(Database(settings.store)) as database:
             database.pin_timezone(settings.timezone)
@@ -87,7 +87,7 @@ def _process(**flags: object) -> Iterator[tuple["Settings", Callable[["Server"],
     """Sets up the logs. Yields what runs a server, unless SIGTERM came while it was made."""
     stopped = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopped.set())
-    from earlybell import logs
+    from earlybell import logging_setup
 
     def run(server: "Server") -> None:
         signal.signal(signal.SIGTERM, server.http.handle_exit)
@@ -95,7 +95,7 @@ def _process(**flags: object) -> Iterator[tuple["Settings", Callable[["Server"],
             server.run()
 
     settings = settings_from(**flags)
-    logs.configure(settings.log_format)
+    logging_setup.configure(settings.log_format)
     try:
         yield settings, run
     except (EarlybellError, OSError) as error:

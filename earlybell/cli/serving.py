@@ -17,9 +17,9 @@ from earlybell.cli.output import say
 from earlybell.days import DAY_SECONDS
 from earlybell.settings import Settings
 from earlybell.settings.site import local_address
-from earlybell.store.accounts import administrators
-from earlybell.store.credentials import LINK_DAYS, Kind, issue, revoke_all
-from earlybell.store.database import Database
+from earlybell.store.engine.database import Database
+from earlybell.store.people.accounts import administrators
+from earlybell.store.people.credentials import LINK_DAYS, Kind, issue, revoke_all
 from earlybell.web.app import HttpServer, Job, first_to_end, http_app, listen
 from earlybell.web.gauges import StoreGauges
 from earlybell.web.health import AGENTS, BROKER, STORE, Dependency, Health
@@ -27,7 +27,7 @@ from earlybell.workspace import Workspace
 
 if TYPE_CHECKING:
     from earlybell.models.blend import Blend
-    from earlybell.streams.service import Service
+    from earlybell.streams.transport.service import Service
 
 # An unready process gets no requests, and the pages of `serve` need only the store.
 READY_WITH = {
@@ -87,7 +87,7 @@ class Server:
         """The pages, the API and delivery. It comes last, since it answers for every other path."""
         from earlybell.outreach.courier import Courier
         from earlybell.outreach.dispatch import destinations_of, keep_delivering
-        from earlybell.store.checkpoints import Checkpoints
+        from earlybell.store.state.checkpoints import Checkpoints
         from earlybell.web.context import Site
         from earlybell.web.site import site_app
 
@@ -148,8 +148,8 @@ class Server:
 
 
 def _following_champion(database: Database) -> Callable[[], "Blend"]:
-    from earlybell.store.registry import Registry
-    from earlybell.streams.retraining.champion import load_serving
+    from earlybell.store.models import Registry
+    from earlybell.streams.runtime.champion import load_serving
 
     registry = Registry(database)
     load = lru_cache(1)(lambda champion: load_serving(registry))

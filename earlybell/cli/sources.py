@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earlybell.cli.file_options import checked_prefix
 from earlybell.cli.options import Data, Format, Formatted, settings_from, split_commas
 from earlybell.cli.output import printable, say, show
 from earlybell.cli.privacy import KEEP_ERASURES
-from earlybell.cli.reading import checked_prefix
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from earlybell.store.sources import Source
+    from earlybell.store.intake.sources import Source
 
 app = typer.Typer(rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Such as moodle.")]
@@ -45,9 +45,9 @@ def sources(context: typer.Context, form: Formatted = Format.TABLE, data: Data =
 def list_sources(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
     """List the sources. Their tokens are not kept, so they cannot be shown."""
     from earlybell.days import Days
-    from earlybell.store.database import Database
-    from earlybell.store.sources import Source, all_sources
-    from earlybell.store.unconfirmed import waiting_for_confirmation
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.sources import Source, all_sources
+    from earlybell.store.people.unconfirmed import waiting_for_confirmation
 
     database = Database(settings_from(data=data or context.obj).store, create=False)
     days = Days(database.timezone())
@@ -76,8 +76,8 @@ def add(
 ) -> None:
     """Add a source, and print its token."""
     from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, UNNAMED_SOURCE
-    from earlybell.store.database import Database
-    from earlybell.store.sources import add_source, limit_source
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.sources import add_source, limit_source
 
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise EarlybellError("A source's name is up to 64 letters, digits, dots and dashes.")
@@ -102,8 +102,8 @@ def change(
     data: Data = None,
 ) -> None:
     """Replace a source's rights, or the courses that it is held to. Its token stays."""
-    from earlybell.store.database import Database
-    from earlybell.store.sources import limit_source
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.sources import limit_source
 
     if not (allow or course or any_course) or (course and any_course):
         raise EarlybellError("Give --allow, or one of --course and --any-course.")
@@ -117,8 +117,8 @@ def change(
 @app.command()
 def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
     """Stop accepting a source's token. Its past events stay."""
-    from earlybell.store.database import Database
-    from earlybell.store.sources import revoke_source
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.sources import revoke_source
 
     with Database(
         settings_from(data=data or context.obj).store, create=False
@@ -129,7 +129,7 @@ def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
 
 
 def _rights(allow: list[str] | None) -> set[str] | None:
-    from earlybell.store.sources import Right
+    from earlybell.store.intake.sources import Right
 
     rights = {each.lower() for each in split_commas(allow)} - {"none"}
     if unknown := sorted(rights - set(Right)):
@@ -138,7 +138,7 @@ def _rights(allow: list[str] | None) -> set[str] | None:
 
 
 def _courses(given: list[str] | None) -> list[str] | None:
-    from earlybell.producers.ids import course_id
+    from earlybell.producers.parsing.ids import course_id
 
     try:
         return [course_id(each) for each in split_commas(given) or [""]] if given else None
@@ -148,7 +148,7 @@ def _courses(given: list[str] | None) -> list[str] | None:
 
 def _describe(connection: "Connection", source: "Source") -> str:
     from earlybell.intake.granted import Known
-    from earlybell.store.grants import Grant
+    from earlybell.store.people.grants import Grant
 
     courses = ", ".join(source.courses) or "any course"
     courses += f", with {source.prefix} before its ids" if source.prefix else ""

@@ -27,7 +27,7 @@ def status(
 ) -> None:
     """Say what has come in, what is missing, and why there may be no alerts."""
     from earlybell.intake.status import read_status
-    from earlybell.store.database import Database
+    from earlybell.store.engine.database import Database
 
     found = read_status(Database(settings_from(data=data).store, create=False), time.time())
     if form is Form.JSON:

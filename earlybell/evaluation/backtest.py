@@ -15,13 +15,13 @@ from earlybell.models.interface import Predictor, pass_or_fail
 from earlybell.models.lineup import GENERAL, make_model
 from earlybell.models.measures import timed
 from earlybell.models.training import TRAINING_STEPS, examples_of, train_blend
-from earlybell.store.blobs import unpack_scores
-from earlybell.store.listings import alerts as list_alerts
-from earlybell.streams.course import Course
-from earlybell.streams.features.cohort import Cohort, cohort_on
-from earlybell.streams.features.outcomes import Outcomes, outcomes_of
-from earlybell.streams.features.table import silence
-from earlybell.streams.retraining.corpus import finished_runs
+from earlybell.store.cases.listings import alerts as list_alerts
+from earlybell.store.state.blobs import unpack_scores
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.features.cohort import Cohort, cohort_on
+from earlybell.streams.core.features.model_inputs import silence
+from earlybell.training.corpus import finished_runs
+from earlybell.training.outcomes import Outcomes, outcomes_of
 from earlybell.workspace import Workspace
 
 SERVED, DISENGAGING, ABSENT = "earlybell", "river_in_term", "absent_seven_days"

@@ -19,9 +19,9 @@ from earlybell.evaluation.figures import (
 from earlybell.models.inputs import BANDS
 from earlybell.models.interface import pass_or_fail
 from earlybell.models.measures import roc_auc
-from earlybell.streams.features.outcomes import UNKNOWN
-from earlybell.streams.history.facts import Kind
-from earlybell.streams.history.runs import FOREVER
+from earlybell.streams.core.history.facts import Kind
+from earlybell.streams.core.history.runs import FOREVER
+from earlybell.training.outcomes import UNKNOWN
 
 RESAMPLES = 200
 LEAST_GROUP = 10

@@ -9,9 +9,9 @@ from earlybell.log.journal import Journal
 from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
-from earlybell.streams.alerts.caseload import Policy
-from earlybell.streams.closing import Rules
-from earlybell.streams.partition import Partition
+from earlybell.streams.core.alerts.caseload import Policy
+from earlybell.streams.core.partition import Partition
+from earlybell.streams.core.scoring.closing import Rules
 from earlybell.workspace import Workspace
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.numbers import Numbers
-from earlybell.producers.sheets import plain, sheet_with
+from earlybell.producers.parsing.numbers import Numbers
+from earlybell.producers.parsing.sheets import plain, sheet_with
 
 MAX_ROWS, MAX_COLUMNS = 200_000, 1_000
 _BLANKS = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null"}

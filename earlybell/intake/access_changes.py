@@ -8,10 +8,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, insert, select
 
 from earlybell.days import DAY_SECONDS, Days, iso
-from earlybell.store.database import read_meta
-from earlybell.store.grants import Grant, read_origins
+from earlybell.store.engine.database import read_meta
+from earlybell.store.people.grants import Grant, read_origins
+from earlybell.store.people.unconfirmed import waiting_for_confirmation
 from earlybell.store.schema.people import access_changes
-from earlybell.store.unconfirmed import waiting_for_confirmation
 from earlybell.words import plural
 
 RECENT_DAYS = 7

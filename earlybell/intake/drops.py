@@ -14,15 +14,15 @@ from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.intake.files import Receipt, ingest_paths
 from earlybell.intake.stored import StoredMemory
+from earlybell.producers.chunks import ReadOptions
 from earlybell.producers.files import read_paths
-from earlybell.producers.formats import NOT_DATA
-from earlybell.producers.inputs import is_hidden
-from earlybell.producers.meanings import Meanings
+from earlybell.producers.formats.meanings import Meanings
+from earlybell.producers.formats.oneroster import ONEROSTER_FILES
+from earlybell.producers.formats.recognition import NOT_DATA
+from earlybell.producers.formats.tables.roster import NOBODY_WITHDRAWN
 from earlybell.producers.memory import Listing
-from earlybell.producers.platforms.oneroster import ONEROSTER_FILES
-from earlybell.producers.reading import ReadOptions
-from earlybell.producers.tables.roster import NOBODY_WITHDRAWN
-from earlybell.store.database import put, read_meta, write_meta
+from earlybell.producers.parsing.inputs import is_hidden
+from earlybell.store.engine.database import put, read_meta, write_meta
 from earlybell.store.schema.intake import drops
 from earlybell.workspace import Workspace
 

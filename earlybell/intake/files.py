@@ -12,13 +12,13 @@ from earlybell.intake.granting import apply_rosters
 from earlybell.intake.joins import Joins
 from earlybell.intake.stored import StoredMemory, keep_rejections
 from earlybell.log.messages import FILE_SOURCE
+from earlybell.producers.chunks import Chunk, ReadOptions
 from earlybell.producers.files import read_paths
 from earlybell.producers.memory import Listing
 from earlybell.producers.publisher import Backfill
-from earlybell.producers.reading import Chunk, ReadOptions
 from earlybell.settings import Settings
-from earlybell.store.database import Database, NoStoreError
-from earlybell.store.sources import count_skips
+from earlybell.store.engine.database import Database, NoStoreError
+from earlybell.store.intake.sources import count_skips
 from earlybell.workspace import Workspace
 
 

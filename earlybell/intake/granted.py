@@ -8,15 +8,15 @@ from typing import Any
 from sqlalchemy import Connection, select, union
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.ids import course_id, email_in, person_id
 from earlybell.producers.memory import Topic
-from earlybell.store.accounts import LOGINS
-from earlybell.store.grants import Grant, read_grants, read_origins
-from earlybell.store.identities import alias_names
+from earlybell.producers.parsing.ids import course_id, email_in, person_id
+from earlybell.store.people.accounts import LOGINS
+from earlybell.store.people.grants import Grant, read_grants, read_origins
 from earlybell.store.schema.core import courses, standings
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import course_titles, people, tutors
 from earlybell.store.schema.site import accounts, unconfirmed
+from earlybell.store.state.identities import alias_names
 
 ACCOUNT_FIELDS = (
     *("login", "name", "admin", "disabled", "courses", "tutees", "students"),

@@ -8,12 +8,12 @@ from functools import cache
 from sqlalchemy import Connection
 
 from earlybell.intake.access_changes import Change, changes_between
-from earlybell.producers.directory import Directory
-from earlybell.producers.ids import person_id
+from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Memory, Tutoring
-from earlybell.store import grants as store
-from earlybell.store.grants import Grant, Origin
-from earlybell.store.identities import read_forgotten
+from earlybell.producers.parsing.ids import person_id
+from earlybell.store.people import grants as store
+from earlybell.store.people.grants import Grant, Origin
+from earlybell.store.state.identities import read_forgotten
 
 
 def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:

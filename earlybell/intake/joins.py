@@ -11,9 +11,9 @@ from sqlalchemy import Connection, select
 from earlybell.events import Alias, AnyEvent
 from earlybell.identities import AliasClaim, Identities
 from earlybell.intake.access_changes import Change, changes_between
-from earlybell.store.database import Database
-from earlybell.store.grants import Grant, read_grants
-from earlybell.store.other_ids import ids_of
+from earlybell.store.engine.database import Database
+from earlybell.store.people.grants import Grant, read_grants
+from earlybell.store.people.other_ids import ids_of
 from earlybell.store.schema.core import aliases, standings
 from earlybell.store.schema.people import course_tutors
 

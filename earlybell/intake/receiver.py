@@ -8,11 +8,11 @@ from earlybell.errors import EarlybellError
 from earlybell.events import Activity, AnyEvent
 from earlybell.intake.rights import hold_to_rights
 from earlybell.intake.stored import StoredMemory, keep_rejections
-from earlybell.producers.directory import Directory
+from earlybell.producers.chunks import Chunk, Sighting
+from earlybell.producers.identity.directory import Directory
 from earlybell.producers.publisher import publish
-from earlybell.producers.reading import Chunk, Sighting
-from earlybell.store.remembered import edition
-from earlybell.store.sources import Source, count_skips, note_feed
+from earlybell.store.intake.remembered import edition
+from earlybell.store.intake.sources import Source, count_skips, note_feed
 from earlybell.workspace import Workspace
 
 _MOST_SIGHTINGS = 500_000

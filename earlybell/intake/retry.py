@@ -4,12 +4,12 @@ import time
 from collections.abc import Sequence
 
 from earlybell.intake.receiver import Receiver
-from earlybell.producers.items import read_item
-from earlybell.producers.meanings import Meanings
-from earlybell.producers.reading import Chunk, ReadOptions
-from earlybell.producers.translation import Translation
-from earlybell.store.rejections import KeptAside, discard
-from earlybell.store.sources import Right, Source, all_sources
+from earlybell.producers.chunks import Chunk, ReadOptions
+from earlybell.producers.formats.items import read_item
+from earlybell.producers.formats.meanings import Meanings
+from earlybell.producers.formats.translation import Translation
+from earlybell.store.intake.rejections import KeptAside, discard
+from earlybell.store.intake.sources import Right, Source, all_sources
 from earlybell.workspace import Workspace
 
 

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from earlybell.events import Alias, AnyEvent, Enrolment, Rejection, Staff, Void, encoder
-from earlybell.producers.directory import Directory
-from earlybell.producers.reading import Chunk
-from earlybell.store.sources import Right, Source
+from earlybell.producers.chunks import Chunk
+from earlybell.producers.identity.directory import Directory
+from earlybell.store.intake.sources import Right, Source
 
 OUTSIDE_ITS_COURSES = "outside the source's courses"
 _NO_ALIASES = (

@@ -13,19 +13,19 @@ from earlybell.intake.drops import drop_findings
 from earlybell.intake.stored import StoredMemory
 from earlybell.log.journal import Journal
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
-from earlybell.producers.directory import Directory
+from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Topic
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
-from earlybell.store.registry import Registry
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.sources import all_sources, feed_delays
+from earlybell.store.models import Registry
+from earlybell.store.people.unconfirmed import waiting_for_confirmation
 from earlybell.store.schema.core import cases, courses, rejections, standings
 from earlybell.store.schema.intake import drops, skips
-from earlybell.store.set_aside import held_counts, set_aside_courses
-from earlybell.store.sources import all_sources, feed_delays
-from earlybell.store.unconfirmed import waiting_for_confirmation
-from earlybell.streams.features.context import LEAST_UNMATCHED
-from earlybell.streams.history.course import History
-from earlybell.streams.history.facts import Kind
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.set_aside import held_counts, set_aside_courses
+from earlybell.streams.core.features.context import LEAST_UNMATCHED
+from earlybell.streams.core.history.facts import Kind
+from earlybell.streams.core.history.history import History
 from earlybell.words import span
 
 QUIET_AFTER_DAYS = 2

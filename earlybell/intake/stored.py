@@ -9,15 +9,15 @@ from sqlalchemy import Connection, func, select
 from earlybell.days import Days
 from earlybell.events import Rejection
 from earlybell.identities import Forgotten
-from earlybell.producers.ids import person_id
 from earlybell.producers.memory import Contacts, Memory, Shelf, Topic
-from earlybell.store import remembered
-from earlybell.store.contacts import move_contacts, save_contacts
-from earlybell.store.database import Database, put
-from earlybell.store.identities import read_forgotten
-from earlybell.store.rejections import keep_aside
+from earlybell.producers.parsing.ids import person_id
+from earlybell.store.engine.database import Database, put
+from earlybell.store.intake import remembered
+from earlybell.store.intake.rejections import keep_aside
+from earlybell.store.people.contacts import move_contacts, save_contacts
 from earlybell.store.schema import people
 from earlybell.store.schema.core import aliases, standings
+from earlybell.store.state.identities import read_forgotten
 
 _WORDS = re.compile(r"[\w.+@-]+")
 _QUOTED = re.compile(r'"([^"]{1,400})"')

@@ -8,7 +8,7 @@ from apprise import Apprise, NotifyFormat
 from earlybell.errors import EarlybellError
 from earlybell.outreach.destination import Destination, Send, UnreachableError
 from earlybell.outreach.wording import Wording
-from earlybell.store.casework import Case
+from earlybell.store.cases.casework import Case
 
 # Chat services read mentions and links in these, so names get their full-width look-alikes.
 _INERT = {ord(mark): ord(mark) + 0xFEE0 for mark in "<>[]@"}

@@ -17,9 +17,9 @@ from sqlalchemy import Connection
 
 from earlybell.days import DAY_SECONDS
 from earlybell.outreach.destination import Destination, RefusedError, UnreachableError
-from earlybell.store.casework import Case
-from earlybell.store.database import Database
-from earlybell.store.deliveries import Queue
+from earlybell.store.cases.casework import Case
+from earlybell.store.cases.deliveries import Queue
+from earlybell.store.engine.database import Database
 
 PAUSE_SECONDS = 30  # Between rounds for people, so that a night's alerts come in few messages.
 NO_RECIPIENT = "Some alerts have no tutor and no administrator with an e-mail address."

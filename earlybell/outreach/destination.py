@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from sqlalchemy import Connection
 
 from earlybell.errors import EarlybellError
-from earlybell.store.casework import Case
+from earlybell.store.cases.casework import Case
 
 TIMEOUT_SECONDS = 10
 Send = Callable[[str, Sequence[Case]], None]  # To a recipient. With no cases, a test message.

@@ -13,7 +13,7 @@ from earlybell.outreach.mail import Mail
 from earlybell.outreach.webhook import Webhook
 from earlybell.outreach.wording import Wording
 from earlybell.settings import Settings
-from earlybell.store.deliveries import FIRST_RETRY_SECONDS, LEASE_SECONDS
+from earlybell.store.cases.deliveries import FIRST_RETRY_SECONDS, LEASE_SECONDS
 
 POLL_SECONDS = 1
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from earlybell.store.casework import Case
+from earlybell.store.cases.casework import Case
 
 _NOTICED = {
     "never_started": "I haven't seen you in {} yet, and wondered if anything is in the way.",

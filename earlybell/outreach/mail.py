@@ -21,9 +21,9 @@ from earlybell.outreach.destination import (
 )
 from earlybell.outreach.wording import Wording
 from earlybell.settings.site import MAIL, SiteSettings
-from earlybell.store.accounts import ADDRESS
-from earlybell.store.casework import Case
-from earlybell.store.deliveries import tutors_addresses
+from earlybell.store.cases.casework import Case
+from earlybell.store.cases.deliveries import tutors_addresses
+from earlybell.store.people.accounts import ADDRESS
 
 
 class Mail(Destination):

@@ -21,8 +21,8 @@ from earlybell.outreach.destination import (
     UnreachableError,
 )
 from earlybell.settings.site import WebhookSettings
-from earlybell.store.casework import Case
-from earlybell.store.listings import alert_record
+from earlybell.store.cases.casework import Case
+from earlybell.store.cases.listings import alert_record
 
 # Answers that may be about one message. Any other failure is the receiver's as a whole.
 _REFUSALS = (

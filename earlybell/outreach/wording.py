@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from earlybell.store.casework import Case
+from earlybell.store.cases.casework import Case
 
 MOST_NAMED = 50
 

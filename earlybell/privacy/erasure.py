@@ -13,13 +13,17 @@ from earlybell.log.journal import Journal
 from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person
 from earlybell.producers.publisher import publish
-from earlybell.store import intake_privacy
-from earlybell.store.damage import damaged_blobs
-from earlybell.store.identities import announce_forgotten, is_forgotten_everywhere, read_forgotten
-from earlybell.store.rejections import discard
+from earlybell.store.intake import privacy as intake_privacy
+from earlybell.store.intake.rejections import discard
 from earlybell.store.schema.core import cases, fact_chunks, outbox, standings, withheld
 from earlybell.store.schema.site import steps
-from earlybell.store.set_aside import set_aside_courses
+from earlybell.store.state.damage import damaged_blobs
+from earlybell.store.state.identities import (
+    announce_forgotten,
+    is_forgotten_everywhere,
+    read_forgotten,
+)
+from earlybell.store.state.set_aside import set_aside_courses
 from earlybell.workspace import Workspace
 
 PATIENCE_SECONDS = 60

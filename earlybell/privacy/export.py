@@ -11,16 +11,16 @@ from sqlalchemy import Connection, Table, select
 from earlybell.days import Days, iso
 from earlybell.models.inputs import BANDS, TRAITS
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, find_person
-from earlybell.store import intake_privacy
-from earlybell.store.blobs import unpack_scores
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
+from earlybell.store.engine.database import Database
+from earlybell.store.intake import privacy as intake_privacy
 from earlybell.store.schema.core import cases, outbox, standings
-from earlybell.streams.blame import describe, is_a_courses_fault
-from earlybell.streams.course import Course
-from earlybell.streams.history.course import History
-from earlybell.streams.history.entries import COUNT_BITS, ROW_SHIFT, parts
-from earlybell.streams.history.facts import IN_POINTS, ROLES, Kind
+from earlybell.store.state.blobs import unpack_scores
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.streams.core.blame import describe, is_a_courses_fault
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.history.entries import COUNT_BITS, ROW_SHIFT, parts
+from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind
+from earlybell.streams.core.history.history import History
 
 _INSTANTS = {"time", "closed", "contacted", "due"}
 _DAYS = {"day", "last_active", "as_of", "snoozed_until"}
@@ -71,7 +71,7 @@ def _readable(row: dict[str, Any], days: Days) -> dict[str, Any]:
 def _course(history: History, checkpoints: Checkpoints, person: Person) -> dict[str, Any]:
     rows = [history.students[id_] for id_ in person.ids if id_ in history.students]
     activity = []
-    for day, (cells, counts) in sorted(history.ledger.every_day(), key=lambda each: each[0]):
+    for day, (cells, counts) in sorted(history.ledger.clicks_by_day(), key=lambda each: each[0]):
         own = np.isin(cells >> ROW_SHIFT - COUNT_BITS, rows)
         for cell, count in zip(cells[own].tolist(), counts[own].tolist(), strict=True):
             _, channel, feed, _ = parts(cell << COUNT_BITS)

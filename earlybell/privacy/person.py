@@ -8,16 +8,16 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection, Table, select
 
-from earlybell.producers.ids import person_id
-from earlybell.store import intake_privacy
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.other_ids import student_ids
-from earlybell.store.rejections import KeptAside, kept_aside
+from earlybell.producers.parsing.ids import person_id
+from earlybell.store.intake import privacy as intake_privacy
+from earlybell.store.intake.rejections import KeptAside, kept_aside
+from earlybell.store.people.other_ids import student_ids
+from earlybell.store.people.scope import Condition
 from earlybell.store.schema.core import cases, held_events
 from earlybell.store.schema.people import grant_origins, people, personal_tutors, student_tutors
 from earlybell.store.schema.site import attempts, handling, notices, steps, viewings
-from earlybell.store.scope import Condition
-from earlybell.streams.history.course import stored_students
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.streams.core.history.history import stored_students
 
 SHORTEST_TELLING_ID = 5
 _PERSON_FIELD = (

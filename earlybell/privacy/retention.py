@@ -15,9 +15,9 @@ from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.privacy.erasure import scrub, wait_until
 from earlybell.privacy.person import BY_STUDENT
 from earlybell.producers.publisher import publish
-from earlybell.store import intake_privacy
-from earlybell.store.other_ids import ids_of
-from earlybell.store.portable import among
+from earlybell.store.engine.portable import among
+from earlybell.store.intake import privacy as intake_privacy
+from earlybell.store.people.other_ids import ids_of
 from earlybell.store.schema.core import (
     aliases,
     cases,
@@ -35,9 +35,9 @@ from earlybell.store.schema.people import (
 )
 from earlybell.store.schema.site import steps, viewings
 from earlybell.store.tidying import tidy
-from earlybell.streams.blame import describe, is_a_courses_fault
-from earlybell.streams.course import Course
-from earlybell.streams.history.course import stored_students
+from earlybell.streams.core.blame import describe, is_a_courses_fault
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.history.history import stored_students
 from earlybell.workspace import Workspace
 
 EVERY_SECONDS = 6 * 3600

@@ -6,14 +6,14 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.directory import Directory
-from earlybell.producers.faults import Faults
-from earlybell.producers.formats import Plan, Reader, Stage
+from earlybell.producers.chunks import OTHER_COURSE, Chunk, ReadOptions, a_few
+from earlybell.producers.formats.recognition import Plan, Reader, Stage
+from earlybell.producers.formats.tables.roster import Rosters
+from earlybell.producers.identity.directory import Directory
+from earlybell.producers.identity.reconciling import Reconciler
 from earlybell.producers.memory import Memory, Topic
-from earlybell.producers.reading import OTHER_COURSE, Chunk, ReadOptions, a_few
-from earlybell.producers.reconciling import Reconciler
 from earlybell.producers.snapshots import Snapshots
-from earlybell.producers.tables.roster import Rosters
+from earlybell.producers.unread import Faults
 
 _MOST_HELD_IN_MEMORY = 500_000  # Events. The rest wait on disk, which is slower.
 # What the files lack, if an option is not used.

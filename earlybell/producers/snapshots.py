@@ -5,11 +5,11 @@ from typing import Any
 
 from earlybell.days import DAY_SECONDS
 from earlybell.events import Activity, AnyEvent
-from earlybell.producers.directory import OUTSET, TICK, Directory
-from earlybell.producers.ids import digest
+from earlybell.producers.chunks import ReadOptions
+from earlybell.producers.identity.directory import OUTSET, TICK, Directory
+from earlybell.producers.identity.titles import Titles
 from earlybell.producers.memory import Topic
-from earlybell.producers.reading import ReadOptions
-from earlybell.producers.titles import Titles
+from earlybell.producers.parsing.ids import digest
 
 ENDED_AFTER_DAYS = 14
 _GRADES = Topic.MARK, Topic.TOTAL

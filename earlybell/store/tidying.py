@@ -5,7 +5,7 @@ import logging
 from sqlalchemy import Connection, delete, func, select
 
 from earlybell.days import DAY_SECONDS
-from earlybell.store.remembered import mark_changed
+from earlybell.store.intake.remembered import mark_changed
 from earlybell.store.schema.core import models, outbox, rejections, trainings, withheld
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import access_changes

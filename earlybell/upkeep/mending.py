@@ -6,12 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from sqlalchemy import Connection, delete, func, select
 
 from earlybell.days import Days
-from earlybell.store.blobs import is_damaged_copy, is_intact, pack
-from earlybell.store.casework import CLOSING
-from earlybell.store.checkpoints import Checkpoints, save_state
-from earlybell.store.damage import Damaged, damaged_blobs, replace_blob
-from earlybell.store.database import Database
-from earlybell.store.records import RESOLVED, Checkpoint, StoredCourse
+from earlybell.store.cases.casework import CLOSING
+from earlybell.store.engine.database import Database
 from earlybell.store.schema.core import (
     cases,
     courses,
@@ -21,9 +17,13 @@ from earlybell.store.schema.core import (
     held_events,
     standings,
 )
-from earlybell.streams.alerts.caseload import REST_DAYS, Case
-from earlybell.streams.course import Course, Head
-from earlybell.streams.history.ledger import clicks_from_ledger
+from earlybell.store.state.blobs import is_damaged_copy, is_intact, pack
+from earlybell.store.state.checkpoints import Checkpoints, save_state
+from earlybell.store.state.damage import Damaged, damaged_blobs, replace_blob
+from earlybell.store.state.records import RESOLVED, Checkpoint, StoredCourse
+from earlybell.streams.core.alerts.caseload import REST_DAYS, OpenCase
+from earlybell.streams.core.course import Course, Head
+from earlybell.streams.core.history.ledger import clicks_from_ledger
 from earlybell.words import plural
 
 _NEVER_AGAIN = {*CLOSING.values()} - {RESOLVED}  # A tutor does not want these raised again.
@@ -104,12 +104,14 @@ def _rebuild_head(
     if eventful := history.eventful_days():
         history.latest = days.start(eventful[-1])
     head.run = history.run_on(scored or 1, math.inf).first
-    for page in history.ledger.every_page():
-        history.other_ids.update(origin.course for origin in page.origins()[0] if origin.course)
+    for ledger_day in history.ledger.every_day():
+        history.other_ids.update(
+            origin.course for origin in ledger_day.origins()[0] if origin.course
+        )
     for case in connection.execute(select(cases).where(cases.c.course == name)):
         if case.closed is None or case.closed_because in _NEVER_AGAIN:
             own = history.students[history.identities.name_of("student", case.student)]
-            head.caseload.adopt(own, Case(case.id, case.day, announced=True))
+            head.caseload.adopt(own, OpenCase(case.id, case.day, announced=True))
         elif case.student in history.students:
             until, own = days.of(case.closed) + REST_DAYS, history.students[case.student]
             head.caseload.resting[own] = max(until, head.caseload.resting.get(own, 0))

@@ -12,20 +12,20 @@ from earlybell.intake.access_changes import Change, record_changes
 from earlybell.intake.stored import StoredMemory
 from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.privacy.erasure import wait_until
-from earlybell.producers.directory import TICK
+from earlybell.producers.identity.directory import TICK
 from earlybell.producers.memory import Topic
 from earlybell.producers.publisher import publish
-from earlybell.store.blobs import unpack
-from earlybell.store.editions import mark_ended
-from earlybell.store.identities import alias_names
-from earlybell.store.other_ids import ids_of
-from earlybell.store.portable import among
-from earlybell.store.remembered import mark_changed, remember
+from earlybell.store.engine.portable import among
+from earlybell.store.intake.remembered import mark_changed, remember
+from earlybell.store.people.other_ids import ids_of
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import course_tutors
-from earlybell.streams.course import Head
-from earlybell.streams.history.course import stored_students
-from earlybell.streams.joining import must_move
+from earlybell.store.state.blobs import unpack
+from earlybell.store.state.editions import mark_ended
+from earlybell.store.state.identities import alias_names
+from earlybell.streams.core.course import Head
+from earlybell.streams.core.history.history import stored_students
+from earlybell.streams.core.joining import must_move
 from earlybell.workspace import Workspace
 
 

@@ -7,15 +7,15 @@ from fastapi import APIRouter, Depends, Query, Request
 from pydantic import AwareDatetime, BaseModel, Field
 from sqlalchemy import ColumnElement, Connection
 
-from earlybell.store import casework
-from earlybell.store.casework import MAX_NOTE, Action, NotVisibleError, find_cases, find_steps
-from earlybell.store.enrolments import BY_ID, enrolment_records, find_enrolments
-from earlybell.store.listings import alert_record
-from earlybell.store.other_ids import ids_of, student_ids
+from earlybell.store.cases import casework
+from earlybell.store.cases.casework import MAX_NOTE, Action, NotVisibleError, find_cases, find_steps
+from earlybell.store.cases.enrolment_status import STATUS, Status
+from earlybell.store.cases.enrolments import BY_ID, enrolment_records, find_enrolments
+from earlybell.store.cases.listings import alert_record
+from earlybell.store.people.other_ids import ids_of, student_ids
+from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
-from earlybell.store.scope import Condition, Viewer
-from earlybell.store.status import STATUS, Status
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Bearer, Caller, session_holder, token_holder
 

@@ -10,13 +10,13 @@ from earlybell.days import Days
 from earlybell.events import CHANNELS
 from earlybell.models.blend import Blend
 from earlybell.models.inputs import SEQUENCE_CHANNELS, WINDOW, risk_patterns
-from earlybell.store.blobs import unpack_scores
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.streams.alerts.reasons import concerns_in_words
-from earlybell.streams.closing import USUAL_GRACE_SECONDS
-from earlybell.streams.course import Course
-from earlybell.streams.features.activity import recent_clicks
-from earlybell.streams.features.cohort import cohort_on
+from earlybell.store.state.blobs import unpack_scores
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.streams.core.alerts.reasons import concerns_in_words
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.features.activity import recent_clicks
+from earlybell.streams.core.features.cohort import cohort_on
+from earlybell.streams.core.scoring.closing import USUAL_GRACE_SECONDS
 from earlybell.web.markbook import Markbook
 
 DAYS_SHOWN = 28

@@ -16,12 +16,12 @@ from earlybell.days import Days
 from earlybell.errors import EarlybellError
 from earlybell.models.blend import Blend
 from earlybell.settings import Settings
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
-from earlybell.store.editions import identities_edition
-from earlybell.store.scope import Viewer
-from earlybell.store.viewings import record_viewing
-from earlybell.streams.blame import describe, is_a_courses_fault
+from earlybell.store.engine.database import Database
+from earlybell.store.people.scope import Viewer
+from earlybell.store.people.viewings import record_viewing
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.editions import identities_edition
+from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.web.classroom import Classroom
 from earlybell.web.passwords import Throttle
 from earlybell.web.vitals import Vitals

@@ -7,9 +7,9 @@ from prometheus_client.metrics_core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from earlybell.store import gauges
-from earlybell.store.database import Database
-from earlybell.store.set_aside import set_aside_courses
-from earlybell.store.sources import all_sources
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.sources import all_sources
+from earlybell.store.state.set_aside import set_aside_courses
 
 
 class StoreGauges(Collector):

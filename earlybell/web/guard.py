@@ -7,9 +7,9 @@ from fastapi import Depends, Form, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy import Connection
 
-from earlybell.store import credentials
-from earlybell.store.credentials import Kind
-from earlybell.store.scope import Viewer
+from earlybell.store.people import credentials
+from earlybell.store.people.credentials import Kind
+from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
 
 _bearer = HTTPBearer(auto_error=False, description="A personal token, from your account page.")

@@ -11,7 +11,7 @@ from prometheus_client.metrics_core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 if TYPE_CHECKING:
-    from earlybell.streams.worker import Worker
+    from earlybell.streams.runtime.worker import Worker
 
 CHECK_SECONDS = 3
 ANSWER_SECONDS = 5

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.streams.alerts.wording import (
+from earlybell.streams.core.alerts.wording import (
     class_marks,
     due_date,
     is_date_only,
     mark_text,
     titles_of,
 )
-from earlybell.streams.features.cohort import Cohort
-from earlybell.streams.features.coursework import Coursework
-from earlybell.streams.features.expectation import LATE_JOINER_DAYS
-from earlybell.streams.features.summary import Column
-from earlybell.streams.history.facts import Kind
+from earlybell.streams.core.features.cohort import Cohort
+from earlybell.streams.core.features.coursework import Coursework
+from earlybell.streams.core.features.expectation import LATE_JOINER_DAYS
+from earlybell.streams.core.features.summary import Column
+from earlybell.streams.core.history.facts import Kind
 
 Named = tuple[str, int | None]  # A title, with its due day if another assessment has the same.
 

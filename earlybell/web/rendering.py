@@ -10,9 +10,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earlybell.days import Days
-from earlybell.store.editions import ending_edition
-from earlybell.store.listings import HIGH_RISK, RAISED_RISK, band
-from earlybell.store.set_aside import set_aside_for
+from earlybell.store.cases.listings import HIGH_RISK, RAISED_RISK, band
+from earlybell.store.state.editions import ending_edition
+from earlybell.store.state.set_aside import set_aside_for
 from earlybell.web.guard import csrf_token
 from earlybell.words import plural, span
 

@@ -11,10 +11,10 @@ from markupsafe import Markup
 from earlybell.days import Days
 from earlybell.intake.files import Receipt
 from earlybell.intake.status import read_status, some
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
-from earlybell.store.rejections import KeptAside
-from earlybell.store.scope import OPERATOR
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.rejections import KeptAside
+from earlybell.store.people.scope import OPERATOR
+from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.web.classroom import Classroom
 from earlybell.web.pages.course import Search, course_values
 from earlybell.web.rendering import Times, templates

@@ -15,8 +15,8 @@ from starlette.middleware.sessions import SessionMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earlybell.errors import EarlybellError
-from earlybell.store.casework import NotVisibleError
-from earlybell.store.database import read_meta
+from earlybell.store.cases.casework import NotVisibleError
+from earlybell.store.engine.database import read_meta
 from earlybell.web import api
 from earlybell.web.context import Site, UnreadableCourse
 from earlybell.web.guard import SignInNeededError, administrator, check_csrf, signed_in

@@ -11,7 +11,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry
 
 from earlybell.errors import EarlybellError
-from earlybell.store.checkpoints import Checkpoints
+from earlybell.store.state.checkpoints import Checkpoints
 
 SAMPLE_SECONDS, SAMPLES = 5, 61
 RATE_OF_SAMPLES = 6  # Events are counted at checkpoints, so a shorter span would flicker.

@@ -22,15 +22,15 @@ from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.person import find_person
 from earlybell.producers.publisher import publish
 from earlybell.settings import Settings
-from earlybell.store import listings
-from earlybell.store.accounts import add_account, disable_account
-from earlybell.store.credentials import Kind, holder, issue, revoke
-from earlybell.store.database import Database
-from earlybell.store.identities import read_forgotten
+from earlybell.store.cases import listings
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.sources import add_source, revoke_source, source_with
+from earlybell.store.people.accounts import add_account, disable_account
+from earlybell.store.people.credentials import Kind, holder, issue, revoke
+from earlybell.store.people.viewings import record_viewing
 from earlybell.store.schema import FORMAT
 from earlybell.store.schema.core import outbox
-from earlybell.store.sources import add_source, revoke_source, source_with
-from earlybell.store.viewings import record_viewing
+from earlybell.store.state.identities import read_forgotten
 from earlybell.workspace import Workspace
 from tests.outreach.receivers import Mailbox
 from tests.privacy.quiet import MARKS, ROSTER, fill, history, ingest

@@ -12,14 +12,14 @@ from earlybell.backup.restoring import Choices
 from earlybell.backup.revocations import hold_everything
 from earlybell.backup.unpacking import read_erasures
 from earlybell.settings import Settings
-from earlybell.store import accounts as store
-from earlybell.store.credentials import Kind, holder, issue, revoke
-from earlybell.store.database import Database, put
-from earlybell.store.grants import Grant, add_grants, read_grants
+from earlybell.store.engine.database import Database, put
+from earlybell.store.intake.sources import add_source, revoke_source, source_with
+from earlybell.store.people import accounts as store
+from earlybell.store.people.credentials import Kind, holder, issue, revoke
+from earlybell.store.people.grants import Grant, add_grants, read_grants
+from earlybell.store.people.unconfirmed import confirm, waiting_for_confirmation
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
-from earlybell.store.sources import add_source, revoke_source, source_with
-from earlybell.store.unconfirmed import confirm, waiting_for_confirmation
 from tests.backup.test_backup import backed_up, restored
 from tests.intake.sight import accounts
 

@@ -13,8 +13,8 @@ from kafka.admin import UserScramCredentialUpsertion
 from earlybell.errors import EarlybellError
 from earlybell.log.topics import Topics
 from earlybell.settings import Settings
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
+from earlybell.store.engine.database import Database
+from earlybell.store.state.checkpoints import Checkpoints
 from tests.programs import KAFKA_PASSWORD, KAFKA_USER, eventually
 
 

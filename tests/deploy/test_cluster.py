@@ -17,13 +17,13 @@ from earlybell.days import DAY_SECONDS, Days
 from earlybell.events import encoder
 from earlybell.models.card import STARTER_FILE, read_card
 from earlybell.producers.simulator import Campus
-from earlybell.store import listings
-from earlybell.store.accounts import add_account
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.credentials import Kind, issue
-from earlybell.store.database import Database
-from earlybell.store.registry import Registry
-from earlybell.store.sources import add_source
+from earlybell.store.cases import listings
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.sources import add_source
+from earlybell.store.models import Registry
+from earlybell.store.people.accounts import add_account
+from earlybell.store.people.credentials import Kind, issue
+from earlybell.store.state.checkpoints import Checkpoints
 from tests.deploy.cluster import Cluster, get
 from tests.deploy.files import DASHBOARDS, RULES
 from tests.outreach.receivers import Mailbox, Receiver

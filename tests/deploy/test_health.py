@@ -3,7 +3,7 @@
 import pytest
 
 from earlybell.errors import EarlybellError
-from earlybell.streams.worker import Worker
+from earlybell.streams.runtime.worker import Worker
 from earlybell.web.health import AGENTS, STORE, Dependency, Health
 from tests.campus import Campus
 

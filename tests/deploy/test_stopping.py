@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
+from earlybell.store.engine.database import Database
+from earlybell.store.state.checkpoints import Checkpoints
 from tests.programs import eventually
 
 CLICK = {"type": "activity", "time": "2025-09-15T10:00:00Z", "course": "BIO", "student": "s1"}

@@ -5,7 +5,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from prometheus_client import CollectorRegistry
 
-from earlybell.store.sources import add_source
+from earlybell.store.intake.sources import add_source
 from earlybell.web.gateway import mount_gateway
 from earlybell.web.gateway.metrics import GatewayMetrics
 from tests.intake.school import School

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from earlybell.store.sources import add_source, revoke_source, source_with
+from earlybell.store.intake.sources import add_source, revoke_source, source_with
 from earlybell.web.gateway import routes, tokens
 from earlybell.web.gateway.bodies import MAX_ITEMS
 from tests.intake.samples import live_event, statement

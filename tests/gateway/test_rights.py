@@ -7,8 +7,8 @@ import pytest
 
 from earlybell.errors import EarlybellError
 from earlybell.intake.retry import retry_rejected
-from earlybell.store.rejections import kept_aside
-from earlybell.store.sources import add_source, limit_source, revoke_source
+from earlybell.store.intake.rejections import kept_aside
+from earlybell.store.intake.sources import add_source, limit_source, revoke_source
 from tests.intake.samples import live_event, statement
 from tests.programs import eventually
 

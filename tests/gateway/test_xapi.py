@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from earlybell.intake.retry import retry_rejected
-from earlybell.store.rejections import kept_aside
+from earlybell.store.intake.rejections import kept_aside
 from tests.intake.samples import statement
 from tests.programs import eventually
 

@@ -8,8 +8,8 @@ from collections import Counter
 from types import SimpleNamespace
 
 from earlybell.days import Days
+from earlybell.producers.chunks import ReadOptions
 from earlybell.producers.files import read_paths
-from earlybell.producers.reading import ReadOptions
 
 SITE = "https://moodle.example.edu"
 LOG_HEADER = (

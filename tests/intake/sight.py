@@ -6,8 +6,8 @@ from unittest.mock import patch
 from typer.testing import CliRunner
 
 from earlybell.cli.accounts import app
-from earlybell.store.enrolments import find_enrolments
-from earlybell.store.scope import Viewer
+from earlybell.store.cases.enrolments import find_enrolments
+from earlybell.store.people.scope import Viewer
 
 
 def sees(school, tutor):

@@ -11,14 +11,14 @@ from earlybell.intake.access_changes import access_findings
 from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.person import find_person
 from earlybell.store import migrations
-from earlybell.store.accounts import administrators, is_tutor
-from earlybell.store.casework import possible_assignees
-from earlybell.store.database import put
-from earlybell.store.deliveries import tutors_addresses
-from earlybell.store.grants import Grant, add_grants
+from earlybell.store.cases.casework import possible_assignees
+from earlybell.store.cases.deliveries import tutors_addresses
+from earlybell.store.engine.database import put
+from earlybell.store.people.accounts import administrators, is_tutor
+from earlybell.store.people.grants import Grant, add_grants
+from earlybell.store.people.scope import Viewer
 from earlybell.store.schema import people, site
 from earlybell.store.schema.core import alembic_version, aliases, cases
-from earlybell.store.scope import Viewer
 from tests.intake.sight import accounts, listed, sees
 
 TESS, LAB, ADVISER = "tess@example.edu", "lab@example.edu", "adviser@example.edu"

@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from earlybell.streams.features.cohort import cohort_on
-from earlybell.streams.history.course import History
+from earlybell.streams.core.features.cohort import cohort_on
+from earlybell.streams.core.history.history import History
 
 HEADER = "Student,Quiz /10"
 CLASS = [f"S{number},7" for number in range(1, 6)]

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 import pytest
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.ids import person_id
-from earlybell.store import intake_privacy
-from earlybell.store.identities import add_forgotten, read_forgotten
-from earlybell.store.rejections import kept_aside
-from earlybell.streams.history.course import History
-from earlybell.streams.history.facts import Kind
+from earlybell.producers.parsing.ids import person_id
+from earlybell.store.intake import privacy as intake_privacy
+from earlybell.store.intake.rejections import kept_aside
+from earlybell.store.state.identities import add_forgotten, read_forgotten
+from earlybell.streams.core.history.facts import Kind
+from earlybell.streams.core.history.history import History
 from tests.intake.samples import LOG_HEADER, live_event, log_row, statement
 
 MARKS_HEADER = "First name,Last name,Email address,Quiz: One (Percentage)"

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from earlybell.streams.history.course import History
-from earlybell.streams.history.facts import Kind
+from earlybell.streams.core.history.facts import Kind
+from earlybell.streams.core.history.history import History
 from tests.intake.moodle_log import (
     CLASS,
     ESSAY,

@@ -4,14 +4,14 @@ import pytest
 
 from earlybell.events import Enrolment
 from earlybell.intake.receiver import Receiver
-from earlybell.producers.reading import Chunk, Sighting
-from earlybell.store.casework import find_cases
-from earlybell.store.database import put
-from earlybell.store.deliveries import Queue
-from earlybell.store.enrolments import count_enrolments, find_enrolments, named_like
+from earlybell.producers.chunks import Chunk, Sighting
+from earlybell.store.cases.casework import find_cases
+from earlybell.store.cases.deliveries import Queue
+from earlybell.store.cases.enrolments import count_enrolments, find_enrolments, named_like
+from earlybell.store.engine.database import put
+from earlybell.store.intake.sources import Source
+from earlybell.store.people.scope import Viewer
 from earlybell.store.schema.core import cases, outbox, standings
-from earlybell.store.scope import Viewer
-from earlybell.store.sources import Source
 from tests.campus import at
 
 HEADER = "course,student,name,email,role,personal_tutor,moodle_id"

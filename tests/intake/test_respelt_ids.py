@@ -2,8 +2,8 @@
 
 import pytest
 
-from earlybell.producers.ids import digest
-from earlybell.streams.history.facts import Kind
+from earlybell.producers.parsing.ids import digest
+from earlybell.streams.core.history.facts import Kind
 from tests.intake.moodle_log import log, viewed
 from tests.intake.test_moodle_downloads import facts, nine_on
 

@@ -2,7 +2,7 @@
 
 import json
 
-from earlybell.store.sources import add_source
+from earlybell.store.intake.sources import add_source
 from tests.intake.samples import live_event, save, statement
 
 

@@ -57,7 +57,7 @@ def test_a_damaged_model_is_refused(damage):
 def test_serving_loads_no_torch_and_leaves_no_telemetry(tmp_path):
     """Left alone, ONNX Runtime keeps a device id and a queue of reports under the home folder."""
     probe = (
-        "import sys, numpy as np, earlybell.streams.service\n"
+        "import sys, numpy as np, earlybell.streams.transport.service\n"
         "from earlybell.models.blend import Inputs, load_starter\n"
         "load_starter().logits(Inputs(np.ones((1, 35)), np.ones((1, 28, 12))), np.ones(1))\n"
         "print({'torch', 'river', 'onnxruntime'} & {*sys.modules})"

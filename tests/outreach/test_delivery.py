@@ -17,9 +17,9 @@ from earlybell.errors import EarlybellError
 from earlybell.outreach.courier import Courier
 from earlybell.outreach.dispatch import destinations_of, keep_delivering
 from earlybell.settings import Settings, load_settings
-from earlybell.store.accounts import disable_account
-from earlybell.store.database import put
-from earlybell.store.deliveries import Queue, delivery_status
+from earlybell.store.cases.deliveries import Queue, delivery_status
+from earlybell.store.engine.database import put
+from earlybell.store.people.accounts import disable_account
 from earlybell.store.schema.core import cases, outbox
 from earlybell.store.schema.people import course_tutors, people, personal_tutors, tutors
 from earlybell.store.schema.site import accounts

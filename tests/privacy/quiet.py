@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 
 from earlybell.events import Rejection
 from earlybell.intake.files import ingest_paths
-from earlybell.producers.reading import ReadOptions
-from earlybell.store.accounts import grant
-from earlybell.store.casework import Action, Step, act_on_cases, act_outside_cases, find_cases
-from earlybell.store.deliveries import Queue
-from earlybell.store.records import Checkpoint, HeldEvent
-from earlybell.store.rejections import keep_aside
-from earlybell.store.scope import OPERATOR
-from earlybell.store.set_aside import save_held
-from earlybell.store.viewings import record_viewing
+from earlybell.producers.chunks import ReadOptions
+from earlybell.store.cases.casework import Action, Step, act_on_cases, act_outside_cases, find_cases
+from earlybell.store.cases.deliveries import Queue
+from earlybell.store.intake.rejections import keep_aside
+from earlybell.store.people.accounts import grant
+from earlybell.store.people.scope import OPERATOR
+from earlybell.store.people.viewings import record_viewing
+from earlybell.store.state.records import Checkpoint, HeldEvent
+from earlybell.store.state.set_aside import save_held
 from tests.web.term import COURSE, QUIET, term
 
 OTHER_ID, NAME, EMAIL = "moodle-55123", "Quentin Quietly", "quentin.q@example.org"

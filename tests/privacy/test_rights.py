@@ -17,8 +17,8 @@ from earlybell.privacy.person import BY_ALERT, BY_STUDENT, find_person, mention_
 from earlybell.privacy.retention import apply_retention, expired_courses
 from earlybell.producers.publisher import publish
 from earlybell.settings import Settings
-from earlybell.store.database import Database, put
-from earlybell.store.rejections import keep_aside
+from earlybell.store.engine.database import Database, put
+from earlybell.store.intake.rejections import keep_aside
 from earlybell.store.schema.core import metadata
 from earlybell.store.schema.people import course_titles, people
 from earlybell.workspace import Workspace

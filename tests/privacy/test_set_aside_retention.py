@@ -8,11 +8,11 @@ from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.export import export_person
 from earlybell.privacy.person import find_person
 from earlybell.privacy.retention import apply_retention
-from earlybell.store.database import put
+from earlybell.store.engine.database import put
 from earlybell.store.schema.core import fact_chunks
 from earlybell.store.schema.people import people
-from earlybell.streams import course
-from earlybell.streams.history import course as history
+from earlybell.streams.core import course
+from earlybell.streams.core.history import history
 from tests.campus import at
 from tests.streams.test_set_aside import SILENT, Term, break_for_bad
 

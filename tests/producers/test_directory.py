@@ -7,11 +7,11 @@ import pytest
 
 from earlybell.events import Alias
 from earlybell.identities import Identities
-from earlybell.producers.directory import Directory
+from earlybell.producers.chunks import Chunk, Sighting
 from earlybell.producers.files import read_paths
-from earlybell.producers.ids import person_id
+from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Memory
-from earlybell.producers.reading import Chunk, Sighting
+from earlybell.producers.parsing.ids import person_id
 from tests.intake.samples import options, save
 
 

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.moments import Moments
+from earlybell.producers.parsing.moments import Moments
 from tests.intake.samples import LOG_HEADER, log_row, options, read, save
 
 ESSAY = {"context": "Assignment: Essay"}

@@ -8,10 +8,10 @@ import pytest
 
 from earlybell.errors import EarlybellError
 from earlybell.events import decoder, encoder
-from earlybell.producers.ids import person_id
-from earlybell.producers.items import read_item
-from earlybell.producers.meanings import Meanings
-from earlybell.producers.translation import Translation
+from earlybell.producers.formats.items import read_item
+from earlybell.producers.formats.meanings import Meanings
+from earlybell.producers.formats.translation import Translation
+from earlybell.producers.parsing.ids import person_id
 from tests.intake.samples import SITE, live_event, options, read, save, statement
 
 QUIZ = "mod_quiz\\event\\attempt_submitted"

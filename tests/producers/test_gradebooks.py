@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.ids import person_id
+from earlybell.producers.parsing.ids import person_id
 from tests.intake.samples import LOG_HEADER, log_row, read, save
 
 DOWNLOADED = "1757930400"

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from earlybell.errors import EarlybellError
+from earlybell.producers.chunks import ReadOptions
 from earlybell.producers.files import read_paths
-from earlybell.producers.reading import ReadOptions
 from tests.simulated import DAYS
 
 CLICK = {

@@ -7,8 +7,8 @@ from babel import Locale, dates
 
 from earlybell.errors import EarlybellError
 from earlybell.events import NO_END
-from earlybell.producers.date_words import LANGUAGES
-from earlybell.producers.moments import Moments
+from earlybell.producers.parsing.date_words import LANGUAGES
+from earlybell.producers.parsing.moments import Moments
 from tests.intake.samples import options, read, save
 
 YEAR = [

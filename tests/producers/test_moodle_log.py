@@ -6,9 +6,9 @@ import re
 import pytest
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.meanings import Meanings
-from earlybell.producers.platforms.moodle_names import event_kind
-from earlybell.producers.platforms.moodle_wording import kind_of
+from earlybell.producers.formats.meanings import Meanings
+from earlybell.producers.formats.moodle.log_wording import kind_of
+from earlybell.producers.formats.moodle.names import event_kind
 from tests.intake.moodle_log import did, enrolled, graded, handed_in, role, viewed
 from tests.intake.samples import LOG_HEADER, log_row, read, save, statement
 

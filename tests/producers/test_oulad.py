@@ -6,8 +6,8 @@ import pytest
 
 from earlybell.errors import EarlybellError
 from earlybell.events import Activity, Assessment, Enrolment, Mark, Outcome, Submission, Withdrawal
+from earlybell.producers.chunks import ReadOptions
 from earlybell.producers.files import read_paths
-from earlybell.producers.reading import ReadOptions
 from tests.simulated import DAYS
 
 RUN = "code_module,code_presentation"

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from earlybell.errors import EarlybellError
-from earlybell.producers.ids import person_id
+from earlybell.producers.parsing.ids import person_id
 from tests.intake.samples import read, save
 
 MOODLE = """

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from earlybell.days import Days
 from earlybell.intake.files import ingest_paths
-from earlybell.producers.reading import ReadOptions
+from earlybell.producers.chunks import ReadOptions
 from earlybell.web.classroom import Classroom
 from tests.intake.school import School
 

@@ -15,9 +15,9 @@ import pytest
 from earlybell.days import Days
 from earlybell.intake.files import ingest_paths
 from earlybell.intake.receiver import Receiver
-from earlybell.producers.reading import ReadOptions
-from earlybell.producers.translation import Translation
-from earlybell.store.sources import Source
+from earlybell.producers.chunks import ReadOptions
+from earlybell.producers.formats.translation import Translation
+from earlybell.store.intake.sources import Source
 from earlybell.web.classroom import Classroom
 from earlybell.web.gateway.bodies import read_statements
 from tests.intake.samples import read

@@ -2,13 +2,13 @@ import pytest
 
 from earlybell.errors import EarlybellError
 from earlybell.settings import load_settings
-from earlybell.store.blobs import pack, unpack
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database
-from earlybell.store.records import Checkpoint, CourseHead
-from earlybell.store.registry import Registry
-from earlybell.store.remembered import recall, remember
-from earlybell.store.sources import add_source, revoke_source, source_with
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.remembered import recall, remember
+from earlybell.store.intake.sources import add_source, revoke_source, source_with
+from earlybell.store.models import Registry
+from earlybell.store.state.blobs import pack, unpack
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.records import Checkpoint, CourseHead
 
 
 def test_the_data_folder_is_private(tmp_path):

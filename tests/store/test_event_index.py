@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select
 
-from earlybell.store import event_index
-from earlybell.store.blobs import pack
-from earlybell.store.checkpoints import Checkpoints, save_state
-from earlybell.store.database import Database
-from earlybell.store.erasure import remove_courses
-from earlybell.store.records import Checkpoint, DayChunk, Removal
+from earlybell.store.engine.database import Database
 from earlybell.store.schema import core
+from earlybell.store.state import event_index
+from earlybell.store.state.blobs import pack
+from earlybell.store.state.checkpoints import Checkpoints, save_state
+from earlybell.store.state.erasure import remove_courses
+from earlybell.store.state.records import Checkpoint, DayChunk, Removal
 from tests.campus import Campus, on
 
 

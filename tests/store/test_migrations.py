@@ -12,7 +12,7 @@ from sqlalchemy import inspect, select
 
 from earlybell.errors import EarlybellError
 from earlybell.store import migrations
-from earlybell.store.database import Database, read_meta, write_meta
+from earlybell.store.engine.database import Database, read_meta, write_meta
 from earlybell.store.schema import FORMAT, OLDEST_FORMAT
 from earlybell.store.schema.core import alembic_version, metadata
 from tests.programs import ROOT, setting_for
@@ -65,9 +65,9 @@ def test_processes_that_start_at_once_make_or_migrate_it_once(place, earlybell, 
     earlybell.settings |= setting_for(place)
     # Each has its imports behind it when it is told to go.
     script = (
-        "import earlybell.store.migrations, earlybell.store.postgres;"
+        "import earlybell.store.migrations, earlybell.store.engine.postgres;"
         "from earlybell.settings import load_settings;"
-        "from earlybell.store.database import Database, read_meta;"
+        "from earlybell.store.engine.database import Database, read_meta;"
         "print(flush=True); input(); database = Database(load_settings().store)\n"
         "with database.reading() as connection: print(read_meta(connection, 'secret'))"
     )
@@ -113,7 +113,7 @@ def test_another_programs_tables_are_left_alone(database_url):
 
 def test_a_new_or_current_folder_needs_neither_alembic_nor_psycopg(tmp_path):
     script = (
-        "import sys, pathlib; from earlybell.store.database import Database;"
+        "import sys, pathlib; from earlybell.store.engine.database import Database;"
         "[Database(pathlib.Path(sys.argv[1])) for _ in range(2)];"
         "assert not {'alembic', 'psycopg'} & sys.modules.keys()"
     )

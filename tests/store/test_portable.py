@@ -7,8 +7,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sqlalchemy import delete, select
 
-from earlybell.store.database import Database, put
-from earlybell.store.portable import among, has_word
+from earlybell.store.engine.database import Database, put
+from earlybell.store.engine.portable import among, has_word
 from earlybell.store.schema.core import fact_chunks, standings
 from earlybell.store.schema.people import people
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from earlybell.privacy.export import export_person
-from earlybell.store.accounts import account
-from earlybell.store.credentials import Kind, holder
-from earlybell.store.database import Database
-from earlybell.store.sources import source_with
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.sources import source_with
+from earlybell.store.people.accounts import account
+from earlybell.store.people.credentials import Kind, holder
 from tests.web.school import Served
 
 RELEASE = Path(__file__).with_name("released") / "0.1.0"

@@ -14,11 +14,11 @@ from pydantic import SecretStr
 
 from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.settings import Settings, load_settings
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import Database, put, read_meta, write_meta
-from earlybell.store.records import Checkpoint, Rescored, Standing
-from earlybell.store.registry import Registry
+from earlybell.store.engine.database import Database, put, read_meta, write_meta
+from earlybell.store.models import Registry
 from earlybell.store.schema.core import models, standings
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.records import Checkpoint, Rescored, Standing
 from earlybell.workspace import Workspace
 from scripts.local_postgres import Postgres, program
 from tests.programs import ROOT, eventually, require_programs
@@ -74,7 +74,7 @@ def test_a_partition_changes_hands_between_writes_and_never_during_one(database,
         put(*arguments)
 
     with ThreadPoolExecutor(2) as pool, monkeypatch.context() as patch:
-        patch.setattr("earlybell.store.checkpoints.put", slow_put)
+        patch.setattr("earlybell.store.state.checkpoints.put", slow_put)
         pool.submit(checkpoints.save_standings, [(old, rescored("in time"))])
         assert checked.wait(60)
         taking = pool.submit(checkpoints.take, 0)
@@ -107,7 +107,7 @@ FREEZING = """
 import os, signal, sys
 from earlybell.errors import StoreUnavailable
 from earlybell.settings import load_settings
-from earlybell.store.database import Database
+from earlybell.store.engine.database import Database
 try:
     with Database(load_settings().store).writing(partitions=[int(sys.argv[1])]) as connection:
         connection.exec_driver_sql("UPDATE partitions SET next_offset = 99")

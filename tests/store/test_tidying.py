@@ -6,9 +6,9 @@ from earlybell.events import Rejection
 from earlybell.privacy.retention import keep_to_retention
 from earlybell.settings import Settings
 from earlybell.store import tidying
-from earlybell.store.database import Database, put
-from earlybell.store.rejections import keep_aside
-from earlybell.store.remembered import remember
+from earlybell.store.engine.database import Database, put
+from earlybell.store.intake.rejections import keep_aside
+from earlybell.store.intake.remembered import remember
 from earlybell.store.schema.core import models, outbox, trainings, withheld
 from earlybell.store.schema.site import attempts, credentials
 from earlybell.workspace import Workspace

@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import update
 
-from earlybell.store.records import RESOLVED
 from earlybell.store.schema.core import cases
-from earlybell.streams.alerts.caseload import Policy
+from earlybell.store.state.records import RESOLVED
+from earlybell.streams.core.alerts.caseload import Policy
 from tests.campus import Campus, at, on
 
 

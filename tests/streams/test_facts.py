@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from earlybell import events
 from earlybell.days import ANYWHERE_ON_EARTH, Days
-from earlybell.streams.history.facts import Facts, Kind
-from earlybell.streams.history.names import Names
-from earlybell.streams.history.translation import Fact, event_of, facts_in
+from earlybell.streams.core.history.fact_codes import Fact, event_of, facts_in
+from earlybell.streams.core.history.facts import Facts, Kind
+from earlybell.streams.core.history.names import Names
 
 HEAD = {"id": "e", "time": datetime(2025, 9, 1, tzinfo=UTC), "course": "C"}
 OWN = HEAD | {"student": "s"}

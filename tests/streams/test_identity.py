@@ -2,8 +2,8 @@
 
 import pytest
 
-from earlybell.store.blobs import unpack
-from earlybell.store.identities import alias_names, read_forgotten
+from earlybell.store.state.blobs import unpack
+from earlybell.store.state.identities import alias_names, read_forgotten
 from tests.campus import COURSE, Campus, at, on
 from tests.privacy.traces import traces
 

@@ -99,7 +99,7 @@ def test_a_click_saved_before_it_is_scored_is_scored_after_a_crash(campus):
     before = campus.standing("s01")["activity"]
     campus.publish([campus.event("activity", "s01", hour=1)])
     campus.consume()
-    assert campus.worker.claims[0].partition.shelf.unscored
+    assert campus.worker.partitions[0].partition.loaded.unscored
     campus.worker.save_all()
     campus.restart()
     campus.process()

@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from earlybell.streams.features.cohort import Cohorts, cohort_on
-from earlybell.streams.features.stack import end_of
+from earlybell.streams.core.features.cohort import Cohorts, cohort_on
+from earlybell.streams.core.features.stack import end_of
 from tests.campus import START, on
 from tests.simulated import histories_of
 from tests.streams.test_stacking import event

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from earlybell.streams.course import Course
-from earlybell.streams.features.outcomes import UNKNOWN, outcomes_of
+from earlybell.streams.core.course import Course
+from earlybell.training.outcomes import UNKNOWN, outcomes_of
 from tests.campus import COURSE, START, at
 
 

@@ -7,8 +7,9 @@ import pytest
 from sqlalchemy import select
 
 from earlybell.log.messages import Batch
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.identities import (
+from earlybell.store.schema.core import cases
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.identities import (
     alias_names,
     announce_forgotten,
     is_forgotten_everywhere,
@@ -16,10 +17,9 @@ from earlybell.store.identities import (
     read_in_flight,
     restore_in_flight,
 )
-from earlybell.store.schema.core import cases
-from earlybell.streams.alerts.caseload import Policy
-from earlybell.streams.closing import Rules
-from earlybell.streams.worker import Worker
+from earlybell.streams.core.alerts.caseload import Policy
+from earlybell.streams.core.scoring.closing import Rules
+from earlybell.streams.runtime.worker import Worker
 from tests.campus import Campus, at, on, starter
 from tests.privacy.traces import traces
 
@@ -86,14 +86,14 @@ def write_term(campus, seed):
 
 
 def advance(campus, worker, number, messages):
-    own, offset = campus.log.messages[number], worker.claims[number].partition.offset
+    own, offset = campus.log.messages[number], worker.partitions[number].partition.offset
     asyncio.run(worker.consume(Batch(number, offset, own[offset : offset + messages], len(own))))
 
 
 def run_in_step(campus):
     """The reference: no partition is ever more than one message ahead."""
     for _ in range(max(map(len, campus.log.messages))):
-        for number in campus.worker.claims:
+        for number in campus.worker.partitions:
             advance(campus, campus.worker, number, 1)
     campus.process()
 
@@ -229,7 +229,9 @@ def test_what_every_partition_has_read_is_held_once(campus):
     with campus.database.reading() as connection:
         assert len(read_in_flight(connection)) == 3
     campus.process()
-    one, other = (each.partition.shelf.archive.identities for each in campus.worker.claims.values())
+    one, other = (
+        each.partition.loaded.archive.identities for each in campus.worker.partitions.values()
+    )
     assert one.facts is other.facts
     assert not any(kind.in_flight for kind in one.facts.kinds.values())
     with campus.database.reading() as connection:

@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import select
 
 from earlybell.errors import EarlybellError
-from earlybell.store.casework import Action, Step, act_on_cases
+from earlybell.store.cases.casework import Action, Step, act_on_cases
+from earlybell.store.people.scope import OPERATOR
 from earlybell.store.schema.site import steps
-from earlybell.store.scope import OPERATOR
 from earlybell.upkeep.unjoining import unjoin
 from tests.campus import Campus, at, on
 from tests.intake.school import School

@@ -8,11 +8,11 @@ import pytest
 
 from earlybell.errors import EarlybellError
 from earlybell.log.messages import Batch, source_headers
-from earlybell.store import checkpoints
-from earlybell.store.blobs import pack, unpack
-from earlybell.store.rejections import kept_aside
-from earlybell.streams import passes
-from earlybell.streams.blame import CoursesFailed
+from earlybell.store.intake.rejections import kept_aside
+from earlybell.store.state import checkpoints
+from earlybell.store.state.blobs import pack, unpack
+from earlybell.streams.core.blame import CoursesFailed
+from earlybell.streams.runtime import rescorer
 from tests.campus import COURSE, Campus, on
 
 
@@ -51,7 +51,7 @@ def test_a_day_saved_in_many_pieces_is_counted_whole(campus):
         (checkpoints, "save_state"),
         (checkpoints, "_save_cases"),
         (checkpoints, "_tally"),
-        (passes, "rescore"),
+        (rescorer, "rescore"),
     ],
 )
 def test_a_crash_at_any_step_loses_no_alert_and_doubles_none(tmp_path, monkeypatch, module, step):
@@ -85,7 +85,7 @@ def test_a_worker_that_lost_its_partition_writes_nothing(campus):
     campus.restart()
     campus.send(campus.event("activity", "s1"))
     frozen.settle()
-    assert frozen.claims == {}
+    assert frozen.partitions == {}
     assert (campus.standing("s1")["activity"], results(campus)) == (2, {"applied": 2})
 
 
@@ -94,7 +94,7 @@ def test_a_batch_after_a_gap_is_not_applied_and_a_lasting_gap_stops_the_worker(c
     for _ in range(2):
         campus.publish([campus.event("activity", "s1")])
     asyncio.run(campus.worker.consume(Batch(0, 1, campus.log.messages[0][1:], 2)))
-    assert campus.worker.claims[0].partition.offset == 0
+    assert campus.worker.partitions[0].partition.offset == 0
     campus.now += 600
     with pytest.raises(EarlybellError, match="lost its place"):
         campus.worker.tick()
@@ -165,7 +165,7 @@ def test_a_worker_whose_rescoring_failed_saves_nothing(campus, monkeypatch):
     campus.publish([campus.event("activity", "s1")])
     campus.consume()
     with monkeypatch.context() as patch, pytest.raises(CoursesFailed):
-        patch.setattr(passes, "rescore", lambda *_: 1 / 0)
+        patch.setattr(rescorer, "rescore", lambda *_: 1 / 0)
         asyncio.run(campus.worker.keep_ticking())
     campus.worker.save_all()
     assert campus.checkpoints.offset(0) == 0

@@ -14,10 +14,10 @@ from earlybell.models.blend import load_blend
 from earlybell.models.card import read_card
 from earlybell.models.training import TooLittleData, train_blend
 from earlybell.settings import Settings
-from earlybell.store.registry import LEASE_SECONDS, Registry
-from earlybell.streams.retraining import challenge as contest
-from earlybell.streams.retraining import schedule
-from earlybell.streams.retraining.champion import load_serving
+from earlybell.store.models import LEASE_SECONDS, Registry
+from earlybell.streams.runtime import retraining
+from earlybell.streams.runtime.champion import load_serving
+from earlybell.training import challenge as contest
 from tests.campus import COURSE, Campus, starter
 from tests.programs import eventually, setting_for
 from tests.simulated import simulated_campus, simulated_runs
@@ -110,7 +110,7 @@ def test_a_killed_or_starved_training_says_why(campus, monkeypatch, kill, minute
 
     monkeypatch.setattr(asyncio, "create_subprocess_exec", spawn_and_harm)
     settings = Settings(**setting_for(campus.database.place), training_minutes=minutes)
-    asyncio.run(schedule.supervise(settings, registry, registry.begin_training(time.time())))
+    asyncio.run(retraining.supervise(settings, registry, registry.begin_training(time.time())))
     (training,) = registry.trainings()
     assert (training.result, registry.champion()) == ("failed", None)
     assert why in training.message

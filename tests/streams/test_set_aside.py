@@ -11,10 +11,11 @@ from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.export import export_person
 from earlybell.privacy.person import find_person
 from earlybell.store.schema.core import courses, day_chunks, day_scores, fact_chunks
-from earlybell.streams import changes, course
-from earlybell.streams.blame import CoursesFailed
-from earlybell.streams.features import stack
-from earlybell.streams.history import course as history
+from earlybell.streams.core import course
+from earlybell.streams.core.blame import CoursesFailed
+from earlybell.streams.core.features import stack
+from earlybell.streams.core.history import history
+from earlybell.streams.core.scoring import updating
 from earlybell.upkeep.resuming import resume
 from tests.campus import at, on
 from tests.intake.school import School
@@ -96,7 +97,7 @@ def break_for_bad(patch, owner, name, history_of):
 STEPS = {
     "recording": (history.History, "record", lambda own, *_: own),
     "closing": (stack, "calendar_on", lambda own, *_: own),
-    "rescoring": (changes, "_count_clicks", lambda own, _: own),
+    "rescoring": (updating, "_count_clicks", lambda own, _: own),
     "refreshing": (course.Course, "needs_scoring", lambda own, _: own),
     "saving": (course.Course, "save", lambda own, *_: own),
 }

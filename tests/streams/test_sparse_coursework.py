@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from earlybell.streams.features.cohort import cohort_on
+from earlybell.streams.core.features.cohort import cohort_on
 from tests.campus import START, at, on
 from tests.simulated import histories_of
 from tests.streams.test_stacking import event

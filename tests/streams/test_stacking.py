@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from earlybell.events import decoder
-from earlybell.streams.features.cohort import Cohorts, cohort_on
-from earlybell.streams.features.stack import end_of, stackable
+from earlybell.streams.core.features.cohort import Cohorts, cohort_on
+from earlybell.streams.core.features.stack import end_of, stackable
 from tests.campus import START, Campus, at, on
 from tests.simulated import histories_of
 
@@ -91,6 +91,6 @@ def test_a_backfill_cut_into_many_stacks_has_the_scores_and_alerts_of_one(tmp_pa
         return campus.scores(), [(each["id"], each["reasons"]) for each in campus.alerts()]
 
     scores, alerts = backfilled("whole")
-    monkeypatch.setattr("earlybell.streams.features.stack._MOST_ROWS", 120)
+    monkeypatch.setattr("earlybell.streams.core.features.stack._MOST_ROWS", 120)
     assert len(alerts) > 1
     assert backfilled("cut") == (pytest.approx(scores, abs=1e-6), alerts)

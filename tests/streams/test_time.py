@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from earlybell.store.rejections import kept_aside
+from earlybell.store.intake.rejections import kept_aside
 from tests.campus import COURSE, Campus, at, on
 
 

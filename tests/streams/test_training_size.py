@@ -8,8 +8,8 @@ import numpy as np
 
 from earlybell.days import Days
 from earlybell.models.training import train_blend
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.streams.retraining import corpus
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.training import corpus
 from tests.simulated import simulated_runs
 from tests.streams.test_retraining import finished_events, store
 

@@ -7,8 +7,8 @@ from functools import cache
 import pytest
 from pydantic import SecretStr
 
-from earlybell.store.database import Database
-from earlybell.streams.alerts.caseload import Policy
+from earlybell.store.engine.database import Database
+from earlybell.streams.core.alerts.caseload import Policy
 from tests.programs import setting_for
 from tests.web.school import School, Served
 

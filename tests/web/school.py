@@ -13,12 +13,12 @@ from sqlalchemy import select
 
 from earlybell.days import DAY_SECONDS
 from earlybell.settings import Settings
-from earlybell.store.accounts import add_account, change_account, grant
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.credentials import Kind, issue
-from earlybell.store.database import put
+from earlybell.store.engine.database import put
+from earlybell.store.people.accounts import add_account, change_account, grant
+from earlybell.store.people.credentials import Kind, issue
 from earlybell.store.schema.core import cases
 from earlybell.store.schema.people import course_titles, people
+from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.web.app import listen
 from earlybell.web.context import Site
 from earlybell.web.passwords import hash_password

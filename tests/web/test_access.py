@@ -6,11 +6,11 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 
-from earlybell.store.accounts import disable_account, withdraw
-from earlybell.store.credentials import Kind
+from earlybell.store.intake.sources import add_source
+from earlybell.store.people.accounts import disable_account, withdraw
+from earlybell.store.people.credentials import Kind
 from earlybell.store.schema.core import cases
 from earlybell.store.schema.site import handling, steps
-from earlybell.store.sources import add_source
 from tests.web.school import (
     ADMIN,
     ART,

@@ -16,8 +16,8 @@ from standardwebhooks import Webhook
 
 from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.person import find_person
-from earlybell.store.accounts import disable_account, withdraw
-from earlybell.store.credentials import Kind, revoke_all
+from earlybell.store.people.accounts import disable_account, withdraw
+from earlybell.store.people.credentials import Kind, revoke_all
 from earlybell.store.schema.core import standings
 from earlybell.web.rendering import link
 from earlybell.workspace import Workspace

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from earlybell.privacy.export import export_person
-from earlybell.store.accounts import add_account
+from earlybell.store.people.accounts import add_account
 from earlybell.web.classroom import Classroom
 from tests.campus import COURSE, Campus, at, on
 from tests.web.school import ADMIN, Served

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from sqlalchemy import select, update
 
 from earlybell.days import Days
-from earlybell.store import listings
-from earlybell.store.checkpoints import Checkpoints
-from earlybell.store.database import put
-from earlybell.store.enrolments import ClassRisks, find_enrolments, named_like
+from earlybell.store.cases import listings
+from earlybell.store.cases.enrolments import ClassRisks, find_enrolments, named_like
+from earlybell.store.engine.database import put
+from earlybell.store.people.scope import OPERATOR
 from earlybell.store.schema.core import standings
 from earlybell.store.schema.people import course_titles, people
-from earlybell.store.scope import OPERATOR
+from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.web.classroom import Classroom
 from earlybell.web.rendering import link
 from tests.campus import START, at, starter

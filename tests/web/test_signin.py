@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earlybell.store.accounts import disable_account
-from earlybell.store.credentials import Kind
-from earlybell.store.database import Database, put
+from earlybell.store.engine.database import Database, put
+from earlybell.store.people.accounts import disable_account
+from earlybell.store.people.credentials import Kind
 from earlybell.store.schema.people import course_tutors
 from earlybell.web.pages.signin import local_path
 from scripts.local_kafka import free_port

@@ -70,7 +70,7 @@ day_chunks = Table(
     Column("ledger", LargeBinary, nullable=False),
 )
 
-# These two lead from an event's key to its ledger: see store/event_index.py.
+# These two lead from an event's key to its ledger: see store/state/event_index.py.
 event_index = Table(
     "event_index",
     metadata,

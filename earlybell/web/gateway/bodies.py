@@ -5,11 +5,11 @@ from email import message_from_bytes
 from itertools import islice
 
 from earlybell.events import UNREADABLE, why_unreadable
-from earlybell.producers.ids import text_of
-from earlybell.producers.items import Reader, parse, read_item, unpack
-from earlybell.producers.platforms import xapi
-from earlybell.producers.reading import Skip
-from earlybell.producers.translation import Translation
+from earlybell.producers.chunks import Skip
+from earlybell.producers.formats import xapi
+from earlybell.producers.formats.items import Reader, parse, read_item, unpack
+from earlybell.producers.formats.translation import Translation
+from earlybell.producers.parsing.ids import text_of
 from earlybell.web.gateway.refusal import Refusal
 
 MAX_ITEMS = 100_000

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from earlybell.producers.reading import Chunk
+from earlybell.producers.chunks import Chunk
 
 BUCKETS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30
 STATUSES = 200, 204, 400, 401, 413, 415, 429, 503

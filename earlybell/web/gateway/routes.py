@@ -12,11 +12,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from earlybell.events import encoder
-from earlybell.producers.items import Reader, read_own_event
-from earlybell.producers.meanings import Meanings
-from earlybell.producers.platforms import caliper, canvas
-from earlybell.producers.reading import ReadOptions
-from earlybell.producers.translation import Translation
+from earlybell.producers.chunks import ReadOptions
+from earlybell.producers.formats import caliper
+from earlybell.producers.formats.canvas import live_events
+from earlybell.producers.formats.items import Reader, read_own_event
+from earlybell.producers.formats.meanings import Meanings
+from earlybell.producers.formats.translation import Translation
 from earlybell.web.gateway.bodies import first_part, read_items, read_statements
 from earlybell.web.gateway.metrics import GatewayMetrics
 from earlybell.web.gateway.refusal import RETRY_AFTER_SECONDS, Refusal
@@ -105,7 +106,7 @@ class Gateway:
             raise Refusal(401, "Canvas's events must be signed.")
         # A subscription may be to Canvas's own format or to Caliper.
         is_caliper = b'"eventTime"' in body and b'"event_name"' not in body
-        reader = caliper.read_event if is_caliper else canvas.read_live_event
+        reader = caliper.read_event if is_caliper else live_events.read_live_event
         return await self._items(reader, request, body, out)
 
     async def _items(

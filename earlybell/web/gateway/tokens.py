@@ -6,8 +6,8 @@ import time
 from functools import partial
 
 from earlybell.errors import EarlybellError
-from earlybell.store.database import Database
-from earlybell.store.sources import Source, source_with
+from earlybell.store.engine.database import Database
+from earlybell.store.intake.sources import Source, source_with
 from earlybell.web.gateway.refusal import RETRY_AFTER_SECONDS, Refusal
 from earlybell.web.gateway.thread import JobThread
 

@@ -8,8 +8,8 @@ from functools import partial
 
 from earlybell.errors import EarlybellError
 from earlybell.intake.receiver import Receiver
-from earlybell.producers.reading import Chunk
-from earlybell.store.sources import Source
+from earlybell.producers.chunks import Chunk
+from earlybell.store.intake.sources import Source
 from earlybell.web.gateway.refusal import RETRY_AFTER_SECONDS, Refusal
 from earlybell.web.gateway.thread import JobThread
 from earlybell.workspace import Workspace

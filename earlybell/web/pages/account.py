@@ -5,10 +5,10 @@ from fastapi.responses import RedirectResponse
 
 from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
-from earlybell.store import credentials
-from earlybell.store.accounts import account, change_account
-from earlybell.store.credentials import TOKEN_DAYS, Kind
-from earlybell.store.scope import Viewer
+from earlybell.store.people import credentials
+from earlybell.store.people.accounts import account, change_account
+from earlybell.store.people.credentials import TOKEN_DAYS, Kind
+from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Field, Tutor, begin_session
 from earlybell.web.pages.signin import check_password

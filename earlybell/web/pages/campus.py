@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from earlybell.store.enrolments import CourseSummary, course_summaries, course_title
-from earlybell.store.follow_up import follow_up
+from earlybell.store.cases.enrolments import CourseSummary, course_summaries, course_title
+from earlybell.store.cases.follow_up import follow_up
 from earlybell.store.schema.core import cases
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor

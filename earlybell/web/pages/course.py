@@ -9,13 +9,13 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from earlybell.store import enrolments
-from earlybell.store.casework import NotVisibleError, find_cases
-from earlybell.store.enrolments import ClassRisks, find_enrolments
-from earlybell.store.portable import among
+from earlybell.store.cases import enrolments
+from earlybell.store.cases.casework import NotVisibleError, find_cases
+from earlybell.store.cases.enrolment_status import STATUS, Status
+from earlybell.store.cases.enrolments import ClassRisks, find_enrolments
+from earlybell.store.engine.portable import among
+from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import cases, standings
-from earlybell.store.scope import Condition, Viewer
-from earlybell.store.status import STATUS, Status
 from earlybell.tables import write_csv
 from earlybell.web.classroom import Classroom
 from earlybell.web.context import Site, TheSite

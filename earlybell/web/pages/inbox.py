@@ -8,10 +8,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, RedirectResponse, StreamingResponse
 
-from earlybell.store import inbox
-from earlybell.store.editions import ending_edition
-from earlybell.store.enrolments import BY_ID, find_enrolments
-from earlybell.store.scope import OPERATOR
+from earlybell.store.cases import inbox
+from earlybell.store.cases.enrolments import BY_ID, find_enrolments
+from earlybell.store.people.scope import OPERATOR
+from earlybell.store.state.editions import ending_edition
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor, session_holder
 from earlybell.web.rendering import PageNumber, page, page_of

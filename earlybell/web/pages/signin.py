@@ -6,9 +6,15 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from earlybell.errors import EarlybellError
-from earlybell.store import credentials
-from earlybell.store.accounts import account, add_account, administrators, change_account, login_of
-from earlybell.store.credentials import Kind
+from earlybell.store.people import credentials
+from earlybell.store.people.accounts import (
+    account,
+    add_account,
+    administrators,
+    change_account,
+    login_of,
+)
+from earlybell.store.people.credentials import Kind
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Field, begin_session
 from earlybell.web.passwords import hash_password, matches

@@ -13,7 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from earlybell.settings import Settings
-from earlybell.store.accounts import account, add_account, change_account, is_tutor, login_of
+from earlybell.store.people.accounts import account, add_account, change_account, is_tutor, login_of
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import begin_session
 from earlybell.web.pages.signin import local_path

@@ -12,10 +12,10 @@ from sqlalchemy import Row
 
 from earlybell.errors import EarlybellError
 from earlybell.outreach.draft import draft_message
-from earlybell.store import casework
-from earlybell.store.casework import MAX_SNOOZE_DAYS, Action, Case, NotVisibleError, Step
-from earlybell.store.enrolments import ClassRisks, Enrolment, find_enrolments
-from earlybell.store.other_ids import student_ids
+from earlybell.store.cases import casework
+from earlybell.store.cases.casework import MAX_SNOOZE_DAYS, Action, Case, NotVisibleError, Step
+from earlybell.store.cases.enrolments import ClassRisks, Enrolment, find_enrolments
+from earlybell.store.people.other_ids import student_ids
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
 from earlybell.web.context import Site, TheSite, UnreadableCourse

@@ -5,11 +5,11 @@ from fastapi import APIRouter, Request, Response
 from earlybell.days import DAY_SECONDS
 from earlybell.intake.status import QUIET_AFTER_DAYS
 from earlybell.log.messages import FILE_SOURCE
-from earlybell.store.accounts import login_of
-from earlybell.store.deliveries import delivery_status
-from earlybell.store.registry import Registry
-from earlybell.store.set_aside import held_counts
-from earlybell.store.viewings import latest_viewings
+from earlybell.store.cases.deliveries import delivery_status
+from earlybell.store.models import Registry
+from earlybell.store.people.accounts import login_of
+from earlybell.store.people.viewings import latest_viewings
+from earlybell.store.state.set_aside import held_counts
 from earlybell.web.context import TheSite
 from earlybell.web.rendering import PAGE_ROWS, PageNumber, page
 

@@ -3,8 +3,8 @@
 from alembic import op
 from sqlalchemy import BigInteger, Column, Integer, LargeBinary
 
-from earlybell.store.event_index import index_stored
 from earlybell.store.schema.types import Serial, Text
+from earlybell.store.state.event_index import index_stored
 
 revision, down_revision = "5", "4"
 

@@ -1,0 +1,1 @@
+"""A reader for each format, and the recognition of which one a file is."""

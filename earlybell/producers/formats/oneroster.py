@@ -1,0 +1,136 @@
+"""OneRoster 1.0 to 1.2, as CSV files."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+from functools import partial
+
+from earlybell.errors import EarlybellError
+from earlybell.producers.chunks import Chunk, Skip
+from earlybell.producers.formats.tables.members import UNSTATED, Attributes, Member, role_of
+from earlybell.producers.formats.tables.roster import Rosters
+from earlybell.producers.formats.tables.schedule import course_dates
+from earlybell.producers.formats.tables.table import Row, Table, several
+from earlybell.producers.parsing.ids import course_id
+from earlybell.producers.parsing.sheets import Sheet, plain
+from earlybell.producers.snapshots import Snapshots
+
+# Each file is known by a column that no other has.
+_MARKS = {
+    "manifest": ("propertyname",),
+    "enrollments": ("classsourcedid", "usersourcedid", "role"),  # userResources has no role.
+    "users": ("sourcedid", "givenname"),
+    "classes": ("sourcedid", "coursesourcedid", "classtype"),
+    "academicSessions": ("sourcedid", "startdate", "enddate"),
+    "demographics": ("sex", "birthdate", "datelastmodified"),
+}
+ONEROSTER_FILES = {f"{kind}.csv" for kind in _MARKS}
+_RENAMED = {"startdate": "start", "begindate": "start", "enddate": "end", "termsourcedid": "terms"}
+_RENAMED |= {"termsourcedids": "terms", "userid": "userids"}
+_GONE = ("tobedeleted", "inactive")
+
+
+def part_of_oneroster(sheet: Sheet) -> str | None:
+    """Which of its files a sheet is; "" for one that we have no use for."""
+    names = set(sheet.names)
+    known = next((kind for kind, marks in _MARKS.items() if names.issuperset(marks)), None)
+    return known or ("" if "sourcedid" in names else None)
+
+
+class OneRoster:
+    def __init__(self, sheets: Mapping[str, Sheet], snapshots: Snapshots, rosters: Rosters) -> None:
+        self._sheets, self._snapshots, self._rosters = sheets, snapshots, rosters
+        self._terms: dict[str, tuple[date | None, date | None]] = {}
+        self._people: dict[str, str | Skip] = {}
+        self._attributes: dict[str, Attributes] = {}
+        self._removed: set[str] = set()
+        self._is_bulk: bool | None = None  # As the manifest says, if there is one.
+
+    def read(self) -> Iterator[Chunk]:
+        if not {"users", "enrollments", "classes"} & self._sheets.keys():
+            raise EarlybellError(
+                "OneRoster's files are read together: give the folder or zip that holds users.csv, "
+                "classes.csv and enrollments.csv."
+            )
+        readers = {
+            "manifest": self._property,
+            "academicSessions": self._term,
+            "classes": self._class,
+            "demographics": self._demographics,
+            "users": self._user,
+            "enrollments": self._enrolment,
+        }
+        if unused := sorted(self._sheets.keys() - readers.keys()):
+            yield Chunk(notes=[f"Of OneRoster's files, {', '.join(unused)} are not needed."])
+        for kind, read_row in readers.items():
+            if sheet := self._sheets.get(kind):
+                fields = {_RENAMED.get(name, name): at for at, name in enumerate(sheet.names)}
+                table = Table(sheet, fields, self._snapshots)
+                if kind == "enrollments":
+                    self._rosters.each(table, partial(read_row, table), "usersourcedid")
+                else:
+                    table.each(partial(read_row, table))
+                yield table.out.take()
+
+    def _property(self, table: Table, row: Row) -> None:
+        if plain(row["propertyname"]) == "fileenrollments":
+            self._is_bulk = plain(row["value"]) == "bulk"
+
+    def _term(self, table: Table, row: Row) -> None:
+        self._terms[row["sourcedid"]] = table.day(row["start"]), table.day(row["end"])
+
+    def _class(self, table: Table, row: Row) -> None:
+        if plain(row["status"]) in _GONE:
+            raise Skip("classes that are deleted")
+        course = table.directory.course(course_id(row["sourcedid"]))
+        if row["title"]:
+            table.directory.memory.contacts.titles[course] = row["title"]
+        terms = [self._terms[id_] for id_ in several(row["terms"]) if id_ in self._terms]
+        if starts := [start for start, _ in terms if start]:
+            end = max((end for _, end in terms if end), default=None)
+            table.add(course_dates(self._snapshots, course, min(starts), end))
+
+    def _demographics(self, table: Table, row: Row) -> None:
+        if row["sex"]:
+            self._attributes[row["sourcedid"] or row["usersourcedid"]] = {
+                "gender": row["sex"][:40].lower()
+            }
+
+    def _user(self, table: Table, row: Row) -> None:
+        id_ = row["sourcedid"]
+        # Each of userIds is written {type:id}.
+        ids = [re.sub(r"^\{[^:]*:|\}$", "", each).strip() for each in several(row["userids"])]
+        name = f"{row['givenname']} {row['familyname']}".strip()
+        login = "" if " " in row["username"] else row["username"]  # With a space, it is a name.
+        try:
+            self._people[id_] = self._rosters.person(
+                id_, name, row["email"], [*ids, login, row["identifier"]]
+            )
+        except Skip as forgotten:
+            self._people[id_] = forgotten
+            raise
+        if plain(row["status"]) in _GONE:
+            self._removed.add(id_)
+
+    def _enrolment(self, table: Table, row: Row) -> None:
+        user = row["usersourcedid"]
+        person = self._people.get(user) or self._rosters.person(user, "", "", [])
+        if isinstance(person, Skip):
+            raise Skip(*person.args)
+        course = course_id(row["classsourcedid"])
+        is_gone = plain(row["status"]) in _GONE or user in self._removed
+        _, course_ends = self._snapshots.dates(table.directory.course(course))
+        last = table.day(row["end"])
+        # Most enrolments end with a term, and that is no withdrawal.
+        is_early = bool(last and course_ends and last < course_ends)
+        is_early = is_early and last not in (end for _, end in self._terms.values())
+        member = Member(
+            role_of(row["role"]) if row["role"] else UNSTATED,
+            table.moment(row["start"]),
+            is_gone or is_early,
+            table.moment(row["end"], at_end=True) if is_early else None,
+            self._attributes.get(user, {}),
+        )
+        self._rosters.member(course, person, member)
+        if table.options.full_roster if self._is_bulk is None else self._is_bulk:
+            self._rosters.full.add(course)

@@ -1,0 +1,1 @@
+"""Which person, course and assessment a file means."""

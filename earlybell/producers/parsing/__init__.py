@@ -1,0 +1,1 @@
+"""What all readers share: files, sheets, ids, numbers and dates."""

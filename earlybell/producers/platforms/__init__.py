@@ -1,1 +1,0 @@
-"""One reader to a platform's format."""

@@ -1,0 +1,1 @@
+"""Standings, cases, what tutors do about them, and the sending of alerts."""

@@ -1,0 +1,202 @@
+"""What tutors do about cases, and the record of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, Row, func, insert, select, union, update
+
+from earlybell.errors import EarlybellError
+from earlybell.store.engine.database import put
+from earlybell.store.engine.portable import as_stored
+from earlybell.store.people.scope import ADMINISTRATORS, Condition, Viewer, tutors_of
+from earlybell.store.schema.core import cases, standings
+from earlybell.store.schema.people import course_titles, people, tutors
+from earlybell.store.schema.site import handling, steps
+from earlybell.store.state.records import RESOLVED
+
+MAX_NOTE = 4000
+MAX_SNOOZE_DAYS = 180
+HANDLED_CASES = cases.outerjoin(handling, handling.c.alert == cases.c.id)
+ITS_STANDING = (standings.c.course == cases.c.course) & (standings.c.student == cases.c.student)
+
+
+class Action(StrEnum):
+    NOTE = "note"
+    CONTACTED = "contacted"
+    ASSIGN = "assign"
+    SNOOZE = "snooze"
+    WAKE = "wake"
+    RESOLVED = "resolved"
+    WRONGLY_FLAGGED = "wrongly flagged"
+    NOT_APPLICABLE = "not applicable"
+
+
+# Why each of these closes a case. The agents may raise a student again only after the first.
+CLOSING = {
+    Action.RESOLVED: RESOLVED,
+    Action.WRONGLY_FLAGGED: "wrongly flagged",
+    Action.NOT_APPLICABLE: "not applicable",
+}
+_NEED_NO_OPEN_CASE = Action.NOTE, Action.CONTACTED
+
+
+class NotVisibleError(EarlybellError):
+    """There is no such thing, or it is not the viewer's. They are not told which."""
+
+    def __init__(self) -> None:
+        super().__init__("There is nothing here, or it belongs to another tutor.")
+
+
+@dataclass(frozen=True)
+class Step:
+    action: Action
+    note: str = ""
+    assignee: str | None = None  # None leaves the case with nobody.
+    until: date | None = None
+
+
+class Case(NamedTuple):
+    id: str
+    course: str
+    student: str
+    time: float
+    risk: float  # When it was raised.
+    kind: str
+    reasons: list[str]
+    model: str
+    closed: float | None
+    closed_because: str | None
+    assignee: str | None
+    assignee_name: str | None
+    contacted: float | None
+    snoozed_until: int | None
+    title: str
+    name: str | None
+    risk_now: float
+    last_active: int | None
+
+
+def find_cases(
+    connection: Connection,
+    viewer: Viewer,
+    *conditions: Condition,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Case]:
+    """Oldest first."""
+    is_named = viewer.may_name(cases.c.course, cases.c.student)
+    source = (
+        HANDLED_CASES.outerjoin(standings, ITS_STANDING)
+        .outerjoin(course_titles, course_titles.c.course == cases.c.course)
+        .outerjoin(people, (people.c.student == cases.c.student) & is_named)
+        .outerjoin(tutors, tutors.c.tutor == handling.c.assignee)
+    )
+    query = select(
+        *(cases.c[name] for name in Case._fields[:10]),
+        *(handling.c.assignee, func.coalesce(tutors.c.name, handling.c.assignee)),
+        *(handling.c.contacted, handling.c.snoozed_until),
+        *(func.coalesce(course_titles.c.title, cases.c.course), people.c.name),
+        *(func.coalesce(standings.c.risk, cases.c.risk), standings.c.last_active),
+    ).select_from(source)
+    query = query.where(viewer.sees(cases.c.course, cases.c.student), *conditions)
+    query = query.order_by(cases.c.time, cases.c.course, cases.c.student)
+    rows = connection.execute(query.limit(limit).offset(offset))
+    return [Case._make(row)._replace(reasons=msgspec.json.decode(row.reasons)) for row in rows]
+
+
+def find_steps(connection: Connection, viewer: Viewer, *conditions: Condition) -> list[Row[Any]]:
+    """Oldest first."""
+    by, to = tutors.alias(), tutors.alias()
+    query = select(
+        steps,
+        func.coalesce(by.c.name, steps.c.tutor).label("tutor_name"),
+        func.coalesce(to.c.name, steps.c.detail).label("assignee_name"),
+    ).select_from(
+        steps.outerjoin(by, by.c.tutor == steps.c.tutor).outerjoin(to, to.c.tutor == steps.c.detail)
+    )
+    visible = viewer.sees(steps.c.course, steps.c.student)
+    return list(connection.execute(query.where(visible, *conditions).order_by(steps.c.id)))
+
+
+def possible_assignees(connection: Connection, course: str, student: str) -> dict[str, str]:
+    """The names of those who can see an enrolment, by login. Assigning grants no access."""
+    place = select(as_stored(course).label("course"), as_stored(student).label("student"))
+    able = union(select(tutors_of(place).subquery().c.tutor), ADMINISTRATORS).subquery()
+    query = select(able.c.tutor, func.coalesce(tutors.c.name, able.c.tutor))
+    return dict(connection.execute(query.outerjoin(tutors, tutors.c.tutor == able.c.tutor)).all())
+
+
+def act_on_cases(
+    connection: Connection, viewer: Viewer, ids: Sequence[str], step: Step, now: float, today: int
+) -> None:
+    """Take one step in each of these cases. On an error, the caller's transaction undoes all."""
+    chosen = find_cases(connection, viewer, cases.c.id.in_(ids))
+    if len(chosen) != len(set(ids)):
+        raise NotVisibleError
+    for case in chosen:
+        if case.closed and step.action not in _NEED_NO_OPEN_CASE:
+            raise EarlybellError(f"The case in {case.title} is closed: {case.closed_because}.")
+        detail = _handle(connection, case, step, now, today)
+        _record(connection, viewer, (case.course, case.student, case.id), step, now, detail)
+
+
+def act_outside_cases(
+    connection: Connection,
+    viewer: Viewer,
+    student: str,
+    courses: Sequence[str],
+    step: Step,
+    now: float,
+) -> None:
+    """A tutor may talk to a student before any alert, and write that down."""
+    own = standings.c
+    visible = select(own.course).where(own.student == student, viewer.sees(own.course, own.student))
+    if not set(courses) <= set(connection.scalars(visible)):
+        raise NotVisibleError
+    for course in dict.fromkeys(courses):
+        if step.action not in _NEED_NO_OPEN_CASE:
+            raise EarlybellError("That needs an open case.")
+        _record(connection, viewer, (course, student, None), step, now)
+
+
+def _handle(connection: Connection, case: Case, step: Step, now: float, today: int) -> str | None:
+    """Change the case as the step says. Returns the step's detail."""
+    assignee, contacted, until, detail = case.assignee, case.contacted, case.snoozed_until, None
+    if step.action in CLOSING:
+        closing = update(cases).where(cases.c.id == case.id)
+        connection.execute(closing.values(closed=now, closed_because=CLOSING[step.action]))
+    elif step.action is Action.CONTACTED and not case.closed:
+        contacted = contacted or now
+    elif step.action is Action.ASSIGN:
+        assignee = detail = (step.assignee or "").lower() or None
+        if assignee and assignee not in possible_assignees(connection, case.course, case.student):
+            raise EarlybellError(f"{assignee} does not tutor this student in {case.title}.")
+    elif step.action is Action.SNOOZE:
+        if not step.until or not today < step.until.toordinal() <= today + MAX_SNOOZE_DAYS:
+            raise EarlybellError(f"Snooze until a day in the next {MAX_SNOOZE_DAYS} days.")
+        until, detail = step.until.toordinal(), step.until.isoformat()
+    elif step.action is Action.WAKE:
+        until = None
+    put(connection, handling, [(case.id, assignee, contacted, until)])
+    return detail
+
+
+def _record(
+    connection: Connection,
+    viewer: Viewer,
+    about: tuple[str, str, str | None],
+    step: Step,
+    now: float,
+    detail: str | None = None,
+) -> None:
+    note = step.note.replace("\r\n", "\n").strip()
+    if len(note) > MAX_NOTE:
+        raise EarlybellError(f"A note holds {MAX_NOTE:,} characters at most.")
+    if step.action is Action.NOTE and not note:
+        raise EarlybellError("The note is empty.")
+    values = *about, now, viewer.tutor, step.action.value, detail, note
+    connection.execute(insert(steps).values(dict(zip(list(steps.c)[1:], values, strict=True))))

@@ -1,0 +1,90 @@
+"""What people and other programs are shown: students and alerts, as plain values."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
+
+from earlybell.days import Days, iso
+from earlybell.store.cases.casework import Case, find_cases
+from earlybell.store.cases.enrolment_status import STATUS
+from earlybell.store.people.scope import OPERATOR
+from earlybell.store.schema.core import cases, outbox, standings
+
+STUDENT_FIELDS = (
+    *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
+    *("disengaging", "last_active", "as_of", "model"),
+)
+UNSENT_AT_ONCE = 1000
+ALERT_FIELDS = (
+    *("id", "course", "student", "time", "risk", "reasons", "kind", "band", "status"),
+    *("closed", "closed_because", "model"),
+)
+HIGH_RISK, RAISED_RISK = 0.7, 0.45
+
+
+def band(risk: float) -> str:
+    return "high" if risk >= HIGH_RISK else "raised" if risk >= RAISED_RISK else "low"
+
+
+def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+    """By course, the highest risk first."""
+    own = standings.c
+    highest_first = own.risk.desc().nulls_last()
+    rank = func.rank().over(partition_by=own.course, order_by=highest_first)
+    query = select(standings, STATUS.label("status"), rank.label("rank"))
+    query = query.order_by(own.course, highest_first, own.student)
+    for row in connection.execute(query.where(own.course.in_(courses)) if courses else query):
+        here = row.enrolled
+        values = (
+            *(row.course, row.student, here, round(row.risk, 6) if here else None, row.activity),
+            *((band(row.risk), row.rank) if here else (None, None)),
+            *(row.status, round(row.disengaging, 6) if here else None),
+            *(row.last_active and iso(row.last_active), iso(row.as_of), row.model),
+        )
+        yield dict(zip(STUDENT_FIELDS, values, strict=True))
+
+
+def alerts(
+    connection: Connection, days: Days, courses: Sequence[str] = (), only_open: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Oldest first."""
+    conditions: list[ColumnElement[bool]] = [cases.c.course.in_(courses)] if courses else []
+    if only_open:
+        conditions.append(cases.c.closed.is_(None))
+    return _alerts(connection, days, conditions)
+
+
+def unsent(
+    connection: Connection, days: Days, destination: str, partitions: Sequence[int]
+) -> list[dict[str, Any]]:
+    due = select(outbox.c.alert).where(
+        outbox.c.destination == destination, outbox.c.partition.in_(partitions)
+    )
+    return list(_alerts(connection, days, [cases.c.id.in_(due.limit(UNSENT_AT_ONCE))]))
+
+
+def mark_sent(connection: Connection, destination: str, ids: Sequence[str]) -> None:
+    sent = delete(outbox).where(
+        outbox.c.destination == destination, outbox.c.alert == bindparam("sent")
+    )
+    connection.execute(sent, [{"sent": each} for each in ids])
+
+
+def alert_record(case: Case, days: Days) -> dict[str, Any]:
+    def written(instant: float) -> str:
+        return days.moment(int(instant)).isoformat()
+
+    values = (
+        *(case.id, case.course, case.student, written(case.time), round(case.risk, 6)),
+        *(case.reasons, case.kind, band(case.risk)),
+        *(("closed", written(case.closed)) if case.closed else ("open", None)),
+        *(case.closed_because, case.model),
+    )
+    return dict(zip(ALERT_FIELDS, values, strict=True))
+
+
+def _alerts(
+    connection: Connection, days: Days, conditions: list[ColumnElement[bool]]
+) -> Iterator[dict[str, Any]]:
+    return (alert_record(case, days) for case in find_cases(connection, OPERATOR, *conditions))

@@ -1,0 +1,1 @@
+"""Sources, rejected input, and what readers remember."""

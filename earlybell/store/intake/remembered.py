@@ -1,0 +1,56 @@
+"""Keeps what earlier input said that later input needs."""
+
+from collections.abc import Mapping
+from uuid import uuid4
+
+from sqlalchemy import Connection, bindparam, delete, select
+
+from earlybell.store.engine.database import put, read_meta, write_meta
+from earlybell.store.schema.intake import remembered
+
+_OWN = remembered.c
+_KEY = ("topic", "course", "student", "item")
+_KEY_BYTES = 2660
+
+
+def recall(
+    connection: Connection, topic: str, course: str
+) -> dict[tuple[str, str], tuple[str, float]]:
+    """By (student, item): the value, and since when it has held."""
+    query = select(_OWN.student, _OWN.item, _OWN.value, _OWN.time).where(
+        _OWN.topic == topic, _OWN.course == course
+    )
+    rows = connection.execute(query)
+    return {(student, item): (value, time) for student, item, value, time in rows}
+
+
+def courses_with(connection: Connection, topic: str) -> list[str]:
+    return list(connection.scalars(select(_OWN.course).where(_OWN.topic == topic).distinct()))
+
+
+def remember(
+    connection: Connection, changes: Mapping[tuple[str, str, str, str], tuple[str, float] | None]
+) -> None:
+    """Changes are keyed by (topic, course, student, item). None deletes."""
+    rows = [(*key, *held) for key, held in changes.items() if held and _fits(key)]
+    put(connection, remembered, rows)
+    if gone := [dict(zip(_KEY, key, strict=True)) for key, held in changes.items() if not held]:
+        one = (_OWN[name] == bindparam(name) for name in _KEY)
+        connection.execute(delete(remembered).where(*one), gone)
+    if changes:
+        mark_changed(connection)
+
+
+def _fits(key: tuple[str, ...]) -> bool:
+    """PostgreSQL refuses a longer key, which would fail the other input that came with it."""
+    whole = "".join(key)
+    return len(whole.encode()) + whole.count("\0") + whole.count("\1") <= _KEY_BYTES
+
+
+def mark_changed(connection: Connection) -> None:
+    write_meta(connection, "remembered", uuid4().hex)
+
+
+def edition(connection: Connection) -> str | None:
+    """Differs after each change, so that a process can tell when its copy is stale."""
+    return read_meta(connection, "remembered")

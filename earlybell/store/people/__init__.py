@@ -1,0 +1,1 @@
+"""Names, accounts, and who may see whom."""

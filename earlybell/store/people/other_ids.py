@@ -1,0 +1,31 @@
+"""Every id of one student or course. Cases and notes may stay under the id that they began with."""
+
+from typing import Any
+
+from sqlalchemy import CTE, Connection, Select, case, select
+
+from earlybell.store.engine.portable import as_stored
+from earlybell.store.schema.core import aliases
+
+
+def student_ids(connection: Connection, student: str) -> set[str]:
+    return set(connection.scalars(ids_of(student)))
+
+
+def ids_of(id_: str, of: str = "student") -> Select[str]:
+    return select(with_other_ids(select(as_stored(id_).label(of)), of).c[of])
+
+
+def with_other_ids(rows: Select[*tuple[Any, ...]], of: str) -> CTE:
+    """Each row again for every id that is joined to the one in its column `of`."""
+    found, own = rows.cte(recursive=True), aliases.c
+    listed, named = ((own.of == of) & (side == found.c[of]) for side in (own.id, own.name))
+    other = case((own.id == found.c[of], own.name), else_=own.id)
+    columns = (other if column.name == of else column for column in found.c)
+    return found.union(select(*columns).where(listed | named))
+
+
+def listed_id(connection: Connection, id_: str) -> str:
+    """The id that a student is listed under."""
+    name = select(aliases.c.name).where(aliases.c.of == "student", aliases.c.id == id_)
+    return str(connection.scalar(name) or id_)

@@ -1,0 +1,1 @@
+"""From events to scores and alerts. It is synchronous, and is told the time."""

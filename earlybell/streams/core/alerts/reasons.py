@@ -1,0 +1,216 @@
+"""Why a student is at risk: things that are true of them, and that the model leaned on."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.events import CHANNELS
+from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs
+from earlybell.streams.core.alerts.review import Review
+from earlybell.streams.core.alerts.wording import class_marks, due_date, mark_text, titles_of
+from earlybell.streams.core.features.cohort import Cohort
+from earlybell.streams.core.features.marks import is_withheld
+from earlybell.streams.core.features.model_inputs import feature_table, silence
+from earlybell.streams.core.features.summary import Column
+from earlybell.streams.core.features.work_summary import LOW_MARK, comparable_marks
+
+QUIET_DAYS, LONG_QUIET_DAYS = 7, 14
+UNSEEN_DAYS = 12  # Of the course being open, which may be before its start.
+USUAL_VISITS_MISSED = 7
+WEAK_MARK = 0.45
+FADING_DAYS = 21
+_DOUBT_DAYS = 4  # Keeps a few days of visits from being taken for a daily habit.
+_TYPICAL_OF_ROWS = 64
+
+
+def _is_unseen(s: np.ndarray) -> np.ndarray:
+    return np.asarray(
+        (s[Column.CLICKS_ALL] == 0) & (s[Column.SUBMITTED] + s[Column.WORK_DONE] == 0)
+    )
+
+
+def _never_started(s: np.ndarray) -> np.ndarray:
+    overdue = (s[Column.DAYS_SINCE_CLICK] >= QUIET_DAYS) & (s[Column.DAYS_ALL] >= UNSEEN_DAYS)
+    return np.asarray(_is_unseen(s) & overdue)
+
+
+def _stopped(s: np.ndarray) -> np.ndarray:
+    """A week's silence is news in a daily visitor, and not in a weekly one."""
+    quiet = silence(s.T)
+    habit = s[Column.ACTIVE_ALL] / (np.maximum(s[Column.DAYS_ALL] - quiet, 0) + _DOUBT_DAYS)
+    unusual = (quiet >= QUIET_DAYS) & (quiet * habit >= USUAL_VISITS_MISSED)
+    return np.asarray(~_is_unseen(s) & (unusual | (quiet >= LONG_QUIET_DAYS)))
+
+
+def _fading(s: np.ndarray) -> np.ndarray:
+    usual = s[Column.DAYS_28] * s[Column.CLASS_RATE_28]
+    rarely = (s[Column.ACTIVE_28] <= usual / 4) & (s[Column.DAYS_IN_TERM] >= LONG_QUIET_DAYS)
+    is_long_enough = (s[Column.DAYS_28] >= FADING_DAYS) & (usual >= 3)
+    return np.asarray(rarely & is_long_enough & ~_is_unseen(s) & ~_stopped(s))
+
+
+def _missed_work(s: np.ndarray) -> np.ndarray:
+    return np.asarray((s[Column.MISSED_LATELY] >= 0.25) | (s[Column.MISSED_WEIGHT] >= 0.3))
+
+
+def _low_marks(s: np.ndarray) -> np.ndarray:
+    weak = (s[Column.MARK] < WEAK_MARK) & (s[Column.MARK_STANDING] < -1)
+    failing = (s[Column.LOW_MARKS] >= 0.25) & (s[Column.MARK_STANDING_LATELY] < -0.5)
+    return np.asarray((s[Column.MARKS] > 0) & (weak | failing))
+
+
+def _class_this_week(s: np.ndarray) -> str:
+    share = s[Column.CLASS_ACTIVE_7]
+    return f"{'most' if share > 0.5 else f'{share:.0%}'} of the class was active this week"
+
+
+def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    days, calendar = int(s[Column.DAYS_SINCE_CLICK]), cohort.calendar
+    if calendar.counted[0] > calendar.start + QUIET_DAYS:  # The feed began mid-term.
+        return f"no activity in the {days} days on record; {_class_this_week(s)}"
+    return f"never started: no activity in {days} days; {_class_this_week(s)}"
+
+
+def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    if not s[Column.CLICKS_ALL] + s[Column.SUBMITTED]:  # Only their marks show that they came.
+        return f"no activity online in {int(silence(s))} days; {_class_this_week(s)}"
+    return f"stopped: no activity for {int(silence(s))} days; {_class_this_week(s)}"
+
+
+def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    days = int(s[Column.DAYS_28])
+    return (
+        f"active on {int(s[Column.ACTIVE_28])} of the last {days} days; "
+        f"{round(days * s[Column.CLASS_RATE_28])} is usual in this class"
+    )
+
+
+def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    work = cohort.work.of_student(row)
+    *earlier, last = work.missed.nonzero()[0].tolist()
+    named = titles_of(cohort)[last]
+    if work.due[last] < math.inf:
+        due = due_date(cohort.history, work.due[last])
+        named += f" (due {due.day} {due:%b})"
+    if not work.has_submissions[last]:
+        more = f" or for {len(earlier)} more" * bool(earlier)
+        marked = (~np.isnan(cohort.work.in_assessment(last).marks[cohort.roster.enrolled])).mean()
+        return f"has no mark for {named}{more}; {marked:.0%} of the class has one"
+    unsent = sum(work.has_submissions[column] for column in earlier)
+    more = f" and {unsent} earlier" * bool(unsent)
+    more += f", and has no mark for {len(earlier) - unsent} more" * bool(len(earlier) - unsent)
+    return f"has not handed in {named}{more}; {work.met_by[last]:.0%} of the class has"
+
+
+def _say_low_marks(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    work, worst = cohort.work.of_student(row), _worst_mark(cohort, row)
+    is_raw = work.is_raw[worst]
+    has_average = s[Column.MARKS] > 1 and not work.is_raw.any()
+    average = f", and {s[Column.MARK]:.0%} on average" * bool(has_average)
+    median = np.median(class_marks(cohort, worst, is_raw))
+    return (
+        f"scored {mark_text(work.marks[worst], is_raw)} in {titles_of(cohort)[worst]}"
+        f"{average}; the class's median in it was {mark_text(median, is_raw)}"
+    )
+
+
+def _worst_mark(cohort: Cohort, row: int) -> int:
+    """The column of their latest low mark or, with none, of their lowest."""
+    work, marks = cohort.work, comparable_marks(cohort.work, cohort.roster.enrolled)
+    (marked,) = ((work.cells.rows == row) & ~np.isnan(work.marks)).nonzero()
+    failed = marked[marks[marked] < LOW_MARK]
+    return int(work.cells.columns[failed[-1] if len(failed) else marked[marks[marked].argmin()]])
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: str
+    holds: Callable[[np.ndarray], np.ndarray]  # Takes summaries, columns first.
+    say: Callable[[Cohort, int, np.ndarray], str]
+    columns: slice  # Of the summary, and
+    channels: slice  # of the sequence: where the concern shows.
+
+
+_ACTIVITY = slice(Column.CLICKS_7, Column.DAYS_SINCE_CLICK + 1), slice(len(CHANNELS))
+_HANDING_IN = slice(SEQUENCE_CHANNELS.index("submitted"), SEQUENCE_CHANNELS.index("missed") + 1)
+CONCERNS = (
+    Concern("never_started", _never_started, _say_never_started, *_ACTIVITY),
+    Concern("stopped", _stopped, _say_stopped, *_ACTIVITY),
+    Concern("fading", _fading, _say_fading, *_ACTIVITY),
+    Concern(
+        "missed_work",
+        _missed_work,
+        _say_missed_work,
+        slice(Column.MISSED, Column.MISSED_LATELY + 1),
+        _HANDING_IN,
+    ),
+    Concern(
+        "low_marks", _low_marks, _say_low_marks, slice(Column.MARK, Column.LOW_MARKS + 1), slice(0)
+    ),
+)
+
+
+class Reason(NamedTuple):
+    kind: str
+    text: str
+    effect: float  # How far the risk's logit falls when the student is made usual in this.
+    quoted: int | None  # The assessment whose mark the text gives.
+
+
+def concerns_of(summary: np.ndarray) -> np.ndarray:
+    """Rows x CONCERNS: which hold."""
+    is_known = summary[:, Column.MAY_BE_UNMATCHED] == 0
+    return np.array([concern.holds(summary.T) & is_known for concern in CONCERNS]).T
+
+
+def concerns_in_words(cohort: Cohort, row: int, with_activity: bool) -> list[str]:
+    """All that hold of a student, whether or not the model leaned on them."""
+    summary = cohort.summary[row]
+    return [
+        concern.say(cohort, row, summary)
+        for concern, holds in zip(CONCERNS, concerns_of(summary[None])[0], strict=True)
+        if holds and (with_activity or concern.columns != _ACTIVITY[0])
+    ]
+
+
+def with_each_concern_eased(cohort: Cohort, review: Review) -> Inputs:
+    """The students as they are; then, for each concern of each, made usual in that."""
+    rows, summary = review.rows, review.summary
+    peers = cohort.rows[:: 1 + len(cohort.rows) // _TYPICAL_OF_ROWS]
+    every = cohort.sequences(np.concatenate([rows, peers]))
+    sequences, usual_sequence = every[: len(rows)], every[len(rows) :].mean(0)
+    usual = np.median(cohort.summary[peers], axis=0)
+    usual[Column.MISSED : Column.MISSED_LATELY + 1] = usual[Column.DAYS_SINCE_CLICK] = 0
+
+    who, which = review.concerns.nonzero()
+    eased_summary, eased_sequences = summary[who], sequences[who]
+    for at, concern in enumerate(CONCERNS[number] for number in which):
+        eased_summary[at, concern.columns] = usual[concern.columns]
+        eased_sequences[at, :, concern.channels] = usual_sequence[:, concern.channels]
+    features = feature_table(np.concatenate([summary, eased_summary]), cohort.norms)
+    return Inputs(features, np.concatenate([sequences, eased_sequences]))
+
+
+def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[list[Reason]]:
+    """Each row's reasons, weightiest first, given the logits of `with_each_concern_eased`.
+
+    A concern that did not raise the risk is left out.
+    """
+    rows, (who, which) = review.rows.tolist(), review.concerns.nonzero()
+    reasons: list[list[Reason]] = [[] for _ in rows]
+    for at, number, effect in zip(
+        who.tolist(), which, logits[who] - logits[len(rows) :], strict=True
+    ):
+        concern, row, quoted = CONCERNS[number], rows[at], None
+        if effect <= 0:
+            continue
+        if concern.kind == "low_marks":
+            quoted = int(cohort.work.items[_worst_mark(cohort, row)])
+            if is_withheld(cohort.history, row, quoted):  # Since the day under review.
+                continue
+        text = concern.say(cohort, row, review.summary[at])
+        reasons[at].append(Reason(concern.kind, text, float(effect), quoted))
+    return [sorted(own, key=lambda reason: -reason.effect) for own in reasons]

@@ -1,0 +1,79 @@
+"""Closes cases, given risks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.store.state.records import Checkpoint, Closure
+from earlybell.streams.core.alerts.caseload import Caseload, Policy
+from earlybell.streams.core.features.marks import is_withheld
+from earlybell.streams.core.features.roster import Roster
+from earlybell.streams.core.history.history import History
+
+COURSE_ENDED = "the course ended"
+TAKEN_BACK = "a mark that it was raised on has been withheld or taken back"
+UNQUOTED = "a mark that has since been withheld or taken back"
+
+
+def close_all(caseload: Caseload, day: int, time: float, out: Checkpoint) -> None:
+    out.closures += [
+        Closure(caseload.close(row, day).id, time, COURSE_ENDED) for row in list(caseload.cases)
+    ]
+
+
+class Review(NamedTuple):
+    """Some of a course's students, as they stand at a close or between two."""
+
+    rows: np.ndarray
+    summary: np.ndarray
+    concerns: np.ndarray
+    risk: np.ndarray
+    day: int
+    time: float
+    out: Checkpoint
+
+    def only(self, places: list[int]) -> "Review":
+        return Review(
+            self.rows[places],
+            self.summary[places],
+            self.concerns[places],
+            self.risk[places],
+            self.day,
+            self.time,
+            self.out,
+        )
+
+    def take_back_marks(self, history: History, caseload: Caseload) -> None:
+        """Strike a withheld mark from the case that gave it as a reason, and close the case.
+
+        The student does not rest, since any other reason still stands.
+        """
+        for quote in list(caseload.quotes):
+            if not is_withheld(history, quote.row, quote.assessment):
+                continue
+            caseload.quotes.remove(quote)
+            self.out.reworded.append((quote.case, [UNQUOTED, *quote.other_reasons]))
+            for row in [row for row, case in caseload.cases.items() if case.id == quote.case]:
+                self.out.closures.append(Closure(caseload.cases.pop(row).id, self.time, TAKEN_BACK))
+
+    def close_cases(self, roster: Roster, caseload: Caseload, policy: Policy) -> None:
+        # Yesterday is closed after today has begun, and knows nothing of today's cases.
+        if not (judged := {row for row, case in caseload.cases.items() if case.day <= self.day}):
+            return
+        why = {
+            row: "the student recovered"
+            for at, row in enumerate(self.rows.tolist())
+            # With nothing left to ask the student about, being under the floor is enough.
+            if row in judged
+            and self.risk[at] < (policy.recovery if self.concerns[at].any() else policy.floor)
+        }
+        for row in judged:
+            if not roster.member[row]:
+                why[row] = "the id is no longer listed as a student of the course"
+            elif not roster.enrolled[row]:
+                why[row] = "the student withdrew"
+            elif roster.has_outcome[row]:
+                why[row] = "the student has a final result"
+        self.out.closures += [
+            Closure(caseload.close(row, self.day).id, self.time, why[row]) for row in why
+        ]

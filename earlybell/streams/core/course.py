@@ -1,0 +1,140 @@
+"""One course in a partition: its history, its clock, its cases and its latest scores."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct, field
+
+from earlybell.days import Days
+from earlybell.models.blend import Blend
+from earlybell.store.state.blobs import pack, unpack
+from earlybell.store.state.records import (
+    JOINED,
+    Archive,
+    Checkpoint,
+    Closure,
+    CourseHead,
+    StoredCourse,
+)
+from earlybell.streams.core.alerts.caseload import Caseload, OpenCase
+from earlybell.streams.core.history.history import History
+from earlybell.streams.core.history.runs import FOREVER
+from earlybell.streams.core.scoring.last_close import LastClose
+from earlybell.streams.core.scoring.risk_table import Block
+
+QUIET_COURSE_DAYS = 28  # A course with no end date is not scored after this long with no event.
+
+
+class Head(Struct):
+    """What is stored of a course besides its history."""
+
+    closed: int | None = None  # The clock.
+    scored: int | None = None  # The last closed day that was in term.
+    alerted: int = 0  # Through this day, a course that joined this one has raised the alerts.
+    unreviewed: bool = False  # Events have come since the last clock record.
+    run: int = 1  # The first day of the run that the cases belong to.
+    live: bool = False  # Fed by something other than files, so it follows the wall clock.
+    latest: float = 0.0
+    model: str = ""  # The version behind its standings.
+    people: int = 0  # A digest of the aliases and erasures that its standings follow.
+    stale: bool = False  # The stored standings may lag behind this state.
+    other_ids: list[str] = []  # Of the course, under which some of its events came.
+    caseload: Caseload = field(default_factory=Caseload)
+    online: list[list[float]] = []  # River's weights after each of the latest lessons.
+
+
+class Course:
+    def __init__(
+        self,
+        name: str,
+        days: Days,
+        archive: Archive,
+        read: Mapping[str, StoredCourse] | None = None,
+    ) -> None:
+        """`read` holds what has been read from the archive already: if not there, it is new."""
+        stored = archive.course(name) if read is None else read.get(name)
+        self.name = name
+        self.history = History(name, days, archive, stored)
+        self.head = unpack(stored.head, Head) if stored else Head()
+        self.history.latest, self.history.other_ids = self.head.latest, set(self.head.other_ids)
+        self.known_close: LastClose | None = None
+        self.block: Block | None = None
+        self.rows = slice(0, 0)  # Of the risk table: the part of its block that is in use.
+        self.all_changed = self.head.stale  # Every standing must be written again.
+        self.received = 0  # When its last event reached the log, in milliseconds.
+
+    @property
+    def last_close(self) -> LastClose:
+        """The scores of the last close. Raises if this process has not scored the course."""
+        assert self.known_close
+        return self.known_close
+
+    def days_to_close(self, through: int) -> Iterator[int]:
+        """The days in term that have not been scored."""
+        for run in self.history.runs():
+            first = max(run.first, run.start or 1, (self.head.scored or 0) + 1)
+            last = min(run.last, run.end or FOREVER, through)
+            if run.end is not None:
+                yield from range(first, last + 1)
+                continue
+            for eventful in self.history.eventful_days(first - QUIET_COURSE_DAYS, last):
+                awake = range(max(first, eventful), min(last, eventful + QUIET_COURSE_DAYS) + 1)
+                yield from awake
+                first = max(first, awake.stop)
+
+    def inherit(
+        self, cases: Sequence[tuple[str, str, bool]], through: int, out: Checkpoint
+    ) -> None:
+        """Take over the open cases of a course that has joined this one."""
+        students, self.head.alerted = self.history.students, through
+        for id_, student, announced in cases:
+            row = students.get(student)
+            row = None if row is None else students.merges.get(row, row)
+            if row is not None and self.head.caseload.adopt(
+                row, OpenCase(id_, through + 1, announced)
+            ):
+                out.renamed.append((id_, students.names[row]))
+            else:
+                out.closures.append(Closure(id_, self.history.days.end(through), JOINED))
+
+    def has_ended(self) -> bool:
+        end = self.history.runs()[-1].end
+        return end is not None and (self.head.closed or 0) >= end
+
+    def is_watched(self) -> bool:
+        """Whether its clock must run though no event comes."""
+        return self.head.live and not self.has_ended()
+
+    def needs_scoring(self, model: str) -> bool:
+        return bool(self.history.students) and (self.all_changed or self.head.model != model)
+
+    def online_weights(self, blend: Blend, lessons_ago: int = 0) -> Sequence[float]:
+        taught = self.head.online
+        return taught[-1 - lessons_ago] if lessons_ago < len(taught) else blend.card.online_prior
+
+    def set_last_close(self, last_close: LastClose) -> None:
+        self.known_close, self.head.model, self.all_changed = (
+            last_close,
+            last_close.blend.version,
+            True,
+        )
+        self.history.told = set()
+        for ledger_day in self.history.ledger.in_memory.values():
+            ledger_day.scored = len(
+                ledger_day.entries
+            )  # A later day's are counted as it enters the table.
+
+    def save(self, checkpoint: Checkpoint, stale: bool) -> None:
+        ledger_days = self.history.ledger.in_memory.values() if self.known_close else ()
+        unscored = [
+            ledger_day.day
+            for ledger_day in ledger_days
+            if ledger_day.scored < len(ledger_day.entries)
+        ]
+        self.history.save(checkpoint, self.head.closed, keep=unscored)
+        self.head.latest, self.head.stale = self.history.latest, stale
+        self.head.other_ids = sorted(self.history.other_ids)
+        model = None if self.has_ended() else self.head.model
+        head = CourseHead(
+            self.name, self.head.closed, self.is_watched(), stale, model, pack(self.head)
+        )
+        checkpoint.heads.append(head)

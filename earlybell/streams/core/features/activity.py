@@ -1,0 +1,131 @@
+"""Sums up each student's clicks over the counted days."""
+
+import numpy as np
+
+from earlybell.events import CHANNELS
+from earlybell.models.inputs import WINDOW
+from earlybell.streams.core.features.calendar import Calendar
+from earlybell.streams.core.features.roster import Spell
+from earlybell.streams.core.features.stack import Stack, right_aligned
+from earlybell.streams.core.features.summary import Column
+from earlybell.streams.core.history.clicks import Clicks
+from earlybell.streams.core.history.runs import FOREVER
+
+_SPANS = (
+    (7, Column.CLICKS_7, Column.ACTIVE_7, Column.DAYS_7),
+    (28, Column.CLICKS_28, Column.ACTIVE_28, Column.DAYS_28),
+    (FOREVER, Column.CLICKS_ALL, Column.ACTIVE_ALL, Column.DAYS_ALL),
+)
+_GROUPS = {
+    Column.STUDY_28: ("content", "video"),
+    Column.FORUM_28: ("forum", "session"),
+    Column.QUIZ_28: ("quiz", "assignment"),
+}
+_ONES = np.ones(WINDOW, np.float32)  # A product sums a middle axis ten times quicker than `sum`.
+_GROUP_COLUMNS = list(_GROUPS)
+_GROUPING = np.array(
+    [[name in group for group in _GROUPS.values()] for name in CHANNELS], np.float32
+)
+
+
+def note_click_days(summary: np.ndarray, stack: Stack, rows: np.ndarray) -> None:
+    """Fill in the first and last day on which these rows clicked."""
+    days = right_aligned([calendar.click_days for calendar in stack.calendars])
+    clicked = np.zeros((len(rows), days.shape[1]), bool)
+    for (history, calendar, *_), piece, own in stack.split(rows):
+        if len(calendar.slots):
+            clicked[piece, -len(calendar.slots) :] = _pick(
+                history.clicks.daily, own, calendar.slots
+            )
+    owners, ever = stack.owners[rows], clicked.any(1)
+    summary[rows, Column.FIRST_CLICK] = np.where(ever, days[owners, clicked.argmax(1)], FOREVER)
+    summary[rows, Column.LAST_CLICK] = ever * days[owners, -1 - clicked[:, ::-1].argmax(1)]
+
+
+def expected_days(
+    counted: np.ndarray, joined: np.ndarray, leave: list[Spell], rows: np.ndarray
+) -> np.ndarray:
+    """For these rows and their counted days: whether they had joined and were not on leave."""
+    expected = joined[rows, None] <= counted
+    if leave:
+        places = {row: at for at, row in enumerate(rows.tolist())}
+        for row, first, last in leave:
+            if (at := places.get(row)) is not None:
+                expected[at] &= (counted[at] < first) | (last < counted[at])
+    return np.asarray(expected)
+
+
+def summarise_activity(
+    summary: np.ndarray, stack: Stack, joined: np.ndarray, leave: list[Spell], rows: np.ndarray
+) -> None:
+    """Fill in the activity columns of these rows. Without a feed they stay 0."""
+    rows = rows[stack.has_feed[stack.owners[rows]] > 0]
+    owners, out = stack.owners[rows], summary[rows].T
+    counted = stack.counted[owners]
+    daily = np.zeros(counted.shape, np.float32)
+    by_channel = np.zeros((len(rows), len(CHANNELS)), np.float32)
+    for (history, calendar, *_), piece, own in stack.split(rows):
+        clicks = history.clicks
+        daily[piece, -len(calendar.counted) :] = _by_counted_day(clicks.daily, calendar, own, 0)
+        recent = recent_clicks(clicks, calendar, own)
+        by_channel[piece] = _ONES[: recent.shape[1]] @ recent
+    active = daily > 0
+    expected = expected_days(counted, joined, leave, rows) | active
+    for span, total, days_active, days in _SPANS:
+        out[total] = daily[:, -span:].sum(1)
+        out[days_active] = active[:, -span:].sum(1)
+        out[days] = expected[:, -span:].sum(1)
+    out[Column.ACTIVE_LAST] = active[:, -1]
+    in_term = expected & (counted >= stack.start[owners, None].astype(np.int32))
+    out[Column.DAYS_IN_TERM] = in_term.sum(1)
+    last_click = out[Column.LAST_CLICK, :, None].astype(np.int32)
+    out[Column.DAYS_SINCE_CLICK] = (in_term & (counted > last_click)).sum(1)
+    away = in_term & ~active
+    out[Column.WEEKS_MISSED] = np.all([away[:, day::7] for day in range(7)], axis=0).sum(1)
+    out[_GROUP_COLUMNS] = (by_channel @ _GROUPING).T
+    summary[rows] = out.T
+
+
+def recent_clicks(clicks: Clicks, calendar: Calendar, rows: np.ndarray) -> np.ndarray:
+    """Rows x up to WINDOW counted days x channels, for a course with a feed."""
+    return _by_counted_day(
+        clicks.by_channel, calendar, rows, max(0, len(calendar.counted) - WINDOW)
+    )
+
+
+def _by_counted_day(
+    counts: np.ndarray, calendar: Calendar, rows: np.ndarray, skip: int
+) -> np.ndarray:
+    """A day that does not count joins the one before it."""
+    if len(calendar.counted) == len(calendar.click_days):
+        return _pick(counts, rows, calendar.slots[skip:])
+    starts = calendar.click_days.searchsorted(calendar.counted[skip:])
+    if not skip:
+        starts[0] = 0
+    picked = _pick(counts, rows, calendar.slots[starts[0] :]).astype(np.float32)
+    return np.add.reduceat(picked, starts - starts[0], axis=1)
+
+
+def _pick(counts: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """`counts[rows][:, slots]`, without copying the other days."""
+    height, width, *channels = counts.shape
+    cells = counts.reshape(height * width, *channels)
+    return np.asarray(cells.take(rows[:, None] * width + slots, 0))
+
+
+def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+    """Count clicks made since the close (rows x channels) as the closed day's.
+
+    Opening a new day instead would push a whole day out of each span to make room for a part of
+    one, and a click could then raise its student's risk.
+    """
+    out, total = summary.T.copy(), fresh.sum(1)
+    clicked = total > 0
+    newly_active = clicked & (out[Column.ACTIVE_LAST] == 0)
+    for _, clicks, days_active, days in _SPANS:
+        out[clicks] += total
+        out[days_active] += newly_active
+        out[days] = np.maximum(out[days], out[days_active])
+    out[_GROUP_COLUMNS] += (fresh @ _GROUPING).T
+    out[Column.DAYS_SINCE_CLICK, clicked] = 0
+    return out.T

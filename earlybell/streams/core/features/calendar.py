@@ -1,0 +1,73 @@
+"""Which of a course's days count. Breaks, and days that the feed did not cover, do not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from earlybell.streams.core.history.history import History
+from earlybell.streams.core.history.runs import Run
+
+HORIZON_DAYS = 400
+EARLY_DAYS = 28  # Activity this long before the start says something.
+DORMANT_DAYS = 60  # After such a gap, a course without dates has begun again.
+COVERED_SHARE_OF_PEAK = 0.05
+PEAK_OF_DAYS = 56
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """A course as it stood at the end of `day`."""
+
+    run: Run
+    day: int
+    start: int  # As announced or, without dates, as its events suggest.
+    has_feed: bool  # Whether clicks are known at all. If not, every teaching day counts.
+    counted: np.ndarray  # The days that count, in order.
+    active: np.ndarray  # How many students were active on each.
+    click_days: np.ndarray  # Every day with a click, counted or not,
+    slots: np.ndarray  # and its slot in the history's clicks.
+
+    @property
+    def in_term(self) -> bool:
+        return self.start <= self.day and (self.run.end is None or self.day < self.run.end)
+
+    @property
+    def day_counts(self) -> bool:
+        return bool(len(self.counted)) and bool(self.counted[-1] == self.day)
+
+    def on_break(self, day: int) -> bool:
+        return bool(self.run.breaks) and bool(_in_break(self.run, np.array([day]))[0])
+
+
+def calendar_on(history: History, day: int, known_by: float) -> Calendar:
+    run = history.run_on(day, known_by)
+    start = _apparent_start(history, day) if run.start is None else run.start
+    first = max(run.first, start - EARLY_DAYS, day - HORIZON_DAYS)
+    clicks = history.clicks
+    days, slots = clicks.between(first, day)
+    active = (clicks.daily > 0).sum(0)[slots]
+    counts, sizes = ~_in_break(run, days), active.tolist()
+    if sizes and min(sizes) < COVERED_SHARE_OF_PEAK * max(sizes):
+        padded = np.concatenate([np.zeros(PEAK_OF_DAYS - 1, active.dtype), active])
+        counts &= active >= COVERED_SHARE_OF_PEAK * sliding_window_view(padded, PEAK_OF_DAYS).max(1)
+    if counts.any():
+        return Calendar(run, day, start, True, days[counts], active[counts], days, slots)
+    teaching = np.arange(max(start, first), day + 1)
+    teaching = teaching[~_in_break(run, teaching)]
+    return Calendar(run, day, start, False, teaching, np.zeros_like(teaching), days, slots)
+
+
+def _in_break(run: Run, days: np.ndarray) -> np.ndarray:
+    inside = np.zeros(len(days), bool)
+    for pause in run.breaks:
+        inside |= (pause.start.toordinal() <= days) & (days <= pause.end.toordinal())
+    return inside
+
+
+def _apparent_start(history: History, day: int) -> int:
+    eventful = history.eventful_days(last=day)
+    if not eventful:
+        return day
+    (gaps,) = (np.diff(eventful) > DORMANT_DAYS).nonzero()
+    return eventful[gaps[-1] + 1 if len(gaps) else 0]

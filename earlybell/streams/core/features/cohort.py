@@ -1,0 +1,121 @@
+"""Courses on a day. Live scoring, replay and training all get their features here."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.models.inputs import Inputs
+from earlybell.streams.core.features.activity import note_click_days, summarise_activity
+from earlybell.streams.core.features.context import summarise_context
+from earlybell.streams.core.features.coursework import Coursework, coursework_of
+from earlybell.streams.core.features.model_inputs import class_norms, feature_table
+from earlybell.streams.core.features.roster import leave_of, roster_of
+from earlybell.streams.core.features.sequences import sequences_of
+from earlybell.streams.core.features.stack import Moment, Stack, end_of, moment_now
+from earlybell.streams.core.features.summary import Column
+from earlybell.streams.core.features.work_summary import summarise_coursework
+from earlybell.streams.core.history.history import History
+from earlybell.streams.core.history.runs import FOREVER
+
+
+class Earlier(NamedTuple):
+    """A class as it was last worked out for the same day, whose norms and activity still hold."""
+
+    summary: np.ndarray
+    norms: np.ndarray
+    late_rows: Collection[int] = ()  # These have since been given clicks of that day or before.
+
+
+class Cohorts:
+    """Many classes, worked out together. No class's numbers depend on the others."""
+
+    def __init__(self, moments: Sequence[Moment], earlier: Sequence[Earlier] = ()) -> None:
+        self.stack = stack = Stack(moments)
+        self.summary = summary = np.zeros((stack.size, len(Column)), np.float32, order="F")
+        is_new = np.ones(stack.size, bool)
+        for piece, (known, _, late_rows) in zip(stack.pieces, earlier, strict=False):
+            summary[piece][: len(known)], is_new[piece][: len(known)] = known, False
+            is_new[piece][list(late_rows)] = True
+        note_click_days(summary, stack, is_new.nonzero()[0])
+
+        self._leave = leave = leave_of(stack)
+        self.roster = roster = roster_of(stack, self._first_seen(), leave)
+        is_new |= (roster.joined != summary[:, Column.JOINED]) | (roster.away_until > 0)
+        if is_new.any():
+            summarise_activity(summary, stack, roster.joined, leave, is_new.nonzero()[0])
+        self.work = coursework_of(stack, roster, leave)
+        summarise_coursework(summary, stack, self.work, roster.enrolled)
+        summarise_context(summary, stack, roster, self.work)
+        self.norms = (
+            np.array([each.norms for each in earlier])
+            if earlier
+            else class_norms(summary, stack, roster.enrolled)
+        )
+
+    def each(self) -> "list[Cohort]":
+        return [Cohort(self, owner) for owner in range(len(self.stack.moments))]
+
+    def features(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self._features[rows])
+
+    def sequences(self, rows: np.ndarray) -> np.ndarray:
+        """The rows must come class by class."""
+        return sequences_of(self.stack, self.roster, self._leave, self.work, rows)
+
+    @cached_property
+    def _features(self) -> np.ndarray:
+        """Of every row at once, which costs little more than one class's would."""
+        return feature_table(self.summary, self.norms[self.stack.owners])
+
+    def _first_seen(self) -> np.ndarray:
+        seen = self.summary[:, Column.FIRST_CLICK].astype(np.intp)
+        for (history, calendar, until, _), piece in zip(
+            self.stack.moments, self.stack.pieces, strict=True
+        ):
+            if until > history.days.end(calendar.day):
+                (unseen,) = (seen[piece] == FOREVER).nonzero()
+                later = history.clicks.between(calendar.day + 1, calendar.run.last)[1]
+                has_come = history.clicks.daily[unseen[:, None], later].any(1)
+                seen[piece][unseen[has_come]] = calendar.day + 1
+        return seen
+
+
+class Cohort:
+    """One class of a stack, with its rows numbered as its history numbers them."""
+
+    def __init__(self, among: Cohorts, owner: int) -> None:
+        self.among, self.owner, self.piece = among, owner, among.stack.pieces[owner]
+        self.history, self.calendar, self.until, _ = among.stack.moments[owner]
+        self.day, self.roster = self.calendar.day, among.roster.take(self.piece)
+        self.summary, self.norms = among.summary[self.piece], among.norms[owner]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Those enrolled, by student id, so that no result depends on who was seen first."""
+        rows = self.roster.enrolled.nonzero()[0].tolist()
+        return np.array(sorted(rows, key=self.history.students.names.__getitem__), np.intp)
+
+    @cached_property
+    def work(self) -> Coursework:
+        return self.among.work.of_class(self.owner, self.piece)
+
+    def features(self, rows: np.ndarray) -> np.ndarray:
+        return self.among.features(rows + self.piece.start)
+
+    def sequences(self, rows: np.ndarray) -> np.ndarray:
+        return self.among.sequences(rows + self.piece.start)
+
+    def inputs(self, rows: np.ndarray) -> Inputs:
+        return Inputs(self.features(rows), self.sequences(rows))
+
+    def caught_up(self, now: float, grace: float) -> "Cohort":
+        """With the facts that have come since its day ended."""
+        moment = moment_now(self.history, self.calendar, now, grace)
+        return Cohort(Cohorts([moment], [Earlier(self.summary, self.norms)]), 0)
+
+
+def cohort_on(history: History, day: int) -> Cohort:
+    """Sees only what was known by the end of the day."""
+    return Cohort(Cohorts([end_of(history, day)]), 0)

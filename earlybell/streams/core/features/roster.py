@@ -1,0 +1,157 @@
+"""Who is in a course at an instant, and what they brought to it."""
+
+import math
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.models.inputs import TRAITS
+from earlybell.streams.core.features.stack import Stack, Stacked
+from earlybell.streams.core.history.facts import ROLES, Kind
+from earlybell.streams.core.history.runs import FOREVER
+
+_ALL_ALONG = datetime(2000, 1, 2, tzinfo=UTC).timestamp()  # Readers date earlier what has no date.
+
+
+class Roster(NamedTuple):
+    """Arrays with a row for each student that the history has ever named."""
+
+    member: np.ndarray  # Enrolled in this run at some time, or seen in it.
+    began: np.ndarray  # The class: its members, but for those who withdrew before the start.
+    enrolled: np.ndarray  # A member who has not withdrawn.
+    reachable: np.ndarray  # One for whom an alert could still do any good.
+    rostered: np.ndarray  # Has an enrolment event.
+    joined: np.ndarray  # The day of their enrolment or, without one, of their first event.
+    withdrew: np.ndarray  # The day, or FOREVER.
+    has_outcome: np.ndarray
+    away_until: np.ndarray  # The last day of their leave, or 0.
+    traits: np.ndarray
+
+    def take(self, rows: slice) -> "Roster":
+        return Roster._make([column[rows] for column in self])
+
+
+class Spell(NamedTuple):
+    """Of leave, or between leaving a course and joining it again."""
+
+    row: int
+    first: int
+    last: int
+
+
+def roster_of(stack: Stack, seen: np.ndarray, leave: list[Spell]) -> Roster:
+    """`seen` is the day of each row's first click in the run, or FOREVER."""
+    size, days = stack.size, stack.days
+    enrolments = stack.facts(Kind.ENROLLED, stack.opens)
+    withdrawals = stack.facts(Kind.WITHDREW, stack.opens)
+    work = stack.facts(Kind.SUBMITTED, stack.first), stack.facts(Kind.MARKED, stack.first)
+
+    joined = seen.copy()
+    for found in _best_dated(stack, enrolments), withdrawals, *work:
+        np.minimum.at(joined, found.rows, days.of_each(found.times))
+    member = joined < FOREVER
+    if len((staff := stack.facts(Kind.STAFF)).rows):
+        member &= ~_are_staff(stack, staff)
+
+    left, came = _latest(withdrawals, size), _latest(_dated(enrolments), size)
+    gone = (left > 0) & (left >= came)
+    withdrew = np.full(size, FOREVER)
+    withdrew[gone] = days.of_each(left[gone])
+
+    has_outcome = np.zeros(size, bool)
+    has_outcome[stack.facts(Kind.OUTCOME, stack.first).rows] = True
+    away_until = np.zeros(size, np.intp)
+    for row, _, last in leave:
+        away_until[row] = max(away_until[row], last)
+
+    traits = np.full((size, len(TRAITS)), math.nan, order="F")
+    given = stack.facts(Kind.TRAIT, stack.opens)
+    traits[given.rows, given.items] = np.where(np.isfinite(given.values), given.values, math.nan)
+    enrolled = member & ~gone
+    return Roster(
+        member=member,
+        began=member & (withdrew >= stack.by_row(stack.start)),
+        enrolled=enrolled,
+        reachable=enrolled & (away_until < stack.by_row(stack.day)) & ~has_outcome,
+        rostered=_latest(enrolments, size) > 0,
+        joined=joined,
+        withdrew=withdrew,
+        has_outcome=has_outcome,
+        away_until=away_until,
+        traits=traits,
+    )
+
+
+def _dated(enrolments: Stacked) -> Stacked:
+    return enrolments.take(enrolments.values == 0)
+
+
+def _best_dated(stack: Stack, enrolments: Stacked) -> Stacked:
+    """Those that say when a student joined.
+
+    A list of the class gives way to any dated enrolment. A roster with no dates enrols everyone at
+    the outset, and gives way to the platform's own record of an enrolment.
+    """
+    # A later enrolment counts too, so that the days before it are not scored when it comes late.
+    ever, days = stack.facts(Kind.ENROLLED), stack.days
+    ends = np.array([days.end(each.run.end or each.run.last) for each in stack.calendars])
+    ever = ever.take((stack.opens[ever.owners] <= ever.times) & (ever.times <= ends[ever.owners]))
+    real = ever.take(_have_real_dates(stack, ever))
+    is_dated, is_recorded = (
+        _latest(found, stack.size)[enrolments.rows] > 0
+        for found in (real, real.take(real.items == ROLES.index("unknown")))
+    )
+    gives_way = np.where(enrolments.values > 0, is_dated, is_recorded)
+    return enrolments.take(_have_real_dates(stack, enrolments) | ~gives_way)
+
+
+def _have_real_dates(stack: Stack, enrolments: Stacked) -> np.ndarray:
+    starts = np.array([stack.days.start(start) for start in stack.start.tolist()])
+    at_outset = (enrolments.times < _ALL_ALONG) | (enrolments.times == starts[enrolments.owners])
+    return np.asarray((enrolments.values == 0) & ~at_outset)
+
+
+def _are_staff(stack: Stack, staff: Stacked) -> np.ndarray:
+    """Staff never were students, however late it is said, so every fact counts, whatever its time.
+
+    Only a later enrolment that knows the role overrules it. A source's unconfirmed word also gives
+    way to any enrolment of this run that is not given to staff and students alike.
+    """
+    enrolments, size = stack.facts(Kind.ENROLLED), stack.size
+    as_student = _latest(_dated(enrolments.take(enrolments.items == ROLES.index("student"))), size)
+    said = _latest(staff.take(staff.items == 0), size)
+    of_run = enrolments.times >= stack.opens[enrolments.owners]
+    listed = _latest(enrolments.take(of_run & (enrolments.items != ROLES.index("unknown"))), size)
+    unconfirmed = _latest(staff.take(staff.items == 1), size)
+    return np.asarray(((said > 0) & (said >= as_student)) | ((unconfirmed > 0) & (listed == 0)))
+
+
+def leave_of(stack: Stack) -> list[Spell]:
+    """Leave announced while a student is already away corrects its end."""
+    found = stack.facts(Kind.ON_LEAVE, stack.opens)
+    spells: dict[int, list[Spell]] = {}
+    for row, time, last in zip(found.rows.tolist(), found.times, found.values, strict=True):
+        first, own = stack.days.of(time), spells.setdefault(row, [])
+        if own and first <= own[-1].last:
+            first = own.pop().first
+        own.append(Spell(row, first, int(last)))
+    return [spell for own in spells.values() for spell in own] + _suspensions(stack)
+
+
+def _suspensions(stack: Stack) -> list[Spell]:
+    """From each withdrawal that an enrolment has since undone, until the day before that."""
+    left, spells = stack.facts(Kind.WITHDREW, stack.opens), list[Spell]()
+    if len(left.rows):
+        came = _dated(stack.facts(Kind.ENROLLED, stack.opens))
+        left = left.take(left.times < _latest(came, stack.size)[left.rows])
+        for row, time in zip(left.rows.tolist(), left.times.tolist(), strict=True):
+            back = came.times[(came.rows == row) & (came.times > time)].min()
+            spells.append(Spell(row, stack.days.of(time), stack.days.of(back) - 1))
+    return spells
+
+
+def _latest(found: Stacked, size: int) -> np.ndarray:
+    times = np.zeros(size)
+    times[found.rows] = found.times
+    return times

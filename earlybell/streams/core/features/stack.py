@@ -1,0 +1,150 @@
+"""The rows of many classes, end to end. An array operation costs more than a class's rows do."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from earlybell.streams.core.features.calendar import Calendar, calendar_on
+from earlybell.streams.core.features.groups import Groups
+from earlybell.streams.core.history.facts import Found, Kind
+from earlybell.streams.core.history.history import History
+from earlybell.streams.core.history.runs import FOREVER
+
+_ROWS_A_CLASS = 8  # What a class costs besides its rows.
+_LABELS_A_ROW = 4  # So many assessments and other labels cost as much as a row.
+_MOST_ROWS = (
+    2560  # More would be a little quicker, but live events wait while a stack is worked out.
+)
+T = TypeVar("T")
+
+
+class Moment(NamedTuple):
+    """A course on its calendar's day."""
+
+    history: History
+    calendar: Calendar
+    until: float  # Later facts are not known.
+    due_by: float  # Later deadlines have not passed.
+
+
+def end_of(history: History, day: int) -> Moment:
+    end = history.days.end(day)
+    return Moment(history, calendar_on(history, day, end), end, end)
+
+
+def moment_now(history: History, calendar: Calendar, now: float, grace: float) -> Moment:
+    """With all that has come since the calendar's day ended.
+
+    A deadline has passed once the feed has moved `grace` beyond it: the wall clock cannot say.
+    """
+    due_by = max(history.days.end(calendar.day), min(history.latest, now) - grace)
+    return Moment(history, calendar, max(now, due_by), due_by)
+
+
+def stackable(items: Iterable[T], history_of: Callable[[T], History]) -> Iterator[list[T]]:
+    """Cuts a list into stacks that are quick to work out."""
+    together: list[T] = []
+    rows = 0
+    for item in items:
+        history = history_of(item)
+        size = _ROWS_A_CLASS + len(history.students) + len(history.labels) // _LABELS_A_ROW
+        if together and rows + size > _MOST_ROWS:
+            yield together
+            together, rows = [], 0
+        together.append(item)
+        rows += size
+    if together:
+        yield together
+
+
+class Stacked(NamedTuple):
+    """Facts of one kind: class by class, and oldest first within each."""
+
+    owners: np.ndarray
+    rows: np.ndarray
+    items: np.ndarray
+    times: np.ndarray
+    values: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Stacked":
+        return Stacked._make([column[which] for column in self])
+
+
+_NO_FACTS = Stacked(*np.empty((3, 0), np.intp), *np.empty((2, 0)))
+
+
+class Stack:
+    """A class is known by its place among the moments. A row's class is its owner."""
+
+    def __init__(self, moments: Sequence[Moment]) -> None:
+        self.moments, self.days = moments, moments[0].history.days
+        self.calendars = calendars = [moment.calendar for moment in moments]
+        sizes = [len(moment.history.students) for moment in moments]
+        bounds = [0, *accumulate(sizes)]
+        self.pieces = pieces_between(bounds)
+        self.size, self.sizes, self.starts = bounds[-1], np.array(sizes), np.array(bounds[:-1])
+        self.owners = self.by_row(np.arange(len(moments)))
+        self.by_class = Groups(self.owners, len(moments))
+        self.day, self.start, self.has_feed = np.array(
+            [(calendar.day, calendar.start, calendar.has_feed) for calendar in calendars]
+        ).T
+        self.counted = right_aligned([calendar.counted for calendar in calendars])
+        self._counted_keys = (self.counted + np.arange(len(moments))[:, None] * FOREVER).ravel()
+        self.until, self.due_by = np.array([(each.until, each.due_by) for each in moments]).T
+        # Enrolments and assessments are a run's from when it opens; work, from its first day.
+        self.opens, self.first = (
+            np.array([self.days.start(max(day, 2)) for day in days])
+            for days in zip(*((each.run.opens, each.run.first) for each in calendars), strict=True)
+        )
+        self._found: defaultdict[int, dict[int, Found]] = defaultdict(dict)  # By kind and class.
+        for owner, moment in enumerate(moments):
+            for kind, found in moment.history.facts.by_kind().items():
+                self._found[kind][owner] = found
+        self._stacked: dict[int, Stacked] = {}
+
+    def by_row(self, by_class: np.ndarray) -> np.ndarray:
+        return by_class.repeat(self.sizes)
+
+    def split(self, rows: np.ndarray) -> Iterator[tuple[Moment, slice, np.ndarray]]:
+        """For each class among rows that come class by class: where they lie, and its own rows."""
+        owners = self.owners[rows]
+        own, cuts = rows - self.starts[owners], (owners[1:] != owners[:-1]).nonzero()[0] + 1
+        bounds = [0, *cuts.tolist(), len(rows)] if len(rows) else []
+        for owner, piece in zip(owners[bounds[:-1]].tolist(), pieces_between(bounds), strict=True):
+            yield self.moments[owner], piece, own[piece]
+
+    def counted_after(self, owners: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """How many of its class's counted days come after each day."""
+        before = self._counted_keys.searchsorted(owners * FOREVER + days, "right")
+        return np.asarray((owners + 1) * self.counted.shape[1] - before)
+
+    def facts(self, kind: Kind, since: np.ndarray | None = None) -> Stacked:
+        """What is known, from each class's instant on. With none, all there has ever been."""
+        if not (found := self._found.get(kind)):
+            return _NO_FACTS
+        if kind not in self._stacked:
+            columns = list(zip(*found.values(), strict=True))
+            owners = np.array(list(found)).repeat(list(map(len, columns[0])))
+            rows, items, times, values = map(np.concatenate, columns[:4])
+            self._stacked[kind] = Stacked(owners, rows + self.starts[owners], items, times, values)
+        ever = self._stacked[kind]
+        if since is None:
+            return ever
+        known = (since[ever.owners] <= ever.times) & (ever.times <= self.until[ever.owners])
+        return ever if known.all() else ever.take(known)
+
+
+def pieces_between(bounds: list[int]) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(bounds)]
+
+
+def right_aligned(lists: Sequence[np.ndarray]) -> np.ndarray:
+    """A row for each list of whole numbers, padded with zeros in front to whole weeks."""
+    weeks = -(-max(1, *map(len, lists)) // 7)
+    table = np.zeros((len(lists), 7 * weeks), np.int32)
+    for row, own in zip(table, lists, strict=True):
+        row[len(row) - len(own) :] = own
+    return table

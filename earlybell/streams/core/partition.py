@@ -1,0 +1,359 @@
+"""The core: one partition's courses, moved forward by messages. Time is passed in.
+
+Failure contract: a message that cannot be used is kept aside and the rest go on. Any other error
+leaves this object half-updated; throw it away and start again from the last checkpoint, which
+holds state, cases and the offset together. `CoursesFailed` says which courses were in hand.
+"""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, groupby, repeat
+from operator import attrgetter, itemgetter
+
+from msgspec.structs import replace
+
+from earlybell.days import DAY_SECONDS, epoch_in
+from earlybell.events import (
+    EARLIEST,
+    Alias,
+    AnyEvent,
+    Campuswide,
+    Clear,
+    Close,
+    Event,
+    Forget,
+    Rejection,
+    Resume,
+    Void,
+    decoder,
+    encoder,
+    why_unstorable,
+    why_untimely,
+)
+from earlybell.log.messages import (
+    CLOCK_SOURCE,
+    FILE_SOURCE,
+    MOVED_FROM,
+    Message,
+    is_everywhere,
+    source_of,
+)
+from earlybell.store.state.records import Archive, Checkpoint, Parting
+from earlybell.streams.core.amendments import Amendments, erase_forgotten
+from earlybell.streams.core.blame import Blame, describe, is_a_courses_fault, suspects_apart
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.decoding import events_in
+from earlybell.streams.core.history.history import APPLIED, RESULTS
+from earlybell.streams.core.joining import Moves
+from earlybell.streams.core.loaded_courses import LoadedCourses
+from earlybell.streams.core.scoring.closing import Rules, close_days
+from earlybell.streams.core.scoring.full_blend import Pause
+
+PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
+BACKFILL_SETTLES_SECONDS = 10
+MAX_SOURCES = 50
+# These are carried out, not recorded in a course's history.
+CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
+
+logger = logging.getLogger(__name__)
+
+
+class Partition:
+    def __init__(
+        self,
+        number: int,
+        offset: int,
+        rules: Rules,
+        archive: Archive,
+        is_home: Callable[[str], bool] = lambda course: True,
+        suspects: Collection[str] = (),
+    ) -> None:
+        self.number, self.offset, self._rules = number, offset, rules
+        self.loaded = LoadedCourses(rules.days, archive, is_home)
+        # (source, event) to be published again, because they belong in another partition.
+        self.strays: list[tuple[str, Event]] = []
+        self._suspects = suspects
+        self._amendments = Amendments(self.loaded)
+        self._closes: list[tuple[Course, int]] = []
+        self._sources: set[str] = set()
+        self._saved_offset = offset
+
+    def apply(self, messages: Sequence[Message]) -> Iterator[Pause]:
+        """Take messages in order. Yields while closing days; save only once it has ended."""
+        if messages[0].offset < self.offset:
+            messages = [message for message in messages if message.offset >= self.offset]
+        for (source, everywhere), run in _by_source(messages):
+            decoded = map(events_in, run, repeat(partial(self._reject, source)))
+            yield from self._apply(zip(run, decoded, strict=True), source, everywhere)
+        if messages:
+            self.offset = messages[-1].offset + 1
+
+    def due_to_close(self, now: float) -> list[tuple[Course, int]]:
+        """The live courses whose day is over, unless its events are still coming in."""
+        through = self._rules.days.of(now - self._rules.grace) - 1
+        settled = (now - BACKFILL_SETTLES_SECONDS) * 1000
+        due = []
+        with Blame() as blame:
+            for course in self.loaded.courses.values():
+                is_complete = course.history.ledger_day.day > through or course.received < settled
+                if is_complete and (course.head.closed or 0) < through:
+                    with blame.on(course.name):
+                        due += [(course, through)] * course.is_watched()
+        return due
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self.loaded.unsaved) or self.offset != self._saved_offset
+
+    @property
+    def has_decisions(self) -> bool:
+        """Whether someone is waiting on what the next checkpoint holds."""
+        due = self.loaded.pending
+        about_cases = due.scores or due.alerts or due.closures or due.partings
+        return bool(about_cases or due.forgotten or due.erasures or due.removals or due.resumed)
+
+    def take_checkpoint(self, now: float) -> Checkpoint:
+        loaded = self.loaded
+        checkpoint, loaded.pending = loaded.pending, Checkpoint()
+        checkpoint.offset = self._saved_offset = self.offset
+        present = self._rules.days.of(now) - PRESENT_DAYS
+        with Blame() as blame:
+            for course in loaded.unsaved:
+                with blame.on(course.name):
+                    if (course.head.scored or 0) >= present:
+                        checkpoint.announcements += course.head.caseload.announce()
+                    is_stale = course in loaded.unscored
+                    course.save(checkpoint, is_stale)
+                    if not is_stale and course.has_ended():
+                        del loaded.courses[course.name]
+        loaded.unsaved = set()
+        for name in loaded.set_aside if checkpoint.forgotten else ():
+            self._erase_from_set_aside(name, checkpoint)
+        return checkpoint
+
+    def _erase_from_set_aside(self, name: str, checkpoint: Checkpoint) -> None:
+        """An erasure does not wait for the course to be taken up, if its state can be read."""
+        erased = Checkpoint()
+        try:
+            course = Course(name, self._rules.days, self.loaded.archive)
+            if erase_forgotten(course, erased):
+                course.save(erased, stale=True)
+        except Exception as error:
+            if not is_a_courses_fault(error):
+                raise
+            logger.error(
+                "Erasure in course %r waits until it is resumed. %s", name, describe(error)
+            )
+            return
+        checkpoint.heads += erased.heads
+        checkpoint.facts += erased.facts
+        checkpoint.days += erased.days
+        checkpoint.erasures += erased.erasures
+
+    def _apply(
+        self,
+        decoded: Iterable[tuple[Message, list[AnyEvent]]],
+        source: str,
+        everywhere: bool = False,
+    ) -> Iterator[Pause]:
+        """Record each event in its course, and carry out the control records among them."""
+        sender, counts = source.removeprefix(MOVED_FROM), [0] * len(RESULTS)
+        found: dict[str, Course | None] = {}  # By the id that events give.
+        courses = self.loaded.courses
+        changed: set[Course] = set()
+        is_waiting = False  # Whether closes or amendments must be carried out before an event.
+        blame, timely, zone, epoch = Blame(), 0.0, None, epoch_in(None)
+        for message, events in decoded:
+            if is_waiting and self._amendments.must_settle_before(events):
+                yield from self._carry_out(message)
+                is_waiting = False
+            # No time up to this is in the future. Any other is checked against its own message.
+            timely = timely or message.timestamp / 1000 + DAY_SECONDS / 2
+            for event in events:
+                if (moment := event.time).tzinfo is not zone:
+                    epoch = epoch_in(zone := moment.tzinfo)
+                instant = (moment - epoch).total_seconds()
+                if not EARLIEST <= instant <= timely and self._is_untimely(event, source, message):
+                    continue
+                if type(event) in CONTROL_RECORDS:
+                    blame.raise_any()
+                    self._note_changed(changed, sender, message)
+                    yield from self._obey(event, message, source, everywhere)
+                    is_waiting = bool(self._closes) or self._amendments.are_waiting
+                    found.clear()
+                    continue
+                if is_waiting:
+                    yield from self._carry_out(message)
+                    is_waiting = False
+                if (course := found.get(id_ := event.came_as or event.course)) is None:
+                    course = courses.get(id_) or self._course_for(event, events, source, message)
+                    found[id_] = course
+                    if course is None:
+                        continue
+                try:
+                    counts[result := course.history.record(event, instant, sender)] += 1
+                except Exception as error:
+                    blame.note([course.name], error)
+                    continue
+                if result == APPLIED:
+                    changed.add(course)
+        blame.raise_any()
+        self._note_changed(changed, sender, message)
+        if sender == source:  # What a join moves was counted when it first came.
+            self._tally(counts, source, message)
+        if is_waiting:
+            yield from self._carry_out(message)
+
+    def _course_for(
+        self, event: Event, fellows: list[AnyEvent], source: str, message: Message
+    ) -> Course | None:
+        """None if the event cannot be recorded here and now, and has been seen to."""
+        loaded, name_of = self.loaded, self.loaded.archive.identities.name_of
+        name = name_of("course", event.came_as or event.course)
+        if course := loaded.courses.get(name):
+            return course
+        if self._divert(name, event, source, message):
+            return None
+        # One read for all the courses of a message is far quicker than one for each.
+        others = (name_of("course", each.course) for each in fellows if each.course)
+        return loaded.open(name, beside=others)
+
+    def _divert(self, name: str, event: Event, source: str, message: Message) -> bool:
+        loaded = self.loaded
+        if not loaded.is_home(name):
+            self.strays.append((source, _addressed_to(name, event)))
+        elif reason := why_unstorable(name):
+            self._reject(source, message, reason, encoder.encode(event))
+        elif name in loaded.set_aside:
+            loaded.hold(name, source, message.timestamp / 1000, event)
+        else:
+            return False
+        return True
+
+    def _is_untimely(self, event: Event, source: str, message: Message) -> bool:
+        if reason := why_untimely(event, message.timestamp / 1000):
+            self._reject(source, message, reason, encoder.encode(event))
+        return bool(reason)
+
+    def _reject(self, source: str, message: Message, reason: str, text: bytes) -> None:
+        label, place = self._label(source), f"partition {self.number}, offset {message.offset}"
+        self.loaded.pending.rejections.append(Rejection(label, place, reason, text))
+        self.loaded.pending.tallies[label, "rejected"] += 1
+
+    def _note_changed(self, courses: set[Course], source: str, latest: Message) -> None:
+        """Empties the set."""
+        is_live, received = source not in (FILE_SOURCE, CLOCK_SOURCE), latest.timestamp
+        for course in courses:
+            course.head.unreviewed, course.received = True, received
+            course.head.live |= is_live
+        self.loaded.changed(*courses)
+        courses.clear()
+
+    def _tally(self, counts: list[int], source: str, latest: Message) -> None:
+        pending, label = self.loaded.pending, self._label(source)
+        for result, count in zip(RESULTS, counts, strict=True):
+            if count:
+                pending.tallies[label, result] += count
+                pending.last_received[label] = latest.timestamp / 1000
+
+    def _obey(
+        self, control: AnyEvent, message: Message, source: str, everywhere: bool
+    ) -> Iterator[Pause]:
+        if (self._closes and not isinstance(control, Close)) or (
+            self._amendments.are_waiting and not isinstance(control, Campuswide)
+        ):
+            yield from self._carry_out(message)
+        if isinstance(control, Campuswide):
+            if not everywhere:  # A client put it in one partition only.
+                self.strays.append((source, control))
+                return
+            self._amendments.take(control)
+            self.loaded.pending.tallies[self._label(source), "applied"] += self.number == 0
+            return
+        if not isinstance(control, Resume):  # A course that is set aside has joined no other yet.
+            control.course = self.loaded.archive.identities.name_of(
+                "course", control.came_as or control.course
+            )
+        if not self.loaded.is_home(control.course):
+            self.strays.append((source, control))
+        elif isinstance(control, Resume):
+            yield from self._resume(control, message)
+        elif not isinstance(control, Close):
+            self.loaded.remove(control.course)
+        elif self._rules.model and not self._divert(control.course, control, source, message):
+            # No day ends before it is over, whatever a record says.
+            through = min(
+                control.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
+            )
+            self._closes.append((course := self.loaded.open(control.course), through))
+            if control.cases is not None:
+                with Blame() as blame, blame.on(course.name):
+                    course.inherit(control.cases, through, self.loaded.pending)
+                if control.came_as == course.name:  # Its join was undone before these got there.
+                    ids = [id_ for id_, _, _ in control.cases]
+                    self.loaded.pending.partings.append(Parting(course.name, course.name, ids, []))
+                self.loaded.changed(course)
+
+    def _carry_out(self, message: Message) -> Iterator[Pause]:
+        """Closes and amendments that come together are done together, which is far quicker."""
+        closes = [
+            (course, through)
+            for course, through in self._closes
+            if through > (course.head.closed or 0) or course.head.unreviewed
+        ]
+        self._closes = []
+        cases = [case.id for course, _ in closes for case in course.head.caseload.cases.values()]
+        resolved = self.loaded.archive.resolved(cases) if cases else set()
+        with Blame() as blame:
+            for together in suspects_apart(closes, lambda each: each[0].name, self._suspects):
+                with blame.on(*{course.name for course, _ in together}):
+                    for course, through in together if resolved else ():
+                        course.head.caseload.release(resolved, through)
+                    yield from close_days(together, self._rules, self.loaded.pending)
+        self.loaded.changed(*(course for course, _ in closes))
+        if self._amendments.are_waiting:
+            yield from self._move(self._amendments.settle(message.timestamp / 1000), message)
+
+    def _move(self, moves: Moves, message: Message) -> Iterator[Pause]:
+        for source, events in list(moves):
+            yield from self._apply([(message, events)], source)
+
+    def _resume(self, control: Resume, message: Message) -> Iterator[Pause]:
+        """The record names the failure that it answers, so a replay cannot try it again."""
+        loaded, name = self.loaded, control.course
+        if name not in loaded.set_aside or loaded.set_aside[name].failure != control.id:
+            return
+        del loaded.set_aside[name]
+        loaded.pending.resumed.append(name)
+        held = chain(loaded.archive.held_events(name), loaded.take_held(name))
+        with Blame() as blame, blame.on(name):
+            yield from self._move(
+                self._amendments.catch_up(name, message.timestamp / 1000), message
+            )
+            for (source, received), run in groupby(held, attrgetter("source", "time")):
+                events = [decoder.decode(each.event) for each in run]
+                as_it_came = Message(message.offset, int(received * 1000), (), None)
+                yield from self._apply([(as_it_came, events)], source)
+
+    def _label(self, source: str) -> str:
+        """Sources become metric labels, so their number is bounded."""
+        source = source.removeprefix(MOVED_FROM)
+        if len(self._sources) < MAX_SOURCES or source in (FILE_SOURCE, CLOCK_SOURCE):
+            self._sources.add(source)
+        return source if source in self._sources else "other"
+
+
+def _addressed_to(name: str, event: Event) -> Event:
+    given = event.came_as or event.course
+    return replace(event, course=name, came_as=None if given == name else given)
+
+
+def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], list[Message]]]:
+    """Runs of one source. Other headers, such as a trace's, may differ from message to message."""
+    alike = (
+        ((source_of(headers), is_everywhere(headers)), list(run))
+        for headers, run in groupby(messages, attrgetter("headers"))
+    )
+    for origin, runs in groupby(alike, itemgetter(0)):
+        yield origin, list(chain.from_iterable(run for _, run in runs))

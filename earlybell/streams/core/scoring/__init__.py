@@ -1,0 +1,1 @@
+"""A day's close scores everyone with every model; between closes, events move those risks."""

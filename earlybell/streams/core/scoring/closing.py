@@ -1,0 +1,164 @@
+"""Closes days: teaches the river model, scores the whole roster, and spends the alert budget."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from earlybell.days import Days
+from earlybell.models.blend import Blend
+from earlybell.models.interface import sigmoid
+from earlybell.models.online import OnlineQuality, teach
+from earlybell.store.state.blobs import pack_scores
+from earlybell.store.state.records import Checkpoint, DayScores
+from earlybell.streams.core.alerts.caseload import Caseload, Policy
+from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
+from earlybell.streams.core.alerts.reasons import concerns_of
+from earlybell.streams.core.alerts.review import Review, close_all
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.features.cohort import Cohort, Cohorts
+from earlybell.streams.core.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
+from earlybell.streams.core.features.stack import end_of, stackable
+from earlybell.streams.core.history.facts import Kind
+from earlybell.streams.core.history.history import History
+from earlybell.streams.core.scoring.full_blend import Pause, Scoring
+from earlybell.streams.core.scoring.last_close import last_closes_of
+
+USUAL_GRACE_SECONDS = 3600.0
+_LESSONS_KEPT = RIPEN_DAYS // EVERY_DAYS
+
+
+@dataclass
+class Rules:
+    """What all of a worker's partitions score and alert by."""
+
+    days: Days
+    model: Blend | None  # With none, events are only stored, and clock records are passed over.
+    policy: Policy = field(default_factory=Policy)
+    grace: float = USUAL_GRACE_SECONDS
+    quality: OnlineQuality = field(default_factory=OnlineQuality)
+
+    @property
+    def blend(self) -> Blend:
+        assert self.model
+        return self.model
+
+
+class _CourseDay(NamedTuple):
+    course: Course
+    day: int
+    is_repeat: bool
+
+
+def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
+    """Close each course through its day. Yields between slices, for other work to go on."""
+    due = [each for course, through in closes for each in _advance(course, through)]
+    reviewing: Iterator[Pause] = iter(())
+    for together in stackable(due, lambda each: each.course.history):
+        classes = Cohorts([end_of(each.course.history, each.day) for each in together]).each()
+        yield None
+        begins_run, online = zip(*_teach(together, classes, rules), strict=True)
+        scoring = Scoring(classes, online, rules.blend)
+        yield from scoring.start()
+        # A stack is reviewed after the next is worked out: the models score it in the meantime.
+        yield from reviewing
+        reviewing = _review_stack(together, begins_run, scoring, rules, out)
+    yield from reviewing
+
+
+def _advance(course: Course, through: int) -> list[_CourseDay]:
+    """Moves the course's clock, and returns the days that must be scored for it."""
+    head, days = course.head, list(course.days_to_close(through))
+    if not days and head.scored and head.unreviewed and through <= (head.closed or 0):
+        # Files have come late. The day's score stands, but what they show must not go unheard.
+        days = [head.scored]
+    due = [_CourseDay(course, day, day == head.scored) for day in days]
+    head.unreviewed, head.closed = False, max(through, head.closed or through)
+    head.scored = days[-1] if days else head.scored
+    return due
+
+
+def _review_stack(
+    due: list[_CourseDay],
+    begins_run: Sequence[bool],
+    scoring: Scoring,
+    rules: Rules,
+    out: Checkpoint,
+) -> Iterator[Pause]:
+    """Stores each day's scores, and closes and opens its cases."""
+    yield None
+    scores = yield from scoring.finish()
+    classes, online, blend = scoring.classes, scoring.online, scoring.blend
+    risk, disengaging = sigmoid(scores.logits), sigmoid(scores.in_term)
+    summary = classes[0].among.summary[scores.rows]
+    concerns, last_closes = concerns_of(summary), last_closes_of(classes, scores, blend, online)
+
+    waiting: dict[Course, Shortlist] = {}
+    for at, (course, day, is_repeat) in enumerate(due):
+        cohort, own, last_close = classes[at], scores.pieces[at], next(last_closes)
+        packed = pack_scores(cohort.rows, risk[own], disengaging[own])
+        out.scores.append(DayScores(course.name, day, blend.version, packed))
+        if day == course.head.scored:
+            course.set_last_close(last_close)
+            _keep_later_marks(course.history, rules.days.end(day))
+        if course in waiting:  # Its earlier day's cases come first.
+            open_cases(list(waiting.values()), blend)
+            waiting.clear()
+        if day <= course.head.alerted and not is_repeat:
+            continue
+        time = rules.days.end(day)
+        review = Review(cohort.rows, summary[own], concerns[own], risk[own], day, time, out)
+        if _review(due[at], cohort, review, begins_run[at], rules) and (
+            listed := shortlist(review, cohort, course.head.caseload, rules.policy, online[at])
+        ):
+            waiting[course] = listed
+    open_cases(list(waiting.values()), blend)
+
+
+def _keep_later_marks(history: History, closed: float) -> None:
+    """The close has reviewed the marks up to its instant. Later ones may still raise an alert."""
+    if history.marked:
+        history.marked &= set(history.facts.of(Kind.MARKED, closed, math.inf).rows.tolist())
+
+
+def _teach(
+    due: list[_CourseDay], classes: list[Cohort], rules: Rules
+) -> Iterator[tuple[bool, Sequence[float]]]:
+    """For each day: whether it begins a run, and its course's river weights after its lesson."""
+    ripened = {
+        cohort: end_of(cohort.history, cohort.day - RIPEN_DAYS)
+        for each, cohort in zip(due, classes, strict=True)
+        if not each.is_repeat and is_lesson_day(cohort)
+    }
+    earlier = iter(Cohorts(list(ripened.values())).each() if ripened else ())
+    for (course, _, _), cohort in zip(due, classes, strict=True):
+        head = course.head
+        if begins_run := cohort.calendar.run.first != head.run:
+            head.run, head.online = cohort.calendar.run.first, []
+        if cohort in ripened and (ripe := lesson(next(earlier), cohort)):
+            rules.quality.observe(ripe, course.online_weights(rules.blend, _LESSONS_KEPT - 1))
+            taught = teach(course.online_weights(rules.blend), ripe)
+            head.online = [*head.online, taught][-_LESSONS_KEPT:]
+        yield begins_run, course.online_weights(rules.blend)
+
+
+def _review(
+    due: _CourseDay, cohort: Cohort, review: Review, begins_run: bool, rules: Rules
+) -> bool:
+    """Closes cases and adds to the budget. True if the day may open cases."""
+    head, calendar, day = due.course.head, cohort.calendar, due.day
+    if begins_run:
+        close_all(head.caseload, day, review.time, review.out)
+        head.caseload = Caseload()
+    if not calendar.in_term:
+        close_all(head.caseload, day, review.time, review.out)
+        return False
+    review.take_back_marks(cohort.history, head.caseload)
+    review.close_cases(cohort.roster, head.caseload, rules.policy)
+    if calendar.on_break(day):
+        return False
+    if due.is_repeat:
+        return True
+    head.caseload.earn(rules.policy, int(cohort.roster.began.sum()))
+    # With no word from the course all day, the feed may be dead: that is the operator's to hear.
+    return calendar.day_counts or cohort.work.has_news_since(rules.days.start(day))

@@ -1,0 +1,81 @@
+"""Scores whole classes with the full blend."""
+
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.models.blend import Blend
+from earlybell.models.inputs import Inputs
+from earlybell.models.online import online_logits
+from earlybell.streams.core.features.cohort import Cohort
+from earlybell.streams.core.features.stack import pieces_between
+
+SLICE_ROWS = 512
+SLICES_AHEAD = 4
+# Long jobs yield these, for other work to go on. A future is what the job will next wait for.
+Pause = Future[np.ndarray] | None
+
+_models = ThreadPoolExecutor(1, "models")  # The networks run without the interpreter's lock.
+
+
+class Scores(NamedTuple):
+    """Of the enrolled rows of a stack's classes."""
+
+    rows: np.ndarray  # In the stack.
+    pieces: list[slice]  # Where each class's lie, in the order of its `rows`.
+    logits: np.ndarray
+    in_term: np.ndarray  # The logits of each course's river model.
+    lifts: np.ndarray  # The logit less the quick one.
+
+
+class Scoring:
+    """Takes every class of one stack, and each one's river weights."""
+
+    def __init__(
+        self, classes: list[Cohort], online: Sequence[Sequence[float]], blend: Blend
+    ) -> None:
+        self.classes, self.online, self.blend = classes, online, blend
+        self._cohorts = cohorts = classes[0].among
+        self._rows = rows = np.concatenate([each.rows + each.piece.start for each in classes])
+        self._owners, self._features = cohorts.stack.owners[rows], cohorts.features(rows)
+        self._in_term = online_logits(np.array(online)[self._owners], self._features)
+        self._running: list[Future[np.ndarray]] = []
+
+    def start(self) -> Iterator[Pause]:
+        """Hand the rows to the models' thread, a slice at a time."""
+        rows, running = self._rows, self._running
+        cuts = np.linspace(0, len(rows), 1 + -(-len(rows) // SLICE_ROWS), dtype=int).tolist()
+        for piece in pieces_between(cuts):
+            yield running[-SLICES_AHEAD] if len(running) >= SLICES_AHEAD else None
+            inputs = Inputs(self._features[piece], self._cohorts.sequences(rows[piece]))
+            running.append(_models.submit(self.blend.logits, inputs, self._in_term[piece]))
+
+    def finish(self) -> Generator[Pause, None, Scores]:
+        yield from (said for said in self._running if not said.done())
+        offsets = np.array([self.blend.offset(each.history.name) for each in self.classes])
+        logits = np.concatenate([[], *(said.result() for said in self._running)])
+        logits += offsets[self._owners]
+        pieces = pieces_between([0, *accumulate(len(each.rows) for each in self.classes)])
+        lifts = logits - self.blend.quick_logits(self._features)
+        return Scores(self._rows, pieces, logits, self._in_term, lifts)
+
+
+def score(
+    classes: list[Cohort], online: Sequence[Sequence[float]], blend: Blend
+) -> Generator[Pause, None, Scores]:
+    scoring = Scoring(classes, online, blend)
+    yield from scoring.start()
+    return (yield from scoring.finish())
+
+
+def at_once(steps: Generator[Pause, None, Scores]) -> Scores:
+    while True:
+        try:
+            if pause := next(steps):
+                pause.result()
+        except StopIteration as done:
+            scores: Scores = done.value
+            return scores

@@ -1,0 +1,66 @@
+"""What the full blend made of a course's last closed day. Later events move risks from here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from earlybell.models.blend import Blend
+from earlybell.streams.core.features.calendar import Calendar
+from earlybell.streams.core.features.cohort import Cohort, Cohorts
+from earlybell.streams.core.features.coursework import next_deadlines
+from earlybell.streams.core.features.roster import Roster
+from earlybell.streams.core.scoring.full_blend import Scores
+from earlybell.streams.core.scoring.risk_table import ROW
+
+
+@dataclass(slots=True)
+class LastClose:
+    calendar: Calendar
+    norms: np.ndarray
+    blend: Blend
+    online: np.ndarray
+    usual_lift: float  # For students who come later.
+    roster: Roster
+    next_deadline: float
+    is_behind: bool  # The history holds newer facts, or newcomers.
+    unplaced: np.ndarray | None  # Its rows, until they are put in the risk table.
+
+
+def last_closes_of(
+    classes: list[Cohort], scores: Scores, blend: Blend, online: Sequence[Sequence[float]]
+) -> Iterator[LastClose]:
+    cohorts = classes[0].among
+    rows, deadlines = rows_of(cohorts), next_deadlines(cohorts.stack, cohorts.work).tolist()
+    usual = [
+        float(own.mean()) if len(own := scores.lifts[piece]) else blend.offset(each.history.name)
+        for each, piece in zip(classes, scores.pieces, strict=True)
+    ]
+    rows["lift"] = cohorts.stack.by_row(np.array(usual))
+    rows["lift"][scores.rows], rows["shown"][scores.rows] = (
+        scores.lifts,
+        scores.logits - scores.lifts,
+    )
+    for at, each in enumerate(classes):
+        history, end = each.history, each.history.days.end(each.day)
+        has_newcomers = history.latest > end and not each.roster.member.all()
+        yield LastClose(
+            each.calendar,
+            each.norms.copy(),
+            blend,
+            np.array(online[at]),
+            usual[at],
+            each.roster,
+            deadlines[at],
+            is_behind=has_newcomers or history.facts.newest() > end,
+            unplaced=rows[each.piece],
+        )
+
+
+def rows_of(cohorts: Cohorts) -> np.ndarray:
+    """Rows for the risk table, with no score or click in them yet."""
+    rows = np.zeros(len(cohorts.summary), ROW)
+    rows["summary"] = cohorts.summary
+    for flag in "member", "enrolled", "reachable", "rostered":
+        rows[flag] = getattr(cohorts.roster, flag)
+    return rows

@@ -1,0 +1,1 @@
+"""The worker: the partitions that it owns, when it scores and saves, its clock and its metrics."""

@@ -1,0 +1,320 @@
+"""Runs the core for the partitions that this process owns: applies, rescores and checkpoints."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import groupby
+from operator import itemgetter
+
+from earlybell.errors import EarlybellError
+from earlybell.log.messages import Batch, Log
+from earlybell.models.blend import Blend
+from earlybell.producers.publisher import publish
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.streams.core.blame import CoursesFailed
+from earlybell.streams.core.partition import Partition
+from earlybell.streams.core.scoring.closing import Rules
+from earlybell.streams.runtime.day_clock import DayClock
+from earlybell.streams.runtime.metrics import Metrics
+from earlybell.streams.runtime.ownership import CHECKPOINT_SECONDS, QUIET_SECONDS, OwnedPartition
+from earlybell.streams.runtime.reporting import Reporter
+from earlybell.streams.runtime.rescorer import Rescorer
+from earlybell.streams.runtime.suspects import Suspects
+from earlybell.streams.runtime.write_behind import WriteBehind
+
+BACKLOG_SECONDS = 1.0  # A batch that has waited longer, with more behind it, is part of a backlog.
+THROUGH_SECONDS = 0.1
+IDLE_SECONDS = 5.0
+TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in batches.
+BREATH_SECONDS = 0.003
+WRITES_AHEAD = 2
+STUCK_SECONDS = 120
+
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(
+        self,
+        log: Log,
+        checkpoints: Checkpoints,
+        rules: Rules,
+        destinations: Collection[str] = (),
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.log, self.checkpoints, self.rules, self.clock = log, checkpoints, rules, clock
+        self.metrics = Metrics()
+        self.partitions: dict[int, OwnedPartition] = {}
+        self.announced = threading.Event()  # Set when the outbox gains a row.
+        self.ticked_at = clock()
+        self.assigned_at: float | None = None  # None until the group has first spoken.
+        self.writes = WriteBehind(checkpoints)
+        self._reporter = Reporter(self.metrics, rules.quality, clock)
+        self._suspects = Suspects()
+        self.rescorer = Rescorer(rules, checkpoints, self.writes, self._reporter, self._suspects)
+        self._day_clock = DayClock(log, self.partitions, clock)
+        self._destinations = list(destinations)
+        self._stirred = asyncio.Event()
+        self._ticked: asyncio.Future[None] | None = None
+        self._backlog_at = self._turn_taken_at = 0.0
+        self._dropping_since: dict[int, float] = {}
+        self.serve(rules.blend)
+        for (source, _), (_, received) in checkpoints.tallies().items():
+            self._reporter.heard(source, received)
+
+    def assign(self, numbers: Collection[int]) -> dict[int, int]:
+        """Own these partitions and no others. Returns the offset to read each from."""
+        try:
+            self.writes.collect(leave=0)
+        except Exception:
+            self._release_all()
+            self.writes.restart()
+            self.rescorer.unwritten = 0
+            raise
+        if self.log.partitions > 1 and set(numbers) != set(self.partitions):
+            logger.info("This worker's partitions are now %s.", sorted(numbers))
+        for number, owned in list(self.partitions.items()):
+            if number not in numbers or not self.checkpoints.holds(owned.lease):
+                self._release(owned)
+        taken = {
+            number: self.checkpoints.take(number) for number in {*numbers} - {*self.partitions}
+        }
+        kept = {
+            n: owned.partition.loaded.archive.identities for n, owned in self.partitions.items()
+        }
+        identities = self.checkpoints.identities_of(taken, kept, self.log.partitions)
+        for number, (lease, offset) in taken.items():
+            partition = Partition(
+                number,
+                offset,
+                self.rules,
+                self.writes.archive_with(identities[number]),
+                self._is_home(number),
+                self._suspects,
+            )
+            self.partitions[number] = OwnedPartition(lease, partition, self.clock(), offset)
+            self.metrics.lag.labels(number).set(0)
+        self._plan_refresh()
+        self._dropping_since.clear()
+        self._day_clock.forget()
+        self.assigned_at = self.clock()
+        return {number: owned.partition.offset for number, owned in self.partitions.items()}
+
+    def serve(self, blend: Blend) -> None:
+        """Score with this model from now on. Standings catch up a few courses at a time."""
+        self.rules.model = blend
+        self._reporter.serving(blend)
+        self._plan_refresh()
+
+    async def consume(self, batch: Batch) -> None:
+        owned = self.partitions.get(batch.partition)
+        if owned is None or batch.follows > owned.partition.offset:
+            # Fetched before a rebalance. The seek that ends the rebalance brings it again.
+            self._dropping_since.setdefault(batch.partition, self.clock())
+            return
+        self._dropping_since.pop(batch.partition, None)
+        if not (messages := batch.messages[:]):
+            return
+        partition, owned.busy = owned.partition, True
+        if not partition.has_unsaved:
+            owned.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
+        stage, started = "apply", self.clock()
+        owned.cause = messages[0].timestamp / 1000
+        self._reporter.took("wait", started - owned.cause)
+        with self._setting_aside():
+            for pause in partition.apply(messages):
+                stage = "close"
+                if pause:
+                    with suppress(Exception):  # The partition raises it, and knows whose it is.
+                        await asyncio.wrap_future(pause)
+                    continue
+                # A live event takes many turns of the loop to come through; 0 would give it one.
+                await asyncio.sleep(
+                    0 if started - owned.cause > BACKLOG_SECONDS else BREATH_SECONDS / 3
+                )
+        if partition.strays:
+            await asyncio.to_thread(self._forward, partition)
+        owned.busy, owned.applied_at, owned.waiting_since = False, self.clock(), None
+        self._reporter.took(stage, owned.applied_at - started)
+        lag, waited = max(0, batch.end - partition.offset), started - messages[-1].timestamp / 1000
+        if lag > 1 and waited > BACKLOG_SECONDS:  # A transaction's marker leaves a lag of 1.
+            self._backlog_at = owned.applied_at
+        owned.backlog = waited > BACKLOG_SECONDS and started - self._backlog_at < THROUGH_SECONDS
+        owned.note_receipts(messages)
+        self._stirred.set()
+        if self.partitions.get(batch.partition) is owned:
+            self._show_lag(owned, lag)
+            if partition.has_decisions:
+                self._save(owned)
+
+    async def advance_clock(self) -> bool:
+        """Ask for the closes that are due. True while a day may be closing."""
+        with self._setting_aside():
+            return await self._day_clock.advance()
+
+    def note_lag(self, lags: Mapping[int, int]) -> None:
+        """What the log holds beyond each partition's offset, asked apart from any fetch."""
+        for number, lag in lags.items():
+            if owned := self.partitions.get(number):
+                self._show_lag(owned, lag)
+                owned.waiting_since = (owned.waiting_since or self.clock()) if lag else None
+
+    async def keep_ticking(self) -> None:
+        """Ticks when a batch has come or work is left, so an idle worker all but sleeps."""
+        self._stirred = asyncio.Event()  # One that has been awaited serves no other event loop.
+        while True:
+            started = time.monotonic()
+            self._stirred.clear()
+            try:
+                self.tick()
+            except Exception:
+                self._release_all()  # Half-updated, so never to be saved.
+                raise
+            if self._ticked and not self._ticked.done():
+                self._ticked.set_result(None)
+            partitions, now = (
+                [owned for owned in self.partitions.values() if not owned.busy],
+                self.clock(),
+            )
+            if (
+                self.writes
+                or self._due_to_save(partitions, now)
+                or any(owned.awaits_scoring for owned in partitions)
+            ):
+                await asyncio.sleep(BREATH_SECONDS)
+                continue
+            await asyncio.sleep(max(0, started + TICK_SECONDS - time.monotonic()))
+            is_saved = not any(owned.partition.has_unsaved for owned in partitions)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_SECONDS if is_saved else QUIET_SECONDS / 8):
+                    await self._stirred.wait()
+
+    async def wait_for_tick(self, since: float) -> None:
+        """What is fetched sooner would only go stale while the last fetch is being scored."""
+        if self.ticked_at < since:
+            self._ticked = asyncio.get_running_loop().create_future()
+            await asyncio.wait([self._ticked], timeout=THROUGH_SECONDS)
+
+    def tick(self) -> None:
+        """Rescore what changed, in one call for all partitions, and save what is due."""
+        self.ticked_at = now = self.clock()
+        self.writes.collect()
+        # A backlog is through once no partition has more of it, or this one has long had none.
+        is_through = now - self._backlog_at > THROUGH_SECONDS
+        is_idle = now - self._backlog_at > IDLE_SECONDS  # Aborted transactions leave a lasting lag.
+        for owned in self.partitions.values():
+            if owned.backlog and not owned.busy:
+                has_rested = is_through or now - owned.applied_at > IDLE_SECONDS
+                owned.backlog = not (is_idle or (has_rested and owned.lag <= 1))
+        free = [owned for owned in self.partitions.values() if not owned.busy]
+        if self.rescorer.unwritten < WRITES_AHEAD:  # Or changes gather, and fewer rows are written.
+            with self._setting_aside():
+                self.rescorer.run([owned for owned in free if not owned.backlog], now)
+        self._suspects.clear_old(now)
+        for owned in free:
+            if owned.partition.has_decisions:
+                self._save(owned)
+        # One at a time, or live events would wait for every partition's checkpoint at once.
+        if (due := self._due_to_save(free, now)) and len(self.writes) <= WRITES_AHEAD:
+            self._turn_taken_at = now
+            self._save(min(due, key=lambda owned: owned.saved_at))
+        if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
+            raise EarlybellError("The worker lost its place in a partition. Start it again.")
+
+    def stalled_seconds(self) -> float:
+        """The longest that messages have waited with no progress. Any thread may ask."""
+        partitions, now = list(self.partitions.values()), self.clock()
+        waiting = [owned.waiting_since or now for owned in partitions if not owned.busy]
+        return now - min([now, *waiting, *list(self._dropping_since.values())])
+
+    def settle(self) -> None:
+        """Finish all scoring and save everything."""
+        free = [owned for owned in self.partitions.values() if not owned.busy]
+        all_loaded = [owned.partition.loaded for owned in free]
+        while any(loaded.to_refresh or loaded.unscored for loaded in all_loaded):
+            with self._setting_aside():
+                self.rescorer.run(free, self.clock())
+        self.save_all()
+
+    def save_all(self) -> None:
+        for owned in list(self.partitions.values()):
+            if not owned.busy and owned.partition.has_unsaved:
+                self._save(owned)
+        self.writes.collect(leave=0)
+
+    @contextmanager
+    def _setting_aside(self) -> Iterator[None]:
+        """Stores which courses are to blame for an error, so that the next start goes past it."""
+        try:
+            yield
+        except CoursesFailed as failed:
+            self.writes.wait()  # If a write failed, that is the cause, and this raises it.
+            for culprit in self._suspects.culprits(failed, self.clock()):
+                if owned := self.partitions.get(self.log.partition_of(culprit.course)):
+                    self.checkpoints.set_aside(owned.lease, culprit)
+            raise
+
+    def _due_to_save(self, partitions: list[OwnedPartition], now: float) -> list[OwnedPartition]:
+        """Busy partitions take turns through the period: they all began it together."""
+        is_turn = abs(now - self._turn_taken_at) * len(self.partitions) >= CHECKPOINT_SECONDS
+        courses = sum(len(owned.partition.loaded.unsaved) for owned in partitions)
+        return [owned for owned in partitions if owned.awaits_saving(now, is_turn, courses)]
+
+    def _plan_refresh(self) -> None:
+        for name in self.checkpoints.courses_to_attend(self.rules.blend.version):
+            if owned := self.partitions.get(self.log.partition_of(name)):
+                owned.partition.loaded.to_refresh.add(name)
+        for owned in self.partitions.values():
+            owned.partition.loaded.to_refresh.update(owned.partition.loaded.courses)
+        self._stirred.set()
+
+    def _is_home(self, number: int) -> Callable[[str], bool]:
+        return lambda course: self.log.partition_of(course) == number
+
+    def _forward(self, partition: Partition) -> None:
+        """Events that a client put in the wrong partition go on to their course's."""
+        for source, strays in groupby(partition.strays, itemgetter(0)):
+            publish(self.log, source, [event for _, event in strays])
+        partition.strays.clear()
+
+    def _save(self, owned: OwnedPartition) -> None:
+        now, cause, owned.busy = self.clock(), owned.cause, True  # If this fails, it stays unsaved.
+        with self._setting_aside():
+            checkpoint = owned.partition.take_checkpoint(now)
+
+        def write() -> bool:
+            is_held = self.checkpoints.save(owned.lease, checkpoint, self._destinations, now)
+            if checkpoint.announcements:
+                self.announced.set()
+            return is_held
+
+        def follow_up(is_held: bool) -> None:
+            if not is_held:
+                if self.partitions.get(owned.lease.partition) is owned:
+                    logger.warning(
+                        "Partition %d has passed to another worker.", owned.lease.partition
+                    )
+                    self._release(owned)
+                return
+            owned.saved_offset = checkpoint.offset
+            self._reporter.took("checkpoint", self.clock() - now)
+            self._reporter.saved(checkpoint, cause)
+
+        self.writes.submit(write, follow_up)
+        owned.busy, owned.saved_at = False, now
+
+    def _show_lag(self, owned: OwnedPartition, lag: int) -> None:
+        if lag != owned.lag:
+            owned.lag = lag
+            self.metrics.lag.labels(owned.lease.partition).set(lag)
+
+    def _release_all(self) -> None:
+        for owned in list(self.partitions.values()):
+            self._release(owned)
+
+    def _release(self, owned: OwnedPartition) -> None:
+        del self.partitions[owned.lease.partition]
+        self.metrics.lag.remove(owned.lease.partition)
