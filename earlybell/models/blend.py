@@ -37,10 +37,11 @@ class Blend:
     def logits(self, inputs: Inputs, in_term: np.ndarray) -> np.ndarray:
         """Before the course's offset."""
         total = self.card.weights[IN_TERM] * in_term - self._presumed_silence(inputs.features)
+        distinct, places = inputs.distinct()  # Newcomers are alike, as are the long silent.
         for name, member in self.members.items():
             if weight := self.card.weights[name]:
                 started = time.perf_counter()
-                total = total + weight * logit(member.predict(inputs).risk)
+                total = total + weight * logit(member.predict(distinct).risk)[places]
                 self.on_inference(name, time.perf_counter() - started)
         return np.asarray(total)
 

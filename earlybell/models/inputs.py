@@ -63,6 +63,19 @@ class Inputs(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Inputs":
         return Inputs(self.features[rows], self.sequences[rows])
 
+    def distinct(self) -> "tuple[Inputs, np.ndarray]":
+        """The rows without repeats, and the place of every row among them."""
+        features, sequences = np.ascontiguousarray(self.features), self.sequences
+        as_bytes = features.view(f"V{features.itemsize * features.shape[1]}").ravel()
+        _, firsts, groups = np.unique(as_bytes, return_index=True, return_inverse=True)
+        originals = firsts[groups]
+        # The sequences are far larger, so only those of rows with equal features are compared.
+        (alike,) = (originals != np.arange(len(originals))).nonzero()
+        apart = alike[(sequences[alike] != sequences[originals[alike]]).any((1, 2))]
+        originals[apart] = apart
+        kept, places = np.unique(originals, return_inverse=True)
+        return self.take(kept), places
+
     @staticmethod
     def join(parts: "list[Inputs]") -> "Inputs":
         return Inputs(*map(np.concatenate, zip(*parts, strict=True)))

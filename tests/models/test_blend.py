@@ -12,7 +12,7 @@ from earlybell.errors import EarlybellError
 from earlybell.evaluation.figures import average_precision
 from earlybell.models.blend import load_blend
 from earlybell.models.card import STARTER_FILE, family
-from earlybell.models.inputs import risk_patterns
+from earlybell.models.inputs import Inputs, risk_patterns
 from earlybell.models.interface import sigmoid
 from earlybell.models.measures import roc_auc
 from earlybell.models.online import IN_TERM_RATE, Lesson, OnlineQuality, online_logits, teach
@@ -35,6 +35,19 @@ def test_a_blend_is_calibrated_and_survives_storage(courses, held_out):
     assert blend.card.held_out == held_out
     assert risks(blend, later).mean() == pytest.approx((later.bands == 0).mean(), abs=0.05)
     assert np.array_equal(risks(load_blend(blend.dump()), later), risks(blend, later))
+
+
+def test_rows_that_repeat_are_scored_as_they_would_be_alone():
+    some = simulated_runs(courses=1)[0].inputs
+    draw = np.random.default_rng(0)
+    features, sequences = draw.choice(len(some.features), 4), draw.choice(len(some.features), 3)
+    inputs = Inputs(
+        some.features[draw.choice(features, 40)], some.sequences[draw.choice(sequences, 40)]
+    )
+    in_term = draw.normal(size=40)
+    alone = [starter().logits(inputs.take(np.array([at])), in_term[[at]])[0] for at in range(40)]
+    assert starter().logits(inputs, in_term) == pytest.approx(alone, abs=1e-5)
+    assert len(inputs.take(np.zeros(40, int)).distinct()[0].features) == 1
 
 
 @pytest.mark.parametrize("enrolments, failing", [(5, 0.4), (60, 0)])
