@@ -28,6 +28,14 @@ class Days:
         starts = self._starts(first, self.of(instants.max()))
         return starts.searchsorted(instants, "right") + (first - 1)
 
+    def among(self, instants: np.ndarray) -> list[int]:
+        """The days on which any of these fall. They must be in order."""
+        if not len(instants):
+            return []
+        first = self.of(instants[0])
+        firsts = instants.searchsorted(self._starts(first, self.of(instants[-1]) + 1))
+        return list(((firsts[1:] > firsts[:-1]).nonzero()[0] + first).tolist())
+
     def _starts_between(self, first: int, last: int) -> np.ndarray:
         return np.array([self.start(day) for day in range(first, last + 1)])
 

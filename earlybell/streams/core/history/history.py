@@ -127,7 +127,8 @@ class History:
         """The days with a click, submission or mark, in order."""
         eventful = set(self.clicks.slots)
         for kind in Kind.SUBMITTED, Kind.MARKED:
-            eventful.update(self.days.of_each(self.facts.all_of(kind).times).tolist())
+            times = self.facts.all_of(kind).times
+            eventful.update(self.days.among(times))
         return sorted(day for day in eventful if first <= day <= last)
 
     def amended(self) -> None:
