@@ -1,9 +1,8 @@
 """Brings the grants into line with what rosters say. docs/access.md gives the rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 
 from sqlalchemy import Connection
 
@@ -21,28 +20,40 @@ def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:
         return []
     directory, gone = Directory(memory, 0), read_forgotten(connection)
     before, origins = store.read_grants(connection), store.read_origins(connection)
-    rosters = _Rosters(directory, memory.listing.tutoring, memory.other_rosters().tutoring, origins)
+    said = memory.listing.tutoring
+    rosters = _Rosters(directory, said, memory.other_rosters().tutoring, origins)
     named = {
-        origin
-        for origin in _origins_in(memory.listing.tutoring)
-        if origin.grant.student not in gone and not rosters.has_left(origin.grant)
+        grant: courses
+        for grant, courses in rosters.given.items()
+        if grant.student not in gone and not rosters.has_left(grant)
     }
-    after = set(filter(rosters.spare, before)) | {origin.grant for origin in named}
+    after = set(filter(rosters.spare, before)).union(named)
     store.remove_grants(connection, before - after)
     store.add_grants(connection, after - before)
     kept = {each for each in origins if each.grant in after and rosters.leave_standing(each)}
-    recorded = {each for each in named if not (each.grant.course and each.grant.student)}
+    recorded = {
+        Origin(grant, course)
+        for grant, courses in named.items()
+        if not (grant.course and grant.student)
+        for course in courses
+    }
     store.change_origins(connection, origins, kept | recorded)
     return changes_between(set(map(rosters.listed, before)), set(map(rosters.listed, after)))
 
 
-def _origins_in(said: Tutoring) -> Iterable[Origin]:
+def _grants_in(said: Tutoring) -> dict[Grant, list[str]]:
+    """Each with the courses whose rosters give it."""
+    found = defaultdict(list)
     for course, tutors in said.teaching.items():
-        yield from (Origin(Grant(course, "", tutor), course) for tutor in tutors)
+        for tutor in tutors:
+            found[course, "", tutor].append(course)
     for (course, student), tutors in said.assigned.items():
-        yield from (Origin(Grant(course, student, tutor), course) for tutor in tutors)
+        for tutor in tutors:
+            found[course, student, tutor].append(course)
     for (course, student), tutors in said.advising.items():
-        yield from (Origin(Grant("", student, tutor), course) for tutor in tutors)
+        for tutor in tutors:
+            found["", student, tutor].append(course)
+    return {Grant._make(grant): courses for grant, courses in found.items()}
 
 
 class _Rosters:
@@ -55,13 +66,9 @@ class _Rosters:
         self._said, self._unread = said, said.unread | others.unread
         self._left, self._given_role = map(self._by_course, (said.left, said.given_role))
         self._naming_tutors = set(map(self._course, said.teaching))
-        self._named = {self.listed(each.grant) for each in _origins_in(said)}
-        self._named_elsewhere = {self.listed(each.grant) for each in _origins_in(others)}
-        self._assigned, self._advising = (
-            {(self._course(course), self._student(student)) for course, student in column}
-            for column in (said.assigned, said.advising)
-        )
-        self._advised = {self._student(id_) for (_, id_), own in said.advising.items() if own}
+        self.given = _grants_in(said)  # Under the ids as they were written.
+        self._named = set(map(self.listed, self.given))
+        self._named_elsewhere = set(map(self.listed, _grants_in(others)))
         # From what the first release inferred that a tutor had a whole course, or a tutee.
         per_student = [each for each in self._named if each.course and each.student]
         self._inferable = {each._replace(student="") for each in per_student}
@@ -103,6 +110,18 @@ class _Rosters:
             return grant not in self._named
         return (self._course(origin.roster), grant.student) not in self._advising
 
+    @cached_property
+    def _assigned(self) -> set[tuple[str, str]]:
+        return {(self._course(course), self._student(id_)) for course, id_ in self._said.assigned}
+
+    @cached_property
+    def _advising(self) -> set[tuple[str, str]]:
+        return {(self._course(course), self._student(id_)) for course, id_ in self._said.advising}
+
+    @cached_property
+    def _advised(self) -> set[str]:
+        return {self._student(id_) for (_, id_), own in self._said.advising.items() if own}
+
     def _is_missing(self, grant: Grant, origins: list[Origin]) -> bool:
         """A full roster that names no tutor takes away only what a roster like it gave."""
         course = grant.course
@@ -115,8 +134,10 @@ class _Rosters:
 
     def _is_among(self, login: str, people: set[str]) -> bool:
         """By their login, or by the id of the row that an earlier roster gave their address."""
+        if not people:
+            return False
         with suppress(ValueError):
-            if people and self._student(person_id(login)) in people:
+            if self._student(person_id(login)) in people:
                 return True
         return login in people
 

@@ -73,6 +73,8 @@ class _Tutees:
 
     def changes(self, connection: Connection, joins: Iterable[Alias]) -> list[Change]:
         grants = self._grants & read_grants(connection)  # The others are reported as the roster's.
+        if not grants:
+            return []
         before = self._sight(grants)
         for join in joins:
             self._identities.accept(self._identities.claims_in(join))

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from earlybell.days import Days
 from earlybell.events import Rejection
@@ -21,19 +21,34 @@ from earlybell.store.state.identities import read_forgotten
 
 _WORDS = re.compile(r"[\w.+@-]+")
 _QUOTED = re.compile(r'"([^"]{1,400})"')
+_TOPICS, _LISTED = tuple(map(str, Topic)), str(Topic.LISTED)
+_OF_COURSE = standings.c.course == bindparam("course")
+_LAST_ACTIVE = select(func.max(standings.c.last_active)).where(_OF_COURSE)
+_ENROLLED = select(standings.c.student).where(
+    _OF_COURSE, standings.c.enrolled, standings.c.rostered
+)
 
 
 class StoredMemory(Memory):
     def __init__(self, database: Database, days: Days) -> None:
         super().__init__()
         self._database, self._days = database, days
+        self._topics: dict[str, set[str]] = {}  # By course. Most of its shelves are empty.
 
     def stored(self, topic: Topic, course: str) -> Shelf:
+        if course and topic not in self._topics_of(course):
+            return {}
         with self._database.reading() as connection:
             shelf = remembered.recall(connection, topic, course)
             if topic in (Topic.LISTED, Topic.COURSE_ID) and not course:
                 _add_aliases(connection, topic, shelf)
             return shelf
+
+    def _topics_of(self, course: str) -> set[str]:
+        if course not in self._topics:
+            with self._database.reading() as connection:
+                self._topics[course] = remembered.topics_of(connection, course, _TOPICS)
+        return self._topics[course]
 
     def courses_with(self, topic: Topic) -> set[str]:
         with self._database.reading() as connection:
@@ -43,10 +58,8 @@ class StoredMemory(Memory):
         return student in self._forgotten
 
     def enrolled(self, course: str) -> set[str]:
-        own = standings.c
-        query = select(own.student).where(own.course == course, own.enrolled, own.rostered)
         with self._database.reading() as connection:
-            return set(connection.scalars(query))
+            return set(connection.scalars(_ENROLLED, {"course": course}))
 
     @cached_property
     def courses_by_student(self) -> dict[str, set[str]]:
@@ -58,9 +71,8 @@ class StoredMemory(Memory):
         return found
 
     def last_click(self, course: str) -> float | None:
-        query = select(func.max(standings.c.last_active)).where(standings.c.course == course)
         with self._database.reading() as connection:
-            day = connection.scalar(query)
+            day = connection.scalar(_LAST_ACTIVE, {"course": course})
         return self._days.start(day) if day else None
 
     @property
@@ -70,11 +82,14 @@ class StoredMemory(Memory):
     def save(self, connection: Connection) -> None:
         """Call this once the events are in the log: what is remembered is not published again."""
         gone, contacts = read_forgotten(connection), self.contacts  # Someone may just have gone.
-        changes = {
-            key: held
-            for key, held in self.changes.items()
-            if not (held and any(id_ in gone for id_ in (key[2], key[3], held[0])))
-        }
+        changes = self.changes
+        if gone.hashes:
+            is_gone = cache(gone.__contains__)
+            changes = {
+                key: held
+                for key, held in changes.items()
+                if not (held and any(map(is_gone, (key[2], key[3], held[0]))))
+            }
         remembered.remember(connection, changes)
 
         def known_as(id_: str) -> str:
@@ -82,8 +97,12 @@ class StoredMemory(Memory):
 
         listed = {id_: own for id_, own in contacts.people.items() if id_ not in gone}
         save_contacts(connection, people.people, listed)
-        moved = [id_ for topic, _, id_, _ in changes if topic == Topic.LISTED]
-        move_contacts(connection, {id_: known_as(id_) for id_ in moved if known_as(id_) != id_})
+        relisted = (
+            (id_, held[0])
+            for (topic, _, id_, _), held in changes.items()
+            if held and topic == _LISTED
+        )
+        move_contacts(connection, {id_: name for id_, name in relisted if name != id_})
         sighted = {
             known_as(id_): own
             for id_, own in contacts.sighted.items()

@@ -3,7 +3,7 @@ import pytest
 from earlybell.errors import EarlybellError
 from earlybell.settings import load_settings
 from earlybell.store.engine.database import Database
-from earlybell.store.intake.remembered import recall, remember
+from earlybell.store.intake.remembered import recall, remember, topics_of
 from earlybell.store.intake.sources import add_source, revoke_source, source_with
 from earlybell.store.models import Registry
 from earlybell.store.state.blobs import pack, unpack
@@ -66,6 +66,8 @@ def test_what_is_revoked_or_dropped_is_gone(place):
         remember(connection, {("mark", "BIO", id_, ""): ("v", 0) for id_ in "ab"})
         remember(connection, {("mark", "BIO", "a", ""): None})
         assert list(recall(connection, "mark", "BIO")) == [("b", "")]
+        assert topics_of(connection, "BIO", ("name", "mark")) == {"mark"}
+        assert not topics_of(connection, "CHEM", ("name", "mark"))
 
 
 def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):

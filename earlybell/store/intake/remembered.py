@@ -1,9 +1,12 @@
 """Keeps what earlier input said that later input needs."""
 
 from collections.abc import Mapping
+from functools import cache
+from itertools import compress
+from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, Select, bindparam, delete, exists, select
 
 from earlybell.store.engine.database import put, read_meta, write_meta
 from earlybell.store.schema.intake import remembered
@@ -11,17 +14,29 @@ from earlybell.store.schema.intake import remembered
 _OWN = remembered.c
 _KEY = ("topic", "course", "student", "item")
 _KEY_BYTES = 2660
+_OF_COURSE = _OWN.course == bindparam("course")
+_RECALL = select(_OWN.student, _OWN.item, _OWN.value, _OWN.time).where(
+    _OWN.topic == bindparam("topic"), _OF_COURSE
+)
 
 
 def recall(
     connection: Connection, topic: str, course: str
 ) -> dict[tuple[str, str], tuple[str, float]]:
     """By (student, item): the value, and since when it has held."""
-    query = select(_OWN.student, _OWN.item, _OWN.value, _OWN.time).where(
-        _OWN.topic == topic, _OWN.course == course
-    )
-    rows = connection.execute(query)
+    rows = connection.execute(_RECALL, {"topic": topic, "course": course}).all()
     return {(student, item): (value, time) for student, item, value, time in rows}
+
+
+def topics_of(connection: Connection, course: str, topics: tuple[str, ...]) -> set[str]:
+    """Those of the topics on which something is remembered."""
+    found = connection.execute(_has_each(topics), {"course": course}).one()
+    return set(compress(topics, found))
+
+
+@cache
+def _has_each(topics: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+    return select(*(exists().where(_OWN.topic == topic, _OF_COURSE) for topic in topics))
 
 
 def courses_with(connection: Connection, topic: str) -> list[str]:
@@ -32,7 +47,7 @@ def remember(
     connection: Connection, changes: Mapping[tuple[str, str, str, str], tuple[str, float] | None]
 ) -> None:
     """Changes are keyed by (topic, course, student, item). None deletes."""
-    rows = [(*key, *held) for key, held in changes.items() if held and _fits(key)]
+    rows = [key + held for key, held in changes.items() if held and _fits(key)]
     put(connection, remembered, rows)
     if gone := [dict(zip(_KEY, key, strict=True)) for key, held in changes.items() if not held]:
         one = (_OWN[name] == bindparam(name) for name in _KEY)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, Table, delete, func, select
 
-from earlybell.store.engine.portable import insert_into
+from earlybell.store.engine.portable import among, insert_into
 from earlybell.store.schema.people import people
 
 Contact = tuple[str | None, str | None]  # A name and an e-mail address.
@@ -27,9 +27,9 @@ def save_contacts(
 
 def move_contacts(connection: Connection, names: Mapping[str, str]) -> None:
     """These ids now stand for other people, who take over what was known of them."""
-    ids = list(names)
-    for at in range(0, len(ids), 10_000):
-        moving = people.c.student.in_(ids[at : at + 10_000])
-        for id_, name, email in connection.execute(select(people).where(moving)).all():
-            save_contacts(connection, people, {names[id_]: (name, email)}, overrule=False)
-        connection.execute(delete(people).where(moving))
+    if not names:
+        return
+    moving = connection.execute(select(people).where(among(people.c.student, names))).all()
+    for id_, name, email in moving:
+        save_contacts(connection, people, {names[id_]: (name, email)}, overrule=False)
+    connection.execute(delete(people).where(among(people.c.student, (row[0] for row in moving))))

@@ -71,9 +71,10 @@ def remove_grants(connection: Connection, grants: Collection[Grant]) -> None:
 
 
 def change_origins(connection: Connection, before: set[Origin], after: set[Origin]) -> None:
-    changed = {each.grant for each in before ^ after}
-    _delete(connection, grant_origins, changed)
-    rows = [(*each.grant, *each[1:]) for each in after if each.grant in changed]
+    cleared = {each.grant for each in before - after}
+    _delete(connection, grant_origins, cleared)
+    standing = {each for each in before if each.grant not in cleared}
+    rows = [(*grant, roster, certain) for grant, roster, certain in after - standing]
     put(connection, grant_origins, rows, replace=False)
 
 
