@@ -1,6 +1,9 @@
 """ingest and convert."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from earlybell.producers.chunks import Chunk
 
 _REJECTIONS_SHOWN, _REASONS_SHOWN = 5, 20
+_OBJECTS_BETWEEN_COLLECTIONS = 3_000_000
 
 Files = Annotated[
     list[Path],
@@ -49,7 +53,7 @@ def ingest(
     with Workspace(settings) as workspace:
         workspace.process_journal()  # What a killed run left must not be counted as this one's.
         before = workspace.results(FILE_SOURCE)
-        with progress("Reading") as advance:
+        with progress("Reading") as advance, _seldom_collecting():
 
             def watch(chunk: "Chunk") -> None:
                 nonlocal shown
@@ -80,7 +84,7 @@ def convert(reading: Reading, paths: Files, course: Course = None, data: Data = 
     from earlybell.intake.files import Receipt, preview_paths
 
     settings, receipt = settings_from(data=data), Receipt()
-    with progress("Reading") as advance:
+    with progress("Reading") as advance, _seldom_collecting():
         for chunk in preview_paths(
             settings, paths, reading.options(settings, split_commas(course))
         ):
@@ -90,6 +94,17 @@ def convert(reading: Reading, paths: Files, course: Course = None, data: Data = 
             advance(chunk.progress)
     say(summary(receipt, f"{receipt.events:,} converted"))
     fail_if_unread(receipt)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Nearly all that reading makes is needed until its end, so a search for garbage finds none."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _tell(chunk: "Chunk", most_rejections: int) -> int:

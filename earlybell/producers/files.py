@@ -108,6 +108,7 @@ class _Reading:
                 chunk.progress = min(1, max(0, done - 1 + chunk.progress) / max(1, len(rest)))
                 yield chunk
         yield self._closing()
+        plan.readers.clear()  # They and the plan refer to each other, which keeps all in memory.
         missing = [name for name in options.courses if directory.course(name) not in met]
         if missing and not self._failures:
             raise EarlybellError(
@@ -135,10 +136,10 @@ class _Reading:
     def _closing(self) -> Chunk:
         chunk, directory = Chunk(progress=1.0), self._directory
         chunk.failures += self._failures.values()
-        changes = directory.memory.changes
-        if waiting := sum(key[0] == Topic.WAITING and bool(held) for key, held in changes.items()):
+        changes, waits, name = directory.memory.changes, Topic.WAITING, Topic.NAME
+        if waiting := sum(bool(held) for key, held in changes.items() if key[0] == waits):
             chunk.skipped["submissions that wait for their assignment's course"] = waiting
-        named = {key[1] for key in changes if key[0] == Topic.NAME}
+        named = {key[1] for key in changes if key[0] == name}
         for course in sorted(
             named.intersection(map(directory.course, self._options.courses or named))
         ):

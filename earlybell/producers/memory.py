@@ -45,6 +45,9 @@ class Topic(StrEnum):
     BREAKS = "breaks"  # With no course, the campus's.
 
 
+_STORED_AS = {topic: topic.value for topic in Topic}  # One string each, for a million keys.
+
+
 @dataclass
 class Contacts:
     """Rows for the tables of people. They never go into the log."""
@@ -106,13 +109,13 @@ class Memory:
     def put(
         self, topic: Topic, course: str, student: str, item: str, value: str, time: float = 0.0
     ) -> None:
-        shelf, held = self.shelf(topic, course), (value, time)
-        if shelf.get((student, item)) != held:
-            shelf[student, item] = self.changes[str(topic), course, student, item] = held
+        shelf, key, held = self.shelf(topic, course), (student, item), (value, time)
+        if shelf.get(key) != held:
+            shelf[key] = self.changes[_STORED_AS[topic], course, student, item] = held
 
     def drop(self, topic: Topic, course: str, student: str, item: str) -> None:
         del self.shelf(topic, course)[student, item]
-        self.changes[str(topic), course, student, item] = None
+        self.changes[_STORED_AS[topic], course, student, item] = None
 
     def courses_with(self, topic: Topic) -> set[str]:
         return {course for (own, course), shelf in self._shelves.items() if own is topic and shelf}

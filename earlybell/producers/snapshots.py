@@ -1,6 +1,7 @@
 """Dates what undated files say, so that the latest word wins and a repeat changes nothing."""
 
 from datetime import UTC, date, datetime, time
+from functools import cached_property, lru_cache
 from typing import Any
 
 from earlybell.days import DAY_SECONDS
@@ -32,8 +33,8 @@ class Snapshots:
 
     def present(self, course: str) -> float:
         """Now, unless the course's clicks ended long ago: a file of today would revive it."""
-        if self.options.as_of:
-            return self.options.as_of.timestamp()
+        if self._as_of:
+            return self._as_of.timestamp()
         if course not in self._present:
             now, read = self.options.now, self._last_click.get(course)
             last = max(read.timestamp() if read else 0, self.memory.last_click(course) or 0)
@@ -66,7 +67,7 @@ class Snapshots:
 
         It began to hold `at`, if that is after the last word. `as_of` is the file's own date.
         """
-        as_of, days = as_of or self.options.as_of, self.options.days
+        as_of = as_of or self._as_of
         present = as_of.timestamp() if as_of else self.present(course)
         before, since = self.memory.shelf(topic, course).get((student, item), (None, 0.0))
         is_older = as_of is not None and present < since - 1 and at is None
@@ -77,10 +78,25 @@ class Snapshots:
         elif at and at.timestamp() > since:
             when = at.timestamp()
         elif before is None and present == self.options.now:
-            when = days.start(days.of(present))
+            when = self._start_of_today
         else:
             when = max(present, since + TICK)
         if not is_older:
             self.memory.put(topic, course, student, item, value, when)
-        id_ = digest(topic, student, item, value, f"{when:.3f}")
-        return {"id": id_, "time": datetime.fromtimestamp(when, UTC), "course": course}
+        written, moment = _forms_of(when)
+        id_ = digest(topic, student, item, value, written)
+        return {"id": id_, "time": moment, "course": course}
+
+    @cached_property
+    def _as_of(self) -> datetime | None:
+        return self.options.as_of
+
+    @cached_property
+    def _start_of_today(self) -> float:
+        days = self.options.days
+        return days.start(days.of(self.options.now))
+
+
+@lru_cache(4096)  # A file's rows share a few times.
+def _forms_of(instant: float) -> tuple[str, datetime]:
+    return f"{instant:.3f}", datetime.fromtimestamp(instant, UTC)

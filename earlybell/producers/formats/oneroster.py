@@ -1,7 +1,8 @@
 """OneRoster 1.0 to 1.2, as CSV files."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -27,6 +28,7 @@ _MARKS = {
 ONEROSTER_FILES = {f"{kind}.csv" for kind in _MARKS}
 _RENAMED = {"startdate": "start", "begindate": "start", "enddate": "end", "termsourcedid": "terms"}
 _RENAMED |= {"termsourcedids": "terms", "userid": "userids"}
+_PLACE_FIELDS = "classsourcedid", "role", "status", "start", "end"
 _GONE = ("tobedeleted", "inactive")
 
 
@@ -58,18 +60,18 @@ class OneRoster:
             "classes": self._class,
             "demographics": self._demographics,
             "users": self._user,
-            "enrollments": self._enrolment,
         }
-        if unused := sorted(self._sheets.keys() - readers.keys()):
+        kinds = [*readers, "enrollments"]
+        if unused := sorted(self._sheets.keys() - kinds):
             yield Chunk(notes=[f"Of OneRoster's files, {', '.join(unused)} are not needed."])
-        for kind, read_row in readers.items():
+        for kind in kinds:
             if sheet := self._sheets.get(kind):
                 fields = {_RENAMED.get(name, name): at for at, name in enumerate(sheet.names)}
                 table = Table(sheet, fields, self._snapshots)
-                if kind == "enrollments":
-                    self._rosters.each(table, partial(read_row, table), "usersourcedid")
+                if kind in readers:
+                    table.each(partial(readers[kind], table))
                 else:
-                    table.each(partial(read_row, table))
+                    self._enrolments(table)
                 yield table.out.take()
 
     def _property(self, table: Table, row: Row) -> None:
@@ -103,7 +105,7 @@ class OneRoster:
         name = f"{row['givenname']} {row['familyname']}".strip()
         login = "" if " " in row["username"] else row["username"]  # With a space, it is a name.
         try:
-            self._people[id_] = self._rosters.person(
+            self._people[id_] = self._person(
                 id_, name, row["email"], [*ids, login, row["identifier"]]
             )
         except Skip as forgotten:
@@ -112,25 +114,40 @@ class OneRoster:
         if plain(row["status"]) in _GONE:
             self._removed.add(id_)
 
-    def _enrolment(self, table: Table, row: Row) -> None:
+    def _person(self, id_: str, name: str, email: str, others: list[str]) -> str:
+        return self._rosters.person(self._rosters.identify(id_, name, email, others))
+
+    def _enrolments(self, table: Table) -> None:
+        place_of = table.once_per(_PLACE_FIELDS, partial(self._place, table))
+        self._rosters.each(table, partial(self._enrolment, table, place_of), "usersourcedid")
+
+    def _enrolment(
+        self, table: Table, place_of: Callable[[Row], tuple[str, Member]], row: Row
+    ) -> None:
         user = row["usersourcedid"]
-        person = self._people.get(user) or self._rosters.person(user, "", "", [])
+        person = self._people.get(user) or self._person(user, "", "", [])
         if isinstance(person, Skip):
             raise Skip(*person.args)
+        course, member = place_of(row)
+        if user in self._removed:
+            member = replace(member, has_left=True)
+        if user in self._attributes:
+            member = replace(member, attributes=self._attributes[user])
+        self._rosters.member(course, person, member)
+        if table.options.full_roster if self._is_bulk is None else self._is_bulk:
+            self._rosters.full.add(course)
+
+    def _place(self, table: Table, row: Row) -> tuple[str, Member]:
         course = course_id(row["classsourcedid"])
-        is_gone = plain(row["status"]) in _GONE or user in self._removed
+        is_gone = plain(row["status"]) in _GONE
         _, course_ends = self._snapshots.dates(table.directory.course(course))
         last = table.day(row["end"])
         # Most enrolments end with a term, and that is no withdrawal.
         is_early = bool(last and course_ends and last < course_ends)
         is_early = is_early and last not in (end for _, end in self._terms.values())
-        member = Member(
+        return course, Member(
             role_of(row["role"]) if row["role"] else UNSTATED,
             table.moment(row["start"]),
             is_gone or is_early,
             table.moment(row["end"], at_end=True) if is_early else None,
-            self._attributes.get(user, {}),
         )
-        self._rosters.member(course, person, member)
-        if table.options.full_roster if self._is_bulk is None else self._is_bulk:
-            self._rosters.full.add(course)

@@ -14,7 +14,7 @@ from typing import Literal
 
 from earlybell.events import Activity, Alias, AnyEvent, Enrolment, Submission, Withdrawal
 from earlybell.producers.chunks import Chunk
-from earlybell.producers.memory import Memory, Topic
+from earlybell.producers.memory import Memory, Shelf, Topic
 from earlybell.producers.parsing.ids import digest
 
 OUTSET = datetime(2000, 1, 1, tzinfo=UTC)  # The time of what has held all along.
@@ -48,7 +48,7 @@ class Directory:
 
     def student(self, id_: str) -> str:
         """The id that this one stands for. Alias events may have made a chain."""
-        listed, passed = self.memory.shelf(Topic.LISTED), {id_}
+        listed, passed = self._listed, {id_}
         while (held := listed.get((id_, ""))) and held[0] not in passed:
             passed.add(id_ := held[0])
         return id_
@@ -59,14 +59,14 @@ class Directory:
 
     def course(self, id_: str) -> str:
         """A course may have been renamed more than once."""
-        joined, passed = self.memory.shelf(Topic.COURSE_ID), {id_}
+        joined, passed = self._joined_courses, {id_}
         while (held := joined.get(("", id_))) and held[0] not in passed:
             passed.add(id_ := held[0])
         return id_
 
     def is_rostered(self, id_: str) -> bool:
         name = self.student(id_)
-        return self.memory.value(Topic.LISTED, "", name) == name
+        return self._listed.get((name, ""), (None,))[0] == name
 
     def enlist(self, student: str, ids: set[str]) -> None:
         """A roster lists a person with these other ids."""
@@ -75,8 +75,8 @@ class Directory:
         logins = {
             other
             for id_ in given
-            if self.student(id_) not in given
-            for other in self._links.get(id_, ())
+            if id_ in self._links and self.student(id_) not in given
+            for other in self._links[id_]
             if self._is_inferred(other)
             and self.student(other) == self.student(id_)
             and self.only_owner(other)
@@ -142,7 +142,8 @@ class Directory:
             self._spellings.setdefault(key, name)
             seen = self.namesakes(course)
             old, since = self.memory.shelf(Topic.NAME, course).get((student, side), (key, 0.0))
-            seen[old].discard((side, student))
+            if old != key:
+                seen[old].discard((side, student))
             seen[key].add((side, student))
             since = max(since, at.timestamp()) if at else since
             self.memory.put(Topic.NAME, course, student, side, key, since)
@@ -338,7 +339,7 @@ class Directory:
             self.memory.put(Topic.INFERRED, "", id_, "", _BY_PLATFORM)
 
     def _is_inferred(self, id_: str) -> bool:
-        return self.memory.value(Topic.INFERRED, "", id_) is not None
+        return (id_, "") in self._inferred
 
     def _claim(self, name: str, ids: set[str]) -> set[str]:
         """Whatever stood for one of the ids moves with it, so that one hop always finds a name."""
@@ -357,7 +358,7 @@ class Directory:
         new = [id_ for id_, key in keys.items() if key not in shelf or id_ in moved]
         when = OUTSET.timestamp()
         # The latest alias wins, and each also says that its `name` stands for itself.
-        named = self.memory.shelf(Topic.INFERRED) if of == "student" else {}
+        named = self._inferred if of == "student" else {}
         last = [named[key] for id_ in new if (key := (id_, _LAST_NAMED)) in named]
         if last := [*last, *moved.values()]:
             when = max(self.now, *(since + TICK for _, since in last))
@@ -378,6 +379,18 @@ class Directory:
         """The id that was given this other id, unless several were."""
         owners = self._owners.get(other, set())
         return owners if len(owners) == 1 else set()
+
+    @cached_property
+    def _listed(self) -> Shelf:
+        return self.memory.shelf(Topic.LISTED)
+
+    @cached_property
+    def _joined_courses(self) -> Shelf:
+        return self.memory.shelf(Topic.COURSE_ID)
+
+    @cached_property
+    def _inferred(self) -> Shelf:
+        return self.memory.shelf(Topic.INFERRED)
 
     @cached_property
     def _owners(self) -> defaultdict[str, set[str]]:

@@ -113,11 +113,8 @@ class Places:
     def _doubles(self) -> dict[tuple[str, str], float]:
         """Ids of people whom the course has under another id, which cannot be joined to it."""
         directory, found = self._directory, {}
-        marked = {
-            directory.student(id_)
-            for topic in (Topic.MARK, Topic.TOTAL)
-            for id_, _ in self._memory.shelf(topic, self._course)
-        }
+        shelves = (self._memory.shelf(topic, self._course) for topic in (Topic.MARK, Topic.TOTAL))
+        marked = set(map(directory.student, {id_ for shelf in shelves for id_, _ in shelf}))
         for key, seen in directory.namesakes(self._course).items():
             if len(seen) < 2:
                 continue
@@ -148,9 +145,10 @@ class Places:
         """A roster may say that someone has left, but only the log shows when."""
         signs, found = self._signs(), {}
         for (id_, _), (state, since) in self._memory.shelf(Topic.ENROLMENT, self._course).items():
-            person = self._directory.student(id_)
-            if state == OUT and 0 < (updated := _suspended_at(signs.get(person, {}))) < since:
-                found[person, str(_Verdict.SUSPENDED)] = updated
+            if state == OUT:
+                person = self._directory.student(id_)
+                if 0 < (updated := _suspended_at(signs.get(person, {}))) < since:
+                    found[person, str(_Verdict.SUSPENDED)] = updated
         return found
 
     def _unlisted(self, chunk: Chunk) -> dict[tuple[str, str], float]:

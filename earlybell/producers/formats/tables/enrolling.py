@@ -9,7 +9,6 @@ from earlybell.events import AnyEvent, Enrolment, Staff, Withdrawal
 from earlybell.producers.formats.tables.members import STUDENT, Member
 from earlybell.producers.identity.directory import OUTSET
 from earlybell.producers.memory import OUT, Topic
-from earlybell.producers.parsing.ids import digest
 from earlybell.producers.snapshots import Snapshots
 
 # What is remembered of a person: "in ATTRIBUTES [student]", "out" or "staff".
@@ -60,9 +59,9 @@ class Enrolling:
             left = datetime.fromtimestamp(snapshots.present(course), UTC)
         if is_new or not member.has_left:
             # Whoever a later roster adds is not held to the deadlines before it.
-            at = member.joined or (snapshots.outset(course) if self._is_first or left else None)
+            at = member.joined or (self._outset if self._is_first or left else None)
             if at and course in snapshots.renewed:  # One who stays on is in the new run too.
-                at = max(at, snapshots.outset(course))
+                at = max(at, self._outset)
             if at and left:
                 at = min(at, left - _SECOND)
             yield self._enrolment(person, member, before, at)
@@ -72,7 +71,7 @@ class Enrolling:
     def _enrolment(
         self, person: str, member: Member, before: str, at: datetime | None
     ) -> Enrolment:
-        value = f"{_IN} {digest(sorted(member.attributes.items()))}"
+        value = f"{_IN} {member.attributes_digest}"
         is_student = member.role == STUDENT or before.endswith(STUDENT)
         # A role that is the only news makes no new event for one who counts as a student already.
         if is_student and not (before == value and person in self._enrolled_by_events):
@@ -90,6 +89,10 @@ class Enrolling:
     ) -> dict[str, Any]:
         head = self._snapshots.state(Topic.ENROLMENT, self._course, person, "", value, at)
         return head | {"student": person, "came_as": member.came_as}
+
+    @cached_property
+    def _outset(self) -> datetime:
+        return self._snapshots.outset(self._course)
 
     @cached_property
     def _enrolled_by_events(self) -> set[str]:

@@ -154,12 +154,14 @@ class Marking:
         table = self._table
         dates = (as_of, None) if self.is_latest else (None, as_of)
         head = table.snapshots.state(Topic.MARK, self.course, student, self.name, said, *dates)
-        if not (as_of or table.options.as_of):
+        if not as_of and self._undated:
             table.note(self._undated)
         table.add(Mark(**head, student=student, assessment=self.name, **fields))
 
     @cached_property
-    def _undated(self) -> str:
+    def _undated(self) -> str | None:
+        if self._table.options.as_of:
+            return None
         days, present = self._table.options.days, self._table.snapshots.present(self.course)
         day = date.fromordinal(days.of(present))
         return f"its marks have no dates, so new ones are dated {day}; --as-of changes that."

@@ -1,13 +1,13 @@
 """A person's place in a course, as a roster gives it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from earlybell.events import OPEN_ENDED_YEAR
 from earlybell.producers.formats.tables.table import NO, YES, Row, Table, several
 from earlybell.producers.identity.directory import OUTSET
-from earlybell.producers.parsing.ids import LONGEST_ID
+from earlybell.producers.parsing.ids import LONGEST_ID, digest
 from earlybell.producers.parsing.sheets import plain
 
 STUDENT, TUTOR, OTHER_STAFF = "student", "tutor", "staff"
@@ -32,11 +32,15 @@ LEFT = {
 _YES_OR_NO, _NOT_ENROLLED = YES | NO, NO - {"", "0"}
 _WITH_THE_COURSE = timedelta(days=7)  # An enrolment that ends this near its end is no withdrawal.
 
+MEMBER_FIELDS = "role", "status", "enrolled", "withdrawn", "start", "end"
+
 Attributes = dict[str, str | float | bool | None]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Member:
+    """Rows that say the same share one."""
+
     role: str = UNSTATED
     joined: datetime | None = None
     has_left: bool = False
@@ -44,9 +48,13 @@ class Member:
     attributes: Attributes = field(default_factory=dict)
     came_as: str | None = None  # The course's id in their row, if that is joined to another.
 
-    @property
+    @cached_property
     def is_staff(self) -> bool:
         return self.role in (TUTOR, OTHER_STAFF)
+
+    @cached_property
+    def attributes_digest(self) -> str:
+        return digest(sorted(self.attributes.items()))
 
 
 @lru_cache(256)
@@ -60,7 +68,7 @@ def role_of(text: str) -> str:
 
 
 def member_in(table: Table, row: Row, course: str, given: dict[str, str]) -> Member:
-    """`given` is the row's attributes, as text."""
+    """From the row's `MEMBER_FIELDS`. `given` is its attributes, as text."""
     status, enrolled, withdrawn = plain(row["status"]), row["enrolled"], row["withdrawn"]
     if status not in _PRESENT and status not in LEFT:
         raise ValueError(f'the status "{row["status"][:40]}" is neither active nor withdrawn')
@@ -78,9 +86,8 @@ def merged(one: Member, other: Member) -> Member:
     """Of two rows for one place, the one that lasts longest counts."""
     began = [each.joined for each in (one, other) if each.joined]
     member = max(one, other, key=lambda own: (not own.has_left, own.left or OUTSET, RANK[own.role]))
-    member.joined = min(began, default=None)
-    member.attributes = one.attributes | other.attributes | member.attributes
-    return member
+    attributes = one.attributes | other.attributes | member.attributes
+    return replace(member, joined=min(began, default=None), attributes=attributes)
 
 
 def _early_end(table: Table, row: Row, course: str, is_gone: bool) -> datetime | None:

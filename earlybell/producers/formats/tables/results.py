@@ -1,6 +1,7 @@
 """Plain tables of marks, course totals and final outcomes."""
 
 from collections import Counter, defaultdict
+from operator import itemgetter
 
 from earlybell.errors import EarlybellError
 from earlybell.producers.chunks import Chunk, Skip
@@ -46,25 +47,33 @@ def _cell_or_word(table: Table, row: Row, field: str) -> Cell:
 
 
 def read_marks(table: Table) -> Chunk:
+    work_of = table.once_per(["course", "assessment"], itemgetter("course", "assessment"))
+    surveyed = table.once_per(["score", "out_of"], lambda row: _cell_or_word(table, row, "score"))
     rows_of: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in table.rows:
-        rows_of[row["course"], row["assessment"]].append(row)
+        rows_of[work_of(row)].append(row)
     markings: dict[tuple[str, str], Marking] = {}
 
     def marking_of(row: Row, course: str) -> Marking:
-        if (key := (row["course"], row["assessment"])) not in markings:
+        if (key := work_of(row)) not in markings:
             marking = Marking(table, course, assessment_of(table, row, course))
-            cells = [_cell_or_word(table, each, "score") for each in rows_of[key]]
+            cells = list(map(surveyed, rows_of[key]))
             marking.survey(cells, row["title"] or row["assessment"], may_be_shares=True)
             # A mark that is released today may have been given before it was withheld.
             marking.is_latest = "withheld" in table.fields
             markings[key] = marking
         return markings[key]
 
+    def mark_in(row: Row) -> Cell:
+        return Word.AWAITED if flag(row["withheld"]) else _cell(table, row, "score")
+
+    course_of = table.once_per(["course"], table.course)
+    student_of = table.once_per(["student", "email"], table.student)
+    mark_of = table.once_per(["withheld", "score", "out_of"], mark_in)
+
     def read(row: Row) -> None:
-        course, student = table.course(row), table.student(row)
-        marking, marked = marking_of(row, course), table.moment(row["time"])
-        cell = Word.AWAITED if flag(row["withheld"]) else _cell(table, row, "score")
+        course, student = course_of(row), student_of(row)
+        marking, marked, cell = marking_of(row, course), table.moment(row["time"]), mark_of(row)
         if cell is Word.OTHER and marking.has_numbers and not is_letter(row["score"]):
             raise ValueError(f'"{row["score"][:40]}" is not a number')
         if handed := table.moment(row["submitted"]):

@@ -2,6 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 from earlybell.errors import EarlybellError
 from earlybell.events import Leave, Rejection, encoder
@@ -9,7 +12,13 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.producers.chunks import OTHER_COURSE, Chunk, Skip
 from earlybell.producers.formats.tables.columns import ATTRIBUTES, OTHER_COURSE_IDS, OTHER_IDS
 from earlybell.producers.formats.tables.enrolling import Enrolling
-from earlybell.producers.formats.tables.members import UNSTATED, Member, member_in, merged
+from earlybell.producers.formats.tables.members import (
+    MEMBER_FIELDS,
+    UNSTATED,
+    Member,
+    member_in,
+    merged,
+)
 from earlybell.producers.formats.tables.table import FORGOTTEN, Row, Table, several, several_people
 from earlybell.producers.formats.tables.tutors import Tutors, tutors_in
 from earlybell.producers.identity.directory import ROSTER
@@ -20,6 +29,16 @@ from earlybell.producers.snapshots import Snapshots
 MASS_REMOVAL_SHARE, MASS_REMOVAL_STUDENTS = 0.2, 2
 NOBODY_WITHDRAWN = "Nobody is withdrawn for being missing"
 _MOST_ROWS_A_PLACE = 4  # On average. A student may have a row for each role, term or section.
+_PERSON_FIELDS = "student", "name", "first_name", "last_name", "email"
+
+
+class Person(NamedTuple):
+    """As a row gives them."""
+
+    id: str
+    other_ids: set[str]
+    name: str
+    address: str | None
 
 
 class Rosters:
@@ -37,7 +56,7 @@ class Rosters:
         self._completed: dict[str, set[str]] = {}
         self.full: set[str] = set()
 
-    def person(self, id_: str, name: str, email: str, others: list[str]) -> str:
+    def identify(self, id_: str, name: str, email: str, others: list[str]) -> Person:
         address = email_in(email) or email_in(id_)
         person = person_id(id_ or email)
         ids = {person_id(each) for each in (*others, address) if each}
@@ -45,10 +64,15 @@ class Rosters:
             raise Skip(FORGOTTEN)
         if not id_ or email_in(id_):
             person = self._directory.listed_as(person)
-        self._ids[person] |= ids - {person}
-        known = self._people.get(person, (None, None))
-        self._people[person] = name[:LONGEST_ID] or known[0], address or known[1]
-        return person
+        return Person(person, ids - {person}, name[:LONGEST_ID], address)
+
+    def person(self, given: Person) -> str:
+        """Notes what a row says of someone. Returns their id."""
+        id_, other_ids, name, address = given
+        self._ids[id_] |= other_ids
+        known = self._people.get(id_, (None, None))
+        self._people[id_] = name or known[0], address or known[1]
+        return id_
 
     def member(self, course: str, person: str, member: Member) -> None:
         """`course` is the id that the row gives, whatever that is joined to."""
@@ -87,16 +111,29 @@ class Rosters:
         if not table.rows:
             self.doubt(f"{table.sheet.name} has no rows")
 
-        def read_row(row: Row) -> None:
+        def person_in(row: Row) -> Person:
             name = row["name"] or f"{row['first_name']} {row['last_name']}".strip()
             others = [id_ for at in ids for id_ in several_people(row[at])]
-            person = self.person(row["student"], name, row["email"], others)
-            course = _written_course(table, row) if has_courses else ""
+            return self.identify(row["student"], name, row["email"], others)
+
+        @cache
+        def members_of(course: str) -> Callable[[Row], Member]:
+            def read(row: Row) -> Member:
+                given = {name: row[at] for at, name in list(attributes.items())[:64] if row[at]}
+                return member_in(table, row, course, given)
+
+            return table.once_per([*MEMBER_FIELDS, *attributes], read)
+
+        person_of = table.once_per([*_PERSON_FIELDS, *ids], person_in)
+        course_of = table.once_per(["course"], lambda row: _written_course(table, row))
+
+        def read_row(row: Row) -> None:
+            person = self.person(person_of(row))
+            course = course_of(row) if has_courses else ""
             if course:
                 if also := [course_id(id_) for at in course_ids for id_ in several(row[at])]:
                     self._directory.enlist_course(course, also)
-                given = {name: row[at] for at, name in list(attributes.items())[:64] if row[at]}
-                self._place(table, row, course, person, given)
+                self._place(table, row, course, person, members_of(table.course(row))(row))
             else:
                 self._courseless.add(person)
             if "personal_tutor" in table.fields:
@@ -130,12 +167,8 @@ class Rosters:
             except ValueError:
                 self.doubt(f"the id on line {row.line} of {table.sheet.name} cannot be read")
 
-    def _place(
-        self, table: Table, row: Row, course: str, person: str, given: dict[str, str]
-    ) -> None:
-        name = table.course(row)
-        member = member_in(table, row, name, given)
-        if back := table.day(row["leave_end"]):
+    def _place(self, table: Table, row: Row, course: str, person: str, member: Member) -> None:
+        if row["leave_end"] and (back := table.day(row["leave_end"])):
             if not (away := table.moment(row["leave_start"])):
                 raise ValueError("leave needs a leave_start")
             id_ = digest("leave", person, away, back)
@@ -144,7 +177,7 @@ class Rosters:
         if "tutor" in table.fields and not member.is_staff:
             self._tutors.in_course[course, person] += tutors_in(row["tutor"])
         if row["title"]:
-            self._memory.contacts.titles[name] = row["title"]
+            self._memory.contacts.titles[table.course(row)] = row["title"]
         if table.options.full_roster:
             self.full.add(course)
 
@@ -175,12 +208,14 @@ class Rosters:
         wanted = set(map(self._directory.course, self._snapshots.options.courses))
         courses: defaultdict[str, dict[str, Member]] = defaultdict(dict)
         courses.update({course: {} for course in self._completed})
+        course_of = cache(self._directory.course)
         for written, person, member in self._rows:
-            course = self._directory.course(written)
+            course = course_of(written)
             if wanted and course not in wanted:
                 chunk.skipped[OTHER_COURSE] += 1
                 continue
-            member.came_as = written if written != course else None
+            if written != course:
+                member = replace(member, came_as=written)
             (self._listing.left if member.has_left else self._listing.present)[course].add(person)
             if member.role != UNSTATED:
                 self._listing.tutoring.with_roles.add(course)
@@ -215,8 +250,9 @@ class Rosters:
         A row that says so for the first time is news, and overrules the rosters read before.
         """
         memory, leavers = self._memory, self._listing.left[course]
+        known = memory.shelf(Topic.LEAVER, course)
         for person in list(members):
-            is_old_news = memory.value(Topic.LEAVER, course, person) is not None
+            is_old_news = (person, "") in known
             if person in leavers:
                 memory.put(Topic.LEAVER, course, person, "", "")
                 if is_old_news and members[person].has_left and person in others.present[course]:

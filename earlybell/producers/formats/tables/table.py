@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from functools import cached_property, lru_cache
+from operator import itemgetter
+from typing import TypeVar
 
 from earlybell.events import NO_END, OPEN_ENDED_YEAR, AnyEvent, Submission, why_untimely
 from earlybell.producers.chunks import Skip, a_few
@@ -51,6 +53,8 @@ _TIMES = (
     "time",
 )
 
+T = TypeVar("T")
+
 
 class Row:
     """A row's cells by field. One that is empty, or that the table lacks, is ""."""
@@ -83,6 +87,7 @@ class Table:
         self._homes = homes or Homes(self.options, self.directory)
         self._row: Row | None = None  # The one that `each` is at.
         self._given_course = ""  # For a table that names none, before any join.
+        self._course_as_written = self.once_per(["course"], _written_course)
         rows = [Row(line, cells, fields) for line, cells in sheet.rows()]
         self.rows = [row for row in rows if not _is_of_totals(row)]
         if len(self.rows) < len(rows):
@@ -119,6 +124,21 @@ class Table:
                 self.sheet.set_aside(problem, row.line, row.cells, self.out)
         self._row, self.out.chunk.rows_read = None, done
 
+    def once_per(
+        self, columns: Iterable[str | int], read: Callable[[Row], T]
+    ) -> Callable[[Row], T]:
+        """`read`, done once for all rows that agree in these columns. It may look at no others."""
+        places = (self.fields.get(each) if isinstance(each, str) else each for each in columns)
+        found = [at for at in places if at is not None]
+        cells_of, known = itemgetter(*found) if found else lambda _: (), dict[object, T]()
+
+        def read_once(row: Row) -> T:
+            if (cells := cells_of(row.cells)) not in known:
+                known[cells] = read(row)
+            return known[cells]
+
+        return read_once
+
     def _clear_open_ends(self, at: int) -> None:
         """Record systems write 9999-12-31 or 0000-00-00 for someone who has not withdrawn."""
         for row in self.rows:
@@ -135,8 +155,7 @@ class Table:
 
     def _came_as(self, course: str) -> str | None:
         """The id under which the row at hand gave its course, if that id is joined to another."""
-        cell = self._row["course"] if self._row else ""
-        written = course_id(cell) if cell else self._given_course
+        written = (self._row and self._course_as_written(self._row)) or self._given_course
         return written if written != course == self.directory.course(written) else None
 
     def note(self, text: str) -> None:
@@ -227,6 +246,10 @@ class Table:
                 if any(map(str.isdecimal, text)):  # Some of these columns may hold yes or no.
                     moments.stamp(text)
         return moments
+
+
+def _written_course(row: Row) -> str:
+    return course_id(row["course"]) if row["course"] else ""
 
 
 def _is_of_totals(row: Row) -> bool:

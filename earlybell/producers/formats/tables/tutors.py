@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from email.utils import parseaddr
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from earlybell.producers.formats.tables.members import TUTOR, UNSTATED, Member
 from earlybell.producers.formats.tables.table import several_people
@@ -13,7 +13,6 @@ from earlybell.producers.memory import Contact, Topic
 from earlybell.producers.parsing.ids import LONGEST_ID, email_in
 
 _ONE_WITH_NAME = re.compile(r"[^;|\n<>@]*<[^<>]*>|[^;,|\n]+")
-_parse_address = lru_cache(4096)(parseaddr)  # It is slow, and a tutor has many students.
 
 Named = defaultdict[tuple[str, str], list[str]]  # By the course's id as written, and the student.
 
@@ -50,12 +49,13 @@ class Tutors:
     def finish(self, places: Collection[tuple[str, str]], only_students: Collection[str]) -> None:
         """`places` are the students that count, by course; with no course, by ""."""
         said, self._students = self._memory.listing.tutoring, only_students
+        course_of = cache(self._directory.course)
         for named, into in (self.in_course, said.assigned), (self.personal, said.advising):
             for (course, student), texts in named.items():
-                if (self._directory.course(course), student) in places:
-                    into[course, student] |= set(filter(None, map(self._named, texts)))
+                if (course_of(course), student) in places:
+                    into[course, student].update(filter(None, map(self._named, texts)))
         for (course, _), logins in said.assigned.items():
-            left = self._memory.shelf(Topic.FORMER_STAFF, self._directory.course(course))
+            left = self._memory.shelf(Topic.FORMER_STAFF, course_of(course))
             gone = logins.intersection(login for login, _ in left.values())
             self.former |= gone
             logins -= gone
@@ -73,9 +73,7 @@ class Tutors:
         """A tutor is named by their id in a roster, an address, or "Name <address>"."""
         text = text[:LONGEST_ID]
         if "@" in text:
-            name, _, address = text.rpartition("<")
-            login = email_in(_parse_address(address.rstrip(">"))[1]) or text.lower()
-            return self._save(login, name.strip(' ,"'))
+            return self._save(*_login_and_name(text))
         person = self._directory.student(text)
         if person in self._students and not self._memory.value(Topic.LOGIN, "", person):
             self.refused.add(text)  # Staff and students are often numbered apart.
@@ -84,12 +82,20 @@ class Tutors:
 
     def _save(self, login: str, name: str | None) -> str:
         tutors = self._memory.contacts.tutors
-        tutors[login] = name or tutors.get(login, (None,))[0], email_in(login)
+        if name or login not in tutors:
+            tutors[login] = name or None, email_in(login)
         return login
 
 
-def tutors_in(cell: str) -> list[str]:
+@lru_cache(4096)  # A tutor has many students.
+def _login_and_name(text: str) -> tuple[str, str]:
+    name, _, address = text.rpartition("<")
+    return email_in(parseaddr(address.rstrip(">"))[1]) or text.lower(), name.strip(' ,"')
+
+
+@lru_cache(4096)
+def tutors_in(cell: str) -> tuple[str, ...]:
     """The comma in "Able, Anne <a@example.edu>" does not make a tutor of "Able"."""
     if "<" not in cell:
-        return several_people(cell)
-    return list(filter(None, (each.strip(" ,") for each in _ONE_WITH_NAME.findall(cell))))
+        return tuple(several_people(cell))
+    return tuple(filter(None, (each.strip(" ,") for each in _ONE_WITH_NAME.findall(cell))))
