@@ -10,8 +10,7 @@ import msgspec
 from sqlalchemy import Connection, Row, func, insert, select, union, update
 
 from earlybell.errors import EarlybellError
-from earlybell.store.engine.database import put
-from earlybell.store.engine.portable import as_stored
+from earlybell.store.engine.portable import as_stored, insert_into
 from earlybell.store.people.scope import ADMINISTRATORS, Condition, Viewer, tutors_of
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import course_titles, people, tutors
@@ -181,7 +180,9 @@ def _handle(connection: Connection, case: Case, step: Step, now: float, today: i
         until, detail = step.until.toordinal(), step.until.isoformat()
     elif step.action is Action.WAKE:
         until = None
-    put(connection, handling, [(case.id, assignee, contacted, until)])
+    values = {"assignee": assignee, "contacted": contacted, "snoozed_until": until}
+    first = insert_into(connection, handling).values(alert=case.id, **values)
+    connection.execute(first.on_conflict_do_update(index_elements=["alert"], set_=values))
     return detail
 
 

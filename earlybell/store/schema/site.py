@@ -65,7 +65,7 @@ steps = Table(
     Index("steps_by_student", "student"),
 )
 
-# What a case's steps add up to.
+# What a case's steps add up to, and the times that tutors' work is judged against.
 handling = Table(
     "handling",
     metadata,
@@ -73,6 +73,8 @@ handling = Table(
     Column("assignee", Text),
     Column("contacted", Double),  # The first time.
     Column("snoozed_until", Integer),
+    Column("shown", Double),  # When tutors could first see it. An alert from history is older.
+    Column("lapsed", Double),  # When the agents closed it, or would have if a tutor had not.
     sqlite_with_rowid=False,
 )
 

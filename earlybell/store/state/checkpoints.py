@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from earlybell.days import iso
 from earlybell.errors import EarlybellError
 from earlybell.identities import Identities, take_on
+from earlybell.store.cases.lifetimes import follow_cases
 from earlybell.store.cases.outbox import enqueue
 from earlybell.store.engine.database import Database, put, read_meta, write_meta
 from earlybell.store.engine.portable import among, gathered, insert_into
@@ -153,6 +154,7 @@ class Checkpoints:
             remove_courses(connection, checkpoint.removals)
             save_state(connection, checkpoint)
             _save_cases(connection, checkpoint)
+            follow_cases(connection, checkpoint, now)
             enqueue(connection, checkpoint.announcements, destinations, lease.partition)
             save_identities(connection, checkpoint, lease.partition, self._partitions)
             part_courses(connection, checkpoint.partings)

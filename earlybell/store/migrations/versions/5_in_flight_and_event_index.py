@@ -1,7 +1,7 @@
 """What each partition knows of aliases, voids and erasures, and an index of the stored events."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Integer, LargeBinary
+from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary
 
 from earlybell.store.schema.types import Serial, Text
 from earlybell.store.state.event_index import index_stored
@@ -29,4 +29,6 @@ def upgrade() -> None:
         Column("code", Integer, nullable=False),
     )
     op.create_index("course_codes_by_code", "course_codes", ["code"])
+    op.add_column("handling", Column("shown", Double))
+    op.add_column("handling", Column("lapsed", Double))
     index_stored(op.get_bind())
