@@ -18,12 +18,14 @@ from earlybell.events import encoder
 from earlybell.models.card import STARTER_FILE, read_card
 from earlybell.producers.simulator import Campus
 from earlybell.store.cases import listings
-from earlybell.store.engine.database import Database
+from earlybell.store.engine.database import Database, put
 from earlybell.store.intake.sources import add_source
 from earlybell.store.models import Registry
 from earlybell.store.people.accounts import add_account
 from earlybell.store.people.credentials import Kind, issue
+from earlybell.store.schema.core import set_aside
 from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.records import SetAside
 from tests.deploy.cluster import Cluster, get
 from tests.deploy.files import DASHBOARDS, RULES
 from tests.outreach.receivers import Mailbox, Receiver
@@ -126,6 +128,8 @@ def every_query_has_data_and_an_alarm_is_routed(cluster, database):
     registry, model = Registry(database), STARTER_FILE.read_bytes()
     registry.add(version := read_card(model).version, model, "", time.time() - 500 * DAY_SECONDS)
     registry.promote(version, time.time())
+    with database.writing() as connection:
+        put(connection, set_aside, [SetAside("BROKEN", "1", time.time(), "It is damaged.")])
     queries = {
         target["expr"].replace("$__rate_interval", "10m")
         for dashboard in DASHBOARDS.values()
@@ -150,6 +154,8 @@ def every_query_has_data_and_an_alarm_is_routed(cluster, database):
         return {each["labels"]["alertname"]: each["receivers"][0]["name"] for each in alerts}
 
     eventually(lambda: routed().get("EarlybellModelStale") == "tickets")
+    with database.writing() as connection:
+        connection.execute(set_aside.delete())
     assert cluster.query("sum(earlybell_check_failing) + count(up == 1)") == [6]
 
 

@@ -232,7 +232,10 @@ def test_an_open_inbox_lets_go_of_students_before_any_heartbeat(served, page, en
                 revoke_all(connection, BIO_TUTOR, Kind.SESSION)
     served.now += 1
     expect(page.locator("main")).not_to_contain_text("b07", timeout=15_000)
-    assert (NAMES[BOTH] in page.content()) == (ending == "forget")
+    if ending == "forget":
+        expect(page.locator("body")).to_contain_text(NAMES[BOTH])
+    else:  # The page may be on its way to the sign-in, which a locator waits for.
+        expect(page.locator("html")).not_to_contain_text(NAMES[BOTH])
 
 
 @pytest.mark.parametrize(

@@ -23,4 +23,4 @@ def test_those_who_see_a_damaged_course_are_told_and_keep_its_cases(tmp_path):
         student = mentor.words("/student", id=BOTH)
         assert NOTICE in student and "cannot be read" in student and "Essay" in student
         assert "set aside" not in site.signed_in(ART_TUTOR).words("/course", id=ART)
-        assert "checksum does not match" in site.signed_in(ADMIN).words("/system")
+        assert "The stored state is damaged" in site.signed_in(ADMIN).words("/system")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.errors import IllegalStateError, KafkaError
+from aiokafka.errors import IllegalStateError, KafkaError, NoOffsetForPartitionError
 from faust.transport.drivers import aiokafka as driver
 from faust.transport.utils import DefaultSchedulingStrategy
 from faust.types import TP
@@ -42,8 +42,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def _fetch_records(self, consumer: Any, *args: Any, **kwargs: Any) -> Any:
         self.prefetching = self.prefetching or Prefetching(consumer._fetcher)
-        async with self.prefetching.asking():
-            return await super()._fetch_records(consumer, *args, **kwargs)
+        # A fetch that spans a rebalance may ask before the seek to the stored offsets is made.
+        with suppress(NoOffsetForPartitionError):
+            async with self.prefetching.asking():
+                return await super()._fetch_records(consumer, *args, **kwargs)
+        return {}
 
 
 class WholeFetches(DefaultSchedulingStrategy):
