@@ -103,10 +103,9 @@ class Table:
 
     @cached_property
     def number(self) -> Callable[[str], float | None]:
+        rows, columns = self.rows, self.number_columns  # Holding `self` would make a cycle.
         return Numbers(
-            self.sheet,
-            lambda: (row[at] for row in self.rows for at in self.number_columns),
-            self.options.decimal,
+            self.sheet, lambda: (row[at] for row in rows for at in columns), self.options.decimal
         ).read
 
     def each(self, read: Callable[[Row], None]) -> None:
