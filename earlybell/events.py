@@ -299,7 +299,7 @@ def why_untimely(event: Event, received: float) -> str | None:
     instant = event.time.timestamp()
     if not EARLIEST <= instant < LATEST:
         return f"`time` {event.time.date()} is not between 1990 and 2199"
-    if isinstance(event, HAPPENINGS) and instant > received + DAY_SECONDS:
+    if instant > received + DAY_SECONDS and isinstance(event, HAPPENINGS):
         return f"`time` {event.time.date()} is in the future"
     return None
 

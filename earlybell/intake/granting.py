@@ -105,10 +105,10 @@ class _Rosters:
 
     def leave_standing(self, origin: Origin) -> bool:
         """False if these rosters replace that record of where a grant came from."""
-        grant = self.listed(origin.grant)
-        if not origin.certain:
-            return grant not in self._named
-        return (self._course(origin.roster), grant.student) not in self._advising
+        grant, roster, certain = origin
+        if not certain:
+            return self.listed(grant) not in self._named
+        return (self._course(roster), self._student(grant.student)) not in self._advising
 
     @cached_property
     def _assigned(self) -> set[tuple[str, str]]:

@@ -53,7 +53,10 @@ def read_grants(connection: Connection, tutor: str | None = None) -> set[Grant]:
 def read_origins(connection: Connection, certain: bool | None = None) -> set[Origin]:
     query = select(grant_origins)
     rows = connection.execute(query if certain is None else query.filter_by(certain=certain))
-    return {Origin(Grant._make(row[:3]), row.roster, row.certain) for row in rows}
+    return {
+        Origin(Grant(course, student, tutor), roster, is_certain)
+        for course, student, tutor, roster, is_certain in rows.all()
+    }
 
 
 def add_grants(connection: Connection, grants: Collection[Grant]) -> None:
@@ -73,8 +76,8 @@ def remove_grants(connection: Connection, grants: Collection[Grant]) -> None:
 def change_origins(connection: Connection, before: set[Origin], after: set[Origin]) -> None:
     cleared = {each.grant for each in before - after}
     _delete(connection, grant_origins, cleared)
-    standing = {each for each in before if each.grant not in cleared}
-    rows = [(*grant, roster, certain) for grant, roster, certain in after - standing]
+    lacking = (each for each in after if each not in before or each.grant in cleared)
+    rows = [(*grant, roster, certain) for grant, roster, certain in lacking]
     put(connection, grant_origins, rows, replace=False)
 
 

@@ -88,7 +88,8 @@ class Enrolling:
         self, person: str, member: Member, value: str, at: datetime | None
     ) -> dict[str, Any]:
         head = self._snapshots.state(Topic.ENROLMENT, self._course, person, "", value, at)
-        return head | {"student": person, "came_as": member.came_as}
+        head["student"], head["came_as"] = person, member.came_as
+        return head
 
     @cached_property
     def _outset(self) -> datetime:

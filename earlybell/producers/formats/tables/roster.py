@@ -145,18 +145,7 @@ class Rosters:
     def each(self, table: Table, read: Callable[[Row], None], *id_fields: str) -> None:
         """As `table.each`, but whoever a rejected row is about is not missing."""
         self._listing.files.add(table.sheet.name)
-        rejected = {row.line: row for row in table.rows}
-
-        def read_row(row: Row) -> None:
-            try:
-                read(row)
-            except Skip:
-                del rejected[row.line]
-                raise
-            del rejected[row.line]
-
-        table.each(read_row)
-        for row in rejected.values():
+        for row in table.each(read):
             self._spare(table, row, next(filter(None, (row[each] for each in id_fields)), ""))
 
     def _spare(self, table: Table, row: Row, id_: str) -> None:

@@ -108,20 +108,24 @@ class Table:
             self.sheet, lambda: (row[at] for row in rows for at in columns), self.options.decimal
         ).read
 
-    def each(self, read: Callable[[Row], None]) -> None:
+    def each(self, read: Callable[[Row], None]) -> list[Row]:
+        """Returns the rows that were rejected."""
         if "withdrawn" in self.fields:
             self._clear_open_ends(self.fields["withdrawn"])
-        width, done = len(self.sheet.header), 0
+        width, done, rejected = len(self.sheet.header), 0, []
         for row in self.rows:
             try:
-                if "".join(row.cells[width:]).strip():
+                if len(row.cells) > width and "".join(row.cells[width:]).strip():
                     raise ValueError("the row has more cells than the header")
                 self._row = row
                 read(row)
                 done += 1
             except (Skip, ValueError) as problem:
                 self.sheet.set_aside(problem, row.line, row.cells, self.out)
+                if not isinstance(problem, Skip):
+                    rejected.append(row)
         self._row, self.out.chunk.rows_read = None, done
+        return rejected
 
     def once_per(
         self, columns: Iterable[str | int], read: Callable[[Row], T]

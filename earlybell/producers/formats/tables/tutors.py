@@ -29,13 +29,14 @@ class Tutors:
 
     def note_member(self, course: str, person: str, member: Member) -> None:
         """`course` is the id as written, so that the grant goes back if a join is undone."""
+        if member.role == UNSTATED and not member.has_left:
+            return
         memory, said, login = self._memory, self._memory.listing.tutoring, self.login(person)
         known = memory.value(Topic.LOGIN, "", person)
         before = self._logins_before.setdefault(person, known or login)
         if member.is_staff and "@" in login:
             memory.put(Topic.LOGIN, "", person, "", login)
-        if member.has_left or member.role != UNSTATED:
-            said.given_role[course] |= {person, person.lower(), login, before}
+        said.given_role[course] |= {person, person.lower(), login, before}
         place = Topic.FORMER_STAFF, self._directory.course(course), person, ""
         if member.has_left:
             said.left[course] |= {person, person.lower(), login}
