@@ -5,6 +5,14 @@ class EarlybellError(Exception):
     """Something the user can put right. The text names the cause and the fix."""
 
 
+class FieldError(EarlybellError):
+    """One input is at fault, so a form can show the text beside it."""
+
+    def __init__(self, field: str, text: str) -> None:
+        super().__init__(text)
+        self.field = field
+
+
 class DamagedState(EarlybellError):
     """Stored bytes are not as they were written."""
 

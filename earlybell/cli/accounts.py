@@ -102,15 +102,20 @@ def add(
 def invite(context: typer.Context, login: Login, data: Data = None) -> None:
     """Print a one-time link that sets a password, for a new tutor or one who has lost theirs."""
     from earlybell.days import DAY_SECONDS
+    from earlybell.store.engine.database import read_meta
     from earlybell.store.people.credentials import LINK_DAYS, Kind, issue, revoke_all
 
     with _store(context, data) as connection:
         tutor = _enabled(connection, login)
         revoke_all(connection, tutor, Kind.INVITATION)
         key = issue(connection, Kind.INVITATION, tutor, time.time(), LINK_DAYS * DAY_SECONDS)
+        last_served = read_meta(connection, "site address")
     settings = settings_from()
+    address = settings.address(settings.host, settings.port)
+    if last_served and not {"site_url", "host", "port"} & settings.model_fields_set:
+        address = last_served
     say(f"Give {tutor} this link. It works once, within {LINK_DAYS} days.")
-    print(f"{settings.address(settings.host, settings.port)}/welcome?key={key}")
+    print(f"{address}/welcome?key={key}")
 
 
 @app.command()

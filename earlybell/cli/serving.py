@@ -17,7 +17,7 @@ from earlybell.cli.output import say
 from earlybell.days import DAY_SECONDS
 from earlybell.settings import Settings
 from earlybell.settings.site import local_address
-from earlybell.store.engine.database import Database
+from earlybell.store.engine.database import Database, write_meta
 from earlybell.store.people.accounts import administrators
 from earlybell.store.people.credentials import LINK_DAYS, Kind, issue, revoke_all
 from earlybell.web.app import HttpServer, Job, first_to_end, http_app, listen
@@ -100,6 +100,8 @@ class Server:
             self._metrics,
             simulated=simulated,
         )
+        with database.writing() as connection:  # For the links that `accounts invite` prints.
+            write_meta(connection, "site address", self.address)
         self._app.mount("/", site_app(site))
         self.http.jobs.append(site.vitals.keep_sampling)
         self.http.on_stop = site.stopping.set

@@ -9,12 +9,11 @@ import numpy as np
 from earlybell.days import Days
 from earlybell.events import CHANNELS
 from earlybell.models.blend import Blend
-from earlybell.models.inputs import SEQUENCE_CHANNELS, WINDOW, risk_patterns
+from earlybell.models.inputs import risk_patterns
 from earlybell.store.state.blobs import unpack_scores
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.alerts.reasons import concerns_in_words
 from earlybell.streams.core.course import Course
-from earlybell.streams.core.features.activity import recent_clicks
 from earlybell.streams.core.features.cohort import cohort_on
 from earlybell.streams.core.scoring.closing import USUAL_GRACE_SECONDS
 from earlybell.web.markbook import Markbook
@@ -43,6 +42,7 @@ class Heatmap(NamedTuple):
     days: list[int]
     rows: dict[str, list[Cell]]
     since: int  # Clicks after the last of the days.
+    paused: dict[int, str]  # Why each day that does not count does not.
 
 
 class RiskDay(NamedTuple):
@@ -66,6 +66,7 @@ class Classroom:
         heard = min(course.history.latest or now, now)
         self.live = course.is_watched()
         self.present = now if self.live else heard
+        self.last_heard = days.of(heard)
         self.as_of = course.head.scored or days.of(heard) - 1
         cohort = cohort_on(course.history, self.as_of).caught_up(now, grace)
         self._cohort = cohort
@@ -89,27 +90,42 @@ class Classroom:
             return concerns_in_words(self._cohort, row, with_activity=not silence_is_over)
 
     def heatmap(self, student: str, blend: Blend) -> Heatmap | None:
-        """The days that the models saw at the last close."""
-        cohort, rows = self._cohort, np.array([self._history.students[student]])
-        if not (days := cohort.calendar.counted[-WINDOW:].tolist()):
+        """Each of the last days up to the close, under its own date."""
+        cohort, row = self._cohort, self._history.students[student]
+        calendar, counted = cohort.calendar, cohort.calendar.counted.tolist()
+        if not counted:
             return None
+        last = self.as_of if calendar.on_break(self.as_of) else counted[-1]
+        if len(clicked := calendar.click_days):
+            last = max(last, int(clicked[-1]))
+        days = list(range(max(last - DAYS_SHOWN + 1, counted[0]), last + 1))
+        counts = np.zeros((len(days), len(CHANNELS) + len(_WORK_ROWS)), int)
         with self._lock:
-            inputs, clicks = cohort.inputs(rows), self._history.clicks
-            since = self._clicks_since_close(rows[0])
-        counts = inputs.sequences[0, -len(days) :].copy()
-        if self.has_feed:
-            counts[:, : len(CHANNELS)] = recent_clicks(clicks, cohort.calendar, rows)[0]
+            inputs, clicks = cohort.inputs(np.array([row])), self._history.clicks
+            since = self._clicks_since_close(row)
+            dates, slots = clicks.between(days[0], last)
+            counts[dates - days[0], : len(CHANNELS)] = clicks.by_channel[row, slots]
+        work = cohort.work.of_student(row)
+        for at, times in enumerate((work.submitted, work.due[work.missed]), len(CHANNELS)):
+            counts[:, at] = np.isin(days, self._history.days.of_each(times[np.isfinite(times)]))
         # As with reasons, a tutor is shown only what is both true and leaned on by the model.
-        leaned_on = blend.evidence(inputs) >= EVIDENCE_FROM
-        marked = (leaned_on & risk_patterns(inputs.sequences))[0, -len(days) :]
+        picked = (blend.evidence(inputs) >= EVIDENCE_FROM) & risk_patterns(inputs.sequences)
+        by_day = dict(zip(counted[::-1], picked[0, ::-1, : counts.shape[1]], strict=False))
+        marked = np.array([by_day.get(day, np.zeros(counts.shape[1], bool)) for day in days])
+        marked[:, -1] &= counts[:, -1] > 0  # The model moves a miss in a break to the day before.
         shades = np.searchsorted(_LEVELS, counts, "right")
         shades[:, len(CHANNELS) :] *= len(_LEVELS)
         cells = {
-            name: list(map(Cell, counts[:, at].astype(int), shades[:, at], marked[:, at]))
-            for at, name in enumerate(SEQUENCE_CHANNELS)
-            if name in _WORK_ROWS or (self.has_feed and name in CHANNELS)
+            name: list(map(Cell, counts[:, at], shades[:, at], marked[:, at]))
+            for at, name in enumerate((*CHANNELS, *_WORK_ROWS))
+            if name in _WORK_ROWS or self.has_feed
         }
-        return Heatmap(days, cells, since)
+        paused = {
+            day: "a break" if calendar.on_break(day) else "little or nothing from the whole class"
+            for day in days
+            if day not in counted
+        }
+        return Heatmap(days, cells, since, paused)
 
     def risk_over_time(self, student: str) -> list[RiskDay]:
         row = self._history.students[student]

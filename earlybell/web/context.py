@@ -1,6 +1,7 @@
 """What the routes of one running site share."""
 
 import asyncio
+import hmac
 import logging
 import threading
 import time
@@ -16,7 +17,7 @@ from earlybell.days import Days
 from earlybell.errors import EarlybellError
 from earlybell.models.blend import Blend
 from earlybell.settings import Settings
-from earlybell.store.engine.database import Database
+from earlybell.store.engine.database import Database, read_meta
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.viewings import record_viewing
 from earlybell.store.state.checkpoints import Checkpoints
@@ -56,6 +57,8 @@ class Site:
         self.simulated = simulated
         self.days, self.checkpoints = Days(settings.timezone), checkpoints
         self.vitals = Vitals(metrics, self.checkpoints, clock)
+        with database.reading() as connection:
+            self._secret = f"{read_meta(connection, 'secret')}".encode()
         self.throttle = Throttle()
         self.stopping = asyncio.Event()
         self._lock = threading.Lock()
@@ -68,6 +71,10 @@ class Site:
     @property
     def today(self) -> int:
         return self.days.of(self.clock())
+
+    def key_for(self, purpose: str) -> str:
+        """A secret that is the same in every process of the installation."""
+        return hmac.digest(self._secret, purpose.encode(), "sha256").hex()
 
     def lately(self, key: Hashable, seconds: float, make: Callable[[], T]) -> T:
         """What `make` gave for this key within so many seconds, or gives now."""
@@ -93,7 +100,7 @@ class Site:
         return self.lately(("classroom", course), CLASSROOM_SECONDS, read)
 
     def log_viewing(
-        self, viewer: Viewer, what: str, students: Iterable[str | None], course: str | None = None
+        self, viewer: Viewer, what: str, students: Iterable[str], course: str | None = None
     ) -> None:
         """Called before the answer is sent: what cannot be logged is not shown."""
         look = viewer.tutor, what, course

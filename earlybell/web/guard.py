@@ -12,12 +12,17 @@ from earlybell.store.people.credentials import Kind
 from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
 
+LONGEST_FIELD = 512
 _bearer = HTTPBearer(auto_error=False, description="A personal token, from your account page.")
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 class SignInNeededError(Exception):
     pass
+
+
+class StaleFormError(Exception):
+    """Its CSRF token is not the session's."""
 
 
 def session_holder(request: Request, site: Site) -> Viewer | None:
@@ -43,7 +48,7 @@ async def check_csrf(request: Request) -> None:
     if request.method not in ("GET", "HEAD"):
         sent = str((await request.form(max_files=0)).get("csrf", ""))
         if not secrets.compare_digest(sent.encode(), csrf_token(request).encode()):
-            raise HTTPException(403, "This form is out of date. Go back, reload it and try again.")
+            raise StaleFormError
 
 
 def signed_in(request: Request, site: TheSite) -> Viewer:
@@ -63,7 +68,7 @@ def token_holder(site: TheSite, bearer: Bearer) -> Viewer:
 
 Tutor = Annotated[Viewer, Depends(signed_in)]
 Caller = Annotated[Viewer, Depends(token_holder)]
-Field = Annotated[str, Form(max_length=512)]
+Field = Annotated[str, Form(max_length=LONGEST_FIELD)]
 
 
 async def administrator(viewer: Tutor) -> None:

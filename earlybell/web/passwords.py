@@ -10,7 +10,7 @@ from limits import parse
 from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 
-from earlybell.errors import EarlybellError
+from earlybell.errors import FieldError
 
 SHORTEST, LONGEST = 12, 256
 _TRIES_AT_A_LOGIN, _FAILURES_OF_A_CLIENT = parse("5 per 5 minutes"), parse("30 per 5 minutes")
@@ -20,7 +20,7 @@ _hashing = threading.Lock()  # Each hash takes 64 MB.
 
 def hash_password(password: str) -> str:
     if not SHORTEST <= len(password) <= LONGEST:
-        raise EarlybellError(f"A password has {SHORTEST} to {LONGEST} characters.")
+        raise FieldError("password", f"A password has {SHORTEST} to {LONGEST} characters.")
     with _hashing:
         return _hasher.hash(password)
 

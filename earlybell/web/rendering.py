@@ -1,18 +1,22 @@
 """Templates, and the words in which they show days, spans of time and ranks."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import Query, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from sqlalchemy import Connection
 
 from earlybell.days import Days
 from earlybell.store.cases.listings import HIGH_RISK, RAISED_RISK, band
 from earlybell.store.state.editions import ending_edition
 from earlybell.store.state.set_aside import set_aside_for
+from earlybell.web.context import Site
+from earlybell.web.forms import Submission, new_stamp
 from earlybell.web.guard import csrf_token
 from earlybell.words import plural, span
 
@@ -52,6 +56,25 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{given}" if given else path
 
 
+def last_page(rows: int) -> int:
+    return max(1, -(-rows // PAGE_ROWS))
+
+
+def to_page(request: Request, **numbers: int) -> RedirectResponse:
+    """The same list at another page."""
+    query = request.url.include_query_params(**numbers).query
+    return RedirectResponse(f"{request.url.path}?{query}", 303)
+
+
+def shown_id(student: str) -> str:
+    """An id that earlybell made from a name or an address means nothing to a tutor."""
+    return "" if re.search(r"^name-|(^|:)[0-9a-f]{40}$", student) else student
+
+
+def called(student: str, name: str | None = None, email: str | None = None) -> str:
+    return name or shown_id(student) or email or f"Unnamed student {student[-6:]}"
+
+
 def page_of(number: int) -> dict[str, Any]:
     return {"limit": PAGE_ROWS, "offset": (number - 1) * PAGE_ROWS}
 
@@ -66,6 +89,7 @@ templates = Environment(
 )
 templates.globals |= {
     "link": link,
+    "called": called,
     "PAGE_ROWS": PAGE_ROWS,
     "HIGH_RISK": HIGH_RISK,
     "RAISED_RISK": RAISED_RISK,
@@ -74,11 +98,17 @@ templates.filters |= {
     "band": band,
     "plural": plural,
     "span": span,
+    "shown_id": shown_id,
     "ordinal": ordinal,
     "number": "{:,.0f}".format,
     "percent": "{:.0%}".format,
     "sentence": lambda text: text[:1].upper() + text[1:],
 }
+
+
+def sight_of(site: Site, connection: Connection) -> str:
+    """Changes when anyone may see less than before, and when "today" becomes "yesterday"."""
+    return f"{ending_edition(connection, 'sight')} {site.today}"
 
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
@@ -87,13 +117,16 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
     if viewer and status < 500:  # Or the store may be what failed.
         with site.database.reading() as connection:
             set_aside = set_aside_for(connection, viewer)
-            sight = ending_edition(connection, "sight") or ""
+            sight = sight_of(site, connection)
     around = {
         "viewer": viewer,
         "set_aside": set_aside,
         "sight": sight,
         "path": request.url.path,
         "csrf": csrf_token(request),
+        "stamp": new_stamp(site, viewer.tutor if viewer else ""),
+        "form": Submission(site),
+        "address": None,  # Where the page is, if it answers a form.
         "times": Times(site.days, site.clock()),
         "simulated": site.simulated,
         "standalone": False,

@@ -1,13 +1,11 @@
 """The tutors' site: an app of its own, so that its middleware costs the gateway nothing."""
 
-import hmac
 import logging
 from pathlib import Path
-from urllib.parse import urlencode
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -16,12 +14,27 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earlybell.errors import EarlybellError
 from earlybell.store.cases.casework import NotVisibleError
-from earlybell.store.engine.database import read_meta
 from earlybell.web import api
 from earlybell.web.context import Site, UnreadableCourse
-from earlybell.web.guard import SignInNeededError, administrator, check_csrf, signed_in
-from earlybell.web.pages import account, campus, course, inbox, signin, single_sign_on, student
+from earlybell.web.guard import (
+    SignInNeededError,
+    StaleFormError,
+    administrator,
+    check_csrf,
+    signed_in,
+)
+from earlybell.web.pages import (
+    account,
+    campus,
+    course,
+    inbox,
+    signin,
+    single_sign_on,
+    steps,
+    student,
+)
 from earlybell.web.pages import system as system_pages
+from earlybell.web.pages.refusals import ask_to_sign_in, refuse_stale_form
 from earlybell.web.rendering import page, templates
 
 MAX_BODY_BYTES = 100_000
@@ -47,7 +60,8 @@ def site_app(site: Site) -> FastAPI:
     for_tutors = [Depends(signed_in), *open_to_all]
     for routers, guards in (
         ((signin.router, single_sign_on.router), open_to_all),
-        ((inbox.router, student.router, course.router, campus.router, account.router), for_tutors),
+        ((inbox.router, course.router, campus.router, account.router), for_tutors),
+        ((student.router, steps.router), for_tutors),
         ((system_pages.router,), [*for_tutors, Depends(administrator)]),
     ):
         for router in routers:
@@ -57,14 +71,13 @@ def site_app(site: Site) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in HTTPException, RequestValidationError, EarlybellError:
         app.add_exception_handler(kind, _explain)
-    app.add_exception_handler(SignInNeededError, _ask_to_sign_in)
+    app.add_exception_handler(SignInNeededError, ask_to_sign_in)
+    app.add_exception_handler(StaleFormError, refuse_stale_form)
 
-    with site.database.reading() as connection:
-        key = hmac.digest(f"{read_meta(connection, 'secret')}".encode(), b"session", "sha256")
     secure = (settings.site_url or "").startswith("https:")
     app.add_middleware(
         SessionMiddleware,
-        secret_key=key.hex(),
+        secret_key=site.key_for("session"),
         session_cookie="__Host-earlybell" if secure else "earlybell",
         max_age=int(settings.session_hours * 3600),
         https_only=secure,
@@ -86,12 +99,6 @@ def _with_safe_headers(app: ASGIApp) -> ASGIApp:
         await app(scope, receive, send_safely)
 
     return guarded
-
-
-def _ask_to_sign_in(request: Request, _: Exception) -> Response:
-    wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-    query = f"?{urlencode({'next': wanted})}" if request.method == "GET" else ""
-    return RedirectResponse(f"/login{query}", 303)
 
 
 def _explain(request: Request, error: Exception) -> Response:

@@ -38,7 +38,9 @@ def shown(school, tutor):
     with school.database.reading() as connection:
         (found,) = find_enrolments(connection, viewer, in_bio, standings.c.student == "l1")
         assert [case.name for case in find_cases(connection, viewer)] == [found.name]
-        assert count_enrolments(connection, viewer, in_bio, named_like("lou")) == bool(found.name)
+        assert count_enrolments(connection, viewer, in_bio, named_like(viewer, "lou")) == bool(
+            found.name
+        )
     return found.name, found.email
 
 

@@ -273,3 +273,51 @@ def test_a_note_being_typed_outlasts_the_erasure_of_someone_else(served, page):
     expect(page.locator("main")).not_to_have_attribute("data-sight", before)
     expect(note).to_have_value("Rang twice")
     expect(note).to_be_focused()
+
+
+def enter(page, served, address, login=BIO_TUTOR):
+    page.goto(f"{served.url}/welcome?key={served.key(Kind.DEMO, login)}")
+    page.goto(served.url + address)
+
+
+def test_a_double_click_adds_one_note_and_keeps_the_draft(served, page):
+    enter(page, served, link("/student", id=BOTH))
+    page.get_by_text("Draft a message").click()
+    page.locator("#draft").fill("My own words")
+    page.locator("[name=note]").fill("Rang twice")
+    page.locator("[name=until]").fill("2001-01-01")
+    page.get_by_role("button", name="Add note").dblclick()
+    expect(page.get_by_text("The note is saved.")).to_be_visible()
+    expect(page.locator(".note")).to_have_count(1)
+    expect(page.locator("[name=note]")).to_have_value("")
+    expect(page.locator("#draft")).to_have_value("My own words")
+    page.get_by_role("button", name="Add note").click()
+    expect(page.get_by_text("The note is empty.")).to_be_visible()
+    assert findings(page) == [] and page.url == served.url + link("/student", id=BOTH)
+
+
+@pytest.mark.parametrize(("login", "kept"), [(BIO_TUTOR, "Half a thought"), (ADMIN, "")])
+def test_a_note_being_typed_when_the_sign_in_ends_returns_to_its_author(served, page, login, kept):
+    enter(page, served, link("/student", id=BOTH))
+    page.locator("[name=note]").fill("Half a thought")
+    served.now += 13 * 3600
+    page.get_by_label("E-mail or login").fill(login)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/student?*")
+    expect(page.locator("[name=note]")).to_have_value(kept)
+
+
+def test_a_table_with_the_focus_stays_live_and_a_page_follows_midnight(served, page):
+    enter(page, served, link("/course", id=BIO))
+    table = page.get_by_role("region", name="The list of students")
+    table.focus()
+    step = f"/api/cases/{served.case(BIO, BOTH).id}/steps"
+    served.caller(ADMIN).post(step, json={"action": "resolved"})
+    expect(table).to_contain_text("Resolved on")
+    expect(table).to_be_focused()
+    served.now += 12 * 3600
+    enter(page, served, link("/student", id="b07"))
+    expect(page.get_by_text("Last active yesterday")).to_be_visible()
+    served.now += 11 * 3600
+    expect(page.get_by_text("Last active 2 days ago")).to_be_visible(timeout=15_000)

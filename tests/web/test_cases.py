@@ -20,6 +20,7 @@ from tests.web.school import (
     BOTH,
     MENTOR,
     NAMES,
+    NOW,
     Served,
 )
 
@@ -67,7 +68,7 @@ def test_a_case_can_be_assigned_and_woken(served):
     admin, tutor = served.signed_in(ADMIN), served.signed_in(BIO_TUTOR)
     act(served, admin, "assign", assignee=BIO_TUTOR)
     act(served, admin, "snooze", until=on(30))
-    assert rows(tutor, tray="mine") == []
+    assert (rows(tutor, tray="mine"), rows(tutor)) == ([BIO_ONLY], [BOTH])
     act(served, admin, "wake")
     assert (rows(tutor, tray="mine"), rows(admin, tray="mine")) == ([BIO_ONLY], [])
     assert "Assigned to Dr Bio" in admin.words("/inbox")
@@ -86,7 +87,7 @@ def test_a_closed_case_leaves_the_inbox_and_the_watch_list(served, ending):
     assert "Watch list" not in tutor.words("/student", id=BIO_ONLY)
     with served.database.writing() as connection:
         connection.execute(update(standings).values(as_of=standings.c.as_of + 16))
-    assert rows(tutor, "watch") == [BIO_ONLY]
+    assert rows(tutor, "watch") == [BIO_ONLY] * (ending == "resolved")
 
 
 def test_bad_steps_are_explained_and_change_nothing(served):
@@ -97,8 +98,12 @@ def test_bad_steps_are_explained_and_change_nothing(served):
         ("resolved", {"note": "x" * 4001}, "4,000 characters"),
         ("snooze", {"until": on(17)}, "next 180 days"),
         ("snooze", {"until": ""}, "next 180 days"),
-        ("snooze", {"until": "soon"}, "until"),
-        ("assign", {"assignee": ART_TUTOR}, "does not tutor this student in Biology"),
+        ("snooze", {"until": "soon"}, "next 180 days"),
+        (
+            "assign",
+            {"assignee": ART_TUTOR, "courses": [BIO]},
+            "does not tutor this student in Biology",
+        ),
         ("expel", {}, "action"),
         ("note", {"courses": []}, "Tick at least one"),
     ):
@@ -133,9 +138,8 @@ def test_the_draft_is_addressed_to_the_student_and_passes_no_verdict(served):
 
 
 def test_follow_up_times_the_first_contact_only(served):
-    raised = served.case(BIO, BIO_ONLY).time
     for days in 20, 25:
-        served.now = raised + days * DAY
+        served.now = NOW + 60 + days * DAY
         act(served, served.signed_in(BIO_TUTOR), "contacted")
     act(served, served.signed_in(BIO_TUTOR), "wrongly flagged", BOTH)
     report = served.signed_in(BIO_TUTOR).words("/follow-up")

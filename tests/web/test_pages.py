@@ -106,7 +106,7 @@ def test_any_search_finds_just_the_names_that_hold_it(database):
     def check(name, wanted):
         with database.writing() as connection:
             put(connection, people, [("b00", name, None)])
-            found = find_enrolments(connection, OPERATOR, named_like(wanted))
+            found = find_enrolments(connection, OPERATOR, named_like(OPERATOR, wanted))
         assert ("b00" in [each.student for each in found]) == (wanted.lower() in name.lower())
 
     check()

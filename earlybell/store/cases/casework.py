@@ -1,6 +1,6 @@
 """What tutors do about cases, and the record of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, Row, func, insert, select, union, update
 
-from earlybell.errors import EarlybellError
-from earlybell.store.engine.portable import as_stored, insert_into
+from earlybell.errors import EarlybellError, FieldError
+from earlybell.store.cases import lifetimes
+from earlybell.store.engine.portable import among, as_stored, insert_into
+from earlybell.store.people.known import known
 from earlybell.store.people.scope import ADMINISTRATORS, Condition, Viewer, tutors_of
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import course_titles, people, tutors
@@ -32,6 +34,7 @@ class Action(StrEnum):
     RESOLVED = "resolved"
     WRONGLY_FLAGGED = "wrongly flagged"
     NOT_APPLICABLE = "not applicable"
+    REOPEN = lifetimes.REOPEN
 
 
 # Why each of these closes a case. The agents may raise a student again only after the first.
@@ -40,7 +43,16 @@ CLOSING = {
     Action.WRONGLY_FLAGGED: "wrongly flagged",
     Action.NOT_APPLICABLE: "not applicable",
 }
+DISMISSALS = Action.WRONGLY_FLAGGED, Action.NOT_APPLICABLE
 _NEED_NO_OPEN_CASE = Action.NOTE, Action.CONTACTED
+_CONTACTED_BEFORE = (
+    select(func.max(steps.c.time))
+    .where(steps.c.student == cases.c.student, steps.c.course == cases.c.course)
+    .where(steps.c.action == Action.CONTACTED.value, steps.c.alert.is_distinct_from(cases.c.id))
+    .where(steps.c.time <= func.coalesce(handling.c.shown, cases.c.time))
+    .correlate_except(steps)
+    .scalar_subquery()
+)
 
 
 class NotVisibleError(EarlybellError):
@@ -73,6 +85,7 @@ class Case(NamedTuple):
     assignee_name: str | None
     contacted: float | None
     snoozed_until: int | None
+    contacted_before: float | None  # The last time in this course, before the case was open.
     title: str
     name: str | None
     risk_now: float
@@ -88,6 +101,7 @@ def find_cases(
 ) -> list[Case]:
     """Oldest first."""
     is_named = viewer.may_name(cases.c.course, cases.c.student)
+    name = known("name", cases.c.student, is_named)
     source = (
         HANDLED_CASES.outerjoin(standings, ITS_STANDING)
         .outerjoin(course_titles, course_titles.c.course == cases.c.course)
@@ -97,14 +111,42 @@ def find_cases(
     query = select(
         *(cases.c[name] for name in Case._fields[:10]),
         *(handling.c.assignee, func.coalesce(tutors.c.name, handling.c.assignee)),
-        *(handling.c.contacted, handling.c.snoozed_until),
-        *(func.coalesce(course_titles.c.title, cases.c.course), people.c.name),
+        *(handling.c.contacted, handling.c.snoozed_until, _CONTACTED_BEFORE),
+        *(func.coalesce(course_titles.c.title, cases.c.course), name),
         *(func.coalesce(standings.c.risk, cases.c.risk), standings.c.last_active),
     ).select_from(source)
     query = query.where(viewer.sees(cases.c.course, cases.c.student), *conditions)
     query = query.order_by(cases.c.time, cases.c.course, cases.c.student)
     rows = connection.execute(query.limit(limit).offset(offset))
-    return [Case._make(row)._replace(reasons=msgspec.json.decode(row.reasons)) for row in rows]
+    return _without_former_assignees(
+        connection,
+        [Case._make(row)._replace(reasons=msgspec.json.decode(row.reasons)) for row in rows],
+    )
+
+
+def _without_former_assignees(connection: Connection, found: list[Case]) -> list[Case]:
+    """A case is nobody's while its assignee cannot see it."""
+    if not (assigned := [case.id for case in found if case.assignee and not case.closed]):
+        return found
+    places = select(cases.c.id, cases.c.course, cases.c.student).where(among(cases.c.id, assigned))
+    able = tutors_of(places).subquery()
+    seen = {(id_, tutor) for id_, tutor in connection.execute(select(able.c.id, able.c.tutor))}
+    administrators = set(connection.scalars(ADMINISTRATORS))
+    return [
+        case
+        if case.closed or case.assignee in administrators or (case.id, case.assignee) in seen
+        else case._replace(assignee=None, assignee_name=None)
+        for case in found
+    ]
+
+
+def last_decisions(
+    connection: Connection, viewer: Viewer, students: Iterable[str], *conditions: Condition
+) -> dict[tuple[str, str], Case]:
+    """By course and student, the latest case, if it was a tutor who closed it."""
+    found = find_cases(connection, viewer, among(cases.c.student, students), *conditions)
+    latest = {(case.course, case.student): case for case in found}
+    return {key: case for key, case in latest.items() if case.closed_because in CLOSING.values()}
 
 
 def find_steps(connection: Connection, viewer: Viewer, *conditions: Condition) -> list[Row[Any]]:
@@ -137,7 +179,9 @@ def act_on_cases(
     if len(chosen) != len(set(ids)):
         raise NotVisibleError
     for case in chosen:
-        if case.closed and step.action not in _NEED_NO_OPEN_CASE:
+        if step.action is Action.REOPEN:
+            _reopen(connection, viewer, case)
+        elif case.closed and step.action not in _NEED_NO_OPEN_CASE:
             raise EarlybellError(f"The case in {case.title} is closed: {case.closed_because}.")
         detail = _handle(connection, case, step, now, today)
         _record(connection, viewer, (case.course, case.student, case.id), step, now, detail)
@@ -162,6 +206,16 @@ def act_outside_cases(
         _record(connection, viewer, (course, student, None), step, now)
 
 
+def _reopen(connection: Connection, viewer: Viewer, case: Case) -> None:
+    decided = last_decisions(connection, viewer, [case.student], cases.c.course == case.course)
+    if case.id not in [each.id for each in decided.values()]:
+        raise EarlybellError(
+            f"Only the latest case in {case.title} can be reopened, and only if a tutor closed it."
+        )
+    reopening = update(cases).where(cases.c.id == case.id)
+    connection.execute(reopening.values(closed=None, closed_because=None))
+
+
 def _handle(connection: Connection, case: Case, step: Step, now: float, today: int) -> str | None:
     """Change the case as the step says. Returns the step's detail."""
     assignee, contacted, until, detail = case.assignee, case.contacted, case.snoozed_until, None
@@ -173,12 +227,12 @@ def _handle(connection: Connection, case: Case, step: Step, now: float, today: i
     elif step.action is Action.ASSIGN:
         assignee = detail = (step.assignee or "").lower() or None
         if assignee and assignee not in possible_assignees(connection, case.course, case.student):
-            raise EarlybellError(f"{assignee} does not tutor this student in {case.title}.")
+            raise FieldError("assignee", f"{assignee} does not tutor this student in {case.title}.")
     elif step.action is Action.SNOOZE:
         if not step.until or not today < step.until.toordinal() <= today + MAX_SNOOZE_DAYS:
-            raise EarlybellError(f"Snooze until a day in the next {MAX_SNOOZE_DAYS} days.")
+            raise FieldError("until", f"Snooze until a day in the next {MAX_SNOOZE_DAYS} days.")
         until, detail = step.until.toordinal(), step.until.isoformat()
-    elif step.action is Action.WAKE:
+    elif step.action in (Action.WAKE, Action.REOPEN):
         until = None
     values = {"assignee": assignee, "contacted": contacted, "snoozed_until": until}
     first = insert_into(connection, handling).values(alert=case.id, **values)
@@ -196,8 +250,8 @@ def _record(
 ) -> None:
     note = step.note.replace("\r\n", "\n").strip()
     if len(note) > MAX_NOTE:
-        raise EarlybellError(f"A note holds {MAX_NOTE:,} characters at most.")
+        raise FieldError("note", f"A note holds {MAX_NOTE:,} characters at most.")
     if step.action is Action.NOTE and not note:
-        raise EarlybellError("The note is empty.")
+        raise FieldError("note", "The note is empty.")
     values = *about, now, viewer.tutor, step.action.value, detail, note
     connection.execute(insert(steps).values(dict(zip(list(steps.c)[1:], values, strict=True))))

@@ -6,19 +6,34 @@ from typing import Literal
 from sqlalchemy import and_, case, exists, true
 
 from earlybell.days import DAY_SECONDS
-from earlybell.store.cases.casework import ITS_STANDING
+from earlybell.store.cases.casework import CLOSING, DISMISSALS, ITS_STANDING
 from earlybell.store.schema.core import cases, standings
+from earlybell.store.schema.site import handling
 
-DISMISSED_DAYS = 14  # After a case closes, the student stays off the watch list this long.
+REST_DAYS = 14  # After a case closes, the student stays off the watch list this long.
 _EPOCH = date(1970, 1, 1).toordinal()
 
 Status = Literal["alert", "watch", "ok", "withdrawn"]
 HAS_OPEN_CASE = exists().where(ITS_STANDING, cases.c.closed.is_(None))
+_IS_RESTING = exists().where(
+    ITS_STANDING,
+    cases.c.closed > (standings.c.as_of + 1 - _EPOCH - REST_DAYS) * float(DAY_SECONDS),
+)
+_later = cases.alias()
+# As long as the agents would raise no alert: until the student has recovered.
 _IS_DISMISSED = exists().where(
     ITS_STANDING,
-    cases.c.closed > (standings.c.as_of + 1 - _EPOCH - DISMISSED_DAYS) * float(DAY_SECONDS),
+    cases.c.closed_because.in_([CLOSING[each] for each in DISMISSALS]),
+    ~exists()
+    .where(handling.c.alert == cases.c.id, handling.c.lapsed.is_not(None))
+    .correlate_except(handling),
+    ~exists().where(
+        _later.c.course == cases.c.course,
+        _later.c.student == cases.c.student,
+        _later.c.day > cases.c.day,
+    ),
 )
-IS_WATCHED = and_(standings.c.watch == true(), ~_IS_DISMISSED)
+IS_WATCHED = and_(standings.c.watch == true(), ~_IS_RESTING, ~_IS_DISMISSED)
 STATUS = case(
     (~standings.c.enrolled, "withdrawn"),
     (HAS_OPEN_CASE, "alert"),

@@ -11,6 +11,7 @@ from earlybell.store.cases.casework import HANDLED_CASES
 from earlybell.store.cases.enrolment_status import STATUS, Status
 from earlybell.store.cases.listings import HIGH_RISK, RAISED_RISK, band
 from earlybell.store.engine.portable import gathered, has_word, truncated
+from earlybell.store.people.known import known
 from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import course_titles, people
@@ -91,7 +92,8 @@ def find_enrolments(
 ) -> list[Enrolment]:
     query = select(
         *(standings.c[name] for name in Enrolment._fields[:8]),
-        *(people.c.name, people.c.email, func.coalesce(course_titles.c.title, standings.c.course)),
+        *(_known("name", viewer), _known("email", viewer)),
+        func.coalesce(course_titles.c.title, standings.c.course),
         STATUS,
     ).select_from(_named_for(viewer))
     query = query.outerjoin(course_titles, course_titles.c.course == standings.c.course)
@@ -125,9 +127,13 @@ def _named_for(viewer: Viewer) -> Join:
     return standings.outerjoin(people, theirs & viewer.may_name(*BY_ID))
 
 
-def named_like(text: str) -> Condition:
+def _known(field: str, viewer: Viewer) -> ColumnElement[str]:
+    return known(field, standings.c.student, viewer.may_name(*BY_ID))
+
+
+def named_like(viewer: Viewer, text: str) -> Condition:
     """Each word is part of the id or name."""
-    whole = standings.c.student + " " + func.coalesce(people.c.name, "")
+    whole = standings.c.student + " " + func.coalesce(_known("name", viewer), "")
     found: Condition = whole.is_not(None)
     for word in text.split():
         found &= has_word(whole, word)

@@ -32,7 +32,7 @@ class TrayCounts(NamedTuple):
 def _trays(viewer: Viewer, today: int) -> dict[Tray, Condition]:
     asleep = func.coalesce(handling.c.snoozed_until, 0) > today
     mine = handling.c.assignee == viewer.tutor
-    return {"open": ~asleep, "mine": ~asleep & mine, "snoozed": asleep}
+    return {"open": ~asleep, "mine": mine, "snoozed": asleep}
 
 
 def _visible_and_open(viewer: Viewer) -> Condition:
@@ -87,10 +87,12 @@ def watch_list(
     chosen = standings.c.student.in_([student for student, _ in page])
     for enrolment in find_enrolments(connection, viewer, chosen, *watched):
         rows[enrolment.student].append(enrolment)
+    if offset and not page:  # Beyond the last page.
+        return watch_list(connection, viewer, 1, 0)[0], []
     return page[0][1] if page else 0, list(rows.values())
 
 
-def inbox_version(connection: Connection, viewer: Viewer) -> str:
+def inbox_version(connection: Connection, viewer: Viewer, today: int) -> str:
     """Changes when one of the viewer's cases opens, closes or is acted on, or a student goes."""
     # Sums of whole numbers, which do not depend on the order of the rows.
     marks = (func.sum(truncated(each)) for each in (cases.c.time, cases.c.risk * 1e9))
@@ -99,4 +101,4 @@ def inbox_version(connection: Connection, viewer: Viewer) -> str:
     state = connection.execute(opened.where(_visible_and_open(viewer))).one()
     watched = select(func.count()).where(standings.c.watch == true(), viewer.sees(*BY_ID))
     rest = connection.scalar(acted), connection.scalar(watched), ending_edition(connection, "sight")
-    return xxh3_64_hexdigest(repr((*state, *rest)).encode())
+    return xxh3_64_hexdigest(repr((*state, *rest, today)).encode())

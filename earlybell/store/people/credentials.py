@@ -3,7 +3,7 @@
 import secrets
 from enum import StrEnum
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, select
 
@@ -24,13 +24,39 @@ class Kind(StrEnum):
     DEMO = "demo"  # A link that signs in.
 
 
+_SPENT_FORM = "spent form"  # Kept with the credentials, to expire like them. It opens nothing.
+
+
+class Spent(NamedTuple):
+    """A form that has been acted on."""
+
+    tutor: str
+    led_to: str
+
+
 def issue(
-    connection: Connection, kind: Kind, tutor: str, now: float, seconds: float, label: str = ""
+    connection: Connection,
+    kind: Kind,
+    tutor: str,
+    now: float,
+    seconds: float,
+    label: str = "",
+    secret: str | None = None,
 ) -> str:
     connection.execute(delete(credentials).where(credentials.c.expires <= now))
-    secret = f"eb_{kind}_{secrets.token_urlsafe(32)}"
+    secret = secret or f"eb_{kind}_{secrets.token_urlsafe(32)}"
     put(connection, credentials, [(_hash(secret), kind.value, tutor, label, now, now + seconds)])
     return secret
+
+
+def spend(connection: Connection, key: str, form: Spent, now: float, seconds: float) -> None:
+    put(connection, credentials, [(_hash(key), _SPENT_FORM, *form, now, now + seconds)])
+
+
+def spent(connection: Connection, key: str, now: float) -> Spent | None:
+    query = select(credentials.c.tutor, credentials.c.label).where(_live(key, now))
+    row = connection.execute(query.where(credentials.c.kind == _SPENT_FORM)).first()
+    return Spent(*row) if row else None
 
 
 def holder(connection: Connection, kind: Kind, secret: str, now: float) -> Viewer | None:

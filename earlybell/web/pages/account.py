@@ -1,15 +1,18 @@
 """A person's own password and API tokens."""
 
+from secrets import token_hex
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from earlybell.days import DAY_SECONDS
-from earlybell.errors import EarlybellError
+from earlybell.errors import FieldError
 from earlybell.store.people import credentials
 from earlybell.store.people.accounts import account, change_account
 from earlybell.store.people.credentials import TOKEN_DAYS, Kind
 from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
+from earlybell.web.forms import Submission, Submitted
 from earlybell.web.guard import Field, Tutor, begin_session
 from earlybell.web.pages.signin import check_password
 from earlybell.web.passwords import hash_password
@@ -19,42 +22,51 @@ router = APIRouter(prefix="/account")
 
 
 @router.get("")
-def own_account(request: Request, site: TheSite, viewer: Tutor, changed: bool = False) -> Response:
-    return _show(request, site, viewer, changed=changed)
+def own_account(request: Request, site: TheSite, viewer: Tutor, done: str = "") -> Response:
+    return _show(request, site, viewer, Submission(site), done=done)
 
 
 @router.post("/password")
-def change_password(
-    request: Request, site: TheSite, viewer: Tutor, current: Field, password: Field
-) -> Response:
-    if not check_password(request, site, viewer.tutor, current):
-        raise EarlybellError("That is not your current password.")
-    hashed = hash_password(password)
-    with site.database.writing() as connection:
-        change_account(connection, viewer.tutor, password=hashed)
-        credentials.revoke_all(connection, viewer.tutor, *Kind)
-        begin_session(request, site, connection, viewer.tutor)
-    return RedirectResponse("/account?changed=1", 303)
+def change_password(request: Request, site: TheSite, viewer: Tutor, form: Submitted) -> Response:
+    changed = "/account?done=password"
+    with form.checked():
+        if not check_password(request, site, viewer.tutor, form.get("current"), "current"):
+            raise FieldError("current", "That is not your current password.")
+        hashed = hash_password(form.get("password"))
+        with site.database.writing() as connection:
+            change_account(connection, viewer.tutor, password=hashed)
+            credentials.revoke_all(connection, viewer.tutor, *Kind)
+            begin_session(request, site, connection, viewer.tutor)
+            form.spend(connection, viewer.tutor, changed)
+        return RedirectResponse(changed, 303)
+    return _show(request, site, viewer, form)
 
 
 @router.post("/tokens")
-def make_token(request: Request, site: TheSite, viewer: Tutor, label: Field) -> Response:
+def make_token(
+    request: Request, site: TheSite, viewer: Tutor, label: Field, form: Submitted
+) -> Response:
+    # Only its hash is stored, so a second click must be able to work the same token out again.
+    seed = f"token {request.session['key']} {form.key if form.get('stamp') else token_hex()}"
+    token, now = f"eb_{Kind.TOKEN}_{site.key_for(seed)[:48]}", site.clock()
     with site.database.writing() as connection:
-        token = credentials.issue(
-            connection, Kind.TOKEN, viewer.tutor, site.clock(), TOKEN_DAYS * DAY_SECONDS, label
-        )
-    return _show(request, site, viewer, token)
+        if not form.earlier(connection):
+            seconds = TOKEN_DAYS * DAY_SECONDS
+            credentials.issue(connection, Kind.TOKEN, viewer.tutor, now, seconds, label, token)
+            form.spend(connection, viewer.tutor, "/account")
+        is_live = credentials.holder(connection, Kind.TOKEN, token, now)
+    return _show(request, site, viewer, Submission(site), token if is_live else "")
 
 
 @router.post("/tokens/revoke")
 def revoke_token(site: TheSite, viewer: Tutor, token: Field) -> Response:
     with site.database.writing() as connection:
         credentials.revoke_all(connection, viewer.tutor, Kind.TOKEN, only=token)
-    return RedirectResponse("/account", 303)
+    return RedirectResponse("/account?done=revoke", 303)
 
 
 def _show(
-    request: Request, site: Site, viewer: Viewer, token: str = "", changed: bool = False
+    request: Request, site: Site, viewer: Viewer, form: Submission, token: str = "", done: str = ""
 ) -> Response:
     with site.database.reading() as connection:
         tokens = credentials.tokens_of(connection, viewer.tutor, site.clock())
@@ -62,8 +74,11 @@ def _show(
     return page(
         request,
         "account.html",
+        400 if form.errors else 200,
+        form=form,
+        address="/account",
         tokens=tokens,
         new_token=token,
-        changed=changed,
+        done=done,
         has_password=bool(own and own.password),
     )

@@ -4,10 +4,9 @@ from fastapi import APIRouter, Request, Response
 
 from earlybell.store.cases.enrolments import CourseSummary, course_summaries, course_title
 from earlybell.store.cases.follow_up import follow_up
-from earlybell.store.schema.core import cases
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
-from earlybell.web.rendering import PAGE_ROWS, PageNumber, page
+from earlybell.web.rendering import PAGE_ROWS, PageNumber, last_page, page, to_page
 
 router = APIRouter()
 SUMMARY_SECONDS = 5
@@ -25,6 +24,8 @@ def show_campus(
     courses = site.lately("campus", SUMMARY_SECONDS, summarise) if viewer.admin else summarise()
     wanted = q.strip().casefold()
     found = [each for each in courses if wanted in f"{each.title} {each.course}".casefold()]
+    if at > last_page(len(found)):
+        return to_page(request, at=last_page(len(found)))
     return page(
         request,
         "campus.html",
@@ -39,8 +40,10 @@ def show_campus(
 @router.get("/follow-up")
 def show_follow_up(request: Request, site: TheSite, viewer: Tutor, course: str = "") -> Response:
     with site.database.reading() as connection:
-        report = follow_up(connection, viewer, *([cases.c.course == course] if course else []))
-        title = course_title(connection, course) if report.cases else course
+        report = follow_up(connection, viewer, course)
+        title = (
+            course_title(connection, course) if report.cases or report.other_contacts else course
+        )
     endings = report.endings[True] + report.endings[False]
     return page(
         request, "follow_up.html", report=report, title=title, endings=endings.most_common()

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from earlybell.store.cases import enrolments
-from earlybell.store.cases.casework import NotVisibleError, find_cases
+from earlybell.store.cases.casework import NotVisibleError, find_cases, last_decisions
 from earlybell.store.cases.enrolment_status import STATUS, Status
 from earlybell.store.cases.enrolments import ClassRisks, find_enrolments
 from earlybell.store.engine.portable import among
@@ -20,7 +20,7 @@ from earlybell.tables import write_csv
 from earlybell.web.classroom import Classroom
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Tutor
-from earlybell.web.rendering import page, page_of
+from earlybell.web.rendering import last_page, page, page_of, to_page
 
 router = APIRouter()
 SPREAD_BINS = 20  # The bands' edges fall between bins.
@@ -34,10 +34,10 @@ class Search(BaseModel):
     owing: str = ""  # An assessment's id: titles may repeat.
     at: int = Field(default=1, ge=1, le=1_000_000)
 
-    def conditions(self, room: Classroom) -> list[Condition]:
+    def conditions(self, viewer: Viewer, room: Classroom) -> list[Condition]:
         return [
             standings.c.course == self.id,
-            *([enrolments.named_like(self.q)] if self.q else []),
+            *([enrolments.named_like(viewer, self.q)] if self.q else []),
             *([STATUS.in_([self.status])] if self.status else []),
             *([among(standings.c.student, room.markbook.owing(self.owing))] if self.owing else []),
         ]
@@ -50,6 +50,8 @@ def show_course(
     room = _enter(site, viewer, search.id)
     with site.database.reading() as connection:
         values = course_values(connection, viewer, room, search, **page_of(search.at))
+    if search.at > last_page(values["found"]):
+        return to_page(request, at=last_page(values["found"]))
     named = [*values["students"], *(own for each in values["deadlines"] for own in each["named"])]
     site.log_viewing(viewer, "course page", [own.student for own in named], search.id)
     return page(request, "course.html", **values)
@@ -59,9 +61,9 @@ def show_course(
 def export_course(site: TheSite, viewer: Tutor, search: Annotated[Search, Query()]) -> Response:
     room = _enter(site, viewer, search.id)
     with site.database.reading() as connection:
-        found = find_enrolments(connection, viewer, *search.conditions(room))
+        found = find_enrolments(connection, viewer, *search.conditions(viewer, room))
         records = enrolments.enrolment_records(connection, found)
-    site.log_viewing(viewer, "CSV export", [None], search.id)
+    site.log_viewing(viewer, "CSV export", [own.student for own in found], search.id)
     write_csv(table := io.StringIO(), enrolments.RECORD_FIELDS, records)
     name = re.sub(r"[^A-Za-z0-9-]+", "-", search.id)[-80:].strip("-") or "course"
     return Response(
@@ -80,7 +82,7 @@ def course_values(
     offset: int = 0,
 ) -> dict[str, Any]:
     """All that course.html shows. With no limit, every student."""
-    chosen, own = search.conditions(room), standings.c.course == search.id
+    chosen, own = search.conditions(viewer, room), standings.c.course == search.id
     students = find_enrolments(connection, viewer, *chosen, limit=limit, offset=offset)
     flagged = among(cases.c.student, (each.student for each in students if each.status == "alert"))
     is_open = cases.c.course == search.id, cases.c.closed.is_(None)
@@ -110,6 +112,9 @@ def course_values(
         "deadlines": deadlines,
         "students": students,
         "cases": own_cases,
+        "decisions": last_decisions(
+            connection, viewer, (each.student for each in students), cases.c.course == search.id
+        ),
         "found": enrolments.count_enrolments(connection, viewer, *chosen),
     }
 

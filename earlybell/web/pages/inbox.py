@@ -9,12 +9,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, RedirectResponse, StreamingResponse
 
 from earlybell.store.cases import inbox
+from earlybell.store.cases.casework import last_decisions
 from earlybell.store.cases.enrolments import BY_ID, find_enrolments
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.state.editions import ending_edition
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor, session_holder
-from earlybell.web.rendering import PageNumber, page, page_of
+from earlybell.web.rendering import PageNumber, last_page, page, page_of, sight_of, to_page
 
 router = APIRouter()
 LOOK_SECONDS = 0.5
@@ -36,11 +37,15 @@ def show_inbox(
     watch_at: PageNumber = 1,
 ) -> Response:
     with site.database.reading() as connection:
-        version = inbox.inbox_version(connection, viewer)
+        version = inbox.inbox_version(connection, viewer, site.today)
         counts = inbox.tray_counts(connection, viewer, site.today)
         people = inbox.people_with_cases(connection, viewer, tray, site.today, **page_of(at))
         watched, watch = inbox.watch_list(connection, viewer, **page_of(watch_at))
         has_students = people or find_enrolments(connection, viewer, order=BY_ID, limit=1)
+        decisions = last_decisions(connection, viewer, (own[0].student for own in watch))
+    last, watch_last = last_page(getattr(counts, tray)), last_page(watched)
+    if at > last or watch_at > watch_last:
+        return to_page(request, at=min(at, last), watch_at=min(watch_at, watch_last))
     shown = [own[0].student for own in people] + [own[0].student for own in watch]
     site.log_viewing(viewer, "inbox", shown)
     return page(
@@ -53,6 +58,7 @@ def show_inbox(
         at=at,
         watched=watched,
         watch=watch,
+        decisions=decisions,
         watch_at=watch_at,
         has_students=bool(has_students),
     )
@@ -60,9 +66,9 @@ def show_inbox(
 
 @router.get("/sight")
 def sight(site: TheSite, viewer: Tutor) -> Response:
-    """Changes when anyone may see less than before. Open pages poll it, and then check again."""
+    """Open pages poll this, and load themselves again when it changes."""
     with site.database.reading() as connection:
-        return PlainTextResponse(ending_edition(connection, "sight") or "")
+        return PlainTextResponse(sight_of(site, connection))
 
 
 @router.get("/inbox/live")
@@ -73,12 +79,12 @@ async def live_inbox(request: Request, site: TheSite) -> Response:
         if not (viewer := session_holder(request, site)):
             return None
         with site.database.reading() as connection:
-            return inbox.inbox_version(connection, viewer)
+            return inbox.inbox_version(connection, viewer, site.today)
 
     def read_campus_version() -> str:
         with site.database.reading() as connection:
             signed_out = ending_edition(connection, "sessions")
-            return f"{inbox.inbox_version(connection, OPERATOR)} {signed_out}"
+            return f"{inbox.inbox_version(connection, OPERATOR, site.today)} {signed_out}"
 
     def campus_version() -> str:
         """Shared by all streams, so that an idle one costs no query of its own."""

@@ -5,7 +5,7 @@ import re
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from earlybell.errors import EarlybellError
+from earlybell.errors import EarlybellError, FieldError
 from earlybell.store.people import credentials
 from earlybell.store.people.accounts import (
     account,
@@ -16,7 +16,9 @@ from earlybell.store.people.accounts import (
 )
 from earlybell.store.people.credentials import Kind
 from earlybell.web.context import Site, TheSite
-from earlybell.web.guard import Field, begin_session
+from earlybell.web.forms import Submission, Submitted
+from earlybell.web.guard import LONGEST_FIELD, Field, begin_session, signed_in
+from earlybell.web.pages.steps import take_step
 from earlybell.web.passwords import hash_password, matches
 from earlybell.web.rendering import page
 
@@ -24,15 +26,21 @@ router = APIRouter()
 _USED = "This link has been used, or has expired. `earlybell accounts invite` prints a new one."
 
 
+class TooManyTries(FieldError):
+    pass
+
+
 def local_path(wanted: str) -> str:
     """Where to go after signing in: never another site."""
     return wanted if re.fullmatch(r"/[a-z][\w./?=&%+~-]*", wanted, re.ASCII) else "/inbox"
 
 
-def check_password(request: Request, site: Site, login: str, password: str) -> bool:
+def check_password(
+    request: Request, site: Site, login: str, password: str, field: str = "password"
+) -> bool:
     client = request.client.host if request.client else ""
     if not site.throttle.allows(login, client):
-        raise HTTPException(429, "Too many tries. Wait five minutes.", {"Retry-After": "300"})
+        raise TooManyTries(field, "Too many tries. Wait five minutes.")
     with site.database.reading() as connection:
         found = account(connection, login)
     right = matches(found.password if found and not found.disabled else None, password)
@@ -42,18 +50,29 @@ def check_password(request: Request, site: Site, login: str, password: str) -> b
 
 @router.get("/login")
 def login_form(request: Request, site: TheSite, next: str = "") -> Response:
-    return _form(request, site, 200, next, "")
+    return sign_in_page(request, site, next, Submission(site), 200)
 
 
 @router.post("/login")
-def sign_in(
-    request: Request, site: TheSite, login: Field, password: Field, next: str = ""
-) -> Response:
-    if not check_password(request, site, login_of(login), password):
-        return _form(request, site, 401, next, login)
+def sign_in(request: Request, site: TheSite, form: Submitted, next: str = "") -> Response:
+    login = login_of(form.get("login")[:LONGEST_FIELD])
+    try:
+        is_right = check_password(request, site, login, form.get("password"))
+    except TooManyTries as error:
+        form.errors[error.field] = str(error)
+        answer = sign_in_page(request, site, next, form, 429)
+        answer.headers["Retry-After"] = "300"
+        return answer
+    if not is_right:
+        form.errors["password"] = "That login and password do not match."
+        return sign_in_page(request, site, next, form, 401)
     with site.database.writing() as connection:
-        begin_session(request, site, connection, login_of(login))
-    return RedirectResponse(local_path(next), 303)
+        begin_session(request, site, connection, login)
+    held = Submission.unpacked(site, form.get("held"))
+    if held.author == login:
+        return take_step(request, site, signed_in(request, site), held)
+    # Another tutor's form is dropped, and so is the way back to their student.
+    return RedirectResponse(local_path("" if held.fields else next), 303)
 
 
 @router.post("/logout")
@@ -80,26 +99,45 @@ def follow_link(request: Request, site: TheSite, key: str) -> Response:
 
 
 @router.post("/welcome")
-def accept_link(
-    request: Request,
-    site: TheSite,
-    key: Field,
-    password: Field,
-    login: Field = "",
-    name: Field = "",
-) -> Response:
+def accept_link(request: Request, site: TheSite, key: Field, form: Submitted) -> Response:
     with site.database.reading() as connection:
-        if not credentials.link(connection, key, site.clock()):
-            raise HTTPException(410, _USED)
-    hashed = hash_password(password)  # Slow, so done before the store is locked.
+        link = credentials.link(connection, key, site.clock())
+    with form.checked("login"):
+        if (link and _accept(request, site, key, form)) or _accept_again(request, site, form):
+            return RedirectResponse("/inbox", 303)
+        raise HTTPException(410, _USED)
+    if not link:
+        raise HTTPException(410, _USED)
+    return page(request, "welcome.html", 400, key=key, login=link.tutor, form=form)
+
+
+def sign_in_page(
+    request: Request, site: Site, wanted: str, form: Submission, status: int
+) -> Response:
+    held = Submission.unpacked(site, form.get("held"))
+    return page(
+        request,
+        "login.html",
+        status,
+        next=local_path(wanted),
+        form=form,
+        held=held if held.author else None,
+        single_sign_on=bool(site.settings.oidc_issuer),
+    )
+
+
+def _accept(request: Request, site: Site, key: str, form: Submission) -> bool:
+    """False if the link has just been used."""
+    hashed = hash_password(form.get("password"))  # Slow, so done before the store is locked.
     with site.database.writing() as connection:
         if not (link := credentials.link(connection, key, site.clock())):
-            raise HTTPException(410, _USED)
+            return False
         tutor = link.tutor
         if link.kind == Kind.SETUP:
             if administrators(connection):
                 raise EarlybellError("This site has an administrator now. Ask them for an account.")
-            tutor = add_account(connection, login, name.strip(), admin=True)
+            name = form.get("name").strip()[:LONGEST_FIELD]
+            tutor = add_account(connection, form.get("login"), name, admin=True)
         credentials.revoke(connection, key)
         # Whoever had the password that this one replaces may have made tokens with it.
         is_reset = (found := account(connection, tutor)) and found.password
@@ -107,16 +145,16 @@ def accept_link(
         credentials.revoke_all(connection, tutor, *ended)
         change_account(connection, tutor, password=hashed)
         begin_session(request, site, connection, tutor)
-    return RedirectResponse("/inbox", 303)
+        form.spend(connection, tutor, "/inbox")
+    return True
 
 
-def _form(request: Request, site: Site, status: int, wanted: str, login: str) -> Response:
-    return page(
-        request,
-        "login.html",
-        status,
-        next=local_path(wanted),
-        login=login,
-        failed=status != 200,
-        single_sign_on=bool(site.settings.oidc_issuer),
-    )
+def _accept_again(request: Request, site: Site, form: Submission) -> bool:
+    """After a double click, the browser drops the first answer. The password signs them in."""
+    with site.database.reading() as connection:
+        earlier = form.earlier(connection)
+    if not (earlier and check_password(request, site, earlier.tutor, form.get("password"))):
+        return False
+    with site.database.writing() as connection:
+        begin_session(request, site, connection, earlier.tutor)
+    return True

@@ -1,24 +1,24 @@
 """One person: their courses together, their cases, and one history."""
 
+from collections import defaultdict
 from datetime import date
 from itertools import groupby
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import RedirectResponse
-from pydantic import BaseModel, Field
-from sqlalchemy import Row
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection, Row
 
-from earlybell.errors import EarlybellError
 from earlybell.outreach.draft import draft_message
 from earlybell.store.cases import casework
-from earlybell.store.cases.casework import MAX_SNOOZE_DAYS, Action, Case, NotVisibleError, Step
+from earlybell.store.cases.casework import MAX_SNOOZE_DAYS, Case, NotVisibleError
 from earlybell.store.cases.enrolments import ClassRisks, Enrolment, find_enrolments
 from earlybell.store.people.other_ids import student_ids
+from earlybell.store.people.scope import Viewer
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
 from earlybell.web.context import Site, TheSite, UnreadableCourse
+from earlybell.web.forms import Submission
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import link, page
 
@@ -37,22 +37,25 @@ class Entry(NamedTuple):
     note: str = ""
 
 
-class StepForm(BaseModel):
-    student: str
-    action: Action
-    case: list[str] = Field([], max_length=200)
-    course: list[str] = Field([], max_length=200)
-    note: str = ""
-    assignee: str | None = None
-    until: date | None = None
-
-
 @router.get("")
 def show_student(
-    request: Request, site: TheSite, viewer: Tutor, id: str, course: str = ""
+    request: Request, site: TheSite, viewer: Tutor, id: str, course: str = "", done: str = ""
+) -> Response:
+    return student_page(request, site, viewer, id, Submission(site), course, done)
+
+
+def student_page(
+    request: Request,
+    site: Site,
+    viewer: Viewer,
+    id_: str,
+    form: Submission,
+    course: str = "",
+    done: str = "",
+    status: int = 200,
 ) -> Response:
     with site.database.reading() as connection:
-        ids = student_ids(connection, id)
+        ids = student_ids(connection, id_)
         enrolments = find_enrolments(connection, viewer, standings.c.student.in_(ids))
         own_cases = casework.find_cases(connection, viewer, cases.c.student.in_(ids))
         if not (enrolments or own_cases):
@@ -60,9 +63,8 @@ def show_student(
         student = (enrolments or own_cases)[0].student
         own_steps = casework.find_steps(connection, viewer, steps.c.student.in_(ids))
         open_cases = [case for case in own_cases if not case.closed]
-        assignees: dict[str, str] = {}
-        for case in open_cases:
-            assignees |= casework.possible_assignees(connection, case.course, student)
+        assignees = _assignees(connection, open_cases)
+        decided = casework.last_decisions(connection, viewer, ids)
         enrolments.sort(key=lambda own: (own.course != course, own.status != "alert", -own.as_of))
         panels = [
             {
@@ -81,6 +83,11 @@ def show_student(
     return page(
         request,
         "student.html",
+        status,
+        form=form,
+        address=link("/student", id=id_, course=course),
+        done=done,
+        decisions={course: case for (course, _), case in decided.items()},
         student=student,
         name=name,
         email=email,
@@ -98,22 +105,23 @@ def show_student(
     )
 
 
-@router.post("/steps")
-def take_step(site: TheSite, viewer: Tutor, form: Annotated[StepForm, Form()]) -> Response:
-    if not (form.case or form.course):
-        raise EarlybellError("Tick at least one course.")
-    step, now = Step(form.action, form.note, form.assignee, form.until), site.clock()
-    with site.database.writing() as connection:
-        casework.act_on_cases(connection, viewer, form.case, step, now, site.today)
-        casework.act_outside_cases(connection, viewer, form.student, form.course, step, now)
-    return RedirectResponse(link("/student", id=form.student), 303)
+def _assignees(connection: Connection, open_cases: list[Case]) -> dict[str, str]:
+    """By login, each one's name, with their courses if they cannot see every case."""
+    titles: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for case in open_cases:
+        for tutor in casework.possible_assignees(connection, case.course, case.student).items():
+            titles[tutor].append(case.title)
+    return {
+        login: name if len(own) == len(open_cases) else f"{name} ({', '.join(own)} only)"
+        for (login, name), own in titles.items()
+    }
 
 
 def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, Any]:
     try:
         room = site.classroom(own.course)
     except UnreadableCourse as error:  # The student's other courses, and their cases, still show.
-        return {"problem": str(error), "live": False}
+        return {"problem": str(error), "live": False, "last_heard": own.as_of}
     known = room.knows(own.student)
     risks = room.risk_over_time(own.student) if known else []
     if risks and own.risk is not None and abs(own.risk - risks[-1].risk) > 0.01:
@@ -128,6 +136,7 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
         "has_raw_marks": room.markbook.has_raw_marks,
         "alerts": [site.days.of(case.time) for case in own_cases if case.course == own.course],
         "live": room.live,
+        "last_heard": room.last_heard,
     }
 
 

@@ -8,6 +8,7 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.store.cases.deliveries import delivery_status
 from earlybell.store.models import Registry
 from earlybell.store.people.accounts import login_of
+from earlybell.store.people.known import ids_matching, names_of
 from earlybell.store.people.viewings import latest_viewings
 from earlybell.store.state.set_aside import held_counts
 from earlybell.web.context import TheSite
@@ -46,7 +47,11 @@ def show_access_log(
     request: Request, site: TheSite, student: str = "", tutor: str = "", at: PageNumber = 1
 ) -> Response:
     with site.database.reading() as connection:
+        ids = ids_matching(connection, student.strip()) if student.strip() else None
         found = latest_viewings(
-            connection, student.strip(), login_of(tutor), PAGE_ROWS + 1, (at - 1) * PAGE_ROWS
+            connection, ids, login_of(tutor), PAGE_ROWS + 1, (at - 1) * PAGE_ROWS
         )
-    return page(request, "access_log.html", found=found, student=student, tutor=tutor, at=at)
+        names = names_of(connection, {each.student for each in found if each.student})
+    return page(
+        request, "access_log.html", found=found, names=names, student=student, tutor=tutor, at=at
+    )

@@ -1,5 +1,7 @@
 // Every page works without this. It keeps the parts marked data-live up to date,
 // and takes students off the screen once the viewer may no longer see them.
+import { keepTyping } from "./forms.js";
+
 const main = document.querySelector("main");
 const stale = document.getElementById("stale");
 const keysIn = (root) => [...root.querySelectorAll("[data-key]")].map((row) => row.dataset.key);
@@ -9,23 +11,31 @@ const SIGHT_CHECK_MS = 2000;
 let wanted = main.dataset.version;
 let refreshing = false;
 
+// A page that answers a form takes its own address, so that a reload sends nothing again.
+if (main.dataset.address) history.replaceState(null, "", main.dataset.address);
+
 function swap(part, fresh) {
+  if (!fresh || part.innerHTML === fresh.innerHTML) return;
   const focused = part.contains(document.activeElement) && document.activeElement;
-  // A link can be found again after the swap; anything else is left alone while it has focus.
-  if (part.innerHTML === fresh.innerHTML || (focused && !focused.href)) return;
+  const name = (each) => each.href ?? each.ariaLabel;
+  const tables = () => [...part.querySelectorAll(".scroll")];
+  const scrolled = new Map(tables().map((table) => [name(table), table.scrollLeft]));
   part.replaceChildren(...fresh.childNodes);
+  for (const table of tables()) table.scrollLeft = scrolled.get(name(table)) ?? 0;
   if (!focused) return;
-  [...part.querySelectorAll("a")].find((a) => a.href === focused.href)?.focus({ preventScroll: true });
+  const again = [...part.querySelectorAll("a, .scroll")].find((each) => name(each) === name(focused));
+  again?.focus({ preventScroll: true });
 }
 
 async function fetchAllowed(address) {
   const answer = await fetch(address);
   // Signed out, or no longer allowed: students must not stay on the screen.
-  if (answer.redirected || [403, 404].includes(answer.status)) {
+  const isSignedOut = new URL(answer.url).pathname === "/login";
+  if (isSignedOut || [403, 404].includes(answer.status)) {
     main.replaceChildren();
     location.replace(location.pathname + location.search);
   }
-  if (answer.redirected || !answer.ok) throw new Error(answer.statusText);
+  if (isSignedOut || !answer.ok) throw new Error(answer.statusText);
   return answer.text();
 }
 
@@ -79,7 +89,7 @@ function replaceMain(fresh) {
   main.dataset.sight = fresh.dataset.sight;
 }
 
-// The sight edition changes when anyone loses access or a student is forgotten.
+// The sight edition changes when anyone loses access or a student is forgotten, and at midnight.
 async function checkSight() {
   try {
     if (!document.hidden && (await fetchAllowed("/sight")) !== main.dataset.sight) {
@@ -123,3 +133,5 @@ main.addEventListener("input", ({ target }) => {
   const body = encodeURIComponent(target.value.replaceAll("\n", "\r\n"));
   send.href = `${send.href.split("&body=")[0]}&body=${body}`;
 });
+
+keepTyping(main);

@@ -1,0 +1,32 @@
+// Keeps unsaved text in this tab, through other steps and through signing in again.
+// It is given back only to the tutor who typed it, and signing out clears it.
+const SECOND_CLICK_MS = 2000;
+
+export function keepTyping(main) {
+  const tutor = main.dataset.tutor;
+  if (!tutor) return;
+  if (sessionStorage.getItem("tutor") !== tutor) sessionStorage.clear();
+  sessionStorage.setItem("tutor", tutor);
+  main.addEventListener("input", ({ target }) => {
+    if (!target.dataset.keep) return;
+    if (target.value === target.defaultValue) sessionStorage.removeItem(target.dataset.keep);
+    else sessionStorage.setItem(target.dataset.keep, target.value);
+  });
+  for (const field of main.querySelectorAll("[data-keep]")) {
+    if ("saved" in field.dataset) sessionStorage.removeItem(field.dataset.keep);
+    const kept = sessionStorage.getItem(field.dataset.keep);
+    if (kept === null) continue;
+    field.value = kept;
+    field.closest("details")?.setAttribute("open", "");
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+}
+
+// The server acts once anyway, but a second click would make the browser drop the first answer.
+let sentAt = -Infinity;
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (event.timeStamp - sentAt < SECOND_CLICK_MS) return event.preventDefault();
+  sentAt = event.timeStamp;
+  if (event.target.getAttribute("action") === "/logout") sessionStorage.clear();
+});
