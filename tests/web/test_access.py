@@ -243,7 +243,7 @@ def test_who_saw_whom_is_logged_once_a_sitting(served):
     assert log.count(f"{BIO_TUTOR} {BIO_ONLY} Student page") == 2
     for line in "Inbox", "Course page":
         assert f"{BIO_TUTOR} {BIO_ONLY} {line}" in log
-    assert f"{BIO_TUTOR} The whole class CSV export" in log
+    assert f"{BIO_TUTOR} {BIO_ONLY} CSV export" in log
     assert f"{ADMIN} {BIO_ONLY} API" in log and ART_TUTOR not in log
 
 
