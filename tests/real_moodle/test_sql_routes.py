@@ -121,7 +121,9 @@ def test_nobody_is_alerted_before_they_join_or_after_they_leave(route):
 
 
 def test_those_in_trouble_are_alerted_and_an_unreleased_mark_raises_nothing(route):
-    assert all(alerts(route, student) for student in "5689")
+    two_weeks_on = {"5": "2026-11-02", "6": "2026-12-03", "8": "2026-11-20", "9": "2026-11-27"}
+    for student, day in two_weeks_on.items():
+        assert alerts(route, student)[0]["time"][:10] <= day, student
     assert not alerts(route, "21")
     assert work(route, "21", LAB).mark is None
 

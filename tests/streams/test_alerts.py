@@ -9,25 +9,34 @@ from earlybell.streams.core.alerts.caseload import Policy
 from tests.campus import Campus, at, on
 
 
-def test_alerts_keep_to_the_weekly_budget_and_the_rest_are_watched(campus):
-    campus.open_course(size=200).study(days=28, absent=campus.students[:40])
-    days = [alert["day"] for alert in campus.alerts()]
+def leave_in_doubt(campus, size, days, doubtful):
+    """They keep coming, but miss one piece of work that only three in four hand in."""
+    campus.open_course(size=size).set_work("Essay", due=10)
+    events = [click for day in range(days) for click in campus.clicks(day)]
+    events += [
+        campus.event("submission", each, 9, assessment="Essay")
+        for each in campus.students[doubtful:]
+    ]
+    campus.backfill(events, through=days - 1)
+    return [alert["day"] for alert in campus.alerts()]
+
+
+def test_doubtful_alerts_keep_to_the_weekly_budget_and_the_rest_are_watched(campus):
+    days = leave_in_doubt(campus, size=200, days=28, doubtful=50)
     assert max(sum(first <= day < first + 7 for day in days) for first in range(28)) == 5
     assert 12 <= len(days) <= 17
-    statuses = [campus.standing(student)["status"] for student in campus.students[:40]]
-    assert statuses.count("watch") == 40 - len(days)
+    statuses = [campus.standing(student)["status"] for student in campus.students[:50]]
+    assert statuses.count("watch") == 50 - len(days)
 
 
 def test_fractions_of_the_budget_carry_over_in_a_small_class(campus):
-    campus.open_course(size=20).study(days=45, absent=campus.students[:5])
-    assert [alert["day"] for alert in campus.alerts()] == [11, 17, 34]
+    assert leave_in_doubt(campus, size=20, days=45, doubtful=5) == [10, 17, 34]
 
 
 def test_the_budget_goes_to_the_highest_risk(campus):
-    campus.open_course(size=20).study(days=4)
-    campus.send(campus.event("enrolment", "s09", hour=1, attributes={"previous_attempts": 3}))
-    campus.study(days=20, absent=["s02", "s09", "s16"])
-    assert campus.alerted()[0] == "s09"
+    campus.send(campus.event("enrolment", "s02", day=-4, attributes={"previous_attempts": 3}))
+    leave_in_doubt(campus, size=20, days=12, doubtful=5)
+    assert campus.alerted() == ["s02"]
 
 
 def test_nobody_under_the_floor_is_raised(tmp_path):

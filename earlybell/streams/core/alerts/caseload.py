@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec import Struct
 
 REST_DAYS = 14  # After a case closes, before the same student can be raised again.
@@ -15,12 +16,25 @@ CATCH_UP = 1.25  # How much faster than it is earned the budget may be spent.
 @dataclass(frozen=True)
 class Policy:
     floor: float = 0.45
-    budget: float = 0.02  # Alerts a week, as a share of the class.
+    budget: float = 0.02  # Alerts a week on doubtful evidence, as a share of the class.
 
     @property
     def recovery(self) -> float:
         """A case closes well below the floor, so that a risk near it does not flap."""
         return self.floor * RECOVERY_SHARE_OF_FLOOR
+
+    @property
+    def urgent(self) -> float:
+        """From this risk, a doubtful case does not wait, but borrows from later weeks."""
+        return 1 - (1 - self.floor) / 4
+
+    def is_worrying(
+        self, risk: np.ndarray, concerns: np.ndarray, is_clear: np.ndarray
+    ) -> np.ndarray:
+        """Who should have a case. Clear evidence needs no risk, unless the floor is over a half."""
+        return np.asarray(
+            concerns.any(1) & (risk >= np.where(is_clear, 2 * self.floor - 1, self.floor))
+        )
 
 
 class OpenCase(Struct, array_like=True):
@@ -40,8 +54,8 @@ class Quote(Struct, array_like=True):
 
 class Caseload(Struct, array_like=True):
     credit: float = 1.0
-    limit: int = LEAST_WEEKLY_LIMIT  # On alerts in any seven days.
-    raised: list[int] = []  # The days of the latest alerts.
+    limit: int = LEAST_WEEKLY_LIMIT  # On doubtful alerts in any seven days.
+    raised: list[int] = []  # The days of the latest doubtful alerts.
     cases: dict[int, OpenCase] = {}  # By row.
     resting: dict[int, int] = {}  # By row, until a day.
     quotes: list[Quote] = []  # Of this run's cases, open or closed.
@@ -59,9 +73,10 @@ class Caseload(Struct, array_like=True):
     def may_raise(self, row: int, day: int) -> bool:
         return row not in self.cases and self.resting.get(row, 0) < day
 
-    def open(self, row: int, case: OpenCase) -> None:
-        self.credit -= 1
-        self.raised.append(case.day)
+    def open(self, row: int, case: OpenCase, is_clear: bool) -> None:
+        if not is_clear:
+            self.credit -= 1
+            self.raised.append(case.day)
         self.cases[row] = case
 
     def close(self, row: int, day: int) -> OpenCase:

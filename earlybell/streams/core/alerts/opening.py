@@ -1,4 +1,4 @@
-"""Opens cases: spends each course's budget on the highest risks that have a reason."""
+"""Opens cases: every clear one, and the riskiest doubtful ones that the budget allows."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -24,6 +24,7 @@ class Shortlist(NamedTuple):
     cohort: Cohort
     caseload: Caseload
     online: Sequence[float] | np.ndarray
+    can_wait: list[bool]  # For the budget.
 
 
 def alert_id(course: str, student: str, day: int) -> str:
@@ -37,17 +38,21 @@ def shortlist(
     policy: Policy,
     online: Sequence[float] | np.ndarray,
 ) -> Shortlist | None:
-    if not (affordable := caseload.affordable(review.day)):
-        return None
-    rows, risk = review.rows, review.risk
-    is_worrying = (risk >= policy.floor) & review.concerns.any(1)
+    rows, risk, is_clear = review.rows, review.risk, review.is_clear
+    affordable = caseload.affordable(review.day)
+    can_wait = ~is_clear & (risk < policy.urgent)
+    is_worrying = policy.is_worrying(risk, review.concerns, is_clear)
+    if not affordable:
+        is_worrying &= ~can_wait
     (places,) = (cohort.roster.reachable[rows] & is_worrying).nonzero()
     # Rounded, so that equal students are taken in the order of their ids on any machine.
     places = places[np.argsort(-risk[places].round(4), kind="stable")]
     free = [at for at in places.tolist() if caseload.may_raise(int(rows[at]), review.day)]
     if not free:
         return None
-    return Shortlist(review.only(free[: affordable + _SPARE_CANDIDATES]), cohort, caseload, online)
+    too_many = set([at for at in free if can_wait[at]][affordable + _SPARE_CANDIDATES :])
+    chosen = [at for at in free if at not in too_many]
+    return Shortlist(review.only(chosen), cohort, caseload, online, can_wait[chosen].tolist())
 
 
 def open_cases(shortlists: list[Shortlist], blend: Blend) -> None:
@@ -64,12 +69,13 @@ def open_cases(shortlists: list[Shortlist], blend: Blend) -> None:
 
 def _open(listed: Shortlist, explained: list[list[Reason]], model: str) -> None:
     review, history, caseload = listed.review, listed.cohort.history, listed.caseload
-    places = [at for at, reasons in enumerate(explained) if reasons]
-    for at in places[: caseload.affordable(review.day)]:
+    for at, can_wait in enumerate(listed.can_wait):
+        if not explained[at] or (can_wait and not caseload.affordable(review.day)):
+            continue
         row, day, risk = int(review.rows[at]), review.day, float(review.risk[at])
         student = history.students.names[row]
         case = OpenCase(alert_id(history.name, student, day), day)
-        caseload.open(row, case)
+        caseload.open(row, case, bool(review.is_clear[at]))
         kinds, texts = [each.kind for each in explained[at]], [each.text for each in explained[at]]
         for reason in explained[at]:
             if reason.quoted is not None:

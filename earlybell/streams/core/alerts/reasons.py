@@ -9,6 +9,7 @@ import numpy as np
 
 from earlybell.events import CHANNELS
 from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs
+from earlybell.streams.core.alerts import evidence
 from earlybell.streams.core.alerts.review import Review
 from earlybell.streams.core.alerts.wording import class_marks, due_date, mark_text, titles_of
 from earlybell.streams.core.features.cohort import Cohort
@@ -17,67 +18,36 @@ from earlybell.streams.core.features.model_inputs import feature_table, silence
 from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.features.work_summary import LOW_MARK, comparable_marks
 
-QUIET_DAYS, LONG_QUIET_DAYS = 7, 14
-UNSEEN_DAYS = 12  # Of the course being open, which may be before its start.
-USUAL_VISITS_MISSED = 7
-WEAK_MARK = 0.45
-FADING_DAYS = 21
-_DOUBT_DAYS = 4  # Keeps a few days of visits from being taken for a daily habit.
 _TYPICAL_OF_ROWS = 64
+_FEW_DAYS_A_WEEK = 3
 
 
-def _is_unseen(s: np.ndarray) -> np.ndarray:
-    return np.asarray(
-        (s[Column.CLICKS_ALL] == 0) & (s[Column.SUBMITTED] + s[Column.WORK_DONE] == 0)
-    )
-
-
-def _never_started(s: np.ndarray) -> np.ndarray:
-    overdue = (s[Column.DAYS_SINCE_CLICK] >= QUIET_DAYS) & (s[Column.DAYS_ALL] >= UNSEEN_DAYS)
-    return np.asarray(_is_unseen(s) & overdue)
-
-
-def _stopped(s: np.ndarray) -> np.ndarray:
-    """A week's silence is news in a daily visitor, and not in a weekly one."""
-    quiet = silence(s.T)
-    habit = s[Column.ACTIVE_ALL] / (np.maximum(s[Column.DAYS_ALL] - quiet, 0) + _DOUBT_DAYS)
-    unusual = (quiet >= QUIET_DAYS) & (quiet * habit >= USUAL_VISITS_MISSED)
-    return np.asarray(~_is_unseen(s) & (unusual | (quiet >= LONG_QUIET_DAYS)))
-
-
-def _fading(s: np.ndarray) -> np.ndarray:
-    usual = s[Column.DAYS_28] * s[Column.CLASS_RATE_28]
-    rarely = (s[Column.ACTIVE_28] <= usual / 4) & (s[Column.DAYS_IN_TERM] >= LONG_QUIET_DAYS)
-    is_long_enough = (s[Column.DAYS_28] >= FADING_DAYS) & (usual >= 3)
-    return np.asarray(rarely & is_long_enough & ~_is_unseen(s) & ~_stopped(s))
-
-
-def _missed_work(s: np.ndarray) -> np.ndarray:
-    return np.asarray((s[Column.MISSED_LATELY] >= 0.25) | (s[Column.MISSED_WEIGHT] >= 0.3))
-
-
-def _low_marks(s: np.ndarray) -> np.ndarray:
-    weak = (s[Column.MARK] < WEAK_MARK) & (s[Column.MARK_STANDING] < -1)
-    failing = (s[Column.LOW_MARKS] >= 0.25) & (s[Column.MARK_STANDING_LATELY] < -0.5)
-    return np.asarray((s[Column.MARKS] > 0) & (weak | failing))
+def _days(s: np.ndarray, counted: float) -> int:
+    """In a course that is used on Tuesdays, three counted days are three weeks."""
+    a_week = int(s[Column.DAYS_A_WEEK])
+    return int(counted) if a_week > _FEW_DAYS_A_WEEK else int(counted) // a_week * 7
 
 
 def _class_this_week(s: np.ndarray) -> str:
     share = s[Column.CLASS_ACTIVE_7]
-    return f"{'most' if share > 0.5 else f'{share:.0%}'} of the class was active this week"
+    is_weekly = s[Column.DAYS_A_WEEK] <= _FEW_DAYS_A_WEEK  # Its last 7 days span weeks.
+    return f"{'most' if share > 0.5 else f'{share:.0%}'} of the class was active " + (
+        "lately" if is_weekly else "this week"
+    )
 
 
 def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    days, calendar = int(s[Column.DAYS_SINCE_CLICK]), cohort.calendar
-    if calendar.counted[0] > calendar.start + QUIET_DAYS:  # The feed began mid-term.
+    days, calendar = _days(s, s[Column.DAYS_SINCE_CLICK]), cohort.calendar
+    if calendar.counted[0] > calendar.start + evidence.QUIET_DAYS:  # The feed began mid-term.
         return f"no activity in the {days} days on record; {_class_this_week(s)}"
     return f"never started: no activity in {days} days; {_class_this_week(s)}"
 
 
 def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    days = _days(s, float(silence(s)))
     if not s[Column.CLICKS_ALL] + s[Column.SUBMITTED]:  # Only their marks show that they came.
-        return f"no activity online in {int(silence(s))} days; {_class_this_week(s)}"
-    return f"stopped: no activity for {int(silence(s))} days; {_class_this_week(s)}"
+        return f"no activity online in {days} days; {_class_this_week(s)}"
+    return f"stopped: no activity for {days} days; {_class_this_week(s)}"
 
 
 def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
@@ -129,6 +99,7 @@ def _worst_mark(cohort: Cohort, row: int) -> int:
 class Concern:
     kind: str
     holds: Callable[[np.ndarray], np.ndarray]  # Takes summaries, columns first.
+    clear_from: Callable[[np.ndarray], np.ndarray]  # The risk from which it is beyond doubt.
     say: Callable[[Cohort, int, np.ndarray], str]
     columns: slice  # Of the summary, and
     channels: slice  # of the sequence: where the concern shows.
@@ -137,18 +108,30 @@ class Concern:
 _ACTIVITY = slice(Column.CLICKS_7, Column.DAYS_SINCE_CLICK + 1), slice(len(CHANNELS))
 _HANDING_IN = slice(SEQUENCE_CHANNELS.index("submitted"), SEQUENCE_CHANNELS.index("missed") + 1)
 CONCERNS = (
-    Concern("never_started", _never_started, _say_never_started, *_ACTIVITY),
-    Concern("stopped", _stopped, _say_stopped, *_ACTIVITY),
-    Concern("fading", _fading, _say_fading, *_ACTIVITY),
+    Concern(
+        "never_started",
+        evidence.never_started,
+        evidence.silence_is_clear_from,
+        _say_never_started,
+        *_ACTIVITY,
+    ),
+    Concern("stopped", evidence.stopped, evidence.silence_is_clear_from, _say_stopped, *_ACTIVITY),
+    Concern("fading", evidence.fading, evidence.never_clear, _say_fading, *_ACTIVITY),
     Concern(
         "missed_work",
-        _missed_work,
+        evidence.missed_work,
+        evidence.missed_work_is_clear_from,
         _say_missed_work,
         slice(Column.MISSED, Column.MISSED_LATELY + 1),
         _HANDING_IN,
     ),
     Concern(
-        "low_marks", _low_marks, _say_low_marks, slice(Column.MARK, Column.LOW_MARKS + 1), slice(0)
+        "low_marks",
+        evidence.low_marks,
+        evidence.low_marks_are_clear_from,
+        _say_low_marks,
+        slice(Column.MARK, Column.LOW_MARKS + 1),
+        slice(0),
     ),
 )
 
@@ -164,6 +147,15 @@ def concerns_of(summary: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which hold."""
     is_known = summary[:, Column.MAY_BE_UNMATCHED] == 0
     return np.array([concern.holds(summary.T) & is_known for concern in CONCERNS]).T
+
+
+def clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    """Rows x CONCERNS: which of those that hold are clear."""
+    clear, (rows,) = concerns.copy(), concerns.any(1).nonzero()
+    if len(rows):
+        own = summary[rows].T
+        clear[rows] &= np.array([risk[rows] >= concern.clear_from(own) for concern in CONCERNS]).T
+    return clear
 
 
 def concerns_in_words(cohort: Cohort, row: int, with_activity: bool) -> list[str]:
@@ -197,15 +189,16 @@ def with_each_concern_eased(cohort: Cohort, review: Review) -> Inputs:
 def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[list[Reason]]:
     """Each row's reasons, weightiest first, given the logits of `with_each_concern_eased`.
 
-    A concern that did not raise the risk is left out.
+    A concern that did not raise the risk is left out, unless it is clear.
     """
     rows, (who, which) = review.rows.tolist(), review.concerns.nonzero()
+    clear = clear_among(review.concerns, review.summary, review.risk)
     reasons: list[list[Reason]] = [[] for _ in rows]
     for at, number, effect in zip(
         who.tolist(), which, logits[who] - logits[len(rows) :], strict=True
     ):
         concern, row, quoted = CONCERNS[number], rows[at], None
-        if effect <= 0:
+        if effect <= 0 and not clear[at, number]:
             continue
         if concern.kind == "low_marks":
             quoted = int(cohort.work.items[_worst_mark(cohort, row)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from earlybell.store.state.records import Checkpoint, Closure
 from earlybell.streams.core.alerts.caseload import Caseload, Policy
+from earlybell.streams.core.alerts.evidence import is_quiet
 from earlybell.streams.core.features.marks import is_withheld
 from earlybell.streams.core.features.roster import Roster
 from earlybell.streams.core.history.history import History
@@ -27,6 +28,7 @@ class Review(NamedTuple):
     rows: np.ndarray
     summary: np.ndarray
     concerns: np.ndarray
+    is_clear: np.ndarray  # One of their concerns is.
     risk: np.ndarray
     day: int
     time: float
@@ -37,6 +39,7 @@ class Review(NamedTuple):
             self.rows[places],
             self.summary[places],
             self.concerns[places],
+            self.is_clear[places],
             self.risk[places],
             self.day,
             self.time,
@@ -60,11 +63,13 @@ class Review(NamedTuple):
         # Yesterday is closed after today has begun, and knows nothing of today's cases.
         if not (judged := {row for row, case in caseload.cases.items() if case.day <= self.day}):
             return
+        is_unchanged = self.is_clear | is_quiet(self.summary.T)
         why = {
             row: "the student recovered"
             for at, row in enumerate(self.rows.tolist())
             # With nothing left to ask the student about, being under the floor is enough.
             if row in judged
+            and not is_unchanged[at]
             and self.risk[at] < (policy.recovery if self.concerns[at].any() else policy.floor)
         }
         for row in judged:

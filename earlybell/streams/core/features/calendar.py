@@ -1,4 +1,4 @@
-"""Which of a course's days count. Breaks, and days that the feed did not cover, do not."""
+"""Which of a course's days count. Breaks, declared or not, and days with no feed do not."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,9 @@ EARLY_DAYS = 28  # Activity this long before the start says something.
 DORMANT_DAYS = 60  # After such a gap, a course without dates has begun again.
 COVERED_SHARE_OF_PEAK = 0.05
 PEAK_OF_DAYS = 56
+LULL_SHARE = 0.3  # A week with under this share of the usual visits is a break.
+LULL_LEAST_VISITS = 20  # In a usual week. With fewer, a lull may be chance.
+_WEEK = np.ones(7)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ def calendar_on(history: History, day: int, known_by: float) -> Calendar:
     if sizes and min(sizes) < COVERED_SHARE_OF_PEAK * max(sizes):
         padded = np.concatenate([np.zeros(PEAK_OF_DAYS - 1, active.dtype), active])
         counts &= active >= COVERED_SHARE_OF_PEAK * sliding_window_view(padded, PEAK_OF_DAYS).max(1)
+    if len(days) > 2:
+        counts &= ~_in_lull(days, active, day)
     if counts.any():
         return Calendar(run, day, start, True, days[counts], active[counts], days, slots)
     teaching = np.arange(max(start, first), day + 1)
@@ -63,6 +68,26 @@ def _in_break(run: Run, days: np.ndarray) -> np.ndarray:
     for pause in run.breaks:
         inside |= (pause.start.toordinal() <= days) & (days <= pause.end.toordinal())
     return inside
+
+
+def _in_lull(days: np.ndarray, active: np.ndarray, today: int) -> np.ndarray:
+    """Which days lie in a break that nobody declared.
+
+    A weekday's usual turnout is its second best of the four weeks before. So one busy week sets no
+    standard, and a class that stays small is in term again after three weeks.
+    """
+    length, places = today - int(days[0]) + 1, days - days[0]
+    if length <= 14:
+        return np.zeros(len(days), bool)
+    padded = np.zeros(28 + length)
+    padded[28 + places] = active
+    turnout = padded[28:]
+    usual = np.sort([padded[back : back + length] for back in (0, 7, 14, 21)], axis=0)[-2]
+    came, expected = (np.convolve(each, _WEEK, "valid") for each in (turnout, usual))
+    is_slack_week = (came < LULL_SHARE * expected) & (expected >= LULL_LEAST_VISITS)
+    if not is_slack_week.any():
+        return np.zeros(len(days), bool)
+    return np.asarray((np.convolve(is_slack_week, _WEEK) > 0) & (2 * turnout <= usual))[places]
 
 
 def _apparent_start(history: History, day: int) -> int:

@@ -11,6 +11,7 @@ from earlybell.streams.core.features.activity import note_click_days, summarise_
 from earlybell.streams.core.features.context import summarise_context
 from earlybell.streams.core.features.coursework import Coursework, coursework_of
 from earlybell.streams.core.features.model_inputs import class_norms, feature_table
+from earlybell.streams.core.features.rhythm import summarise_rhythm
 from earlybell.streams.core.features.roster import leave_of, roster_of
 from earlybell.streams.core.features.sequences import sequences_of
 from earlybell.streams.core.features.stack import Moment, Stack, end_of, moment_now
@@ -41,13 +42,16 @@ class Cohorts:
         note_click_days(summary, stack, is_new.nonzero()[0])
 
         self._leave = leave = leave_of(stack)
-        self.roster = roster = roster_of(stack, self._first_seen(), leave)
+        self.roster = roster = roster_of(
+            stack, self._first_seen(), summary[:, Column.LAST_CLICK], leave
+        )
         is_new |= (roster.joined != summary[:, Column.JOINED]) | (roster.away_until > 0)
         if is_new.any():
             summarise_activity(summary, stack, roster.joined, leave, is_new.nonzero()[0])
         self.work = coursework_of(stack, roster, leave)
         summarise_coursework(summary, stack, self.work, roster.enrolled)
         summarise_context(summary, stack, roster, self.work)
+        summarise_rhythm(summary, stack, roster, self.work)
         self.norms = (
             np.array([each.norms for each in earlier])
             if earlier

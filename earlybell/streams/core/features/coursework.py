@@ -38,9 +38,11 @@ class Coursework(NamedTuple):
     met_by: np.ndarray  # Of work that anyone owes: the share of them that did it.
     has_submissions: np.ndarray  # Most who did it have one on record, so its lack says something.
     last_marked: np.ndarray
+    is_required: np.ndarray
     # A value for each cell.
     due: np.ndarray
     submitted: np.ndarray  # When; infinite if not.
+    done_at: np.ndarray  # When handed in or first marked; infinite if neither.
     marks: np.ndarray  # NaN if there is none that may be shown.
     is_raw: np.ndarray  # The mark is in points, and its maximum is not known.
     done: np.ndarray  # Handed in, or marked.
@@ -72,14 +74,20 @@ class Coursework(NamedTuple):
         return bool(handed_in.any() or (self.last_marked >= instant).any())
 
     def _by_column(self) -> tuple[np.ndarray, ...]:
-        return self[2:8]
+        return self[2:9]
 
     def _by_cell(self) -> tuple[np.ndarray, ...]:
-        return self[8:]
+        return self[9:]
 
     def _at(self, keys: np.ndarray) -> "Coursework":
         cells = Cells([keys], self.cells.by_student.size, len(self.items))
-        blanks: list[ArrayLike] = [self.class_due[cells.columns], math.inf, math.nan, *[False] * 5]
+        blanks: list[ArrayLike] = [
+            self.class_due[cells.columns],
+            math.inf,
+            math.inf,
+            math.nan,
+            *[False] * 5,
+        ]
         held = self.cells.copy_to(cells, *zip(self._by_cell(), blanks, strict=True))
         return Coursework(self.by_class, cells, *self._by_column(), *held)
 
@@ -131,7 +139,8 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
     return Coursework(
         *(assessments.by_class, cells, assessments.items, assessments.weights, assessments.due),
         *(share(done, expected) * may_be_owed, has_submissions, marks.latest),
-        *(due, submitted, values, is_raw, done, excused, owed, owed & ~done),
+        assessments.is_undated | (assessments.due < math.inf),
+        *(due, submitted, done_at, values, is_raw, done, excused, owed, owed & ~done),
     )
 
 

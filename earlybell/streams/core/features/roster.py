@@ -12,6 +12,8 @@ from earlybell.streams.core.history.facts import ROLES, Kind
 from earlybell.streams.core.history.runs import FOREVER
 
 _ALL_ALONG = datetime(2000, 1, 2, tzinfo=UTC).timestamp()  # Readers date earlier what has no date.
+TERM_DAYS = 100  # Two intakes of a course are at least this far apart.
+ACTIVE_DAYS = 28
 
 
 class Roster(NamedTuple):
@@ -40,7 +42,7 @@ class Spell(NamedTuple):
     last: int
 
 
-def roster_of(stack: Stack, seen: np.ndarray, leave: list[Spell]) -> Roster:
+def roster_of(stack: Stack, seen: np.ndarray, last_click: np.ndarray, leave: list[Spell]) -> Roster:
     """`seen` is the day of each row's first click in the run, or FOREVER."""
     size, days = stack.size, stack.days
     enrolments = stack.facts(Kind.ENROLLED, stack.opens)
@@ -53,6 +55,11 @@ def roster_of(stack: Stack, seen: np.ndarray, leave: list[Spell]) -> Roster:
     member = joined < FOREVER
     if len((staff := stack.facts(Kind.STAFF)).rows):
         member &= ~_are_staff(stack, staff)
+    if any(each.run.end is None for each in stack.calendars):
+        last_active = np.maximum(last_click, np.where(seen < FOREVER, seen, 0)).astype(np.intp)
+        for found in work:
+            np.maximum.at(last_active, found.rows, days.of_each(found.times))
+        member &= ~_are_left_over(stack, member, joined, last_active, enrolments)
 
     left, came = _latest(withdrawals, size), _latest(_dated(enrolments), size)
     gone = (left > 0) & (left >= came)
@@ -81,6 +88,41 @@ def roster_of(stack: Stack, seen: np.ndarray, leave: list[Spell]) -> Roster:
         away_until=away_until,
         traits=traits,
     )
+
+
+def _are_left_over(
+    stack: Stack,
+    member: np.ndarray,
+    joined: np.ndarray,
+    last_active: np.ndarray,
+    enrolments: Stacked,
+) -> np.ndarray:
+    """Students of an earlier term, where a course with no end date has been used again.
+
+    They joined long before the median student who is active now, and have not been heard of since.
+    """
+    is_left_over, is_active = (
+        np.zeros(stack.size, bool),
+        member & (last_active > stack.by_row(stack.day) - ACTIVE_DAYS),
+    )
+    longest = stack.by_class.most(joined * is_active) - stack.by_class.least(joined)
+    for owner in (longest >= TERM_DAYS).nonzero()[0].tolist():
+        (history, calendar, *_), own = stack.moments[owner], stack.pieces[owner]
+        intake = int(np.median(joined[own][is_active[own]]))
+        if calendar.run.end is None and history.eventful_days(
+            calendar.run.first, intake - TERM_DAYS
+        ):
+            listed = _latest(enrolments, stack.size)[own]
+            # A roster with no dates does not say which term it is of.
+            is_undated = (listed > 0) & (listed < _ALL_ALONG) & (last_active[own] == 0)
+            is_old = listed < stack.days.start(intake - TERM_DAYS)
+            is_left_over[own] = (
+                is_old
+                & ~is_undated
+                & (joined[own] <= intake - TERM_DAYS)
+                & (last_active[own] < intake)
+            )
+    return is_left_over
 
 
 def _dated(enrolments: Stacked) -> Stacked:

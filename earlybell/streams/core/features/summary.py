@@ -58,5 +58,12 @@ class Column(IntEnum):
     CLASS_ACTIVE_7 = auto()  # The share of the class that was active in the last 7 days.
     CLASS_RATE_28 = auto()  # The share of the last 28 days on which its median student was.
 
+    CHANCES_MISSED = auto()  # In their present silence.
+    SURPRISE = auto()  # Minus the log of the probability of that silence, by their daily habit,
+    SURPRISE_BY_WEEKS = auto()  # and by how often they and their class skip a week.
+    DAYS_A_WEEK = auto()  # That count, in their class.
+    FINISHED = auto()  # Has done all the work, and nothing more is expected.
+    CATCHING_UP = auto()  # Is behind only in work that has no deadline.
+
 
 TRAIT_COLUMNS = slice(Column.PREVIOUS_ATTEMPTS, Column.PRIOR_EDUCATION + 1)

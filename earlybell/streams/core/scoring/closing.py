@@ -1,4 +1,4 @@
-"""Closes days: teaches the river model, scores the whole roster, and spends the alert budget."""
+"""Closes days: teaches the river model, scores the whole roster, and opens and closes cases."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from earlybell.store.state.blobs import pack_scores
 from earlybell.store.state.records import Checkpoint, DayScores
 from earlybell.streams.core.alerts.caseload import Caseload, Policy
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
-from earlybell.streams.core.alerts.reasons import concerns_of
+from earlybell.streams.core.alerts.reasons import clear_among, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort, Cohorts
@@ -92,6 +92,7 @@ def _review_stack(
     risk, disengaging = sigmoid(scores.logits), sigmoid(scores.in_term)
     summary = classes[0].among.summary[scores.rows]
     concerns, last_closes = concerns_of(summary), last_closes_of(classes, scores, blend, online)
+    is_clear = clear_among(concerns, summary, risk).any(1)
 
     waiting: dict[Course, Shortlist] = {}
     for at, (course, day, is_repeat) in enumerate(due):
@@ -107,7 +108,9 @@ def _review_stack(
         if day <= course.head.alerted and not is_repeat:
             continue
         time = rules.days.end(day)
-        review = Review(cohort.rows, summary[own], concerns[own], risk[own], day, time, out)
+        review = Review(
+            cohort.rows, summary[own], concerns[own], is_clear[own], risk[own], day, time, out
+        )
         if _review(due[at], cohort, review, begins_run[at], rules) and (
             listed := shortlist(review, cohort, course.head.caseload, rules.policy, online[at])
         ):

@@ -15,7 +15,7 @@ from earlybell.models.online import online_logits
 from earlybell.store.state.records import Checkpoint, Rescored, Standing
 from earlybell.streams.core.alerts.caseload import Caseload
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
-from earlybell.streams.core.alerts.reasons import concerns_of
+from earlybell.streams.core.alerts.reasons import clear_among, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.activity import with_fresh_clicks
@@ -95,7 +95,7 @@ def _dirty_rows_of(
 
 def _score(
     changed: _Changed, blend: Blend, rules: Rules
-) -> tuple[tuple[np.ndarray, np.ndarray, np.ndarray], Iterator[Standing]]:
+) -> tuple[tuple[np.ndarray, ...], Iterator[Standing]]:
     """The rows' summaries, concerns and risks, and their standings."""
     _, rows, owners, courses, own = changed
     last_closes = [course.last_close for course in changed.courses]
@@ -105,7 +105,8 @@ def _score(
     features, concerns = feature_table(summary, norms), concerns_of(summary)
     risk = sigmoid(blend.quick_logits(features) + rows["lift"])
 
-    watch = (risk >= rules.policy.floor) & concerns.any(1) & rows["reachable"]
+    is_clear = clear_among(concerns, summary, risk).any(1)
+    watch = rules.policy.is_worrying(risk, concerns, is_clear) & rows["reachable"]
     watch[watch] = [_in_term(courses[at]) for at in watch.nonzero()[0].tolist()]
     last_active = np.maximum(rows["last_fresh"], summary[:, Column.LAST_CLICK]).astype(int)
     columns = (
@@ -118,7 +119,7 @@ def _score(
         np.array([each.calendar.day for each in last_closes])[owners].tolist(),
         repeat(blend.version),
     )
-    return (summary, concerns, risk), map(Standing._make, zip(*columns, strict=False))
+    return (summary, concerns, is_clear, risk), map(Standing._make, zip(*columns, strict=False))
 
 
 def _stacked(arrays: Sequence[Any], kind: type, *shape: int) -> np.ndarray:
@@ -158,8 +159,8 @@ def _review(
     if course.has_ended():  # Its end has been moved into the past.
         close_all(caseload, day, rules.days.start(day), out)
     time = max(heard, rules.days.start(day))
-    rows, summary, concerns, risk = about
-    review = Review(rows, summary, concerns, risk, day, time, out)
+    rows, summary, concerns, is_clear, risk = about
+    review = Review(rows, summary, concerns, is_clear, risk, day, time, out)
     review.take_back_marks(course.history, caseload)
     # A course known only from today's gradebook has a clock, but no day to score yet.
     if day > (course.head.scored or course.head.closed or 0) + OPEN_DAYS:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.streams.core.alerts.reasons import concerns_of
+from earlybell.models.interface import sigmoid
+from earlybell.streams.core.alerts.reasons import clear_among, concerns_of
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort, Cohorts, Earlier
 from earlybell.streams.core.features.coursework import next_deadlines
@@ -184,7 +185,8 @@ def _summarise_again(
         logits[piece] = by_blend[course.last_close.blend][piece]
 
     has_moved = (np.abs(logits - was["shown"]) > UNSHOWN_LOGIT) & rows["enrolled"]
-    has_moved |= concerns_of(rows["summary"]).any(1) != concerns_of(was["summary"]).any(1)
+    risk = sigmoid(logits + was["lift"])
+    has_moved |= _evidence(rows["summary"], risk) != _evidence(was["summary"], risk)
     for flag in "member", "enrolled", "reachable", "rostered":
         has_moved |= rows[flag] != was[flag]
     for kept in "lift", "activity", "fresh", "last_fresh":
@@ -205,6 +207,12 @@ def _summarise_again(
         urgent = history.marked.union((more_missed[piece] > 0).nonzero()[0].tolist())
         updates[course], history.told, history.marked = Update(cohort, urgent), set(), set()
     return updates
+
+
+def _evidence(summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    """0 for no concern, 1 for a doubtful one and 2 for a clear one."""
+    concerns = concerns_of(summary)
+    return np.asarray(concerns.any(1).astype(int) + clear_among(concerns, summary, risk).any(1))
 
 
 def _count_clicks(course: Course, table: RiskTable) -> None:
