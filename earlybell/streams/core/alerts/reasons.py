@@ -149,13 +149,17 @@ def concerns_of(summary: np.ndarray) -> np.ndarray:
     return np.array([concern.holds(summary.T) & is_known for concern in CONCERNS]).T
 
 
-def clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
+def _clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which of those that hold are clear."""
-    clear, (rows,) = concerns.copy(), concerns.any(1).nonzero()
+    clear, (rows,) = concerns.copy(), np.nonzero(concerns.any(1))
     if len(rows):
         own = summary[rows].T
         clear[rows] &= np.array([risk[rows] >= concern.clear_from(own) for concern in CONCERNS]).T
     return clear
+
+
+def are_clear(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    return np.asarray(_clear_among(concerns, summary, risk).any(1))
 
 
 def concerns_in_words(cohort: Cohort, row: int, with_activity: bool) -> list[str]:
@@ -192,7 +196,7 @@ def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[lis
     A concern that did not raise the risk is left out, unless it is clear.
     """
     rows, (who, which) = review.rows.tolist(), review.concerns.nonzero()
-    clear = clear_among(review.concerns, review.summary, review.risk)
+    clear = _clear_among(review.concerns, review.summary, review.risk)
     reasons: list[list[Reason]] = [[] for _ in rows]
     for at, number, effect in zip(
         who.tolist(), which, logits[who] - logits[len(rows) :], strict=True

@@ -87,7 +87,7 @@ def _in_lull(days: np.ndarray, active: np.ndarray, today: int) -> np.ndarray:
     is_slack_week = (came < LULL_SHARE * expected) & (expected >= LULL_LEAST_VISITS)
     if not is_slack_week.any():
         return np.zeros(len(days), bool)
-    return np.asarray((np.convolve(is_slack_week, _WEEK) > 0) & (2 * turnout <= usual))[places]
+    return np.asarray(((np.convolve(is_slack_week, _WEEK) > 0) & (2 * turnout <= usual))[places])
 
 
 def _apparent_start(history: History, day: int) -> int:

@@ -13,7 +13,7 @@ from earlybell.store.state.blobs import pack_scores
 from earlybell.store.state.records import Checkpoint, DayScores
 from earlybell.streams.core.alerts.caseload import Caseload, Policy
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
-from earlybell.streams.core.alerts.reasons import clear_among, concerns_of
+from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort, Cohorts
@@ -92,7 +92,7 @@ def _review_stack(
     risk, disengaging = sigmoid(scores.logits), sigmoid(scores.in_term)
     summary = classes[0].among.summary[scores.rows]
     concerns, last_closes = concerns_of(summary), last_closes_of(classes, scores, blend, online)
-    is_clear = clear_among(concerns, summary, risk).any(1)
+    is_clear = are_clear(concerns, summary, risk)
 
     waiting: dict[Course, Shortlist] = {}
     for at, (course, day, is_repeat) in enumerate(due):

@@ -15,7 +15,7 @@ from earlybell.models.online import online_logits
 from earlybell.store.state.records import Checkpoint, Rescored, Standing
 from earlybell.streams.core.alerts.caseload import Caseload
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
-from earlybell.streams.core.alerts.reasons import clear_among, concerns_of
+from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.activity import with_fresh_clicks
@@ -105,7 +105,7 @@ def _score(
     features, concerns = feature_table(summary, norms), concerns_of(summary)
     risk = sigmoid(blend.quick_logits(features) + rows["lift"])
 
-    is_clear = clear_among(concerns, summary, risk).any(1)
+    is_clear = are_clear(concerns, summary, risk)
     watch = rules.policy.is_worrying(risk, concerns, is_clear) & rows["reachable"]
     watch[watch] = [_in_term(courses[at]) for at in watch.nonzero()[0].tolist()]
     last_active = np.maximum(rows["last_fresh"], summary[:, Column.LAST_CLICK]).astype(int)

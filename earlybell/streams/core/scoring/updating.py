@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earlybell.models.interface import sigmoid
-from earlybell.streams.core.alerts.reasons import clear_among, concerns_of
+from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort, Cohorts, Earlier
 from earlybell.streams.core.features.coursework import next_deadlines
@@ -212,7 +212,7 @@ def _summarise_again(
 def _evidence(summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
     """0 for no concern, 1 for a doubtful one and 2 for a clear one."""
     concerns = concerns_of(summary)
-    return np.asarray(concerns.any(1).astype(int) + clear_among(concerns, summary, risk).any(1))
+    return np.asarray(concerns.any(1).astype(int) + are_clear(concerns, summary, risk))
 
 
 def _count_clicks(course: Course, table: RiskTable) -> None:
