@@ -24,7 +24,7 @@ def carry_deliveries(present: Connection, restored: Connection, now: float) -> N
     put(restored, withheld, [(id_, now) for id_ in sent_since])
     for table in withheld, notices:
         for rows in batches(present, table):
-            put(restored, table, rows, replace=False)
+            put(restored, table, rows)
     assume_sent(restored, float(read_meta(present, SENT_UNTIL) or 0))
 
 

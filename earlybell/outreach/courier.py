@@ -67,6 +67,8 @@ class Courier:
         due, for_people = self._queue.due(connection, now), self.destination.is_read_by_people
         recipients = self.destination.recipients(connection, [case.id for case in due])
         notices = self._queue.told(connection, {case.student for case in due})
+        outdated = {(notice.recipient, notice.alert) for notice in notices if notice.outdated}
+        notices = [notice for notice in notices if not (for_people and notice.outdated)]
         sent = {(notice.recipient, notice.alert) for notice in notices}
         # A digest comes a day after the last, give or take a change of the clocks.
         lately = now - DAY_SECONDS * 0.9
@@ -88,7 +90,9 @@ class Courier:
                 plan.unaddressed.append(case.id)
             else:
                 for recipient in untold:
-                    parcels[recipient, None if for_people else case.id].append(case)
+                    # To someone who never heard of it, a case that has got worse is just new.
+                    told = case._replace(came_back=(recipient, case.id) in outdated)
+                    parcels[recipient, None if for_people else case.id].append(told)
         plan.parcels.extend(_Parcel(recipient, own) for (recipient, _), own in parcels.items())
         return plan
 

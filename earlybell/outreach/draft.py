@@ -7,18 +7,18 @@ from earlybell.store.cases.casework import Case
 _NOTICED = {
     "never_started": "I haven't seen you in {} yet, and wondered if anything is in the way.",
     "stopped": "I haven't seen you in {} for a little while.",
-    "fading": "I've seen less of you in {} lately.",
+    "fading": "I haven't seen much of you in {} lately.",
     "missed_work": "I don't seem to have all of your work for {}.",
     "low_marks": "I'd be glad to go through your recent work in {} with you.",
 }
 
 
 def draft_message(student: str | None, tutor: str, cases: Sequence[Case]) -> tuple[str, str]:
-    """The subject and the body."""
+    """The subject and the body. It speaks only of what holds now."""
     noticed = [
         sentence.format(" and ".join(titles))
         for kind, sentence in _NOTICED.items()
-        if (titles := [case.title for case in cases if case.kind == kind])
+        if (titles := [case.title for case in cases if kind in case.kinds])
     ]
     return "How are things going?", "\n\n".join(
         [

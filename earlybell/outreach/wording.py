@@ -24,8 +24,15 @@ class Wording:
     def body(self, cases: Sequence[Case]) -> str:
         if not cases:
             return f"Alerts will arrive here. The inbox is at {self.address}/inbox\n"
-        parts = [f"{self.subject(cases)}.", *(_people(cases) if self.with_names else [])]
+        opening = f"{self.subject(cases)}."
+        if worse := len({case.student for case in cases if case.came_back}):
+            opening += f" For {worse:,} of them, things have got worse since the alert."
+        parts = [opening, *(_people(cases) if self.with_names else [])]
         return "\n\n".join([*parts, f"Open your inbox: {self.address}/inbox\n"])
+
+
+def _said(case: Case) -> list[str]:
+    return [*["has got worse since the alert"] * bool(case.came_back), *case.reasons]
 
 
 def _people(cases: Sequence[Case]) -> list[str]:
@@ -34,7 +41,7 @@ def _people(cases: Sequence[Case]) -> list[str]:
         by_student[case.student].append(case)
     paragraphs = []
     for own in list(by_student.values())[:MOST_NAMED]:
-        lines = [f"- {case.title}: {reason}" for case in own for reason in case.reasons]
+        lines = [f"- {case.title}: {reason}" for case in own for reason in _said(case)]
         lines.insert(0, own[0].name or own[0].student)
         paragraphs.append("\n".join(" ".join(line.split()) for line in lines))
     more = len(by_student) - MOST_NAMED

@@ -22,7 +22,7 @@ from earlybell.streams.core.history.entries import COUNT_BITS, ROW_SHIFT, parts
 from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind
 from earlybell.streams.core.history.history import History
 
-_INSTANTS = {"time", "closed", "contacted", "due"}
+_INSTANTS = {"time", "closed", "contacted", "due", "worsened"}
 _DAYS = {"day", "last_active", "as_of", "snoozed_until"}
 
 
@@ -63,7 +63,7 @@ def _readable(row: dict[str, Any], days: Days) -> dict[str, Any]:
             row[name] = days.moment(int(value)).isoformat()
         elif value is not None and name in _DAYS:
             row[name] = iso(value)
-        elif name == "reasons":
+        elif value is not None and name == "reasons":
             row[name] = msgspec.json.decode(value)
     return row
 

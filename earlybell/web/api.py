@@ -61,6 +61,11 @@ class Step(BaseModel):
 
 class Case(Alert):
     status: Literal["open", "closed"]
+    reasons: list[str] = Field(description="Those that hold now. Once it is closed, the first.")
+    first_reasons: list[str] = Field(description="Those of its alert.")
+    worsened: datetime | None = Field(description="When it last got clearly worse.")
+    worsened_because: str | None
+    came_back: bool = Field(description="It has got worse, and no contact has been noted since.")
     closed: datetime | None
     closed_because: str | None
     assignee: str | None
@@ -172,7 +177,7 @@ def list_alerts(site: TheSite, viewer: Caller, choice: Annotated[CaseChoice, Que
 
 @router.get("/cases", response_model=Listing[Case])
 def list_cases(site: TheSite, viewer: Caller, choice: Annotated[CaseChoice, Query()]) -> Any:
-    """Alerts with what has been done about them, oldest first."""
+    """Alerts with their present reasons and what has been done about them, oldest first."""
     with site.database.reading() as connection:
         records = _case_records(site, connection, viewer, choice.find(connection, viewer))
     return choice.listing(site, viewer, records)
@@ -204,6 +209,11 @@ def _case_records(
     records: dict[str, dict[str, Any]] = {
         case.id: alert_record(case, site.days)
         | {
+            "reasons": case.reasons,
+            "first_reasons": case.first_reasons,
+            "worsened": case.worsened and site.days.moment(int(case.worsened)),
+            "worsened_because": case.worsened_because,
+            "came_back": bool(case.came_back),
             "assignee": case.assignee,
             "contacted": case.contacted and site.days.moment(int(case.contacted)),
             "snoozed_until": case.snoozed_until and date.fromordinal(case.snoozed_until),

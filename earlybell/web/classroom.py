@@ -81,7 +81,7 @@ class Classroom:
         return student in self._history.students
 
     def concerns(self, student: str) -> list[str]:
-        """What is true of them now. A case's reasons are those of the day it was raised."""
+        """What is true of any student now. The store has this only for cases and the watch list."""
         if not self.knows(student):
             return []
         row = self._history.students[student]

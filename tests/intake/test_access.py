@@ -286,7 +286,7 @@ def test_pages_assignees_and_mail_follow_one_rule(school, seed):
         add_grants(connection, grants)
         put(connection, people.tutors, [(each, None, each) for each in tutors])
         put(connection, aliases, [("course", a, b, 1), ("course", b, c, 1), ("student", s, t, 1)])
-        rows = [("".join(own), *own, 1, 1, 0.5, "", "[]", "", None, None) for own in places]
+        rows = [("".join(own), *own, 1, 1, 0.5, "", "[]", "", *[None] * 5) for own in places]
         put(connection, cases, rows)
         mail = tutors_addresses(connection, [row[0] for row in rows])
         shown = {}

@@ -24,7 +24,7 @@ def school(school):
     school.ingest(school.save("roster.csv", HEADER, *rows))
     post(school, events=[Enrolment(id="1", time=at(0), course="BIO", student="58")])
     with school.database.writing() as connection:
-        put(connection, cases, [("case", "BIO", "l1", 1, 1, 0.5, "", "[]", "", None, None)])
+        put(connection, cases, [("case", "BIO", "l1", 1, 1, 0.5, "", "[]", "", *[None] * 5)])
     return school
 
 

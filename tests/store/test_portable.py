@@ -17,7 +17,7 @@ DAY, RISK = st.integers(1, 10**6), st.none() | st.floats(allow_nan=False) | st.i
 FLAG = st.booleans()
 STANDING = st.tuples(
     *(st.sampled_from(["a", "B", "\0"]), TEXT, FLAG, RISK, RISK, st.integers(0, 2**63 - 1)),
-    *(st.none() | DAY, FLAG, FLAG, DAY, TEXT),
+    *(st.none() | DAY, FLAG, FLAG, DAY, TEXT, st.none() | TEXT),
 )
 
 

@@ -52,7 +52,7 @@ def test_a_blank_among_marks_is_missed_work(campus):
     campus.send(*marks(campus, "Essay", but=["s03"]), *marks(campus, "Test", but=["s03"]))
     campus.study(days=1)
     assert reasons(campus) == {
-        "s03": ["has no mark for Test or for 1 more; 95% of the class has one"]
+        "s03": ["has no mark for Test; 95% of the class has one. Also with no mark: Essay"]
     }
     course, student = pages(campus, "s03")
     assert "2 Essay, Test" in course and "Test No mark 95%" in student

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, func, insert, select, union, update
 
 from earlybell.errors import EarlybellError, FieldError
 from earlybell.store.cases import lifetimes
+from earlybell.store.cases.present_reasons import reasons_by_kind, reasons_of_open_case
 from earlybell.store.engine.portable import among, as_stored, insert_into
 from earlybell.store.people.known import known
 from earlybell.store.people.scope import ADMINISTRATORS, Condition, Viewer, tutors_of
@@ -23,6 +24,7 @@ MAX_NOTE = 4000
 MAX_SNOOZE_DAYS = 180
 HANDLED_CASES = cases.outerjoin(handling, handling.c.alert == cases.c.id)
 ITS_STANDING = (standings.c.course == cases.c.course) & (standings.c.student == cases.c.student)
+AWAITS_CONTACT = handling.c.contacted.is_(None) | cases.c.came_back.is_(True)
 
 
 class Action(StrEnum):
@@ -77,7 +79,7 @@ class Case(NamedTuple):
     time: float
     risk: float  # When it was raised.
     kind: str
-    reasons: list[str]
+    first_reasons: list[str]
     model: str
     closed: float | None
     closed_because: str | None
@@ -90,6 +92,11 @@ class Case(NamedTuple):
     name: str | None
     risk_now: float
     last_active: int | None
+    worsened: float | None
+    worsened_because: str | None
+    came_back: bool | None  # It has got worse, and no contact has been noted since.
+    reasons: list[str]  # Those that hold now. Once it is closed, the first.
+    kinds: list[str]  # Of the concerns that are known to hold now.
 
 
 def find_cases(
@@ -109,19 +116,25 @@ def find_cases(
         .outerjoin(tutors, tutors.c.tutor == handling.c.assignee)
     )
     query = select(
-        *(cases.c[name] for name in Case._fields[:10]),
+        *(cases.c[name.removeprefix("first_")] for name in Case._fields[:10]),
         *(handling.c.assignee, func.coalesce(tutors.c.name, handling.c.assignee)),
         *(handling.c.contacted, handling.c.snoozed_until, _CONTACTED_BEFORE),
         *(func.coalesce(course_titles.c.title, cases.c.course), name),
         *(func.coalesce(standings.c.risk, cases.c.risk), standings.c.last_active),
+        *(cases.c.worsened, cases.c.worsened_because, cases.c.came_back),
+        standings.c.reasons.label("present"),
     ).select_from(source)
     query = query.where(viewer.sees(cases.c.course, cases.c.student), *conditions)
     query = query.order_by(cases.c.time, cases.c.course, cases.c.student)
     rows = connection.execute(query.limit(limit).offset(offset))
-    return _without_former_assignees(
-        connection,
-        [Case._make(row)._replace(reasons=msgspec.json.decode(row.reasons)) for row in rows],
-    )
+    return _without_former_assignees(connection, [_case_from(row) for row in rows])
+
+
+def _case_from(row: Row[*tuple[Any, ...]]) -> Case:
+    first, present = msgspec.json.decode(row.reasons), None if row.closed else row.present
+    reasons = first if row.closed else reasons_of_open_case(present, first)
+    case = Case._make((*row[:-1], reasons, [*reasons_by_kind(present)]))
+    return case._replace(first_reasons=first)
 
 
 def _without_former_assignees(connection: Connection, found: list[Case]) -> list[Case]:
@@ -224,6 +237,7 @@ def _handle(connection: Connection, case: Case, step: Step, now: float, today: i
         connection.execute(closing.values(closed=now, closed_because=CLOSING[step.action]))
     elif step.action is Action.CONTACTED and not case.closed:
         contacted = contacted or now
+        connection.execute(update(cases).where(cases.c.id == case.id).values(came_back=False))
     elif step.action is Action.ASSIGN:
         assignee = detail = (step.assignee or "").lower() or None
         if assignee and assignee not in possible_assignees(connection, case.course, case.student):

@@ -74,15 +74,19 @@ class Queue:
         return [case for case in chosen if case.id in queued]
 
     def told(self, connection: Connection, students: Collection[str]) -> list[Row[Any]]:
-        """This destination's notices about these students, with their cases' state."""
-        query = select(notices, cases.c.student, cases.c.closed)
+        """This destination's notices about these students, with their cases' state.
+
+        A notice is outdated if its case has since got worse, and still awaits a new contact.
+        """
+        is_outdated = cases.c.came_back.is_(True) & (notices.c.time < cases.c.worsened)
+        query = select(notices, cases.c.student, cases.c.closed, is_outdated.label("outdated"))
         query = query.join(cases, cases.c.id == notices.c.alert)
         own = notices.c.destination == self._destination
         return list(connection.execute(query.where(own, among(cases.c.student, students))))
 
     def note_sent(self, connection: Connection, recipient: str, ids: list[str], now: float) -> None:
         rows = [(alert, self._destination, recipient, now) for alert in ids]
-        put(connection, notices, rows, replace=False)
+        put(connection, notices, rows)
         self._change(connection, last_sent=now)
 
     def finish(self, connection: Connection, ids: Collection[str]) -> None:

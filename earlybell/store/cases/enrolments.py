@@ -7,15 +7,15 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Join, func, select
 
 from earlybell.days import iso
-from earlybell.store.cases.casework import HANDLED_CASES
+from earlybell.store.cases.casework import AWAITS_CONTACT, HANDLED_CASES
 from earlybell.store.cases.enrolment_status import STATUS, Status
 from earlybell.store.cases.listings import HIGH_RISK, RAISED_RISK, band
+from earlybell.store.cases.present_reasons import reasons_by_kind
 from earlybell.store.engine.portable import gathered, has_word, truncated
 from earlybell.store.people.known import known
 from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import course_titles, people
-from earlybell.store.schema.site import handling
 
 RISKIEST_FIRST = standings.c.risk.desc().nulls_last(), standings.c.student, standings.c.course
 BY_ID = standings.c.course, standings.c.student
@@ -39,6 +39,12 @@ class Enrolment(NamedTuple):
     email: str | None
     title: str
     status: Status
+    stored_reasons: str | None
+
+    @property
+    def reasons(self) -> list[str]:
+        """Those that hold now, if they have a case or are on the watch list."""
+        return [*reasons_by_kind(self.stored_reasons).values()]
 
     @property
     def band(self) -> str | None:
@@ -94,7 +100,7 @@ def find_enrolments(
         *(standings.c[name] for name in Enrolment._fields[:8]),
         *(_known("name", viewer), _known("email", viewer)),
         func.coalesce(course_titles.c.title, standings.c.course),
-        STATUS,
+        *(STATUS, standings.c.reasons),
     ).select_from(_named_for(viewer))
     query = query.outerjoin(course_titles, course_titles.c.course == standings.c.course)
     query = query.where(viewer.sees(*BY_ID), *conditions).order_by(*order)
@@ -165,7 +171,7 @@ def course_summaries(connection: Connection, viewer: Viewer) -> list[CourseSumma
         select(
             cases.c.course,
             func.count().label("open"),
-            func.count().filter(handling.c.contacted.is_(None)).label("waiting"),
+            func.count().filter(AWAITS_CONTACT).label("waiting"),
         )
         .select_from(HANDLED_CASES)
         .where(cases.c.closed.is_(None), viewer.teaches(cases.c.course))

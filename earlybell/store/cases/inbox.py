@@ -6,7 +6,13 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection, distinct, exists, func, select, true
 from xxhash import xxh3_64_hexdigest
 
-from earlybell.store.cases.casework import HANDLED_CASES, ITS_STANDING, Case, find_cases
+from earlybell.store.cases.casework import (
+    AWAITS_CONTACT,
+    HANDLED_CASES,
+    ITS_STANDING,
+    Case,
+    find_cases,
+)
 from earlybell.store.cases.enrolment_status import IS_WATCHED
 from earlybell.store.cases.enrolments import BY_ID, Enrolment, find_enrolments
 from earlybell.store.engine.portable import truncated
@@ -41,7 +47,7 @@ def _visible_and_open(viewer: Viewer) -> Condition:
 
 def tray_counts(connection: Connection, viewer: Viewer, today: int) -> TrayCounts:
     trays, persons = _trays(viewer, today), func.count(distinct(cases.c.student))
-    kinds = *trays.values(), trays["open"] & handling.c.contacted.is_(None)
+    kinds = *trays.values(), trays["open"] & AWAITS_CONTACT
     query = select(*(persons.filter(kind) for kind in kinds)).select_from(HANDLED_CASES)
     return TrayCounts._make(connection.execute(query.where(_visible_and_open(viewer))).one())
 
@@ -52,7 +58,7 @@ def people_with_cases(
     """Each person's cases. Those not yet contacted come first, then the highest present risk."""
     in_tray = _trays(viewer, today)[tray]
     urgency = (
-        (func.count() > func.count(handling.c.contacted)).desc(),
+        (func.count().filter(AWAITS_CONTACT) > 0).desc(),
         func.max(func.coalesce(standings.c.risk, cases.c.risk)).desc(),
     )
     query = (
@@ -92,11 +98,18 @@ def watch_list(
     return page[0][1] if page else 0, list(rows.values())
 
 
-def inbox_version(connection: Connection, viewer: Viewer, today: int) -> str:
-    """Changes when one of the viewer's cases opens, closes or is acted on, or a student goes."""
+def inbox_version(
+    connection: Connection, viewer: Viewer, today: int, with_reasons: bool = True
+) -> str:
+    """Changes when a case opens, closes, is acted on or gets other reasons, or a student goes.
+
+    Reasons take a look at each case's standing, which is too slow for a frequent check of a campus.
+    """
     # Sums of whole numbers, which do not depend on the order of the rows.
     marks = (func.sum(truncated(each)) for each in (cases.c.time, cases.c.risk * 1e9))
-    opened = select(func.count(), *marks).select_from(cases)
+    worded = [func.sum(func.length(standings.c.reasons))] * with_reasons
+    opened = select(func.count(), *marks, func.sum(truncated(cases.c.worsened)), *worded)
+    opened = opened.select_from(cases.outerjoin(standings, ITS_STANDING) if with_reasons else cases)
     acted = select(func.max(steps.c.id)).where(viewer.sees(steps.c.course, steps.c.student))
     state = connection.execute(opened.where(_visible_and_open(viewer))).one()
     watched = select(func.count()).where(standings.c.watch == true(), viewer.sees(*BY_ID))

@@ -77,7 +77,7 @@ def alert_record(case: Case, days: Days) -> dict[str, Any]:
 
     values = (
         *(case.id, case.course, case.student, written(case.time), round(case.risk, 6)),
-        *(case.reasons, case.kind, band(case.risk)),
+        *(case.first_reasons, case.kind, band(case.risk)),
         *(("closed", written(case.closed)) if case.closed else ("open", None)),
         *(case.closed_because, case.model),
     )

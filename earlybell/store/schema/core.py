@@ -110,6 +110,7 @@ standings = Table(
     Column("rostered", Boolean, nullable=False),
     Column("as_of", Integer, nullable=False),
     Column("model", Text, nullable=False),
+    Column("reasons", Text),  # The present ones, as a JSON object by kind. Null if not worded.
     Index("standings_by_student", "student"),
     sqlite_with_rowid=False,
     postgresql_with={"fillfactor": 50},  # Room for a whole class to be rescored in place.
@@ -125,10 +126,13 @@ cases = Table(
     Column("time", Double, nullable=False),
     Column("risk", Double, nullable=False),
     Column("kind", Text, nullable=False),
-    Column("reasons", Text, nullable=False),  # A JSON list.
+    Column("reasons", Text, nullable=False),  # The first ones, as a JSON list.
     Column("model", Text, nullable=False),
     Column("closed", Double),
     Column("closed_because", Text),
+    Column("worsened", Double),  # The last time that it got clearly worse.
+    Column("worsened_because", Text),
+    Column("came_back", Boolean),  # True from then until the next contact.
     Index("cases_by_enrolment", "course", "student"),
 )
 

@@ -12,6 +12,7 @@ from earlybell.errors import EarlybellError
 from earlybell.identities import Identities, take_on
 from earlybell.store.cases.lifetimes import follow_cases
 from earlybell.store.cases.outbox import enqueue
+from earlybell.store.cases.returns import bring_back
 from earlybell.store.engine.database import Database, put, read_meta, write_meta
 from earlybell.store.engine.portable import among, gathered, insert_into
 from earlybell.store.intake.rejections import keep_aside
@@ -156,6 +157,7 @@ class Checkpoints:
             _save_cases(connection, checkpoint)
             follow_cases(connection, checkpoint, now)
             enqueue(connection, checkpoint.announcements, destinations, lease.partition)
+            bring_back(connection, checkpoint.worsenings, destinations, lease.partition, now)
             save_identities(connection, checkpoint, lease.partition, self._partitions)
             part_courses(connection, checkpoint.partings)
             erase_students(connection, checkpoint.erasures)
@@ -298,7 +300,9 @@ def _leases(connection: Connection) -> set[Lease]:
 
 def _touches_shared_rows(checkpoint: Checkpoint) -> bool:
     """Whether it changes rows that a tutor, or another partition's worker, may be changing."""
-    cases_change = checkpoint.closures or checkpoint.renamed or checkpoint.removals
+    cases_change = (
+        checkpoint.closures or checkpoint.worsenings or checkpoint.renamed or checkpoint.removals
+    )
     people_change = checkpoint.aliases or checkpoint.forgotten or checkpoint.erasures
     return bool(cases_change or people_change or checkpoint.voids or checkpoint.partings)
 
@@ -321,10 +325,11 @@ def save_state(connection: Connection, checkpoint: Checkpoint) -> None:
 
 def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
     opened = [
-        (*alert[:7], msgspec.json.encode(alert.reasons).decode(), alert.model, None, None)
+        (*alert[:7], msgspec.json.encode(alert.reasons).decode(), alert.model, *[None] * 5)
         for alert in checkpoint.alerts
     ]
     put(connection, cases, opened, replace=False)
+    _drop_outdated_reasons(connection, checkpoint)
     for id_, student in checkpoint.renamed:
         own = update(cases).where(cases.c.id == id_)
         connection.execute(own.values(student=student))
@@ -342,6 +347,19 @@ def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
                 for id_, time, why in checkpoint.closures
             ],
         )
+
+
+def _drop_outdated_reasons(connection: Connection, checkpoint: Checkpoint) -> None:
+    """In a backlog, standings are written after a close's alerts, which must not quote old ones."""
+    closed = {(scores.course, scores.day) for scores in checkpoint.scores}
+    if raised := [
+        {"name": alert.course, "who": alert.student, "on": alert.day}
+        for alert in checkpoint.alerts
+        if (alert.course, alert.day) in closed
+    ]:
+        own = standings.c.course == bindparam("name"), standings.c.student == bindparam("who")
+        outdated = update(standings).where(*own, standings.c.as_of < bindparam("on"))
+        connection.execute(outdated.values(reasons=None), raised)
 
 
 def _tally(connection: Connection, source: str, result: str, events: int, received: float) -> None:

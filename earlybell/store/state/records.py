@@ -66,6 +66,7 @@ class Standing(NamedTuple):
     rostered: bool  # Has an enrolment event, rather than being known from activity alone.
     as_of: int
     model: str
+    reasons: str | None = None  # For a case or the watch list: a JSON object, by kind.
 
 
 class Rescored(NamedTuple):
@@ -91,6 +92,14 @@ class Alert(NamedTuple):
 
 
 class Closure(NamedTuple):
+    id: str
+    time: float
+    why: str
+
+
+class Worsening(NamedTuple):
+    """An open case has got clearly worse, and goes back to its tutor."""
+
     id: str
     time: float
     why: str
@@ -145,8 +154,9 @@ class Checkpoint:
     scores: list[DayScores] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)
+    worsenings: list[Worsening] = field(default_factory=list)
     renamed: list[tuple[str, str]] = field(default_factory=list)  # (open case, its student's id)
-    reworded: list[tuple[str, list[str]]] = field(default_factory=list)  # (case, its reasons now)
+    reworded: list[tuple[str, list[str]]] = field(default_factory=list)  # (case, first reasons)
     announcements: list[str] = field(default_factory=list)  # Ids of alerts to send.
     aliases: list[AliasClaim] = field(default_factory=list)
     voids: list[tuple[str, int]] = field(default_factory=list)  # (whose event, its key)

@@ -84,7 +84,8 @@ async def live_inbox(request: Request, site: TheSite) -> Response:
     def read_campus_version() -> str:
         with site.database.reading() as connection:
             signed_out = ending_edition(connection, "sessions")
-            return f"{inbox.inbox_version(connection, OPERATOR, site.today)} {signed_out}"
+            version = inbox.inbox_version(connection, OPERATOR, site.today, with_reasons=False)
+            return f"{version} {signed_out}"
 
     def campus_version() -> str:
         """Shared by all streams, so that an idle one costs no query of its own."""

@@ -143,7 +143,12 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
 def _history(own: list[Case], taken: list[Row[Any]], titles: dict[str, str]) -> list[Entry]:
     """Newest first. One step that was taken in several cases is one line."""
     entries = [
-        Entry(case.time, "raised", [case.title], note="\n".join(case.reasons)) for case in own
+        Entry(case.time, "raised", [case.title], note="\n".join(case.first_reasons)) for case in own
+    ]
+    entries += [
+        Entry(case.worsened, "worsened", [case.title], detail=case.worsened_because)
+        for case in own
+        if case.worsened
     ]
     entries += [
         Entry(case.closed, "closed", [case.title], detail=case.closed_because)

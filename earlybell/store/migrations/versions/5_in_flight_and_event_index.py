@@ -1,7 +1,7 @@
-"""What each partition knows of aliases, voids and erasures, and an index of the stored events."""
+"""What partitions know of aliases, voids and erasures; an index of events; present reasons."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary
 
 from earlybell.store.schema.types import Serial, Text
 from earlybell.store.state.event_index import index_stored
@@ -31,4 +31,8 @@ def upgrade() -> None:
     op.create_index("course_codes_by_code", "course_codes", ["code"])
     op.add_column("handling", Column("shown", Double))
     op.add_column("handling", Column("lapsed", Double))
+    op.add_column("standings", Column("reasons", Text))
+    op.add_column("cases", Column("worsened", Double))
+    op.add_column("cases", Column("worsened_because", Text))
+    op.add_column("cases", Column("came_back", Boolean))
     index_stored(op.get_bind())

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
+from earlybell.streams.core.alerts.worsening import Known
+
 REST_DAYS = 14  # After a case closes, before the same student can be raised again.
 RECOVERY_SHARE_OF_FLOOR = 0.7
 LEAST_WEEKLY_LIMIT = 2
@@ -41,6 +43,7 @@ class OpenCase(Struct, array_like=True):
     id: str
     day: int
     announced: bool = False
+    known: Known | None = None
 
 
 class Quote(Struct, array_like=True):

@@ -18,6 +18,7 @@ from earlybell.streams.core.features.model_inputs import feature_table, silence
 from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.features.work_summary import LOW_MARK, comparable_marks
 
+_OTHERS_NAMED = 3  # Pieces of missed work, besides the latest.
 _TYPICAL_OF_ROWS = 64
 _FEW_DAYS_A_WEEK = 3
 
@@ -59,20 +60,25 @@ def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    work = cohort.work.of_student(row)
-    *earlier, last = work.missed.nonzero()[0].tolist()
-    named = titles_of(cohort)[last]
-    if work.due[last] < math.inf:
-        due = due_date(cohort.history, work.due[last])
+    work, titles = cohort.work, titles_of(cohort)
+    own = work.cells.of_rows(row, row + 1)
+    cells = own.start + work.missed[own].nonzero()[0]
+    last, *earlier = work.cells.columns[cells].tolist()[::-1]
+    named = titles[last]
+    if (deadline := work.due.item(cells[-1])) < math.inf:
+        due = due_date(cohort.history, deadline)
         named += f" (due {due.day} {due:%b})"
-    if not work.has_submissions[last]:
-        more = f" or for {len(earlier)} more" * bool(earlier)
-        marked = (~np.isnan(cohort.work.in_assessment(last).marks[cohort.roster.enrolled])).mean()
-        return f"has no mark for {named}{more}; {marked:.0%} of the class has one"
-    unsent = sum(work.has_submissions[column] for column in earlier)
-    more = f" and {unsent} earlier" * bool(unsent)
-    more += f", and has no mark for {len(earlier) - unsent} more" * bool(len(earlier) - unsent)
-    return f"has not handed in {named}{more}; {work.met_by[last]:.0%} of the class has"
+    if work.has_submissions[last]:
+        said = f"has not handed in {named}; {work.met_by.item(last):.0%} of the class has"
+    else:
+        marked = (~np.isnan(work.in_assessment(last).marks[cohort.roster.enrolled])).mean()
+        said = f"has no mark for {named}; {marked:.0%} of the class has one"
+    for is_unsent, lack in (True, "not handed in"), (False, "with no mark"):
+        if others := [each for each in earlier if work.has_submissions.item(each) == is_unsent]:
+            listed = ", ".join(titles[each] for each in others[:_OTHERS_NAMED])
+            more = len(others) - _OTHERS_NAMED
+            said += f". Also {lack}: {listed}" + f" and {more} more" * (more > 0)
+    return said
 
 
 def _say_low_marks(cohort: Cohort, row: int, s: np.ndarray) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import date, datetime
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,9 +11,17 @@ from earlybell.streams.core.features.cohort import Cohort
 from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
 
+_titles: WeakKeyDictionary[Cohort, list[str]] = WeakKeyDictionary()  # Each student's reason asks.
+
 
 def titles_of(cohort: Cohort) -> list[str]:
     """By column. Those that neither their title nor their deadline tells apart get their id."""
+    if cohort not in _titles:
+        _titles[cohort] = _distinct_titles(cohort)
+    return _titles[cohort]
+
+
+def _distinct_titles(cohort: Cohort) -> list[str]:
     history, work = cohort.history, cohort.work
     keys = list(zip(map(history.title, work.items), work.class_due.tolist(), strict=True))
     counts = Counter(keys)

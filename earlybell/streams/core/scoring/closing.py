@@ -12,6 +12,7 @@ from earlybell.models.online import OnlineQuality, teach
 from earlybell.store.state.blobs import pack_scores
 from earlybell.store.state.records import Checkpoint, DayScores
 from earlybell.streams.core.alerts.caseload import Caseload, Policy
+from earlybell.streams.core.alerts.following import bring_back
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
 from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
@@ -23,6 +24,7 @@ from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.scoring.full_blend import Pause, Scoring
 from earlybell.streams.core.scoring.last_close import last_closes_of
+from earlybell.streams.core.scoring.wording import word_reasons
 
 USUAL_GRACE_SECONDS = 3600.0
 _LESSONS_KEPT = RIPEN_DAYS // EVERY_DAYS
@@ -111,11 +113,13 @@ def _review_stack(
         review = Review(
             cohort.rows, summary[own], concerns[own], is_clear[own], risk[own], day, time, out
         )
-        if _review(due[at], cohort, review, begins_run[at], rules) and (
-            listed := shortlist(review, cohort, course.head.caseload, rules.policy, online[at])
-        ):
+        if not _review(due[at], cohort, review, begins_run[at], rules):
+            continue
+        bring_back(review, course.head.caseload, blend.version)
+        if listed := shortlist(review, cohort, course.head.caseload, rules.policy, online[at]):
             waiting[course] = listed
     open_cases(list(waiting.values()), blend)
+    word_reasons([each.course for each in due], classes, scores, rules.policy)
 
 
 def _keep_later_marks(history: History, closed: float) -> None:

@@ -1,11 +1,12 @@
 """What the full blend made of a course's last closed day. Later events move risks from here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from earlybell.models.blend import Blend
+from earlybell.streams.core.alerts.present import Reasons
 from earlybell.streams.core.features.calendar import Calendar
 from earlybell.streams.core.features.cohort import Cohort, Cohorts
 from earlybell.streams.core.features.coursework import next_deadlines
@@ -25,6 +26,7 @@ class LastClose:
     next_deadline: float
     is_behind: bool  # The history holds newer facts, or newcomers.
     unplaced: np.ndarray | None  # Its rows, until they are put in the risk table.
+    reasons: dict[int, Reasons] = field(default_factory=dict)  # By row, as they were last worded.
 
 
 def last_closes_of(

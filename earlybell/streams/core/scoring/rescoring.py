@@ -15,6 +15,7 @@ from earlybell.models.online import online_logits
 from earlybell.store.state.records import Checkpoint, Rescored, Standing
 from earlybell.streams.core.alerts.caseload import Caseload
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
+from earlybell.streams.core.alerts.present import as_stored, in_words
 from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
@@ -50,9 +51,6 @@ def rescore(due: Mapping[Course, Outputs], table: RiskTable, rules: Rules, now: 
             if not (id_ := course.history.students.names[row]).startswith(ERASED):
                 due[course].standings.unlisted.append((course.name, id_))
         scores, standings = _score(changed, blend, rules)
-        for course, standing in zip(changed.course_of, standings, strict=True):
-            due[course].standings.standings.append(standing)
-
         shortlists = []
         bounds = changed.owners.searchsorted(np.arange(len(courses) + 1)).tolist()
         for course, (start, stop) in zip(courses, pairwise(bounds), strict=True):
@@ -62,6 +60,12 @@ def rescore(due: Mapping[Course, Outputs], table: RiskTable, rules: Rules, now: 
                 out = due[course].decisions
                 shortlists += _review(course, update or _ONLY_CLICKS, out, about, rules, now)
         open_cases(shortlists, blend)
+
+        for at, (course, standing) in enumerate(zip(changed.course_of, standings, strict=True)):
+            if standing.watch or changed.own[at] in course.head.caseload.cases:
+                reasons = _reasons(changed, at, scores[1][at], updates.get(course, _ONLY_CLICKS))
+                standing = Standing(*standing[:-1], reasons)
+            due[course].standings.standings.append(standing)
 
 
 class _Changed(NamedTuple):
@@ -117,9 +121,17 @@ def _score(
         *(rows["activity"].tolist(), _where(last_active > 0, last_active)),
         *(watch.tolist(), rows["rostered"].tolist()),
         np.array([each.calendar.day for each in last_closes])[owners].tolist(),
-        repeat(blend.version),
+        *(repeat(blend.version), repeat(None)),
     )
     return (summary, concerns, is_clear, risk), map(Standing._make, zip(*columns, strict=False))
+
+
+def _reasons(changed: _Changed, at: int, concerns: np.ndarray, update: Update) -> str | None:
+    row, worded = changed.own[at], changed.course_of[at].last_close.reasons
+    if cohort := update.cohort:
+        worded |= in_words(cohort, [row], concerns_of(cohort.summary[[row]]))
+    has_clicked = bool(changed.rows["last_fresh"][at])
+    return as_stored(worded.get(row, {}), concerns.tolist(), has_clicked)
 
 
 def _stacked(arrays: Sequence[Any], kind: type, *shape: int) -> np.ndarray:

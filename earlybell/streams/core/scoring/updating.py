@@ -22,6 +22,7 @@ from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.core.scoring.full_blend import at_once, score
 from earlybell.streams.core.scoring.last_close import last_closes_of, rows_of
 from earlybell.streams.core.scoring.risk_table import RiskTable
+from earlybell.streams.core.scoring.wording import word_reasons
 
 RESCORE_SHARE = 0.1  # Late clicks by more of the class than this may change which days count.
 UNSHOWN_LOGIT = 0.002  # A risk that has moved by under a quarter of this is not written again.
@@ -102,6 +103,7 @@ def _score_afresh(courses: list[Course], rules: Rules, now: float) -> None:
         last_closes = last_closes_of(classes, scores, rules.blend, online)
         for course, last_close in zip(together, last_closes, strict=True):
             course.set_last_close(last_close)
+        word_reasons(together, classes, scores, rules.policy)
 
 
 def _place(course: Course, table: RiskTable) -> None:
@@ -186,7 +188,7 @@ def _summarise_again(
 
     has_moved = (np.abs(logits - was["shown"]) > UNSHOWN_LOGIT) & rows["enrolled"]
     risk = sigmoid(logits + was["lift"])
-    has_moved |= _evidence(rows["summary"], risk) != _evidence(was["summary"], risk)
+    has_moved |= (_evidence(rows["summary"], risk) != _evidence(was["summary"], risk)).any(1)
     for flag in "member", "enrolled", "reachable", "rostered":
         has_moved |= rows[flag] != was[flag]
     for kept in "lift", "activity", "fresh", "last_fresh":
@@ -210,9 +212,9 @@ def _summarise_again(
 
 
 def _evidence(summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
-    """0 for no concern, 1 for a doubtful one and 2 for a clear one."""
+    """For each row: which concerns hold, and then whether any is clear."""
     concerns = concerns_of(summary)
-    return np.asarray(concerns.any(1).astype(int) + are_clear(concerns, summary, risk))
+    return np.column_stack([concerns, are_clear(concerns, summary, risk)])
 
 
 def _count_clicks(course: Course, table: RiskTable) -> None:

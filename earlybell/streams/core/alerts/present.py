@@ -1,0 +1,41 @@
+"""What is true now of each student who has an open case or is on the watch list.
+
+Words need the class's gradebook, which is not kept between events. So they are made whenever the
+class has been worked out, and a click only takes away those that it makes untrue.
+"""
+
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from earlybell.streams.core.alerts.reasons import CONCERNS
+from earlybell.streams.core.features.cohort import Cohort
+
+Reasons = dict[str, str]  # By the concern's kind.
+
+_OF_ACTIVITY = "never_started", "stopped", "fading"
+_STILL_FADING = "active on far fewer days lately than is usual in this class"
+
+
+def in_words(cohort: Cohort, rows: Iterable[int], concerns: np.ndarray) -> dict[int, Reasons]:
+    """By row: every concern that holds, whether or not the model leaned on it."""
+    return {
+        row: {
+            concern.kind: concern.say(cohort, row, cohort.summary[row])
+            for concern, holds in zip(CONCERNS, own, strict=True)
+            if holds
+        }
+        for row, own in zip(rows, concerns.tolist(), strict=True)
+    }
+
+
+def as_stored(worded: Reasons, concerns: list[bool], has_clicked: bool) -> str | None:
+    """Those that still hold, as JSON. None if a concern holds for which there are no words."""
+    if has_clicked:
+        worded = {kind: text for kind, text in worded.items() if kind not in _OF_ACTIVITY}
+        worded["fading"] = _STILL_FADING
+    kinds = [concern.kind for concern, holds in zip(CONCERNS, concerns, strict=True) if holds]
+    if not all(kind in worded for kind in kinds):
+        return None
+    return msgspec.json.encode({kind: worded[kind] for kind in kinds}).decode()
