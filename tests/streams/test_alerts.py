@@ -5,14 +5,15 @@ from sqlalchemy import update
 
 from earlybell.store.schema.core import cases
 from earlybell.store.state.records import RESOLVED
-from earlybell.streams.core.alerts.caseload import Policy
+from earlybell.streams.core.alerts.caseload import Caseload, OpenCase, Policy
 from tests.campus import Campus, at, on
 
 
-def leave_in_doubt(campus, size, days, doubtful):
+def leave_in_doubt(campus, size, days, doubtful, also_absent=0):
     """They keep coming, but miss one piece of work that only three in four hand in."""
     campus.open_course(size=size).set_work("Essay", due=10)
-    events = [click for day in range(days) for click in campus.clicks(day)]
+    absent = campus.students[:also_absent]
+    events = [click for day in range(days) for click in campus.clicks(day, absent)]
     events += [
         campus.event("submission", each, 9, assessment="Essay")
         for each in campus.students[doubtful:]
@@ -37,6 +38,16 @@ def test_the_budget_goes_to_the_highest_risk(campus):
     campus.send(campus.event("enrolment", "s02", day=-4, attributes={"previous_attempts": 3}))
     leave_in_doubt(campus, size=20, days=12, doubtful=5)
     assert campus.alerted() == ["s02"]
+
+
+def test_a_very_high_risk_borrows_from_later_weeks_and_a_clear_case_costs_nothing(campus):
+    policy, caseload = Policy(), Caseload()
+    for row in range(5):
+        caseload.open(row, OpenCase("clear", 0), is_clear=True)
+    assert caseload.affordable(0) == 1
+    days = leave_in_doubt(campus, size=20, days=12, doubtful=5, also_absent=5)
+    assert days == [10] * 5
+    assert all(alert["risk"] >= policy.urgent for alert in campus.alerts())
 
 
 def test_nobody_under_the_floor_is_raised(tmp_path):

@@ -82,8 +82,10 @@ def _in_lull(days: np.ndarray, active: np.ndarray, today: int) -> np.ndarray:
     padded = np.zeros(28 + length)
     padded[28 + places] = active
     turnout = padded[28:]
-    usual = np.sort([padded[back : back + length] for back in (0, 7, 14, 21)], axis=0)[-2]
-    came, expected = (np.convolve(each, _WEEK, "valid") for each in (turnout, usual))
+    # The second best of four, from the worse and better of two pairs: quicker than a sort.
+    worse, better = np.minimum(padded[:-14], padded[7:-7]), np.maximum(padded[:-14], padded[7:-7])
+    usual = np.maximum(np.maximum(worse[:-14], worse[14:]), np.minimum(better[:-14], better[14:]))
+    came, expected = np.correlate(turnout, _WEEK), np.correlate(usual, _WEEK)
     is_slack_week = (came < LULL_SHARE * expected) & (expected >= LULL_LEAST_VISITS)
     if not is_slack_week.any():
         return np.zeros(len(days), bool)
