@@ -1,50 +1,32 @@
 """Answers "why do I see no alerts?" from the store alone."""
 
-from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, func, select
 
-from earlybell.days import DAY_SECONDS, Days, iso
+from earlybell.days import Days, iso
 from earlybell.errors import DamagedState
 from earlybell.intake.access_changes import access_findings
 from earlybell.intake.drops import drop_findings
+from earlybell.intake.source_status import SourceStatus, source_statuses
 from earlybell.intake.stored import StoredMemory
 from earlybell.log.journal import Journal
-from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
 from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Topic
 from earlybell.store.engine.database import Database
-from earlybell.store.intake.sources import all_sources, feed_delays
 from earlybell.store.models import Registry
-from earlybell.store.people.unconfirmed import waiting_for_confirmation
 from earlybell.store.schema.core import cases, courses, rejections, standings
-from earlybell.store.schema.intake import drops, skips
+from earlybell.store.schema.intake import drops
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.set_aside import held_counts, set_aside_courses
 from earlybell.streams.core.features.context import LEAST_UNMATCHED
 from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
-from earlybell.words import span
 
 QUIET_AFTER_DAYS = 2
-BEHIND_SECONDS = 15 * 60  # A platform that posts in batches does so every minute or so.
 _TOP = 10
 _BY_HAND = " A drop takes no options: give them, with the files, to `earlybell ingest`."
-
-
-@dataclass
-class SourceStatus:
-    name: str
-    state: str = "no token"  # Or "active", "unconfirmed", "revoked", "files".
-    last_event: str | None = None
-    applied: int = 0
-    duplicate: int = 0
-    skipped: int = 0
-    rejected: int = 0
-    behind_minutes: int | None = None  # The age of its newest click, when it last sent one.
-    skip_reasons: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -100,7 +82,9 @@ def read_status(database: Database, now: float) -> Status:
         say(f"{backlog:,} messages in the log are not processed yet. Is `earlybell serve` running?")
     with database.reading() as connection:
         _add_set_aside(status, connection, days)
-        _add_sources(status, connection, checkpoints, days, now)
+        for source, warning in source_statuses(connection, days, now):
+            status.sources.append(source)
+            status.findings += [warning] if warning else []
         status.findings += drop_findings(connection)
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
         top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
@@ -161,56 +145,6 @@ def _add_set_aside(status: Status, connection: Connection, days: Days) -> None:
             f"Course {course} is set aside since {since}, and raises no alerts. {reason} Events "
             f"held for it: {events:,}. `earlybell courses resume` takes it up again."
         )
-
-
-def _add_sources(
-    status: Status, connection: Connection, checkpoints: Checkpoints, days: Days, now: float
-) -> None:
-    states = {
-        each.name: "revoked" if each.revoked else "active" for each in all_sources(connection)
-    }
-    states |= dict.fromkeys(waiting_for_confirmation(connection)[1], "unconfirmed")
-    delays = feed_delays(connection)
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    last: defaultdict[str, float] = defaultdict(float)
-    for (source, result), (events, received) in checkpoints.tallies().items():
-        counts[source][result], last[source] = events, max(last[source], received)
-    for source, reason, events, received in connection.execute(select(skips)):
-        reasons[source][reason], last[source] = events, max(last[source], received)
-    kept = select(rejections.c.source, func.count(), func.max(rejections.c.time))
-    for source, events, received in connection.execute(kept.group_by(rejections.c.source)):
-        counts[source]["kept aside"], last[source] = events, max(last[source], received)
-    for name in sorted({*states, *last} - {CLOCK_SOURCE}):
-        own = counts[name]
-        state = "files" if name == FILE_SOURCE else states.get(name, "no token")
-        status.sources.append(
-            SourceStatus(
-                name,
-                state,
-                days.moment(int(last[name])).isoformat() if last[name] else None,
-                own["applied"],
-                own["duplicate"],
-                own["skipped"] + reasons[name].total(),
-                own["kept aside"],
-                int(delays[name] / 60) if name in delays else None,
-                dict(reasons[name].most_common()),
-            )
-        )
-        quiet = int((now - last[name]) / DAY_SECONDS)
-        if state == "active" and not last[name]:
-            status.findings.append(f"Source {name} has sent nothing. Check its address and token.")
-        elif state == "active" and quiet >= QUIET_AFTER_DAYS:
-            status.findings.append(
-                f"Source {name} has sent nothing for {quiet} days. Days without a feed raise no "
-                "alerts for silence."
-            )
-        elif state == "active" and (delay := delays.get(name, 0)) > BEHIND_SECONDS:
-            status.findings.append(
-                f"Source {name} is behind: when it last sent clicks, its newest was "
-                f"{span(delay)} old. Unless it is sending history, let the platform send "
-                "larger batches, or more often."
-            )
 
 
 def _add_course(

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -37,6 +37,9 @@ class Times:
 
     def moment(self, instant: float) -> str:
         return f"{self.day(self.days.of(instant))}, {self.days.moment(instant):%H:%M}"
+
+    def since(self, written: str) -> str:
+        return span(self.now - datetime.fromisoformat(written).timestamp())
 
     def recent(self, ordinal: int) -> str:
         ago = self.days.of(self.now) - ordinal

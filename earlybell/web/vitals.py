@@ -14,7 +14,8 @@ from earlybell.errors import EarlybellError
 from earlybell.store.state.checkpoints import Checkpoints
 
 SAMPLE_SECONDS, SAMPLES = 5, 61
-RATE_OF_SAMPLES = 6  # Events are counted at checkpoints, so a shorter span would flicker.
+RATE_OF_SAMPLES = 6
+CHECKPOINT_SECONDS = 20  # The longest between two, under live load.
 
 
 class Sample(NamedTuple):
@@ -70,11 +71,21 @@ class Vitals:
         return bool(self.latest.latencies)
 
     def rate(self) -> float:
-        recent = list(self._samples)[-1 - RATE_OF_SAMPLES :]
-        return _rate(recent[0], recent[-1])
+        return float(np.mean(self.rates()[-RATE_OF_SAMPLES:] or [0]))
 
     def rates(self) -> list[float]:
-        return [_rate(*pair) for pair in pairwise(list(self._samples))]
+        """Events are counted at checkpoints, so each rise is spread over the wait for it.
+
+        The latest samples are left out while a checkpoint may yet come for them.
+        """
+        samples, rates = list(self._samples), list[float]()
+        for at, (before, sample) in enumerate(pairwise(samples), 1):
+            waited = samples[len(rates)]
+            if sample.events != before.events:
+                rates += [_rate(waited, sample)] * (at - len(rates))
+            elif sample.time - waited.time > CHECKPOINT_SECONDS:
+                rates.append(0)
+        return rates
 
     def latency(self, share: float) -> float | None:
         """The bound within which this share of the messages were scored. None if none were."""

@@ -2,9 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from earlybell.days import DAY_SECONDS
-from earlybell.intake.status import QUIET_AFTER_DAYS
-from earlybell.log.messages import FILE_SOURCE
+from earlybell.intake.source_status import source_statuses
 from earlybell.store.cases.deliveries import delivery_status
 from earlybell.store.models import Registry
 from earlybell.store.people.accounts import login_of
@@ -19,15 +17,8 @@ router = APIRouter()
 
 @router.get("/system")
 def show_system(request: Request, site: TheSite) -> Response:
-    feeds: dict[str, dict[str, float]] = {}
-    for (source, result), (events, last) in sorted(site.checkpoints.tallies().items()):
-        feed = feeds.setdefault(source, {"last": 0})
-        feed |= {result: events, "last": max(last, feed["last"])}
-    for source, feed in feeds.items():
-        feed["silent"] = (
-            source != FILE_SOURCE and site.clock() - feed["last"] > QUIET_AFTER_DAYS * DAY_SECONDS
-        )
     with site.database.reading() as connection:
+        feeds = source_statuses(connection, site.days, site.clock())
         deliveries = delivery_status(connection, site.settings.destinations())
         held = held_counts(connection)
     return page(
