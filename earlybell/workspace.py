@@ -14,6 +14,7 @@ from earlybell.errors import EarlybellError
 from earlybell.log.choice import open_log
 from earlybell.log.journal import Journal
 from earlybell.settings import Settings
+from earlybell.store.cases.bands import record_floor
 from earlybell.store.engine.database import Database
 from earlybell.store.state.checkpoints import Checkpoints
 
@@ -54,6 +55,8 @@ class Workspace(AbstractContextManager["Workspace"]):
             raise EarlybellError(f"Another earlybell is already running on {self.settings.data}.")
         from earlybell.streams.transport.service import Service
 
+        with self.database.writing() as connection:
+            record_floor(connection, self.settings.alert_floor)
         return Service(self.settings, self.database, self.log)
 
     def process_journal(self, advance: Callable[[float], None] = lambda share: None) -> None:

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection
 
 from earlybell.days import Days
-from earlybell.store.cases.listings import HIGH_RISK, RAISED_RISK, band
+from earlybell.store.cases.bands import read_bands
 from earlybell.store.state.editions import ending_edition
 from earlybell.store.state.set_aside import set_aside_for
 from earlybell.web.context import Site
@@ -94,11 +94,8 @@ templates.globals |= {
     "link": link,
     "called": called,
     "PAGE_ROWS": PAGE_ROWS,
-    "HIGH_RISK": HIGH_RISK,
-    "RAISED_RISK": RAISED_RISK,
 }
 templates.filters |= {
-    "band": band,
     "plural": plural,
     "span": span,
     "shown_id": shown_id,
@@ -116,15 +113,16 @@ def sight_of(site: Site, connection: Connection) -> str:
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     site, viewer = request.app.state.site, getattr(request.state, "viewer", None)
-    set_aside, sight = [], None
+    set_aside, sight, bands = [], None, None
     if viewer and status < 500:  # Or the store may be what failed.
         with site.database.reading() as connection:
             set_aside = set_aside_for(connection, viewer)
-            sight = sight_of(site, connection)
+            sight, bands = sight_of(site, connection), read_bands(connection)
     around = {
         "viewer": viewer,
         "set_aside": set_aside,
         "sight": sight,
+        "bands": bands,
         "path": request.url.path,
         "csrf": csrf_token(request),
         "stamp": new_stamp(site, viewer.tutor if viewer else ""),

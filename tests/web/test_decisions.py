@@ -1,10 +1,13 @@
 """What tutors have decided and done holds, and shows."""
 
 import re
+from contextlib import closing
 
 from sqlalchemy import select, update
 
+from earlybell.store.cases.bands import read_bands, record_floor
 from earlybell.store.cases.lifetimes import SUPERSEDED
+from earlybell.store.engine.database import Database
 from earlybell.store.people.accounts import withdraw
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling
@@ -141,3 +144,24 @@ def test_what_is_not_known_of_a_student_is_said(served):
     page = served.signed_in(BIO_TUTOR).words("/student", id="b03")
     assert "No e-mail address is on record" in page
     assert "dated in the future" in page and "Last active" not in page
+
+
+def test_an_ingest_records_its_floor(earlybell):
+    earlybell.settings["alert_floor"] = 0.3
+    earlybell("ingest", earlybell.write("roster.csv", ["course,student", "BIO,s1"]))
+    with closing(Database(earlybell.data)) as database, database.reading() as connection:
+        assert read_bands(connection).raised == 0.3
+
+
+def test_bands_follow_the_floor_that_the_agents_ran_with(served, earlybell):
+    with served.database.writing() as connection:
+        record_floor(connection, 0.3)
+        connection.execute(update(standings).values(risk=0.29))
+        for student, risk in ("b01", 0.35), ("b02", 0.62), ("b03", 1):
+            connection.execute(update(standings).filter_by(student=student).values(risk=risk))
+    bands = {row["student"]: row["band"] for row in earlybell.rows("students")}
+    assert [bands[each] for each in ("b00", "b01", "b02")] == ["low", "raised", "high"]
+    tutor = served.signed_in(BIO_TUTOR)
+    assert "Raised risk" in tutor.words("/student", id="b01")
+    assert "47 low. 1 raised. 2 high." in tutor.text("/course", id=BIO)
+    assert "2 high, 1 raised" in tutor.words("/campus")

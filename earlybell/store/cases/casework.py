@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, func, insert, select, union, update
 
 from earlybell.errors import EarlybellError, FieldError
 from earlybell.store.cases import lifetimes
+from earlybell.store.cases.bands import FLOOR
 from earlybell.store.cases.present_reasons import reasons_by_kind, reasons_of_open_case
 from earlybell.store.engine.portable import among, as_stored, insert_into
 from earlybell.store.people.known import known
@@ -88,6 +89,7 @@ class Case(NamedTuple):
     contacted: float | None
     snoozed_until: int | None
     contacted_before: float | None  # The last time in this course, before the case was open.
+    floor: float  # Of alerts, from which the bands follow.
     title: str
     name: str | None
     risk_now: float
@@ -118,7 +120,7 @@ def find_cases(
     query = select(
         *(cases.c[name.removeprefix("first_")] for name in Case._fields[:10]),
         *(handling.c.assignee, func.coalesce(tutors.c.name, handling.c.assignee)),
-        *(handling.c.contacted, handling.c.snoozed_until, _CONTACTED_BEFORE),
+        *(handling.c.contacted, handling.c.snoozed_until, _CONTACTED_BEFORE, FLOOR),
         *(func.coalesce(course_titles.c.title, cases.c.course), name),
         *(func.coalesce(standings.c.risk, cases.c.risk), standings.c.last_active),
         *(cases.c.worsened, cases.c.worsened_because, cases.c.came_back),

@@ -7,9 +7,9 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Join, func, select
 
 from earlybell.days import iso
+from earlybell.store.cases.bands import FLOOR, Bands, read_bands
 from earlybell.store.cases.casework import AWAITS_CONTACT, HANDLED_CASES
 from earlybell.store.cases.enrolment_status import STATUS, Status
-from earlybell.store.cases.listings import HIGH_RISK, RAISED_RISK, band
 from earlybell.store.cases.present_reasons import reasons_by_kind
 from earlybell.store.engine.portable import gathered, has_word, truncated
 from earlybell.store.people.known import known
@@ -35,6 +35,7 @@ class Enrolment(NamedTuple):
     last_active: int | None
     as_of: int
     model: str
+    floor: float  # Of alerts, from which the bands follow.
     name: str | None
     email: str | None
     title: str
@@ -48,7 +49,7 @@ class Enrolment(NamedTuple):
 
     @property
     def band(self) -> str | None:
-        return None if self.risk is None else band(self.risk)
+        return None if self.risk is None else Bands(self.floor).of(self.risk)
 
     @property
     def calibrated(self) -> bool:
@@ -98,7 +99,7 @@ def find_enrolments(
 ) -> list[Enrolment]:
     query = select(
         *(standings.c[name] for name in Enrolment._fields[:8]),
-        *(_known("name", viewer), _known("email", viewer)),
+        *(FLOOR, _known("name", viewer), _known("email", viewer)),
         func.coalesce(course_titles.c.title, standings.c.course),
         *(STATUS, standings.c.reasons),
     ).select_from(_named_for(viewer))
@@ -153,13 +154,13 @@ def course_title(connection: Connection, course: str) -> str:
 
 def course_summaries(connection: Connection, viewer: Viewer) -> list[CourseSummary]:
     """A row a course, those with most cases awaiting a first contact first."""
-    own = standings.c
+    own, bands = standings.c, read_bands(connection)
     classes = (
         select(
             own.course,
             func.count(own.risk).label("enrolled"),
-            func.count().filter(own.risk >= HIGH_RISK).label("high"),
-            func.count().filter(own.risk >= RAISED_RISK, own.risk < HIGH_RISK).label("raised"),
+            func.count().filter(own.risk >= bands.high).label("high"),
+            func.count().filter(own.risk >= bands.raised, own.risk < bands.high).label("raised"),
             func.count().filter(own.last_active > own.as_of - 7, own.enrolled).label("active"),
             func.max(own.as_of).label("as_of"),
         )

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
 
 from earlybell.days import Days, iso
+from earlybell.store.cases.bands import Bands, read_bands
 from earlybell.store.cases.casework import Case, find_cases
 from earlybell.store.cases.enrolment_status import STATUS
 from earlybell.store.people.scope import OPERATOR
@@ -20,16 +21,11 @@ ALERT_FIELDS = (
     *("id", "course", "student", "time", "risk", "reasons", "kind", "band", "status"),
     *("closed", "closed_because", "model"),
 )
-HIGH_RISK, RAISED_RISK = 0.7, 0.45
-
-
-def band(risk: float) -> str:
-    return "high" if risk >= HIGH_RISK else "raised" if risk >= RAISED_RISK else "low"
 
 
 def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
     """By course, the highest risk first."""
-    own = standings.c
+    own, bands = standings.c, read_bands(connection)
     highest_first = own.risk.desc().nulls_last()
     rank = func.rank().over(partition_by=own.course, order_by=highest_first)
     query = select(standings, STATUS.label("status"), rank.label("rank"))
@@ -38,7 +34,7 @@ def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[di
         here = row.enrolled
         values = (
             *(row.course, row.student, here, round(row.risk, 6) if here else None, row.activity),
-            *((band(row.risk), row.rank) if here else (None, None)),
+            *((bands.of(row.risk), row.rank) if here else (None, None)),
             *(row.status, round(row.disengaging, 6) if here else None),
             *(row.last_active and iso(row.last_active), iso(row.as_of), row.model),
         )
@@ -77,7 +73,7 @@ def alert_record(case: Case, days: Days) -> dict[str, Any]:
 
     values = (
         *(case.id, case.course, case.student, written(case.time), round(case.risk, 6)),
-        *(case.first_reasons, case.kind, band(case.risk)),
+        *(case.first_reasons, case.kind, Bands(case.floor).of(case.risk)),
         *(("closed", written(case.closed)) if case.closed else ("open", None)),
         *(case.closed_because, case.model),
     )

@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from earlybell.store.cases import enrolments
+from earlybell.store.cases.bands import Bands, read_bands
 from earlybell.store.cases.casework import NotVisibleError, find_cases, last_decisions
 from earlybell.store.cases.enrolment_status import STATUS, Status
 from earlybell.store.cases.enrolments import ClassRisks, find_enrolments
@@ -23,7 +25,7 @@ from earlybell.web.guard import Tutor
 from earlybell.web.rendering import last_page, page, page_of, to_page
 
 router = APIRouter()
-SPREAD_BINS = 20  # The bands' edges fall between bins.
+SPREAD_BINS = 20
 OWING_NAMED = 8
 
 
@@ -106,7 +108,7 @@ def course_values(
         "room": room,
         "title": enrolments.course_title(connection, search.id),
         "class": risks,
-        "spread": np.histogram(risks.risks, SPREAD_BINS, (0, 1))[0].tolist(),
+        "spread": _spread(risks.risks, read_bands(connection)),
         "open_cases": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["alert"])),
         "watched": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["watch"])),
         "deadlines": deadlines,
@@ -116,6 +118,19 @@ def course_values(
             connection, viewer, (each.student for each in students), cases.c.course == search.id
         ),
         "found": enrolments.count_enrolments(connection, viewer, *chosen),
+    }
+
+
+def _spread(risks: np.ndarray, bands: Bands) -> dict[str, list[int]]:
+    """Each band's bins, of about equal width. No bin lies across an edge."""
+    edges = pairwise((0, bands.raised, bands.high, 1))
+    return {
+        name: np.histogram(
+            risks[risks < (end if end < 1 else np.inf)],
+            max(1, round(SPREAD_BINS * (end - first))),
+            (first, end),
+        )[0].tolist()
+        for name, (first, end) in zip(("low", "raised", "high"), edges, strict=True)
     }
 
 
