@@ -165,3 +165,12 @@ def test_bands_follow_the_floor_that_the_agents_ran_with(served, earlybell):
     assert "Raised risk" in tutor.words("/student", id="b01")
     assert "47 low. 1 raised. 2 high." in tutor.text("/course", id=BIO)
     assert "2 high, 1 raised" in tutor.words("/campus")
+
+
+def test_a_hashed_address_is_never_shown_as_a_name(school):
+    hashed = "0123456789abcdef0123456789abcdef01234567"
+    school.send(school.event("enrolment", hashed, hour=1))
+    with Served(school.database).running() as served:
+        tutor = served.signed_in(BIO_TUTOR)
+        for page in tutor.words("/student", id=hashed), tutor.words("/course", id=BIO, q="0123"):
+            assert "Unnamed student 234567" in page and hashed not in page

@@ -206,3 +206,9 @@ def test_a_provider_that_is_down_is_named_and_passwords_still_work(database):
     with with_provider(database, f"http://127.0.0.1:{free_port()}") as served:
         assert "provider is not answering" in served.nobody().get("/login/sso").text
         assert sign_in(served.nobody()).status_code == 303
+
+
+def test_an_invitation_leads_to_the_port_that_is_served(earlybell):
+    server = earlybell.serve()
+    link = earlybell("accounts", "add", "new@example.org").stdout
+    assert link.startswith(f"{server.url}/welcome?key=")
