@@ -6,10 +6,10 @@ from sqlalchemy import Connection, delete, func, select
 
 from earlybell.days import DAY_SECONDS
 from earlybell.store.intake.remembered import mark_changed
-from earlybell.store.schema.core import models, outbox, rejections, trainings, withheld
+from earlybell.store.schema.core import cases, models, outbox, rejections, trainings, withheld
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import access_changes
-from earlybell.store.schema.site import attempts, credentials
+from earlybell.store.schema.site import attempts, credentials, handling
 
 REJECTED_BYTES = 256 << 20  # For each source.
 _ROW_BYTES = 500  # What a rejection takes besides its text, or a little more.
@@ -26,6 +26,8 @@ def tidy(connection: Connection, now: float) -> None:
     connection.execute(delete(access_changes).where(access_changes.c.time < long_ago))
     queued = outbox.c.destination == attempts.c.destination, outbox.c.alert == attempts.c.alert
     connection.execute(delete(attempts).where(~select(outbox).where(*queued).exists()))
+    has_case = select(cases).where(cases.c.id == handling.c.alert).exists()
+    connection.execute(delete(handling).where(~has_case))
     old = remembered.c.topic == "waiting", remembered.c.time < now - WAITING_DAYS * DAY_SECONDS
     if connection.execute(delete(remembered).where(*old)).rowcount:
         mark_changed(connection)

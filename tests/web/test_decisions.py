@@ -3,7 +3,7 @@
 import re
 from contextlib import closing
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 
 from earlybell.store.cases.bands import read_bands, record_floor
 from earlybell.store.cases.lifetimes import SUPERSEDED
@@ -11,6 +11,7 @@ from earlybell.store.engine.database import Database
 from earlybell.store.people.accounts import withdraw
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling
+from earlybell.store.tidying import tidy
 from tests.campus import on
 from tests.web.school import (
     ADMIN,
@@ -174,3 +175,12 @@ def test_a_hashed_address_is_never_shown_as_a_name(school):
         tutor = served.signed_in(BIO_TUTOR)
         for page in tutor.words("/student", id=hashed), tutor.words("/course", id=BIO, q="0123"):
             assert "Unnamed student 234567" in page and hashed not in page
+
+
+def test_nothing_is_kept_of_the_handling_of_a_case_that_is_gone(served):
+    with served.database.writing() as connection:
+        connection.execute(delete(cases).where(cases.c.course == ART))
+        tidy(connection, served.now)
+        assert {*connection.scalars(select(handling.c.alert))} == {
+            *connection.scalars(select(cases.c.id))
+        }
