@@ -10,9 +10,11 @@ from earlybell.privacy.export import export_person
 from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
 from earlybell.store.cases.inbox import tray_counts, watch_list
 from earlybell.store.cases.present_reasons import NO_REASON
+from earlybell.store.cases.returns import bring_back
 from earlybell.store.people.accounts import add_account
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.schema.core import cases, outbox, standings
+from earlybell.store.state.records import Worsening
 from earlybell.streams.core.alerts.caseload import Policy
 from earlybell.streams.runtime.worker import Worker
 from tests.campus import Campus, on
@@ -158,6 +160,12 @@ def test_a_worse_case_comes_back_once_though_contacted_and_snoozed(campus, crash
         _, again = deliver()
         assert "got worse" in again and "Essay" in again and "no activity in 24 days" in again
 
+        with campus.database.writing() as connection:  # As when a restored store replays the day.
+            replayed = Worsening(campus.case().id, campus.case().worsened, "has missed work")
+            bring_back(connection, [replayed], ["email"], 0, campus.now)
+        campus.wait(hours=1)
+        assert len(deliver()) == 2
+
         campus.act(Action.CONTACTED)
         for _ in range(9):
             if crashes:
@@ -166,6 +174,15 @@ def test_a_worse_case_comes_back_once_though_contacted_and_snoozed(campus, crash
         assert campus.trays() == (1, 0, 0, 0) and len(deliver()) == 2
     with campus.database.reading() as connection:
         assert not connection.execute(select(outbox)).all()
+
+
+def test_a_case_has_present_reasons_under_a_joined_id(campus):
+    campus.send(campus.event("enrolment", "other", day=-5))
+    campus.send(campus.event("alias", name="other", ids=[AWAY]))
+    with campus.database.reading() as connection:
+        (case,) = [case for case in find_cases(connection, OPERATOR) if not case.closed]
+    assert case.student == "other"
+    assert case.reasons[0].startswith("never started: no activity in 15 days")
 
 
 def test_a_case_that_a_tutor_closed_does_not_come_back(campus):

@@ -14,13 +14,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from earlybell.log.journal import Journal
 from earlybell.store.accounts import change_account
 from earlybell.store.casework import Action, Step, act_on_cases
 from earlybell.store.credentials import Kind, issue
 from earlybell.store.database import Database
 from earlybell.store.scope import Viewer
-
-from earlybell.log.journal import Journal
 from earlybell.web.passwords import hash_password
 
 TUTOR, PASSWORD = "tutor@example.org", "only for these tests"
