@@ -12,6 +12,7 @@ from earlybell.models.blend import Blend
 from earlybell.models.inputs import risk_patterns
 from earlybell.store.state.blobs import unpack_scores
 from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.streams.core.alerts.exodus import exodus_of
 from earlybell.streams.core.alerts.reasons import concerns_in_words
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import cohort_on
@@ -75,6 +76,7 @@ class Classroom:
         self.markbook = Markbook(cohort, self.present)
         self.activity, self.clicks_today = self._class_days()
         self.has_evidence = bool(self.has_feed or self.activity or cohort.work.done.any())
+        self.exodus = None if self.has_ended else exodus_of(cohort)
 
     def knows(self, student: str) -> bool:
         """A new student's standing is stored a few seconds before their state."""

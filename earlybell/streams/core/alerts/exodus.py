@@ -1,0 +1,28 @@
+"""When much of a class goes at once, the cause may lie with the course."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earlybell.streams.core.alerts.evidence import stopped
+from earlybell.streams.core.features.cohort import Cohort
+from earlybell.streams.core.features.summary import Column
+
+LEAST_SHARE, LEAST_STUDENTS = 0.2, 5
+WITHIN_DAYS = 7
+
+
+class Exodus(NamedTuple):
+    students: int
+    first: int  # The earliest day on which one of them was last active.
+
+
+def exodus_of(cohort: Cohort) -> Exodus | None:
+    """The most students who stopped within a week and have not come back, if they are many."""
+    summary = cohort.summary[cohort.roster.reachable]
+    last_clicks = summary[stopped(summary.T), Column.LAST_CLICK]
+    days = np.sort(last_clicks[last_clicks > 0]).astype(int)
+    together = days.searchsorted(days + WITHIN_DAYS) - np.arange(len(days))
+    if together.max(initial=0) < max(LEAST_STUDENTS, LEAST_SHARE * len(summary)):
+        return None
+    return Exodus(int(together.max()), int(days[together.argmax()]))
