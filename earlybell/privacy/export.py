@@ -22,7 +22,7 @@ from earlybell.streams.core.history.entries import COUNT_BITS, ROW_SHIFT, parts
 from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind
 from earlybell.streams.core.history.history import History
 
-_INSTANTS = {"time", "closed", "contacted", "due", "worsened"}
+_INSTANTS = {"time", "closed", "contacted", "due", "worsened", "shown", "lapsed"}
 _DAYS = {"day", "last_active", "as_of", "snoozed_until"}
 
 

@@ -23,38 +23,46 @@ _TYPICAL_OF_ROWS = 64
 _FEW_DAYS_A_WEEK = 3
 
 
-def _days(s: np.ndarray, counted: float) -> int:
-    """In a course that is used on Tuesdays, three counted days are three weeks."""
-    a_week = int(s[Column.DAYS_A_WEEK])
-    return int(counted) if a_week > _FEW_DAYS_A_WEEK else int(counted) // a_week * 7
+def _days(cohort: Cohort, row: int, s: np.ndarray, counted: float) -> int:
+    """In a course that is used on Tuesdays, three counted days are up to three weeks."""
+    if (a_week := int(s[Column.DAYS_A_WEEK])) > _FEW_DAYS_A_WEEK:
+        return int(counted)
+    submitted = cohort.work.of_student(row).submitted
+    handed_in = cohort.history.days.of_each(submitted[submitted < math.inf]).max(initial=0)
+    expected_from = max(int(s[Column.JOINED]), cohort.calendar.start)
+    last_seen = max(int(s[Column.LAST_CLICK]), int(handed_in), expected_from - 1)
+    return min(int(counted) // a_week * 7, cohort.day - last_seen)
 
 
-def _class_this_week(s: np.ndarray) -> str:
-    share = s[Column.CLASS_ACTIVE_7]
-    is_weekly = s[Column.DAYS_A_WEEK] <= _FEW_DAYS_A_WEEK  # Its last 7 days span weeks.
-    return f"{'most' if share > 0.5 else f'{share:.0%}'} of the class was active " + (
-        "lately" if is_weekly else "this week"
-    )
+def _all_count(cohort: Cohort, days: int) -> bool:
+    """Whether each of so many last days counts, with no weekend, break or outage among them."""
+    return bool(cohort.calendar.counted[-days:][0] > cohort.day - days)
+
+
+def _class_lately(cohort: Cohort, s: np.ndarray) -> str:
+    share, when = s[Column.CLASS_ACTIVE_7], "this week" if _all_count(cohort, 7) else "lately"
+    return f"{'most' if share > 0.5 else f'{share:.0%}'} of the class was active {when}"
 
 
 def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    days, calendar = _days(s, s[Column.DAYS_SINCE_CLICK]), cohort.calendar
+    days, calendar = _days(cohort, row, s, s[Column.DAYS_SINCE_CLICK]), cohort.calendar
     if calendar.counted[0] > calendar.start + evidence.QUIET_DAYS:  # The feed began mid-term.
-        return f"no activity in the {days} days on record; {_class_this_week(s)}"
-    return f"never started: no activity in {days} days; {_class_this_week(s)}"
+        return f"no activity in the {days} days on record; {_class_lately(cohort, s)}"
+    return f"never started: no activity in {days} days; {_class_lately(cohort, s)}"
 
 
 def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    days = _days(s, float(silence(s)))
+    days = _days(cohort, row, s, float(silence(s)))
     if not s[Column.CLICKS_ALL] + s[Column.SUBMITTED]:  # Only their marks show that they came.
-        return f"no activity online in {days} days; {_class_this_week(s)}"
-    return f"stopped: no activity for {days} days; {_class_this_week(s)}"
+        return f"no activity online in {days} days; {_class_lately(cohort, s)}"
+    return f"stopped: no activity for {days} days; {_class_lately(cohort, s)}"
 
 
 def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
     days = int(s[Column.DAYS_28])
+    span = f"last {days} days" if _all_count(cohort, days) else f"class's last {days} days of study"
     return (
-        f"active on {int(s[Column.ACTIVE_28])} of the last {days} days; "
+        f"active on {int(s[Column.ACTIVE_28])} of the {span}; "
         f"{round(days * s[Column.CLASS_RATE_28])} is usual in this class"
     )
 

@@ -14,6 +14,8 @@ from earlybell.streams.core.history.runs import FOREVER
 _ALL_ALONG = datetime(2000, 1, 2, tzinfo=UTC).timestamp()  # Readers date earlier what has no date.
 TERM_DAYS = 100  # Two intakes of a course are at least this far apart.
 ACTIVE_DAYS = 28
+LEAST_INTAKE, LEAST_INTAKE_SHARE = 3, 0.1  # Active students, and their share of the busiest day's.
+ROLLING_SHARE = 0.25  # Of the latest intake. If so many joined between terms, there are no terms.
 
 
 class Roster(NamedTuple):
@@ -109,8 +111,12 @@ def _are_left_over(
     for owner in (longest >= TERM_DAYS).nonzero()[0].tolist():
         (history, calendar, *_), own = stack.moments[owner], stack.pieces[owner]
         intake = int(np.median(joined[own][is_active[own]]))
-        if calendar.run.end is None and history.eventful_days(
-            calendar.run.first, intake - TERM_DAYS
+        least = max(LEAST_INTAKE, LEAST_INTAKE_SHARE * calendar.active.max(initial=0))
+        if (
+            calendar.run.end is None
+            and is_active[own].sum() >= least
+            and not _is_rolling(joined[own][member[own]], intake)
+            and history.eventful_days(calendar.run.first, intake - TERM_DAYS)
         ):
             listed = _latest(enrolments, stack.size)[own]
             # A roster with no dates does not say which term it is of.
@@ -123,6 +129,13 @@ def _are_left_over(
                 & (last_active[own] < intake)
             )
     return is_left_over
+
+
+def _is_rolling(joined: np.ndarray, intake: int) -> bool:
+    """Whether students join all year round, rather than a term at a time."""
+    latest = (joined > intake - TERM_DAYS // 2).sum()
+    between = (joined > intake - TERM_DAYS).sum() - latest
+    return bool(between >= ROLLING_SHARE * latest)
 
 
 def _dated(enrolments: Stacked) -> Stacked:
