@@ -201,11 +201,10 @@ def _summarise_again(
     for course, cohort, deadline in zip(courses, classes, deadlines, strict=True):
         last_close, history, piece = course.last_close, course.history, cohort.piece
         _put(course, table, rows[piece], dirty[piece])
-        last_close.roster, last_close.next_deadline, last_close.is_behind = (
-            cohort.roster,
-            deadline,
-            False,
-        )
+        last_close.roster, last_close.next_deadline = cohort.roster, deadline
+        last_close.is_behind = False
+        for row in history.told:  # Its words may quote a mark that has been taken back.
+            last_close.reasons.pop(row, None)
         urgent = history.marked.union((more_missed[piece] > 0).nonzero()[0].tolist())
         updates[course], history.told, history.marked = Update(cohort, urgent), set(), set()
     return updates
