@@ -10,10 +10,10 @@ from tests.programs import ROOT
 
 MISHAPS = """
 import asyncio, logging, sys, threading, warnings
-from earlybell import logs
+from earlybell import logging_setup
 from earlybell.errors import EarlybellError
 
-logs.configure(sys.argv[1])
+logging_setup.configure(sys.argv[1])
 student, library, own = sys.argv[2], logging.getLogger("faust"), logging.getLogger("earlybell.x")
 
 def fail(*_):

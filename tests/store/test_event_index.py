@@ -77,6 +77,13 @@ def test_the_entries_of_a_course_that_is_gone_make_way(connection):
     assert sum(sizes(connection)) == 12_000
 
 
+NEW_IN_FORMAT_5 = {
+    "handling": ["shown", "lapsed"],
+    "standings": ["reasons"],
+    "cases": ["worsened", "worsened_because", "came_back"],
+}
+
+
 @pytest.mark.parametrize("is_upgraded", [False, True], ids=["new store", "upgraded"])
 def test_a_void_reads_only_the_course_of_its_target(place, monkeypatch, is_upgraded):
     campus = Campus(place, partitions=2)
@@ -90,6 +97,9 @@ def test_a_void_reads_only_the_course_of_its_target(place, monkeypatch, is_upgra
         with campus.database.writing() as connection:
             for table in core.event_index, core.course_codes, core.in_flight:
                 table.drop(connection)
+            for table, columns in NEW_IN_FORMAT_5.items():
+                for column in columns:
+                    connection.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
             connection.execute(core.alembic_version.update().values(version_num="4"))
             connection.execute(core.meta.update().filter_by(name="format").values(value="4"))
         campus.database = Database(place)
