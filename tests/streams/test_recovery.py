@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -13,6 +14,7 @@ from earlybell.store.state import checkpoints
 from earlybell.store.state.blobs import pack, unpack
 from earlybell.streams.core.blame import CoursesFailed
 from earlybell.streams.runtime import rescorer
+from earlybell.streams.transport.outages import OUTAGES
 from tests.campus import COURSE, Campus, on
 
 
@@ -87,6 +89,24 @@ def test_a_worker_that_lost_its_partition_writes_nothing(campus):
     frozen.settle()
     assert frozen.partitions == {}
     assert (campus.standing("s1")["activity"], results(campus)) == (2, {"applied": 2})
+
+
+@pytest.mark.parametrize("is_rebalanced", [False, True])
+def test_a_lease_lost_with_no_rebalance_starts_the_agents_again(campus, is_rebalanced):
+    campus.wait(hours=13)
+    campus.publish([campus.event("activity", "s1")])
+    campus.worker.checkpoints.take(0)
+    campus.consume()
+    campus.worker.settle()
+    campus.worker.tick()
+    if is_rebalanced:
+        campus.worker.assign([])
+    campus.now += 11
+    with nullcontext() if is_rebalanced else pytest.raises(OUTAGES, match="that it has lost"):
+        campus.worker.tick()
+    campus.worker.assign([0])
+    campus.process()
+    assert results(campus) == {"applied": 1}
 
 
 def test_a_batch_after_a_gap_is_not_applied_and_a_lasting_gap_stops_the_worker(campus):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -32,8 +33,13 @@ TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in 
 BREATH_SECONDS = 0.003
 WRITES_AHEAD = 2
 STUCK_SECONDS = 120
+REBALANCE_SECONDS = 10  # A worker that has lost a partition hears of it from its group by then.
 
 logger = logging.getLogger(__name__)
+
+
+class PartitionLost(EarlybellError):
+    """Another worker took a partition's lease, acting on an assignment that was out of date."""
 
 
 class Worker:
@@ -61,6 +67,7 @@ class Worker:
         self._ticked: asyncio.Future[None] | None = None
         self._backlog_at = self._turn_taken_at = 0.0
         self._dropping_since: dict[int, float] = {}
+        self._fenced_at = math.inf
         self.serve(rules.blend)
         for (source, _), (_, received) in checkpoints.tallies().items():
             self._reporter.heard(source, received)
@@ -99,6 +106,7 @@ class Worker:
             self.metrics.lag.labels(number).set(0)
         self._plan_refresh()
         self._dropping_since.clear()
+        self._fenced_at = math.inf
         self._day_clock.forget()
         self.assigned_at = self.clock()
         return {number: owned.partition.offset for number, owned in self.partitions.items()}
@@ -221,6 +229,8 @@ class Worker:
         if (due := self._due_to_save(free, now)) and len(self.writes) <= WRITES_AHEAD:
             self._turn_taken_at = now
             self._save(min(due, key=lambda owned: owned.saved_at))
+        if now - self._fenced_at > REBALANCE_SECONDS:
+            raise PartitionLost("The group still gives this worker a partition that it has lost.")
         if any(now - since > STUCK_SECONDS for since in self._dropping_since.values()):
             raise EarlybellError("The worker lost its place in a partition. Start it again.")
 
@@ -298,6 +308,7 @@ class Worker:
                         "Partition %d has passed to another worker.", owned.lease.partition
                     )
                     self._release(owned)
+                    self._fenced_at = min(self._fenced_at, self.clock())
                 return
             owned.saved_offset = checkpoint.offset
             self._reporter.took("checkpoint", self.clock() - now)

@@ -1,4 +1,4 @@
-"""Starts a job again once the store or Kafka is back, or a course has failed."""
+"""Starts a job again once the store or Kafka is back, a course has failed, or a lease is lost."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -10,8 +10,9 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.log.topics import KafkaUnavailable
 from earlybell.streams.core.blame import CoursesFailed
+from earlybell.streams.runtime.worker import PartitionLost
 
-OUTAGES = StoreUnavailable, KafkaUnavailable, CoursesFailed
+OUTAGES = StoreUnavailable, KafkaUnavailable, CoursesFailed, PartitionLost
 LONGEST_WAIT_SECONDS = 5
 
 logger = logging.getLogger(__name__)
