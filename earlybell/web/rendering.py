@@ -1,12 +1,14 @@
 """Templates, and the words in which they show days, spans of time and ranks."""
 
+import io
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
-from fastapi import Query, Request
+from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection
@@ -15,6 +17,7 @@ from earlybell.days import Days
 from earlybell.store.cases.bands import read_bands
 from earlybell.store.state.editions import ending_edition
 from earlybell.store.state.set_aside import set_aside_for
+from earlybell.tables import write_csv
 from earlybell.web.context import Site
 from earlybell.web.forms import Submission, new_stamp
 from earlybell.web.guard import csrf_token
@@ -67,6 +70,15 @@ def to_page(request: Request, **numbers: int) -> RedirectResponse:
     """The same list at another page."""
     query = request.url.include_query_params(**numbers).query
     return RedirectResponse(f"{request.url.path}?{query}", 303)
+
+
+def csv_file(name: str, fields: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Response:
+    write_csv(table := io.StringIO(), fields, rows)
+    return Response(
+        table.getvalue().encode("utf-8-sig"),  # Without the mark, Excel garbles accents.
+        media_type="text/csv",
+        headers={"Content-Disposition": f'attachment; filename="{name}.csv"'},
+    )
 
 
 def shown_id(student: str) -> str:

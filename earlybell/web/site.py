@@ -28,6 +28,7 @@ from earlybell.web.pages import (
     campus,
     course,
     inbox,
+    my_students,
     signin,
     single_sign_on,
     steps,
@@ -61,7 +62,7 @@ def site_app(site: Site) -> FastAPI:
     for routers, guards in (
         ((signin.router, single_sign_on.router), open_to_all),
         ((inbox.router, course.router, campus.router, account.router), for_tutors),
-        ((student.router, steps.router), for_tutors),
+        ((my_students.router, student.router, steps.router), for_tutors),
         ((system_pages.router,), [*for_tutors, Depends(administrator)]),
     ):
         for router in routers:

@@ -39,6 +39,8 @@ def requests_about_biology(case):
         ("GET", "/inbox"): {},
         ("GET", "/inbox/live"): {},
         ("GET", "/sight"): {},
+        ("GET", "/students"): {},
+        ("GET", "/students.csv"): {},
         ("GET", "/student"): student,
         ("POST", "/student/steps"): {"data": step},
         ("GET", "/course"): course,
@@ -144,6 +146,7 @@ def test_the_same_walk_shows_an_administrator_everything(noted):
     answers = walk(noted, with_token(noted, ADMIN))
     assert leaks(answers) == {
         *("/inbox", "/student", "/course", "/course.csv", "/campus", "/follow-up", "/access-log"),
+        *("/students", "/students.csv"),
         *("/api/students", "/api/students/{student:path}", "/api/alerts", "/api/cases"),
         *("/api/cases/{case}", "/api/cases/{case}/steps"),
     }

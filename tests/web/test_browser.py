@@ -24,7 +24,7 @@ from earlybell.workspace import Workspace
 from tests.outreach.receivers import SECRET, Mailbox, Receiver
 from tests.privacy.traces import traces
 from tests.programs import eventually, require_programs
-from tests.web.school import ADMIN, ART, BIO, BIO_TUTOR, BOTH, NAMES, PASSWORD
+from tests.web.school import ADMIN, ART, BIO, BIO_TUTOR, BOTH, MENTOR, NAMES, PASSWORD
 from tests.web.term import COURSE, term
 
 QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -135,6 +135,7 @@ def test_every_page_is_accessible_and_loads_nothing_from_elsewhere(page, served,
     for path in (
         *("/login", link("/welcome", key=served.key(Kind.DEMO, ADMIN))),
         *(link("/student", id=BOTH), link("/course", id=ART), link("/course", id="unknown")),
+        *("/students", "/students?q=nobody"),
         *("/campus", "/follow-up", "/system", "/access-log", "/account"),
     ):
         page.goto(served.url + path)
@@ -278,6 +279,17 @@ def test_a_note_being_typed_outlasts_the_erasure_of_someone_else(served, page):
 def enter(page, served, address, login=BIO_TUTOR):
     page.goto(f"{served.url}/welcome?key={served.key(Kind.DEMO, login)}")
     page.goto(served.url + address)
+
+
+def test_an_adviser_finds_a_student_from_another_page_by_keyboard_on_a_phone(served, page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    enter(page, served, "/follow-up", MENTOR)
+    page.get_by_role("link", name="Follow-up").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.type("TWOCOURSE, emile\n")
+    expect(page.get_by_role("cell", name="None noted")).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name=NAMES[BOTH]).press("Enter")
+    expect(page.get_by_role("heading", name=NAMES[BOTH])).to_be_visible()
 
 
 def test_a_double_click_adds_one_note_and_keeps_the_draft(served, page):

@@ -23,6 +23,7 @@ RECORD_FIELDS = (
     *("course", "student", "name", "status", "band", "rank", "risk"),
     *("activity", "last_active", "as_of", "model"),
 )
+_SMALL_CLASS = 10
 _PARTS = 10**9  # Risks are ranked as whole numbers, which JSON carries exactly.
 
 
@@ -66,6 +67,11 @@ class CourseSummary(NamedTuple):
     title: str
     open: int
     waiting: int  # Open cases with no contact yet.
+
+    @property
+    def need(self) -> float:
+        """The share at high risk, a raised risk counting half. One of two is not yet a pattern."""
+        return (self.high + self.raised / 2) / (self.enrolled + _SMALL_CLASS)
 
 
 class ClassRisks:
@@ -153,7 +159,7 @@ def course_title(connection: Connection, course: str) -> str:
 
 
 def course_summaries(connection: Connection, viewer: Viewer) -> list[CourseSummary]:
-    """A row a course, those with most cases awaiting a first contact first."""
+    """A row a course, those in most need first."""
     own, bands = standings.c, read_bands(connection)
     classes = (
         select(
@@ -190,4 +196,4 @@ def course_summaries(connection: Connection, viewer: Viewer) -> list[CourseSumma
         .outerjoin(course_titles, course_titles.c.course == classes.c.course)
     )
     rows = map(CourseSummary._make, gathered(connection, query))
-    return sorted(rows, key=lambda row: (-row.waiting, row.course))
+    return sorted(rows, key=lambda row: (-row.need, -row.waiting, row.course))

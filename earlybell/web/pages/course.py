@@ -1,6 +1,5 @@
 """One course: its activity, the spread of risk, its deadlines and its students."""
 
-import io
 import re
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -18,11 +17,10 @@ from earlybell.store.cases.enrolments import ClassRisks, find_enrolments
 from earlybell.store.engine.portable import among
 from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import cases, standings
-from earlybell.tables import write_csv
 from earlybell.web.classroom import Classroom
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Tutor
-from earlybell.web.rendering import last_page, page, page_of, to_page
+from earlybell.web.rendering import csv_file, last_page, page, page_of, to_page
 
 router = APIRouter()
 SPREAD_BINS = 20
@@ -66,13 +64,8 @@ def export_course(site: TheSite, viewer: Tutor, search: Annotated[Search, Query(
         found = find_enrolments(connection, viewer, *search.conditions(viewer, room))
         records = enrolments.enrolment_records(connection, found)
     site.log_viewing(viewer, "CSV export", [own.student for own in found], search.id)
-    write_csv(table := io.StringIO(), enrolments.RECORD_FIELDS, records)
     name = re.sub(r"[^A-Za-z0-9-]+", "-", search.id)[-80:].strip("-") or "course"
-    return Response(
-        table.getvalue().encode("utf-8-sig"),  # Without the mark, Excel garbles accents.
-        media_type="text/csv",
-        headers={"Content-Disposition": f'attachment; filename="{name}.csv"'},
-    )
+    return csv_file(name, enrolments.RECORD_FIELDS, records)
 
 
 def course_values(
