@@ -130,6 +130,17 @@ def test_workers_that_join_and_die_count_each_event_once(on_kafka, broker):
     assert (count(on_kafka, "applied"), count(on_kafka, "duplicate")) == (sent, 0)
 
 
+def test_a_worker_takes_back_a_lease_that_was_taken_from_it_with_no_rebalance(on_kafka):
+    on_kafka.settings["kafka_partitions"] = 1
+    on_kafka("ingest", on_kafka.write("one.jsonl", [click(1)]))
+    worker = on_kafka.serve("worker")
+    eventually(lambda: count(on_kafka, "applied") == 1)
+    Checkpoints(Database(on_kafka.data)).take(0)
+    on_kafka("ingest", on_kafka.write("one.jsonl", [click(2)]))
+    eventually(lambda: count(on_kafka, "applied") == 2)
+    assert (worker.poll(), count(on_kafka, "duplicate")) == (None, 0)
+
+
 def test_events_lost_to_retention_stop_the_worker_and_are_named(on_kafka, broker):
     on_kafka.settings["kafka_partitions"] = 1
     for number in range(2):
