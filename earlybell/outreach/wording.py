@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 from earlybell.store.cases.casework import Case
 
@@ -28,7 +29,13 @@ class Wording:
         if worse := len({case.student for case in cases if case.came_back}):
             opening += f" For {worse:,} of them, things have got worse since the alert."
         parts = [opening, *(_people(cases) if self.with_names else [])]
-        return "\n\n".join([*parts, f"Open your inbox: {self.address}/inbox\n"])
+        return "\n\n".join([*parts, f"{self._link(cases)}\n"])
+
+    def _link(self, cases: Sequence[Case]) -> str:
+        """A student's page has their id in its address, so a message with no names avoids it."""
+        if self.with_names and len({case.student for case in cases}) == 1:
+            return f"Open their page: {self.address}/student?{urlencode({'id': cases[0].student})}"
+        return f"Open your inbox: {self.address}/inbox"
 
 
 def _said(case: Case) -> list[str]:

@@ -97,6 +97,12 @@ def test_each_tutor_gets_one_mail_with_a_count_and_a_link_and_no_student(databas
     ]
 
 
+def test_a_mail_that_names_one_student_links_to_them(database, mailbox):
+    Post(database, notify_names=True, **mailbox.settings).queue().deliver()
+    assert mailbox.to(MENTOR).get_content().split()[-1] == f"{ADDRESS}/student?id={BOTH}"
+    assert mailbox.to(BIO_TUTOR).get_content().split()[-1] == f"{ADDRESS}/inbox"
+
+
 def test_a_second_course_is_not_a_second_notification(database, mailbox):
     post = Post(database, **mailbox.settings)
     for course in BIO, ART:
