@@ -1,6 +1,5 @@
 """ingest and convert."""
 
-import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -47,7 +46,6 @@ def ingest(
     from earlybell.producers.parsing.inputs import must_exist
     from earlybell.workspace import Workspace
 
-    atexit.register(gc.freeze)  # Or Python searches all that was scored for garbage as it ends.
     settings, shown = settings_from(data=data, kafka=kafka), 0
     options = reading.options(settings, split_commas(course))
     for path in paths:  # Before a store is made for them.

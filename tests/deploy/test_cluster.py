@@ -120,7 +120,7 @@ def each_alert_is_sent_once(database, receiver, tutor):
         return len(alerts) > 5 and {each["id"] for each in alerts} <= sent
 
     eventually(all_are_sent)
-    page = re.search(r'href="(/student[^"]+)"', tutor.text("/inbox"))[1].replace("&amp;", "&")
+    page = re.search(r'href="(/student\?[^"]+)"', tutor.text("/inbox"))[1].replace("&amp;", "&")
     assert "The middle half of the class" in tutor.words(page)
 
 
