@@ -13,7 +13,7 @@ from earlybell.models.inputs import risk_patterns
 from earlybell.store.state.blobs import unpack_scores
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.alerts.exodus import exodus_of
-from earlybell.streams.core.alerts.reasons import concerns_in_words
+from earlybell.streams.core.alerts.present import concerns_in_words
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import cohort_on
 from earlybell.streams.core.scoring.closing import USUAL_GRACE_SECONDS
@@ -89,7 +89,8 @@ class Classroom:
         row = self._history.students[student]
         with self._lock:
             silence_is_over = self.has_ended or self._clicks_since_close(row) > 0
-            return concerns_in_words(self._cohort, row, with_activity=not silence_is_over)
+            worded = concerns_in_words(self._cohort, row, with_activity=not silence_is_over)
+        return list(worded.values())
 
     def heatmap(self, student: str, blend: Blend) -> Heatmap | None:
         """Each of the last days up to the close, under its own date."""

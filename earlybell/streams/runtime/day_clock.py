@@ -18,7 +18,7 @@ class DayClock:
     def __init__(
         self, log: Log, partitions: Mapping[int, OwnedPartition], clock: Callable[[], float]
     ) -> None:
-        self._log, self._claims, self._clock = log, partitions, clock
+        self._log, self._partitions, self._clock = log, partitions, clock
         self._sent: list[tuple[Course, int]] = []
         self._sent_at, self._last_partition = 0.0, -1
 
@@ -33,7 +33,7 @@ class DayClock:
             for course, through in self._sent
         ):
             return True
-        busy = sum(owned.busy for owned in self._claims.values())
+        busy = sum(owned.busy for owned in self._partitions.values())
         if busy >= SLICES_AT_ONCE:
             return True
         self._sent, self._sent_at, rows = [], now, 0
@@ -48,7 +48,9 @@ class DayClock:
 
     def _due(self, now: float) -> Iterator[tuple[Course, int]]:
         """From the partition after the last, so that none is held up by slice upon slice."""
-        for number in sorted(self._claims, key=lambda each: (each <= self._last_partition, each)):
-            if not (owned := self._claims[number]).busy and not owned.backlog:
+        for number in sorted(
+            self._partitions, key=lambda each: (each <= self._last_partition, each)
+        ):
+            if not (owned := self._partitions[number]).busy and not owned.backlog:
                 self._last_partition = number
                 yield from owned.partition.due_to_close(now)

@@ -90,7 +90,7 @@ class Service:
 
     def _new_app(self) -> faust.App:
         """Faust supervises its agent, tasks and timers: an error in any of them stops them all."""
-        self._drop_claims()
+        self._drop_partitions()
         # While the store is down, this raises, and keeps us out of the consumer group.
         self.worker.checkpoints.offset(0)
         if isinstance(self._log, Topics):
@@ -116,7 +116,7 @@ class Service:
             await _first_to_end(running, *beside)
         except Exception as error:
             failure = error
-            self._drop_claims()
+            self._drop_partitions()
             raise
         finally:
             gc.unfreeze()  # Or some libraries report leaks as the process ends.
@@ -128,7 +128,7 @@ class Service:
                     message = f"{failure} The agents would not stop, so start the worker again."
                     raise EarlybellError(message) from None
 
-    def _drop_claims(self) -> None:
+    def _drop_partitions(self) -> None:
         """What a failure has left in memory must never be saved."""
         with suppress(StoreUnavailable):
             self.worker.assign([])

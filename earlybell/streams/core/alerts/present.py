@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
-from earlybell.streams.core.alerts.reasons import CONCERNS
+from earlybell.streams.core.alerts.reasons import CONCERNS, concerns_of
 from earlybell.streams.core.features.cohort import Cohort
 
 Reasons = dict[str, str]  # By the concern's kind.
@@ -30,11 +30,20 @@ def in_words(cohort: Cohort, rows: Iterable[int], concerns: np.ndarray) -> dict[
     }
 
 
+def concerns_in_words(cohort: Cohort, row: int, with_activity: bool = True) -> Reasons:
+    """Of one student, whose concerns have not been worked out."""
+    worded = in_words(cohort, [row], concerns_of(cohort.summary[[row]]))[row]
+    return worded if with_activity else _without_activity(worded)
+
+
+def _without_activity(worded: Reasons) -> Reasons:
+    return {kind: text for kind, text in worded.items() if kind not in _OF_ACTIVITY}
+
+
 def as_stored(worded: Reasons, concerns: list[bool], has_clicked: bool) -> str | None:
     """Those that still hold, as JSON. None if a concern holds for which there are no words."""
     if has_clicked:
-        worded = {kind: text for kind, text in worded.items() if kind not in _OF_ACTIVITY}
-        worded["fading"] = _STILL_FADING
+        worded = _without_activity(worded) | {"fading": _STILL_FADING}
     kinds = [concern.kind for concern, holds in zip(CONCERNS, concerns, strict=True) if holds]
     if not all(kind in worded for kind in kinds):
         return None

@@ -176,16 +176,6 @@ def are_clear(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np
     return np.asarray(_clear_among(concerns, summary, risk).any(1))
 
 
-def concerns_in_words(cohort: Cohort, row: int, with_activity: bool) -> list[str]:
-    """All that hold of a student, whether or not the model leaned on them."""
-    summary = cohort.summary[row]
-    return [
-        concern.say(cohort, row, summary)
-        for concern, holds in zip(CONCERNS, concerns_of(summary[None])[0], strict=True)
-        if holds and (with_activity or concern.columns != _ACTIVITY[0])
-    ]
-
-
 def with_each_concern_eased(cohort: Cohort, review: Review) -> Inputs:
     """The students as they are; then, for each concern of each, made usual in that."""
     rows, summary = review.rows, review.summary

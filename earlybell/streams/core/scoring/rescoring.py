@@ -15,7 +15,7 @@ from earlybell.models.online import online_logits
 from earlybell.store.state.records import Checkpoint, Rescored, Standing
 from earlybell.streams.core.alerts.caseload import Caseload
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
-from earlybell.streams.core.alerts.present import as_stored, in_words
+from earlybell.streams.core.alerts.present import as_stored, concerns_in_words
 from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
@@ -129,7 +129,7 @@ def _score(
 def _reasons(changed: _Changed, at: int, concerns: np.ndarray, update: Update) -> str | None:
     row, worded = changed.own[at], changed.course_of[at].last_close.reasons
     if cohort := update.cohort:
-        worded |= in_words(cohort, [row], concerns_of(cohort.summary[[row]]))
+        worded[row] = concerns_in_words(cohort, row)
     has_clicked = bool(changed.rows["last_fresh"][at])
     return as_stored(worded.get(row, {}), concerns.tolist(), has_clicked)
 

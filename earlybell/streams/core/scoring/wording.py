@@ -19,15 +19,22 @@ def word_reasons(
     courses: Sequence[Course], classes: Sequence[Cohort], scores: Scores, policy: Policy
 ) -> None:
     """For those who have a case or will be watched, on the last day that each course has closed."""
+    # A class with newer facts is about to be worked out again, and is worded then.
+    latest = [
+        (course, cohort, own)
+        for course, cohort, own in zip(courses, classes, scores.pieces, strict=True)
+        if (known := course.known_close)
+        and known.calendar is cohort.calendar
+        and not known.is_behind
+    ]
+    if not latest:  # As in most stacks of a backfill.
+        return
     summary, risk = classes[0].among.summary[scores.rows], sigmoid(scores.logits) + _ROUNDING
     concerns = concerns_of(summary)
     is_worrying = policy.is_worrying(risk, concerns, are_clear(concerns, summary, risk))
     has_concern = np.asarray(concerns.any(1))
-    for course, cohort, own in zip(courses, classes, scores.pieces, strict=True):
-        last_close, cases = course.known_close, course.head.caseload.cases
-        # A class with newer facts is about to be worked out again, and is worded then.
-        if not last_close or last_close.calendar is not cohort.calendar or last_close.is_behind:
-            continue
+    for course, cohort, own in latest:
+        last_close, cases = course.last_close, course.head.caseload.cases
         rows, high = cohort.rows.tolist(), is_worrying[own]
         places = [
             at for at in has_concern[own].nonzero()[0].tolist() if high[at] or rows[at] in cases
