@@ -37,6 +37,7 @@ from earlybell.web.pages import (
 from earlybell.web.pages import system as system_pages
 from earlybell.web.pages.refusals import ask_to_sign_in, refuse_stale_form
 from earlybell.web.rendering import page, templates
+from earlybell.web.setup.sections import SECTIONS
 
 MAX_BODY_BYTES = 100_000
 _HEADERS = {
@@ -57,13 +58,16 @@ def site_app(site: Site) -> FastAPI:
     settings = site.settings
     app = FastAPI(title="earlybell", version="1", openapi_url=None, max_body_size=MAX_BODY_BYTES)
     app.state.site, app.state.provider = site, single_sign_on.provider_of(settings)
+    app.state.setup_sections = SECTIONS
     open_to_all = [Depends(check_csrf)]
     for_tutors = [Depends(signed_in), *open_to_all]
+    for_administrators = [*for_tutors, Depends(administrator)]
     for routers, guards in (
         ((signin.router, single_sign_on.router), open_to_all),
         ((inbox.router, course.router, campus.router, account.router), for_tutors),
         ((my_students.router, student.router, steps.router), for_tutors),
-        ((system_pages.router,), [*for_tutors, Depends(administrator)]),
+        ((system_pages.router,), for_administrators),
+        ([section.router for section in SECTIONS], for_administrators),
     ):
         for router in routers:
             app.include_router(router, dependencies=guards, include_in_schema=False)

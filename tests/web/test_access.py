@@ -25,6 +25,7 @@ from tests.web.school import (
 )
 
 ENTRANCES = {"/login", "/logout", "/welcome", "/login/sso", "/login/sso/callback", "/static"}
+WALKED_APART = "/setup", "/upload"  # In test_setup.py and test_upload.py.
 NOTE = "a private note about biology"
 SECRETS = BIO_ONLY, NAMES[BIO_ONLY], "Biology", NOTE, "b07"
 RANDOM_HEX = re.compile("[0-9a-f]{20,}")  # A token's hash holds "b07" one time in seventy.
@@ -69,7 +70,11 @@ def requests_about_biology(case):
 def walk(served, visitor):
     requests = requests_about_biology(served.case(BIO, BIO_ONLY).id)
     routes = iter_route_contexts(served.app.routes)
-    guarded = [route for route in routes if route.path not in ENTRANCES]
+    guarded = [
+        route
+        for route in routes
+        if route.path not in ENTRANCES and not route.path.startswith(WALKED_APART)
+    ]
     assert {(method, route.path) for route in guarded for method in route.methods} == {*requests}
     served.site.stopping.set()  # So that the live stream ends.
     answers = {}

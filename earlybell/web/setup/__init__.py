@@ -1,0 +1,1 @@
+"""The administrators' set-up pages. `sections.py` lists them."""

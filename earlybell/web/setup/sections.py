@@ -1,0 +1,7 @@
+"""The sections of the set-up pages, in the order of their tabs and of the checklist."""
+
+from earlybell.web.setup import checklist
+
+SECTIONS = [
+    checklist.section,
+]
