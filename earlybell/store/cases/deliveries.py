@@ -107,7 +107,7 @@ class Queue:
 def tutors_addresses(connection: Connection, ids: Collection[str]) -> dict[str, set[str]]:
     """By case: the tutors who can see it or, failing all, the administrators."""
     chosen = select(cases.c.id, cases.c.course, cases.c.student).where(among(cases.c.id, ids))
-    links = tutors_of(chosen).subquery()
+    links = tutors_of(chosen, with_heads=False).subquery()
     reachable = select(tutors.c.email).where(tutors.c.email.contains("@"))
     addresses = defaultdict(set)
     linked = reachable.add_columns(links.c.id).where(links.c.tutor == tutors.c.tutor)

@@ -20,12 +20,13 @@ from earlybell.store.people.other_ids import ids_of
 from earlybell.store.people.scope import ADMINISTRATORS, Viewer
 from earlybell.store.schema.people import tutors
 from earlybell.store.schema.site import accounts, credentials, unconfirmed
+from earlybell.store.schema.structure import unit_tutors
 from earlybell.store.state.editions import mark_ended
 
 ADDRESS = re.compile(r"[^\s@<>,;:\"()\[\]\\]+@[^\s@<>,;:\"()\[\]\\]+")
 NAMED_ACCOUNTS = accounts.outerjoin(tutors, tutors.c.tutor == accounts.c.tutor)
 VIEWER = accounts.c.tutor, func.coalesce(tutors.c.name, accounts.c.tutor), accounts.c.admin
-LOGINS = union(*(select(table.c.tutor) for table in (accounts, *GRANT_TABLES)))
+LOGINS = union(*(select(table.c.tutor) for table in (accounts, unit_tutors, *GRANT_TABLES)))
 
 
 def login_of(text: str) -> str:

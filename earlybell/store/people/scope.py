@@ -6,22 +6,61 @@ undoes what the join let people see.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from sqlalchemy import CTE, ColumnElement, Connection, Table, select, true, tuple_, union
+from sqlalchemy import (
+    CTE,
+    ColumnElement,
+    Connection,
+    exists,
+    select,
+    true,
+    tuple_,
+    union,
+    union_all,
+)
 from sqlalchemy.sql import CompoundSelect, Select
 
+from earlybell.store.engine.portable import as_stored
 from earlybell.store.people.grants import GRANT_TABLES, subjects
 from earlybell.store.people.naming import is_named_in
 from earlybell.store.people.other_ids import with_other_ids
-from earlybell.store.schema.core import courses
-from earlybell.store.schema.people import course_tutors, personal_tutors, student_tutors
+from earlybell.store.schema.core import courses, standings
 from earlybell.store.schema.site import accounts
+from earlybell.store.schema.structure import placements, unit_tutors
 
 Condition = ColumnElement[bool]
 Rows = Select[*tuple[Any, ...]]
 ADMINISTRATORS = select(accounts.c.tutor).where(accounts.c.admin, ~accounts.c.disabled)
 _DISABLED = select(accounts.c.tutor).where(accounts.c.disabled)
+_LEADING = "department", "programme"
+
+
+class Reach(NamedTuple):
+    """Some enrolments, under every id, in the three forms that an index can serve."""
+
+    courses: CTE  # With all their students.
+    students: CTE  # In all their courses.
+    enrolments: CTE
+
+    @classmethod
+    def of(cls, *places: Rows) -> Self:
+        """From rows of `course` and `student`, in which an empty one stands for all."""
+        own = union_all(*places).cte().c
+        return cls(
+            _under_every_id(select(own.course).where(own.student == ""), ["course"]),
+            _under_every_id(select(own.student).where(own.course == ""), ["student"]),
+            _under_every_id(
+                select(own.course, own.student).where(own.course != "", own.student != ""),
+                ["course", "student"],
+            ),
+        )
+
+    def has(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
+        own = self.enrolments
+        # The first half is only there so that an index can be used.
+        is_own = student.in_(select(own.c.student)) & tuple_(course, student).in_(select(own))
+        return course.in_(select(self.courses)) | student.in_(select(self.students)) | is_own
 
 
 @dataclass(frozen=True)
@@ -31,27 +70,42 @@ class Viewer:
     admin: bool
 
     def teaches(self, course: ColumnElement[str]) -> Condition:
-        return true() if self.admin else course.in_(select(_granted(course_tutors, self.tutor)))
+        """Whether they have the whole course."""
+        return true() if self.admin else course.in_(select(_granted(self.tutor).courses))
 
-    def sees(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
-        """Their courses, their students in other courses, and their personal tutees in any."""
+    def opens(self, course: ColumnElement[str]) -> Condition:
+        """Whether they have the course's page. It shows only the students whom they see."""
         if self.admin:
             return true()
-        tutees, own = (_granted(table, self.tutor) for table in (personal_tutors, student_tutors))
-        # The first half is only there so that an index can be used.
-        is_own = student.in_(select(own.c.student)) & tuple_(course, student).in_(select(own))
-        return self.teaches(course) | student.in_(select(tutees)) | is_own
+        own = standings.alias().c
+        in_a_unit = _reach_of_units(self.tutor).has(own.course, own.student)
+        return self.teaches(course) | course.in_(select(own.course).where(in_a_unit))
+
+    def sees(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
+        """Their courses, their students in other courses, their tutees, and their units."""
+        return true() if self.admin else _granted(self.tutor).has(course, student)
+
+    def leads(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
+        """Whether the enrolment is in a department or programme that they have."""
+        return true() if self.admin else _reach_of_units(self.tutor, _LEADING).has(course, student)
 
     def may_name(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
         """Whether an enrolment that they see comes with the student's name and address."""
         if self.admin:
             return true()
-        tutees = select(_granted(personal_tutors, self.tutor))
-        return is_named_in(course, student) | student.in_(tutees)
+        return is_named_in(course, student) | student.in_(select(_granted(self.tutor).students))
 
     def may_open(self, connection: Connection, course: str) -> bool:
         named = courses.c.course
-        return bool(connection.scalar(select(named).where(named == course, self.teaches(named))))
+        return bool(connection.scalar(select(named).where(named == course, self.opens(named))))
+
+    def has_whole(self, connection: Connection, course: str) -> bool:
+        return bool(connection.scalar(select(self.teaches(as_stored(course)))))
+
+    def is_leader(self, connection: Connection) -> bool:
+        own = unit_tutors.c
+        leading = exists().where(own.tutor == self.tutor, own.kind.in_(_LEADING))
+        return self.admin or bool(connection.scalar(select(leading)))
 
 
 class _Courier(Viewer):
@@ -65,27 +119,77 @@ OPERATOR = Viewer("", "The operator", admin=True)  # Whoever can read the store.
 COURIER = _Courier("", "The courier", admin=True)
 
 
-def tutors_of(enrolments: Rows) -> CompoundSelect[*tuple[Any, ...]]:
+def tutors_of(enrolments: Rows, with_heads: bool = True) -> CompoundSelect[*tuple[Any, ...]]:
     """`sees` the other way round: each row with each `tutor` who sees its `course` and `student`.
 
-    Administrators count only by their grants, and the disabled not at all.
+    Administrators count only by their grants, and the disabled not at all. Heads are those who
+    have a department, a programme or a year.
     """
-    found = _under_every_id(enrolments, ["course", "student"])
-    return union(
-        *(
-            select(found, table.c.tutor).where(
-                *(table.c[of] == found.c[of] for of in subjects(table)),
-                table.c.tutor.not_in(_DISABLED),
-            )
-            for table in GRANT_TABLES
+    found, placed = _under_every_id(enrolments, ["course", "student"]), placements.c
+    by_grant = (
+        select(found, table.c.tutor).where(
+            *(table.c[of] == found.c[of] for of in subjects(table)),
+            table.c.tutor.not_in(_DISABLED),
+        )
+        for table in GRANT_TABLES
+    )
+    by_unit = (
+        select(found, unit_tutors.c.tutor).where(
+            *(placed.course == course, placed.student == student),
+            _is_in_granted_unit(found.c.student),
+            true() if with_heads else placed.kind == "group",
+            unit_tutors.c.tutor.not_in(_DISABLED),
+        )
+        for course, student in (
+            (found.c.course, found.c.student),
+            (found.c.course, ""),
+            ("", found.c.student),
         )
     )
+    return union(*by_grant, *by_unit)
 
 
 @lru_cache(1024)  # The query, not its answer. A statement that uses it twice then runs it once.
-def _granted(table: Table, tutor: str) -> CTE:
-    own = select(*(table.c[of] for of in subjects(table))).where(table.c.tutor == tutor)
-    return _under_every_id(own, subjects(table))
+def _granted(tutor: str) -> Reach:
+    by_grant = (
+        select(*(table.c.get(of, as_stored("")).label(of) for of in ("course", "student"))).where(
+            table.c.tutor == tutor
+        )
+        for table in GRANT_TABLES
+    )
+    return Reach.of(*by_grant, *_places_in_units(unit_tutors.c.tutor == tutor))
+
+
+@lru_cache(1024)
+def _reach_of_units(tutor: str, kinds: tuple[str, ...] = ()) -> Reach:
+    own = unit_tutors.c
+    return Reach.of(*_places_in_units(own.tutor == tutor, own.kind.in_(kinds) if kinds else true()))
+
+
+def _places_in_units(*granted: Condition) -> tuple[Rows, Rows]:
+    placed, own = placements.c, standings.alias().c
+    as_placed = select(placed.course, placed.student).where(_is_in_granted_unit(placed.student))
+    # A course of a department, of which a grant has one year only.
+    of_a_year = select(own.course, own.student).where(
+        *(unit_tutors.c.year != "", placed.student == "", own.course == placed.course),
+        _is_in_granted_unit(own.student),
+    )
+    return as_placed.where(*granted), of_a_year.where(*granted)
+
+
+def _is_in_granted_unit(student: ColumnElement[str]) -> Condition:
+    """Joins `placements` to `unit_tutors`."""
+    placed, own, years = placements.c, unit_tutors.c, placements.alias()
+    is_of_the_year = exists().where(
+        *(years.c.kind == "year", years.c.name == own.year),
+        *(years.c.course == "", years.c.student == student),
+    )
+    return (
+        (placed.kind == own.kind)
+        & (placed.name == own.name)
+        & ((own.kind != "group") | (placed.course == own.course))
+        & ((own.year == "") | is_of_the_year.correlate_except(years))
+    )
 
 
 def _under_every_id(rows: Rows, columns: list[str]) -> CTE:

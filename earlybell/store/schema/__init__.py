@@ -1,8 +1,8 @@
 """The store's tables. Days are date ordinals and times are Unix seconds."""
 
-from earlybell.store.schema import core, intake, people, site
+from earlybell.store.schema import core, intake, people, site, structure
 
-__all__ = ["core", "intake", "people", "site"]
+__all__ = ["core", "intake", "people", "site", "structure"]
 
 OLDEST_FORMAT = 2  # That of the first release.
-FORMAT = 5  # The last revision in store/migrations.
+FORMAT = 6  # The last revision in store/migrations.

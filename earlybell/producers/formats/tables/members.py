@@ -1,5 +1,6 @@
 """A person's place in a course, as a roster gives it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
@@ -9,6 +10,7 @@ from earlybell.producers.formats.tables.table import NO, YES, Row, Table, severa
 from earlybell.producers.identity.directory import OUTSET
 from earlybell.producers.parsing.ids import LONGEST_ID, digest
 from earlybell.producers.parsing.sheets import plain
+from earlybell.units import Kind
 
 STUDENT, TUTOR, OTHER_STAFF = "student", "tutor", "staff"
 UNSTATED = ""  # On a roster that gives no role, and so taken for a student.
@@ -47,6 +49,9 @@ class Member:
     left: datetime | None = None
     attributes: Attributes = field(default_factory=dict)
     came_as: str | None = None  # The course's id in their row, if that is joined to another.
+    # The names of their units, by kind. A kind that is absent stays as it was.
+    units: Mapping[Kind, tuple[str, ...]] = field(default_factory=dict)
+    only_groups: bool = False  # A tutor who has their groups, if any, and not the whole course.
 
     @cached_property
     def is_staff(self) -> bool:

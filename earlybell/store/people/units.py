@@ -1,0 +1,105 @@
+"""Who is in which department, programme, year and group, and who has access to each."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Table, bindparam, delete, select
+
+from earlybell.store.engine.database import put
+from earlybell.store.engine.portable import among
+from earlybell.store.people.other_ids import with_other_ids
+from earlybell.store.schema.core import aliases
+from earlybell.store.schema.structure import placements, unit_tutors
+from earlybell.store.state.editions import mark_ended
+from earlybell.units import Kind, Place, Unit, with_parents
+
+
+class UnitGrant(NamedTuple):
+    tutor: str
+    unit: Unit
+
+
+def place(connection: Connection, places: Mapping[Place, Collection[str]]) -> None:
+    """Each place is from now on in these units of its kind, and in no others."""
+    spelt = {
+        (kind, name.casefold()): name
+        for table in (placements, unit_tutors)
+        for kind, name in connection.execute(select(table.c.kind, table.c.name).distinct())
+        if kind != "group"  # Two courses' groups have nothing to do with each other.
+    }
+    wanted = {
+        (kind, name if kind == "group" else spelt.setdefault((kind, name.casefold()), name), *ids)
+        for (kind, *ids), names in places.items()
+        for given in sorted(names)
+        for name in (with_parents(given) if kind == "department" else [given])
+    }
+    held = _rows_of(connection, places)
+    put(connection, placements, sorted(wanted - held), replace=False)
+    _delete(connection, placements, held - wanted)
+
+
+def read_unit_grants(
+    connection: Connection, tutor: str | None = None, by_roster: bool | None = None
+) -> set[UnitGrant]:
+    query = select(*unit_tutors.primary_key)
+    if tutor:
+        query = query.where(unit_tutors.c.tutor == tutor)
+    if by_roster is not None:
+        query = query.where(unit_tutors.c.by_roster == by_roster)
+    return {UnitGrant(login, Unit(*unit)) for login, *unit in connection.execute(query)}
+
+
+def add_unit_grants(
+    connection: Connection, grants: Iterable[UnitGrant], by_roster: bool = False
+) -> None:
+    """One that is given by hand stays so when a roster gives it too."""
+    rows = [(tutor, *unit, by_roster) for tutor, unit in grants]
+    put(connection, unit_tutors, rows, replace=not by_roster)
+
+
+def remove_unit_grants(connection: Connection, grants: Iterable[UnitGrant]) -> None:
+    _delete(connection, unit_tutors, {(tutor, *unit) for tutor, unit in grants})
+
+
+def known_units(connection: Connection) -> list[Unit]:
+    """Each unit that has something in it."""
+    own = placements.c
+    named = select(own.kind, own.name).where(own.kind != "group").distinct()
+    groups = select(own.kind, own.name, own.course).where(own.kind == "group").distinct()
+    return sorted(Unit(*row) for query in (named, groups) for row in connection.execute(query))
+
+
+def _rows_of(connection: Connection, places: Collection[Place]) -> set[tuple[str, ...]]:
+    """Those that are about these places, under any of their ids."""
+    students, courses = (
+        _same_as(connection, of, {getattr(each, of) for each in places})
+        for of in ("student", "course")
+    )
+    kinds: defaultdict[tuple[str, str], set[Kind]] = defaultdict(set)
+    for kind, course, student in places:
+        kinds[courses[course], students[student]].add(kind)
+    query = select(placements).where(among(placements.c.student, students))
+    return {
+        (kind, name, course, student)
+        for kind, name, course, student in connection.execute(query).all()
+        if course in courses and kind in kinds.get((courses[course], students[student]), ())
+    }
+
+
+def _same_as(connection: Connection, of: str, ids: set[str]) -> dict[str, str]:
+    """For these ids and all that are joined to them, the first of those that they are joined to."""
+    own = aliases.c
+    joined = select(own.name.label(of), own.name.label("first")).where(
+        own.of == of, among(own.id, ids) | among(own.name, ids)
+    )
+    rows = connection.execute(select(with_other_ids(joined, of))).all()
+    return {id_: id_ for id_ in ids} | dict(sorted(map(tuple, rows), reverse=True))
+
+
+def _delete(connection: Connection, table: Table, keys: Collection[tuple[str, ...]]) -> None:
+    if keys:
+        names = [column.name for column in table.primary_key]
+        one = delete(table).where(*(table.c[name] == bindparam(name) for name in names))
+        connection.execute(one, [dict(zip(names, key, strict=True)) for key in keys])
+        mark_ended(connection, "sight")
