@@ -21,6 +21,7 @@ from earlybell.streams.core.course import Course
 from earlybell.streams.core.history.entries import COUNT_BITS, ROW_SHIFT, parts
 from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind
 from earlybell.streams.core.history.history import History
+from earlybell.streams.core.history.openings import KEY_SHIFT, rows_of
 
 _INSTANTS = {"time", "closed", "contacted", "due", "worsened", "shown", "lapsed"}
 _DAYS = {"day", "last_active", "as_of", "snoozed_until"}
@@ -76,6 +77,11 @@ def _course(history: History, checkpoints: Checkpoints, person: Person) -> dict[
         for cell, count in zip(cells[own].tolist(), counts[own].tolist(), strict=True):
             _, channel, feed, _ = parts(cell << COUNT_BITS)
             activity.append({"day": iso(day), "channel": channel, "feed": feed, "count": count})
+    opened = {
+        (day, key)
+        for day, openings in history.ledger.openings_by_day()
+        for key in (openings[np.isin(rows_of(openings), rows)] >> KEY_SHIFT).tolist()
+    }
     facts = sorted(
         (time, Kind(kind), item, value)
         for kind, found in history.facts.unmerged().items()
@@ -92,6 +98,7 @@ def _course(history: History, checkpoints: Checkpoints, person: Person) -> dict[
     return {
         "course": history.name,
         "activity": activity,
+        "opened": [{"day": iso(day), "resource_hash": key} for day, key in sorted(opened)],
         "facts": [
             _readable({"time": time, "fact": kind.name.lower()}, history.days)
             | _particulars(history, kind, item, value)

@@ -103,8 +103,8 @@ def retell(history: History) -> Iterator[tuple[str, AnyEvent]]:
             max(ledger_day.start, min(ledger_day.start + DAY_SECONDS / 2, history.latest))
         )
         origins, numbers = ledger_day.origins()
-        for key, entry, number in zip(
-            ledger_day.keys, ledger_day.entries, numbers.tolist(), strict=True
+        for key, entry, resource, number in zip(
+            ledger_day.keys, ledger_day.entries, ledger_day.resources, numbers.tolist(), strict=True
         ):
             origin = origins[number]
             if entry == NOT_A_CLICK:
@@ -118,6 +118,7 @@ def retell(history: History) -> Iterator[tuple[str, AnyEvent]]:
                 student=names[row],
                 channel=channel,
                 count=count,
+                resource=id_for_key(resource) if resource else None,
                 feed=feed,
             )
             yield origin.source, click

@@ -8,20 +8,24 @@ from earlybell.streams.core.history.clicks import Clicks
 from earlybell.streams.core.history.entries import Cells
 from earlybell.streams.core.history.ledger import LedgerDay
 from earlybell.streams.core.history.names import Students
+from earlybell.streams.core.history.openings import Openings
 
 _MOST_CELLS = 100_000  # Many days in one call are quicker, but memory must stay bounded.
 
 
-def count_new_entries(clicks: Clicks, ledger_days: Iterable[LedgerDay], students: Students) -> None:
+def count_new_entries(
+    clicks: Clicks, openings: Openings, ledger_days: Iterable[LedgerDay], students: Students
+) -> None:
     """Add the entries that these days have gained since they were last counted."""
     by_day = []
     for ledger_day in ledger_days:
         if ledger_day.counted < len(ledger_day.entries):
-            cells = ledger_day.take_uncounted()
+            day, cells, opened = ledger_day.take_uncounted()
+            openings.add(day, opened)
             if len(ledger_day.feeds) > 1:  # Which feed is the fullest depends on the whole day.
-                clicks.clear(ledger_day.day)
+                clicks.clear(day)
                 cells = ledger_day.cells()
-            by_day.append((ledger_day.day, cells))
+            by_day.append((day, cells))
     count_days(clicks, by_day, students)
 
 

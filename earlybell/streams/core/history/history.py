@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from earlybell.days import Days
@@ -17,8 +18,9 @@ from earlybell.streams.core.history.counting import count_days, count_new_entrie
 from earlybell.streams.core.history.entries import NOT_A_CLICK, entry_of
 from earlybell.streams.core.history.fact_codes import facts_in
 from earlybell.streams.core.history.facts import WHOLE_CLASS, Facts, Kind
-from earlybell.streams.core.history.ledger import NO_DAY, Ledger, Origin, stored_cells
+from earlybell.streams.core.history.ledger import NO_DAY, Ledger, Origin, stored_clicks
 from earlybell.streams.core.history.names import Names, Students
+from earlybell.streams.core.history.openings import NO_RESOURCE, Openings, resource_key
 from earlybell.streams.core.history.runs import FOREVER, Run, run_on, runs_of
 
 MAX_FACT_CHUNKS = 64
@@ -47,6 +49,7 @@ class History:
         self.ledger = Ledger(
             name, days, archive, {day for day, _ in stored.clicks} if stored else set()
         )
+        self._openings = Openings(self.students.merged, self.ledger.openings_by_day)
         self.ledger_day = NO_DAY  # Of the event that came last.
         self.latest = 0.0  # The time of the newest click, submission or mark.
         self.other_ids: set[str] = set()  # Of the course, under which some of its events came.
@@ -64,7 +67,10 @@ class History:
         if stored:
             self.facts.load(b"".join(chunk.facts for chunk in chunks))
             self.students.remerge()
-            count_days(self._clicks, stored_cells(stored.clicks), self.students)
+            by_day = stored_clicks(stored.clicks)
+            count_days(self._clicks, ((day, cells) for day, cells, _ in by_day), self.students)
+            for day, _, opened in by_day:
+                self._openings.add(day, opened)
 
     def record(self, event: Any, instant: float, source: str) -> int:
         """Every event comes this way. `instant` is its time, which the caller has checked."""
@@ -91,9 +97,11 @@ class History:
         self._is_counted = False
         if type(event) is not Activity:
             ledger_day.entries.append(NOT_A_CLICK)
+            ledger_day.resources.append(NO_RESOURCE)
             self._record_facts(event, row, instant, key)
             return APPLIED
         ledger_day.entries.append(entry_of(event, row))
+        ledger_day.resources.append(resource_key(event.resource))
         if event.feed:
             ledger_day.feeds.add(event.feed)
         if instant > self.latest:
@@ -103,9 +111,15 @@ class History:
     @property
     def clicks(self) -> Clicks:
         if not self._is_counted or len(self.students) > len(self._clicks.daily):
-            count_new_entries(self._clicks, self.ledger.in_memory.values(), self.students)
+            ledger_days = self.ledger.in_memory.values()
+            count_new_entries(self._clicks, self._openings, ledger_days, self.students)
             self._is_counted = True
         return self._clicks
+
+    def openings(self, since: int) -> np.ndarray:
+        """Each person's first opening of each resource from this day on: see openings.py."""
+        _ = self.clicks
+        return self._openings.since(since)
 
     def runs(self) -> list[Run]:
         if self._runs[0] != len(self.dates):
@@ -136,6 +150,7 @@ class History:
         _ = self.clicks
         self._clicks = Clicks()
         count_days(self._clicks, self.ledger.clicks_by_day(), self.students)
+        self._openings.read_again()
         self._fact_chunks, self._saved, self._runs = MAX_FACT_CHUNKS, (0, 0, 0), (-1, [])
         self.told.add(WHOLE_CLASS)
 

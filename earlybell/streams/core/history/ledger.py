@@ -12,9 +12,9 @@ from earlybell.days import Days
 from earlybell.store.state.blobs import pack, unpack
 from earlybell.store.state.records import Archive, DayChunk
 from earlybell.streams.core.history.entries import Cells, named_feeds, sum_by, summed
+from earlybell.streams.core.history.openings import earliest, undated_openings
 
 MAX_CHUNKS = 16
-_TWO_ARRAYS: type[tuple[bytes, bytes]] = tuple[bytes, bytes]
 
 
 class Origin(NamedTuple):
@@ -29,10 +29,28 @@ class _SavedLedger(Struct, array_like=True):
     entries: bytes
     origins: list[Origin] = []
     origin_numbers: bytes = b""  # Each entry's place among the origins, if there are several.
+    resources: bytes = b""  # Each entry's resource's key. Blobs of format 2 have none.
+
+    def resource_keys(self) -> bytes:
+        return self.resources or bytes(len(self.entries) // 2)
+
+
+class _SavedClicks(Struct, array_like=True):
+    cells: bytes
+    counts: bytes
+    openings: bytes = b""
+
+
+class DayClicks(NamedTuple):
+    """The clicks of a day, or of a piece of one."""
+
+    day: int
+    cells: Cells
+    openings: np.ndarray  # Undated.
 
 
 class LedgerDay:
-    """One day. `keys` and `entries` run side by side."""
+    """One day. `keys`, `entries` and `resources` run side by side."""
 
     __slots__ = (
         "_origin_numbers",
@@ -45,6 +63,7 @@ class LedgerDay:
         "feeds",
         "keys",
         "origin",
+        "resources",
         "saved",
         "scored",
         "seen",
@@ -53,7 +72,7 @@ class LedgerDay:
 
     def __init__(self, day: int, start: float, end: float, stored: list[bytes]) -> None:
         self.day, self.start, self.end = day, start, end
-        self.keys, self.entries = array("Q"), array("q")
+        self.keys, self.entries, self.resources = array("Q"), array("q"), array("I")
         self.origin = Origin()  # Of the entries past the end of `_origin_numbers`.
         self._origins: dict[Origin, int] = {}
         self._origin_numbers = array("H")
@@ -61,6 +80,7 @@ class LedgerDay:
             self.come_from(chunk.origins[0] if chunk.origins else Origin())
             self.keys.frombytes(chunk.keys)
             self.entries.frombytes(chunk.entries)
+            self.resources.frombytes(chunk.resource_keys())
             numbers = np.array([self._number(origin) for origin in chunk.origins], np.uint16)
             own = numbers[np.frombuffer(chunk.origin_numbers, np.uint16)]
             self._origin_numbers.frombytes(own.tobytes())
@@ -89,9 +109,12 @@ class LedgerDay:
     def cells(self, since: int = 0) -> Cells:
         return summed(np.frombuffer(self.entries[since:], np.int64))
 
-    def take_uncounted(self) -> Cells:
-        cells, self.counted = self.cells(self.counted), len(self.entries)
-        return cells
+    def openings(self, since: int = 0) -> np.ndarray:
+        return _openings(self.entries[since:], self.resources[since:])
+
+    def take_uncounted(self) -> DayClicks:
+        since, self.counted = self.counted, len(self.entries)
+        return DayClicks(self.day, self.cells(since), self.openings(since))
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """Copies of the keys and the entries."""
@@ -106,6 +129,7 @@ class LedgerDay:
                 array("Q", keys[~goes].tobytes()),
                 array("q", entries[~goes].tobytes()),
             )
+            self.resources = array("I", np.array(self.resources, np.uint32)[~goes].tobytes())
             self.seen, self.counted = set(self.keys), len(self.entries)
             self.saved, self.chunks, self.scored = -1, MAX_CHUNKS, self.counted
         return np.asarray(keys[goes])
@@ -122,8 +146,9 @@ class LedgerDay:
             self.entries[self.saved :].tobytes(),
             list(self._origins),
             self._origin_numbers[self.saved :].tobytes() if len(self._origins) > 1 else b"",
+            self.resources[self.saved :].tobytes(),
         )
-        clicks = _pack_cells(self.cells(self.saved))
+        clicks = _pack_clicks(ledger)
         chunk = DayChunk(course, self.day, self.chunks, clicks, pack(ledger, compress=False))
         self.saved, self.chunks = len(self.entries), self.chunks + 1
         return chunk
@@ -156,13 +181,21 @@ class Ledger:
 
     def clicks_by_day(self) -> Iterator[tuple[int, Cells]]:
         """Each day's clicks, without reading back any ledger."""
-        stored = self._archive.course(self._course) if self._stored_days else None
         pieces: defaultdict[int, list[Cells]] = defaultdict(list)
-        for day, cells in stored_cells(stored.clicks if stored else []):
-            if day not in self.in_memory:
-                pieces[day].append(cells)
+        for day, cells, _ in self._only_stored():
+            pieces[day].append(cells)
         yield from ((day, sum_by(*np.hstack(own))) for day, own in pieces.items())
         yield from ((day, ledger_day.cells()) for day, ledger_day in self.in_memory.items())
+
+    def openings_by_day(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Undated, and with repeats. A day may come in several pieces."""
+        yield from ((day, openings) for day, _, openings in self._only_stored())
+        yield from ((day, ledger_day.openings()) for day, ledger_day in self.in_memory.items())
+
+    def _only_stored(self) -> list[DayClicks]:
+        stored = self._archive.course(self._course) if self._stored_days else None
+        chunks = stored.clicks if stored else []
+        return stored_clicks([each for each in chunks if each[0] not in self.in_memory])
 
     def take_chunks(self, closed: int, keep: Collection[int]) -> Iterator[DayChunk]:
         """What changed. Days that did not are let go, but for the days to keep.
@@ -177,12 +210,12 @@ class Ledger:
                 del self.in_memory[day]
 
 
-def stored_cells(chunks: list[tuple[int, bytes]]) -> list[tuple[int, Cells]]:
+def stored_clicks(chunks: list[tuple[int, bytes]]) -> list[DayClicks]:
     """A day that was saved in several pieces comes as many times."""
     return [
-        (day, (np.frombuffer(cells, np.int64), np.frombuffer(counts, np.int64)))
+        DayClicks(day, (_numbers(own.cells), _numbers(own.counts)), _numbers(own.openings))
         for day, blob in chunks
-        for cells, counts in [unpack(blob, _TWO_ARRAYS)]
+        for own in [unpack(blob, _SavedClicks)]
     ]
 
 
@@ -193,8 +226,18 @@ def holds_any(chunk: bytes, keys: np.ndarray) -> bool:
 
 def clicks_from_ledger(chunk: bytes) -> bytes:
     """The stored clicks that belong beside a stored ledger."""
-    return _pack_cells(summed(np.frombuffer(unpack(chunk, _SavedLedger).entries, np.int64)))
+    return _pack_clicks(unpack(chunk, _SavedLedger))
 
 
-def _pack_cells(cells: Cells) -> bytes:
-    return pack(tuple(column.tobytes() for column in cells))
+def _pack_clicks(ledger: _SavedLedger) -> bytes:
+    cells, counts = summed(_numbers(ledger.entries))
+    openings = earliest(_openings(ledger.entries, ledger.resource_keys()))
+    return pack(_SavedClicks(cells.tobytes(), counts.tobytes(), openings.tobytes()))
+
+
+def _openings(entries: "bytes | array[int]", resources: "bytes | array[int]") -> np.ndarray:
+    return undated_openings(_numbers(entries), np.frombuffer(resources, np.uint32))
+
+
+def _numbers(stored: "bytes | array[int]") -> np.ndarray:
+    return np.frombuffer(stored, np.int64)
