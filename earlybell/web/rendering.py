@@ -21,9 +21,10 @@ from earlybell.tables import write_csv
 from earlybell.web.context import Site
 from earlybell.web.forms import Submission, new_stamp
 from earlybell.web.guard import csrf_token
+from earlybell.web.table import PAGE_ROWS as PAGE_ROWS
+from earlybell.web.table import Listing
 from earlybell.words import plural, span
 
-PAGE_ROWS = 40
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
@@ -123,8 +124,14 @@ def sight_of(site: Site, connection: Connection) -> str:
     return f"{ending_edition(connection, 'sight')} {site.today}"
 
 
-def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+def page(request: Request, template: str, status: int = 200, **values: object) -> Response:
+    """A page or, if the request is for the CSV of a table among its values, that."""
     site, viewer = request.app.state.site, getattr(request.state, "viewer", None)
+    for listing in (each for each in values.values() if isinstance(each, Listing)):
+        if listing.is_export:
+            return csv_file(listing.table.id, listing.csv_fields(), listing.csv_records(site.days))
+        if listing.is_past_the_end:
+            return RedirectResponse(listing.link(at=listing.at), 303)
     set_aside, sight, bands = [], None, None
     if viewer and status < 500:  # Or the store may be what failed.
         with site.database.reading() as connection:

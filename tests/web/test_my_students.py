@@ -7,13 +7,13 @@ import re
 import pytest
 from sqlalchemy import insert, select, update
 
+from earlybell.folding import folded
 from earlybell.store.engine.database import put
 from earlybell.store.people.accounts import grant
 from earlybell.store.schema.core import aliases, standings
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import people
 from earlybell.store.schema.site import steps, viewings
-from earlybell.web.search import folded
 from tests.campus import on
 from tests.web.school import (
     ADMIN,

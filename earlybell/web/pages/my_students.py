@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from earlybell.days import iso
+from earlybell.folding import folded
 from earlybell.store.cases import persons
 from earlybell.store.cases.bands import read_bands
 from earlybell.store.cases.enrolments import Enrolment, find_enrolments
@@ -21,7 +22,7 @@ from earlybell.store.schema.core import standings
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import PAGE_ROWS, called, csv_file, last_page, page, to_page
-from earlybell.web.search import folded, matching
+from earlybell.web.search import matching
 
 router = APIRouter()
 _CSV_FIELDS = (

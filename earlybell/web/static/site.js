@@ -20,7 +20,7 @@ function swap(part, fresh) {
   const name = (each) => each.href ?? each.ariaLabel;
   const tables = () => [...part.querySelectorAll(".scroll")];
   const scrolled = new Map(tables().map((table) => [name(table), table.scrollLeft]));
-  part.replaceChildren(...fresh.childNodes);
+  keepingFields(part, () => part.replaceChildren(...fresh.childNodes));
   for (const table of tables()) table.scrollLeft = scrolled.get(name(table)) ?? 0;
   if (!focused) return;
   const again = [...part.querySelectorAll("a, .scroll")].find((each) => name(each) === name(focused));
@@ -52,7 +52,7 @@ async function refresh() {
       if (!known.has(row.dataset.key)) row.classList.add("new");
     }
     document.title = fresh.title;
-    for (const part of document.querySelectorAll("[data-live]")) swap(part, fresh.getElementById(part.id));
+    for (const part of document.querySelectorAll("[data-live]:not([data-live] *)")) swap(part, fresh.getElementById(part.id));
     stale.hidden = true;
   } catch {
     stale.hidden = false;
@@ -70,13 +70,14 @@ function catchUp() {
   refresh();
 }
 
-// Replaces the whole page, but keeps what the tutor was typing.
-function replaceMain(fresh) {
+// Keeps what the tutor was typing, and had ticked, while a part of the page is replaced.
+function keepingFields(part, replace) {
   const key = (field) => `${field.id} ${field.name} ${field.type === "checkbox" ? field.value : ""}`;
-  const fields = () => [...main.querySelectorAll("textarea, select, input:not([type=hidden])")];
+  const fields = () => [...part.querySelectorAll("textarea, select, input:not([type=hidden])")];
   const before = new Map(fields().map((field) => [key(field), field]));
   const focused = document.activeElement;
-  main.replaceChildren(stale, ...[...fresh.children].filter((part) => part.id !== stale.id));
+  replace();
+  offerTickAll();
   for (const field of fields()) {
     const old = before.get(key(field));
     if (!old) continue;
@@ -86,8 +87,24 @@ function replaceMain(fresh) {
     field.dispatchEvent(new Event("input", { bubbles: true }));
     if (old === focused) field.focus({ preventScroll: true });
   }
+}
+
+function replaceMain(fresh) {
+  const parts = [...fresh.children].filter((part) => part.id !== stale.id);
+  keepingFields(main, () => main.replaceChildren(stale, ...parts));
   main.dataset.sight = fresh.dataset.sight;
 }
+
+// "Tick all" needs this script, so a page comes with it hidden.
+function offerTickAll() {
+  for (const box of main.querySelectorAll("[data-tick-all]")) box.hidden = false;
+}
+
+offerTickAll();
+main.addEventListener("change", ({ target }) => {
+  if (!("tickAll" in target.dataset)) return;
+  for (const box of target.closest("table").querySelectorAll("tbody .ticked input")) box.checked = target.checked;
+});
 
 // The sight edition changes when anyone loses access or a student is forgotten, and at midnight.
 async function checkSight() {
