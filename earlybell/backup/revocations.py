@@ -20,9 +20,10 @@ from earlybell.store.people.unconfirmed import HELD, hold, waiting_for_confirmat
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
 from earlybell.store.schema.people import course_tutors
+from earlybell.store.schema.referrals import team_members
 from earlybell.store.schema.site import accounts, credentials, unconfirmed
 
-ACCESS_TABLES = accounts, unconfirmed, credentials, sources, aliases, *GRANT_TABLES
+ACCESS_TABLES = accounts, unconfirmed, credentials, sources, aliases, team_members, *GRANT_TABLES
 _UNSET = {"admin": False, "password": None, "subject": None}
 
 Record = Mapping[Any, Any]
@@ -71,6 +72,9 @@ def revoke_again(restored: Connection, later: Access, now: float) -> None:
     live = update(sources).where(among(sources.c.name, changed), sources.c.revoked.is_(None))
     restored.execute(live.values(revoked=now))
     remove_grants(restored, [own for own in read_grants(restored) if not later.has(_grant(own))])
+    for row in rows_of(team_members):
+        if not later.has(_membership(row)):
+            restored.execute(delete(team_members).filter_by(**row))
     # The backup has the courses as one, and only the operator can part them again.
     for row in filter(_is_course_join, rows_of(aliases)):
         if not later.has(_join(row)):
@@ -90,6 +94,7 @@ def _pieces(rows_of: Reader) -> Iterator[tuple[object, ...]]:
     for table in GRANT_TABLES:
         for row in rows_of(table):
             yield _grant(Grant._make(row.get(name, "") for name in Grant._fields))
+    yield from map(_membership, rows_of(team_members))
     yield from map(_join, filter(_is_course_join, rows_of(aliases)))
 
 
@@ -108,6 +113,10 @@ def _source(row: Record) -> tuple[object, ...]:
 
 def _grant(grant: Grant) -> tuple[object, ...]:
     return "grant", *grant
+
+
+def _membership(row: Record) -> tuple[object, ...]:
+    return "member", row["team"], row["tutor"]
 
 
 def _join(row: Record) -> tuple[object, ...]:

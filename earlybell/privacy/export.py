@@ -23,7 +23,7 @@ from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.openings import KEY_SHIFT, rows_of
 
-_INSTANTS = {"time", "closed", "contacted", "due", "worsened", "shown", "lapsed"}
+_INSTANTS = {"time", "closed", "contacted", "due", "worsened", "shown", "lapsed", "taken"}
 _DAYS = {"day", "last_active", "as_of", "snoozed_until"}
 
 

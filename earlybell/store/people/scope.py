@@ -25,8 +25,9 @@ from earlybell.store.engine.portable import as_stored
 from earlybell.store.people.grants import GRANT_TABLES, subjects
 from earlybell.store.people.naming import is_named_in
 from earlybell.store.people.other_ids import with_other_ids
-from earlybell.store.schema.core import courses, standings
-from earlybell.store.schema.site import accounts
+from earlybell.store.schema.core import cases, courses, standings
+from earlybell.store.schema.referrals import TEAM_ACTIONS, TEAM_NOTE, referrals, team_members
+from earlybell.store.schema.site import accounts, steps
 from earlybell.store.schema.structure import placements, unit_tutors
 
 Condition = ColumnElement[bool]
@@ -106,6 +107,35 @@ class Viewer:
         own = unit_tutors.c
         leading = exists().where(own.tutor == self.tutor, own.kind.in_(_LEADING))
         return self.admin or bool(connection.scalar(select(leading)))
+
+    def is_in(self, team: ColumnElement[str]) -> Condition:
+        """Being an administrator makes nobody a member."""
+        return team.in_(select(team_members.c.team).where(team_members.c.tutor == self.tutor))
+
+    def sees_case(self) -> Condition:
+        """Of `cases`. A team sees a case, but not its enrolment, while its referral is open."""
+        return self.sees(cases.c.course, cases.c.student) | cases.c.id.in_(self._referred_now())
+
+    def sees_referral(self) -> Condition:
+        """Of `referrals` joined to `cases`. A team keeps the record of one that it has closed."""
+        is_theirs = self.is_in(referrals.c.team) & ~referrals.c.withdrawn
+        return self.sees(cases.c.course, cases.c.student) | is_theirs
+
+    def sees_step(self) -> Condition:
+        """Of `steps`. A note that is kept to a team is for that team alone."""
+        own, sent = steps.c, referrals.alias().c
+        is_of_a_team = own.action.in_(TEAM_ACTIONS)
+        had = select(sent.alert, sent.team).where(self.is_in(sent.team), ~sent.withdrawn)
+        is_open_to_them = (own.action != TEAM_NOTE) | self.is_in(own.detail)
+        return (
+            (self.sees(own.course, own.student) & is_open_to_them)
+            | (~is_of_a_team & own.alert.in_(self._referred_now()))
+            | (is_of_a_team & tuple_(own.alert, own.detail).in_(had))
+        )
+
+    def _referred_now(self) -> Select[str]:
+        sent = referrals.alias().c
+        return select(sent.alert).where(self.is_in(sent.team), sent.closed.is_(None))
 
 
 class _Courier(Viewer):
