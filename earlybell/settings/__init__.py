@@ -27,6 +27,7 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
 
     data: Path = Path("earlybell-data")
     database: SecretStr | None = None
+    secret_key: SecretStr | None = Field(None, min_length=32)
     timezone: str = "UTC"
     grace_minutes: int = Field(60, ge=0, le=720)
     host: str = "127.0.0.1"

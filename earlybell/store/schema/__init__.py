@@ -1,8 +1,8 @@
 """The store's tables. Days are date ordinals and times are Unix seconds."""
 
-from earlybell.store.schema import core, intake, people, referrals, site, structure
+from earlybell.store.schema import connectors, core, intake, people, referrals, site, structure
 
-__all__ = ["core", "intake", "people", "referrals", "site", "structure"]
+__all__ = ["connectors", "core", "intake", "people", "referrals", "site", "structure"]
 
 OLDEST_FORMAT = 2  # That of the first release.
-FORMAT = 7  # The last revision in store/migrations.
+FORMAT = 8  # The last revision in store/migrations.
