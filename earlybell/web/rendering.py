@@ -143,6 +143,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
         "sight": sight,
         "bands": bands,
         "path": request.url.path,
+        "query": request.query_params,
         "csrf": csrf_token(request),
         "stamp": new_stamp(site, viewer.tutor if viewer else ""),
         "form": Submission(site),
