@@ -1,7 +1,7 @@
 """The one schema that everything speaks. docs/events.md explains it to users."""
 
 from datetime import UTC, date, datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -26,6 +26,8 @@ Band = Literal["low", "medium", "high"]
 # Ways in which one platform's clicks can reach us. Where several tell of a student's day, they
 # are records of the same clicks, and the fullest counts.
 Feed = Literal["xapi", "caliper", "canvas", "report", "log"]
+Presence = Literal["present", "late", "absent", "excused", "cancelled"]
+PRESENCES: tuple[Presence, ...] = get_args(Presence)  # Stored by place: never reorder.
 EVERY_COURSE = ""
 
 
@@ -80,6 +82,19 @@ class Total(Event, tag="total", kw_only=True):
     student: Name
     score: Share | None = None
     points: Points | None = None  # The total as it was written, where its maximum is not known.
+
+
+class Attendance(Event, tag="attendance", kw_only=True):
+    """Whether a student came to a class. A later word on the same class replaces it."""
+
+    student: Name
+    status: Presence
+    held: Instant | None = None  # When the class was, if not at `time`, as for a correction.
+    session: Name | None = None  # Tells apart classes that have the same time.
+
+    def __post_init__(self) -> None:
+        if self.held and not 1990 <= self.held.year < 2200:
+            raise ValueError("`held` is not between 1990 and 2199")
 
 
 class Enrolment(Event, tag="enrolment", kw_only=True):
@@ -234,6 +249,7 @@ AnyEvent = (
     | Submission
     | Mark
     | Total
+    | Attendance
     | Enrolment
     | Withdrawal
     | Leave
@@ -252,7 +268,7 @@ AnyEvent = (
 # Only earlybell and its operator may write these.
 INTERNAL = (Forget, Clear, Resume, Close)
 # What has happened, as against what is planned. Only these can move a course's clock.
-HAPPENINGS = (Activity, Submission, Mark, Outcome)
+HAPPENINGS = (Activity, Submission, Mark, Attendance, Outcome)
 
 decoder: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
 encoder = msgspec.json.Encoder()
@@ -264,9 +280,10 @@ _TIME, _DATE = (
 )
 _WANTED = {
     "type": "activity, submission, mark, enrolment, withdrawal, outcome or another of ours",
+    "status": "present, late, absent, excused or cancelled",
     "score": "a number from 0 to 1",
     "count": f"a whole number from 1 to {MAX_COUNT:,}",
-    **dict.fromkeys(("time", "due"), _TIME),
+    **dict.fromkeys(("time", "due", "held"), _TIME),
     **dict.fromkeys(("start", "end"), _DATE),
 }
 

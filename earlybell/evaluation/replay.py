@@ -29,7 +29,7 @@ def close_days(workspace: Workspace, blend: Blend, through: Mapping[str, int]) -
         CLOCK_SOURCE,
         [close(course, day, time.time()) for course, day in through.items()],
     )
-    policy = Policy(workspace.settings.alert_floor, workspace.settings.alert_budget)
+    policy = Policy.of(workspace.settings)
     _replay(workspace, Rules(workspace.days, blend, policy), lambda share: None)
 
 

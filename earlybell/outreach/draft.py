@@ -8,6 +8,7 @@ _NOTICED = {
     "never_started": "I haven't seen you in {} yet, and wondered if anything is in the way.",
     "stopped": "I haven't seen you in {} for a little while.",
     "fading": "I haven't seen much of you in {} lately.",
+    "missed_classes": "I have missed you in class for {}.",
     "missed_work": "I don't seem to have all of your work for {}.",
     "low_marks": "I'd be glad to go through your recent work in {} with you.",
 }

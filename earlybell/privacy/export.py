@@ -19,6 +19,7 @@ from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.history.entries import COUNT_BITS, ROW_SHIFT, parts
+from earlybell.streams.core.history.fact_codes import attendance_fields
 from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.openings import KEY_SHIFT, rows_of
@@ -117,6 +118,9 @@ def _particulars(history: History, kind: Kind, item: int, value: float) -> dict[
             return {"passed": bool(item), "band": BANDS[item], "score": number}
         case Kind.SUBMITTED:
             return {"assessment": labels[item]}
+        case Kind.ATTENDANCE:
+            said = attendance_fields(labels[item], value, history.days)
+            return said | {"held": said["held"].isoformat()}
         case Kind.ENROLLED if item or value:
             return {"role": ROLES[item], "undated": bool(value)}
         case Kind.STAFF if item:

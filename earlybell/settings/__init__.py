@@ -35,6 +35,7 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
 
     alert_floor: float = Field(0.45, gt=0, lt=1)
     alert_budget: float = Field(0.02, gt=0, le=1)
+    attendance_threshold: float = Field(0, ge=0, le=1)
 
     retrain_hours: float = Field(24, ge=0)
     training_minutes: float = Field(60, gt=0)

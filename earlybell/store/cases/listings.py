@@ -14,7 +14,7 @@ from earlybell.store.schema.core import cases, outbox, standings
 
 STUDENT_FIELDS = (
     *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
-    *("disengaging", "last_active", "as_of", "model"),
+    *("disengaging", "last_active", "as_of", "model", "attendance"),
 )
 UNSENT_AT_ONCE = 1000
 ALERT_FIELDS = (
@@ -37,6 +37,7 @@ def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[di
             *((bands.of(row.risk), row.rank) if here else (None, None)),
             *(row.status, round(row.disengaging, 6) if here else None),
             *(row.last_active and iso(row.last_active), iso(row.as_of), row.model),
+            row.attendance and round(row.attendance, 6),
         )
         yield dict(zip(STUDENT_FIELDS, values, strict=True))
 

@@ -12,8 +12,8 @@ from earlybell.store.people.other_ids import with_other_ids
 from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import standings
 from earlybell.store.schema.site import steps
+from earlybell.store.state.records import SILENCES
 
-SILENCES = "stopped", "never_started"  # Kinds of reason. They allow for breaks and lost feeds.
 CURRENT_DAYS = 14  # A course last scored this long before the person's others is a past one.
 _LATELY_DAYS = 7
 _IS_SILENT = or_(*(standings.c.reasons.contains(f'"{kind}":') for kind in SILENCES))

@@ -111,6 +111,7 @@ standings = Table(
     Column("as_of", Integer, nullable=False),
     Column("model", Text, nullable=False),
     Column("reasons", Text),  # The present ones, as a JSON object by kind. Null if not worded.
+    Column("attendance", Double),
     Index("standings_by_student", "student"),
     sqlite_with_rowid=False,
     postgresql_with={"fillfactor": 50},  # Room for a whole class to be rescored in place.

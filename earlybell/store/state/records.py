@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 from earlybell.events import Rejection
 from earlybell.identities import AliasClaim, Identities
 
+SILENCES = "stopped", "never_started"  # Kinds of reason. They allow for breaks and lost feeds.
+OF_ACTIVITY = *SILENCES, "fading"
 RESOLVED = "resolved by a tutor"  # Why a case closed, if its student may be raised again.
 JOINED = "the student has another case, under an id that was joined to this one"
 
@@ -67,6 +69,7 @@ class Standing(NamedTuple):
     as_of: int
     model: str
     reasons: str | None = None  # For a case or the watch list: a JSON object, by kind.
+    attendance: float | None = None  # The share of their classes that they came to.
 
 
 class Rescored(NamedTuple):

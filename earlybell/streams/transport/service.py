@@ -45,7 +45,7 @@ class Service:
         rules = Rules(
             Days(settings.timezone),
             load_serving(self._registry),
-            Policy(settings.alert_floor, settings.alert_budget),
+            Policy.of(settings),
             settings.grace_minutes * 60,
         )
         destinations = settings.destinations() + ([ALERTS_TOPIC] if isinstance(log, Topics) else [])

@@ -13,12 +13,13 @@ from earlybell.folding import folded
 from earlybell.store.cases import persons
 from earlybell.store.cases.bands import read_bands
 from earlybell.store.cases.enrolments import Enrolment, find_enrolments
-from earlybell.store.cases.persons import CURRENT_DAYS, SILENCES, Person
+from earlybell.store.cases.persons import CURRENT_DAYS, Person
 from earlybell.store.cases.present_reasons import reasons_by_kind
 from earlybell.store.engine.portable import among
 from earlybell.store.people.directory import directory
 from earlybell.store.people.scope import Viewer
 from earlybell.store.schema.core import standings
+from earlybell.store.state.records import SILENCES
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import PAGE_ROWS, called, csv_file, last_page, page, to_page

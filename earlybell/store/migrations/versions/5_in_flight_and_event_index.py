@@ -32,6 +32,7 @@ def upgrade() -> None:
     op.add_column("handling", Column("shown", Double))
     op.add_column("handling", Column("lapsed", Double))
     op.add_column("standings", Column("reasons", Text))
+    op.add_column("standings", Column("attendance", Double))
     op.add_column("cases", Column("worsened", Double))
     op.add_column("cases", Column("worsened_because", Text))
     op.add_column("cases", Column("came_back", Boolean))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
+from earlybell.settings import Settings
 from earlybell.streams.core.alerts.worsening import Known
 
 REST_DAYS = 14  # After a case closes, before the same student can be raised again.
@@ -19,6 +20,11 @@ CATCH_UP = 1.25  # How much faster than it is earned the budget may be spent.
 class Policy:
     floor: float = 0.45
     budget: float = 0.02  # Alerts a week on doubtful evidence, as a share of the class.
+    least_attendance: float = 0  # The institution's threshold, if it has one.
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Policy":
+        return cls(settings.alert_floor, settings.alert_budget, settings.attendance_threshold)
 
     @property
     def recovery(self) -> float:

@@ -14,12 +14,14 @@ HASTE = 0.45  # Added to CLEAR for each day by which a silence is short of LONG_
 NEVER = 2.0  # As a risk.
 WEAK_MARK = 0.45
 FADING_DAYS, FADING_USUAL_DAYS = 21, 4
+DOUBTFUL_ABSENCE, CLEAR_ABSENCE = 5.0, 6.5  # As surprises.
 RARELY_MISSED = 2.3  # As a rarity: one piece of work that nine in ten did.
 
 
 def is_quiet(s: np.ndarray) -> np.ndarray:
-    """Silent for a week of the class's days."""
-    return np.asarray(silence(s.T) >= np.maximum(s[Column.DAYS_A_WEEK], LEAST_CHANCES))
+    """Silent for a week of the class's days, and not seen in class either."""
+    is_long = silence(s.T) >= np.maximum(s[Column.DAYS_A_WEEK], LEAST_CHANCES)
+    return np.asarray(is_long & (s[Column.STUDIES_OFFLINE] == 0))
 
 
 def _excess(s: np.ndarray) -> np.ndarray:
@@ -38,9 +40,8 @@ def _is_beyond_chance(s: np.ndarray) -> np.ndarray:
 
 
 def _is_unseen(s: np.ndarray) -> np.ndarray:
-    return np.asarray(
-        (s[Column.CLICKS_ALL] == 0) & (s[Column.SUBMITTED] + s[Column.WORK_DONE] == 0)
-    )
+    offline = s[Column.SUBMITTED] + s[Column.WORK_DONE] + s[Column.CLASSES_ATTENDED]
+    return np.asarray(s[Column.CLICKS_ALL] + offline == 0)
 
 
 def never_started(s: np.ndarray) -> np.ndarray:
@@ -60,7 +61,12 @@ def fading(s: np.ndarray) -> np.ndarray:
     rarely = (s[Column.ACTIVE_28] <= usual / 4) & (s[Column.DAYS_IN_TERM] >= LONG_QUIET_DAYS)
     is_long_enough = (s[Column.DAYS_28] >= FADING_DAYS) & (usual >= FADING_USUAL_DAYS)
     is_studying = ~_is_unseen(s) & ~stopped(s) & (s[Column.FINISHED] == 0)
-    return np.asarray(rarely & is_long_enough & is_studying)
+    return np.asarray(rarely & is_long_enough & is_studying & (s[Column.COMES_TO_CLASS] == 0))
+
+
+def missed_classes(s: np.ndarray) -> np.ndarray:
+    is_unusual = s[Column.ABSENCE_SURPRISE] >= DOUBTFUL_ABSENCE
+    return np.asarray(is_unusual | (s[Column.UNDER_THRESHOLD] > 0))
 
 
 def missed_work(s: np.ndarray) -> np.ndarray:
@@ -82,6 +88,11 @@ def silence_is_clear_from(s: np.ndarray) -> np.ndarray:
     is_known = _in_days(s, s[Column.DAYS_IN_TERM]) >= LONG_QUIET_DAYS
     risk = (CLEAR_BY_WEEKS - s[Column.SURPRISE_BY_WEEKS]) / CLEAR_BY_WEEKS
     return np.where(_is_beyond_chance(s) & is_known, risk, NEVER)
+
+
+def missed_classes_are_clear_from(s: np.ndarray) -> np.ndarray:
+    is_clear = (s[Column.ABSENCE_SURPRISE] >= CLEAR_ABSENCE) | (s[Column.UNDER_THRESHOLD] > 0)
+    return np.where(is_clear & (s[Column.ABSENT_LATELY] > 0), 0, NEVER)
 
 
 def missed_work_is_clear_from(s: np.ndarray) -> np.ndarray:

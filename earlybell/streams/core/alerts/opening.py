@@ -10,7 +10,7 @@ import numpy as np
 from earlybell.models.blend import Blend
 from earlybell.models.inputs import Inputs
 from earlybell.models.online import online_logits
-from earlybell.store.state.records import Alert
+from earlybell.store.state.records import SILENCES, Alert
 from earlybell.streams.core.alerts.caseload import Caseload, OpenCase, Policy, Quote
 from earlybell.streams.core.alerts.following import known_of
 from earlybell.streams.core.alerts.reasons import Reason, reasons_from, with_each_concern_eased
@@ -83,7 +83,7 @@ def _open(listed: Shortlist, explained: list[list[Reason]], model: str) -> None:
             if reason.quoted is not None:
                 others = [text for text in texts if text != reason.text]
                 caseload.quotes.append(Quote(case.id, row, reason.quoted, others))
-        kind = next((kind for kind in kinds if kind in ("never_started", "stopped")), kinds[0])
+        kind = next((kind for kind in kinds if kind in SILENCES), kinds[0])
         review.out.alerts.append(
             Alert(case.id, history.name, student, day, review.time, risk, kind, texts, model)
         )

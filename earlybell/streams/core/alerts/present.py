@@ -9,12 +9,12 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
+from earlybell.store.state.records import OF_ACTIVITY
 from earlybell.streams.core.alerts.reasons import CONCERNS, concerns_of
 from earlybell.streams.core.features.cohort import Cohort
 
 Reasons = dict[str, str]  # By the concern's kind.
 
-_OF_ACTIVITY = "never_started", "stopped", "fading"
 _STILL_FADING = "active on far fewer days lately than is usual in this class"
 
 
@@ -37,7 +37,7 @@ def concerns_in_words(cohort: Cohort, row: int, with_activity: bool = True) -> R
 
 
 def _without_activity(worded: Reasons) -> Reasons:
-    return {kind: text for kind, text in worded.items() if kind not in _OF_ACTIVITY}
+    return {kind: text for kind, text in worded.items() if kind not in OF_ACTIVITY}
 
 
 def as_stored(worded: Reasons, concerns: list[bool], has_clicked: bool) -> str | None:

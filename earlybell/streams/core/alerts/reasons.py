@@ -12,6 +12,7 @@ from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs
 from earlybell.streams.core.alerts import evidence
 from earlybell.streams.core.alerts.review import Review
 from earlybell.streams.core.alerts.wording import class_marks, due_date, mark_text, titles_of
+from earlybell.streams.core.features.attendance import LEAST_RUN_DAYS
 from earlybell.streams.core.features.cohort import Cohort
 from earlybell.streams.core.features.marks import is_withheld
 from earlybell.streams.core.features.model_inputs import feature_table, silence
@@ -53,7 +54,10 @@ def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
     days = _days(cohort, row, s, float(silence(s)))
-    if not s[Column.CLICKS_ALL] + s[Column.SUBMITTED]:  # Only their marks show that they came.
+    register = cohort.register(row)
+    came_since = register.days[register.came].max(initial=0) > s[Column.LAST_CLICK]
+    # Their marks, or a register, show that they came.
+    if came_since or not s[Column.CLICKS_ALL] + s[Column.SUBMITTED]:
         return f"no activity online in {days} days; {_class_lately(cohort, s)}"
     return f"stopped: no activity for {days} days; {_class_lately(cohort, s)}"
 
@@ -65,6 +69,21 @@ def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
         f"active on {int(s[Column.ACTIVE_28])} of the {span}; "
         f"{round(days * s[Column.CLASS_RATE_28])} is usual in this class"
     )
+
+
+def _say_missed_classes(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    own = cohort.register(row)
+    own = own.take(own.counts)
+    came, classes = int(own.came.sum()), len(own.rows)
+    run = int(own.came[::-1].argmax()) if came else classes
+    # Rounded down, so that a rate just under the threshold does not read as equal to it.
+    rate = f"came to {came} of {classes} classes ({100 * came // classes}%)"
+    if threshold := s[Column.UNDER_THRESHOLD]:
+        rate += f", under the {100 * threshold:.3g}% expected"
+    if run < LEAST_RUN_DAYS:
+        return f"{rate}; {own.turnouts.mean():.0%} of the class came"
+    said = f"missed the last {run} classes; {own.turnouts[-run:].mean():.0%} of the class came"
+    return said + f". In all, {rate}" * bool(threshold)
 
 
 def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
@@ -132,6 +151,14 @@ CONCERNS = (
     Concern("stopped", evidence.stopped, evidence.silence_is_clear_from, _say_stopped, *_ACTIVITY),
     Concern("fading", evidence.fading, evidence.never_clear, _say_fading, *_ACTIVITY),
     Concern(
+        "missed_classes",
+        evidence.missed_classes,
+        evidence.missed_classes_are_clear_from,
+        _say_missed_classes,
+        slice(Column.ABSENCE, Column.ABSENCE + 1),
+        slice(0),
+    ),
+    Concern(
         "missed_work",
         evidence.missed_work,
         evidence.missed_work_is_clear_from,
@@ -148,6 +175,8 @@ CONCERNS = (
         slice(0),
     ),
 )
+# A register says who was absent, so that holds though their clicks may be under another id.
+_NAMES_THE_STUDENT = np.array([concern.kind == "missed_classes" for concern in CONCERNS])
 
 
 class Reason(NamedTuple):
@@ -159,8 +188,8 @@ class Reason(NamedTuple):
 
 def concerns_of(summary: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which hold."""
-    is_known = summary[:, Column.MAY_BE_UNMATCHED] == 0
-    return np.array([concern.holds(summary.T) & is_known for concern in CONCERNS]).T
+    is_known = (summary[:, Column.MAY_BE_UNMATCHED] == 0)[:, None] | _NAMES_THE_STUDENT
+    return np.asarray(np.array([concern.holds(summary.T) for concern in CONCERNS]).T & is_known)
 
 
 def _clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:

@@ -6,12 +6,14 @@ import numpy as np
 
 from earlybell.store.state.records import Checkpoint, Closure
 from earlybell.streams.core.alerts.caseload import Caseload, Policy
-from earlybell.streams.core.alerts.evidence import is_quiet
+from earlybell.streams.core.alerts.evidence import is_quiet, missed_classes
 from earlybell.streams.core.features.marks import is_withheld
 from earlybell.streams.core.features.roster import Roster
+from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.history.history import History
 
 COURSE_ENDED = "the course ended"
+FINISHED = "the student has finished the course's work"
 TAKEN_BACK = "a mark that it was raised on has been withheld or taken back"
 UNQUOTED = "a mark that has since been withheld or taken back"
 
@@ -63,7 +65,8 @@ class Review(NamedTuple):
         # Yesterday is closed after today has begun, and knows nothing of today's cases.
         if not (judged := {row for row, case in caseload.cases.items() if case.day <= self.day}):
             return
-        is_unchanged = self.is_clear | is_quiet(self.summary.T)
+        s = self.summary.T
+        is_unchanged = self.is_clear | is_quiet(s) | missed_classes(s)
         why = {
             row: "the student recovered"
             for at, row in enumerate(self.rows.tolist())
@@ -72,6 +75,8 @@ class Review(NamedTuple):
             and not is_unchanged[at]
             and self.risk[at] < (policy.recovery if self.concerns[at].any() else policy.floor)
         }
+        has_finished = (s[Column.FINISHED] > 0) & is_quiet(s) & ~self.concerns.any(1)
+        why |= dict.fromkeys(judged.intersection(self.rows[has_finished].tolist()), FINISHED)
         for row in judged:
             if not roster.member[row]:
                 why[row] = "the id is no longer listed as a student of the course"

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from earlybell.store.state.records import OF_ACTIVITY, SILENCES
+
 RETURN_DAYS = 7  # The least between a case's opening or return and its next return.
 RELAPSE_DAYS = 14  # A concern that has been gone this long is news again.
 RISK_RISE = 0.25
@@ -14,10 +16,11 @@ _NEWS = {
     "never_started": "has not started",
     "stopped": "has stopped being active",
     "fading": "has become much less active",
+    "missed_classes": "has been missing classes",
     "missed_work": "has missed work",
 }
 # A tutor who knows of the first learns nothing from the others.
-_COVERS = {"never_started": ("stopped", "fading"), "stopped": ("never_started", "fading")}
+_COVERS = dict.fromkeys(SILENCES, OF_ACTIVITY)
 
 
 class Known(Struct, array_like=True):

@@ -8,6 +8,7 @@ import numpy as np
 
 from earlybell.models.inputs import Inputs
 from earlybell.streams.core.features.activity import note_click_days, summarise_activity
+from earlybell.streams.core.features.attendance import Register, register_of, summarise_attendance
 from earlybell.streams.core.features.context import summarise_context
 from earlybell.streams.core.features.coursework import Coursework, coursework_of
 from earlybell.streams.core.features.model_inputs import class_norms, feature_table
@@ -32,7 +33,12 @@ class Earlier(NamedTuple):
 class Cohorts:
     """Many classes, worked out together. No class's numbers depend on the others."""
 
-    def __init__(self, moments: Sequence[Moment], earlier: Sequence[Earlier] = ()) -> None:
+    def __init__(
+        self,
+        moments: Sequence[Moment],
+        earlier: Sequence[Earlier] = (),
+        least_attendance: float = 0,
+    ) -> None:
         self.stack = stack = Stack(moments)
         self.summary = summary = np.zeros((stack.size, len(Column)), np.float32, order="F")
         is_new = np.ones(stack.size, bool)
@@ -52,6 +58,8 @@ class Cohorts:
         summarise_coursework(summary, stack, self.work, roster.enrolled)
         summarise_context(summary, stack, roster, self.work)
         summarise_rhythm(summary, stack, roster, self.work)
+        self.register = register_of(stack, roster, leave)
+        summarise_attendance(summary, stack, self.register, least_attendance)
         self.norms = (
             np.array([each.norms for each in earlier])
             if earlier
@@ -105,6 +113,13 @@ class Cohort:
     def work(self) -> Coursework:
         return self.among.work.of_class(self.owner, self.piece)
 
+    def register(self, row: int | None = None) -> Register:
+        """The class's, or one student's."""
+        first = self.piece.start
+        start, stop = (first, self.piece.stop) if row is None else (first + row, first + row + 1)
+        found = self.among.register.of_rows(start, stop)
+        return found._replace(rows=found.rows - first)
+
     def features(self, rows: np.ndarray) -> np.ndarray:
         return self.among.features(rows + self.piece.start)
 
@@ -114,10 +129,10 @@ class Cohort:
     def inputs(self, rows: np.ndarray) -> Inputs:
         return Inputs(self.features(rows), self.sequences(rows))
 
-    def caught_up(self, now: float, grace: float) -> "Cohort":
+    def caught_up(self, now: float, grace: float, least_attendance: float = 0) -> "Cohort":
         """With the facts that have come since its day ended."""
         moment = moment_now(self.history, self.calendar, now, grace)
-        return Cohort(Cohorts([moment], [Earlier(self.summary, self.norms)]), 0)
+        return Cohort(Cohorts([moment], [Earlier(self.summary, self.norms)], least_attendance), 0)
 
 
 def cohort_on(history: History, day: int) -> Cohort:

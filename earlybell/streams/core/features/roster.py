@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earlybell.events import PRESENCES
 from earlybell.models.inputs import TRAITS
 from earlybell.streams.core.features.stack import Stack, Stacked
-from earlybell.streams.core.history.facts import ROLES, Kind
+from earlybell.streams.core.history.facts import ROLES, Kind, class_and_presence
 from earlybell.streams.core.history.runs import FOREVER
 
 _ALL_ALONG = datetime(2000, 1, 2, tzinfo=UTC).timestamp()  # Readers date earlier what has no date.
@@ -49,9 +50,16 @@ def roster_of(stack: Stack, seen: np.ndarray, last_click: np.ndarray, leave: lis
     size, days = stack.size, stack.days
     enrolments = stack.facts(Kind.ENROLLED, stack.opens)
     withdrawals = stack.facts(Kind.WITHDREW, stack.opens)
-    work = stack.facts(Kind.SUBMITTED, stack.first), stack.facts(Kind.MARKED, stack.first)
+    work = [stack.facts(Kind.SUBMITTED, stack.first), stack.facts(Kind.MARKED, stack.first)]
 
     joined = seen.copy()
+    if len((register := stack.facts(Kind.ATTENDANCE, stack.first)).rows):
+        held, presences = class_and_presence(register.values)
+        register = register._replace(times=held)
+        # A register may mark a late joiner absent from the classes before they came.
+        is_listed = _latest(stack.facts(Kind.ENROLLED), size) >= stack.by_row(stack.opens.clip(1))
+        is_due = (presences <= PRESENCES.index("late")) | ~is_listed[register.rows]
+        work.append(register.take(is_due & (held >= stack.first[register.owners])))
     for found in _best_dated(stack, enrolments), withdrawals, *work:
         np.minimum.at(joined, found.rows, days.of_each(found.times))
     member = joined < FOREVER

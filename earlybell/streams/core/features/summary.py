@@ -65,5 +65,15 @@ class Column(IntEnum):
     FINISHED = auto()  # Has done all the work, and nothing more is expected.
     CATCHING_UP = auto()  # Is behind only in work that has no deadline.
 
+    ABSENCE = auto()  # The logits by which attendance is presumed to move the risk.
+    CLASSES_ATTENDED = auto()
+    CLASSES_MISSED = auto()  # Without excuse.
+    ABSENCE_SURPRISE = auto()  # Minus the log of the probability of their run, or their rate.
+    ABSENT_LATELY = auto()  # On one of their last three days of class, which are not long ago.
+    UNDER_THRESHOLD = auto()  # The institution's least attendance if they are under it, or 0.
+    COMES_TO_CLASS = auto()
+    STUDIES_OFFLINE = auto()  # Has gone on coming to class since their last click.
+
 
 TRAIT_COLUMNS = slice(Column.PREVIOUS_ATTEMPTS, Column.PRIOR_EDUCATION + 1)
+ATTENDANCE_COLUMNS = slice(Column.ABSENCE, Column.STUDIES_OFFLINE + 1)

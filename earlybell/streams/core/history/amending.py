@@ -16,7 +16,7 @@ from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.ledger import LedgerDay, Origin
 
 _TWO_LABELS = (Kind.ATTRIBUTE, Kind.TITLE)
-_NAME_LABELS = (*OF_ASSESSMENTS, Kind.ATTRIBUTE)
+_NAME_LABELS = (*OF_ASSESSMENTS, Kind.ATTRIBUTE, Kind.ATTENDANCE)
 
 
 def void(history: History, days: Iterable[int], voided: Mapping[str, np.ndarray]) -> None:

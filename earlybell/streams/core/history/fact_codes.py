@@ -10,8 +10,10 @@ import numpy as np
 
 from earlybell.days import ANYWHERE_ON_EARTH, Days
 from earlybell.events import (
+    PRESENCES,
     AnyEvent,
     Assessment,
+    Attendance,
     Enrolment,
     Event,
     Leave,
@@ -24,7 +26,14 @@ from earlybell.events import (
     Withdrawal,
 )
 from earlybell.models.inputs import BANDS, TRAITS
-from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind, bounded
+from earlybell.streams.core.history.facts import (
+    IN_POINTS,
+    PRESENCE_CODES,
+    ROLES,
+    Kind,
+    bounded,
+    class_and_presence,
+)
 from earlybell.streams.core.history.names import Names
 
 HIGH_SCORE = 0.7
@@ -43,6 +52,10 @@ def facts_in(event: Event, labels: Names) -> Iterator[Fact]:
             yield Fact(Kind.SUBMITTED, labels[event.assessment])
         case Mark():
             yield from _mark_facts(event, labels[event.assessment])
+        case Attendance():
+            held = int((event.held or event.time).timestamp())
+            code = held * PRESENCE_CODES + PRESENCES.index(event.status)
+            yield Fact(Kind.ATTENDANCE, labels[event.session or ""], code)
         case Total(score=None, points=points) if points is not None:
             yield Fact(Kind.TOTAL, 1, points)
         case Total():
@@ -131,6 +144,8 @@ def event_of(facts: list[Fact], head: dict[str, Any], labels: list[str], days: D
             return Mark(**head, assessment=labels[item], points=value, unconfirmed=True)
         case Kind.TOTAL:
             return Total(**head, points=number) if item else Total(**head, score=number)
+        case Kind.ATTENDANCE:
+            return Attendance(**head, **attendance_fields(labels[item], value, days))
         case Kind.WITHDREW:
             return Withdrawal(**head)
         case Kind.TITLE:
@@ -166,6 +181,12 @@ def event_of(facts: list[Fact], head: dict[str, Any], labels: list[str], days: D
     }
     role: Any = ROLES[item]
     return Enrolment(**head, role=role, undated=bool(value), attributes=attributes)
+
+
+def attendance_fields(session: str, value: float, days: Days) -> dict[str, Any]:
+    held, presence = class_and_presence(np.array(value))
+    status = PRESENCES[int(presence)]
+    return {"status": status, "held": days.moment(float(held)), "session": session or None}
 
 
 def _moment(due: float, zone: tzinfo) -> datetime | None:

@@ -15,6 +15,7 @@ from earlybell.events import EARLIEST, NO_END, OPEN_ENDED_YEAR
 WHOLE_CLASS = -1
 TAG_SHIFT = 11  # A fact's tag is as much of its event's key as a float can hold.
 ROLES = (None, "student", "unknown")
+PRESENCE_CODES = 8
 IN_POINTS = math.inf  # As a mark's score: it has no known maximum, and POINTS holds the number.
 _OPEN_ENDED_DAY = date(OPEN_ENDED_YEAR, 1, 1).toordinal()
 _OPEN_ENDED = datetime(OPEN_ENDED_YEAR, 1, 1, tzinfo=UTC).timestamp()
@@ -42,6 +43,7 @@ class Kind(IntEnum):
     TOTAL = 16  # item: 1 if in points; value: NaN if the platform shows none
     OFFLINE_DUE = 17  # Beside a DUE that is NaN. value: when; infinite if there is no date
     DATE_ONLY = 18  # Beside a deadline that was given as a date. value: that deadline
+    ATTENDANCE = 19  # item: the session's label; value: see `class_and_presence`
 
 
 # The kinds whose item is an assessment's label.
@@ -49,6 +51,11 @@ OF_ASSESSMENTS = (
     *(Kind.SUBMITTED, Kind.MARKED, Kind.POINTS, Kind.UNCONFIRMED_SCORE, Kind.UNCONFIRMED_POINTS),
     *(Kind.DUE, Kind.WEIGHT, Kind.OWN_DUE, Kind.OFFLINE_DUE, Kind.DATE_ONLY, Kind.TITLE),
 )
+
+
+def class_and_presence(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the values of attendance: when each class was, and a place in PRESENCES."""
+    return values // PRESENCE_CODES, (values % PRESENCE_CODES).astype(np.intp)
 
 
 def bounded(kind: int, values: np.ndarray) -> np.ndarray:

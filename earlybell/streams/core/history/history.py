@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from earlybell.days import Days
-from earlybell.events import Activity, CourseDates, Event, Mark, Submission
+from earlybell.events import Activity, Attendance, CourseDates, Event, Mark, Submission
 from earlybell.identities import ANY_SOURCE, Identities, event_key
 from earlybell.store.state.blobs import is_intact, pack, unpack
 from earlybell.store.state.records import Archive, Checkpoint, FactChunk, StoredCourse
@@ -51,11 +51,11 @@ class History:
         )
         self._openings = Openings(self.students.merged, self.ledger.openings_by_day)
         self.ledger_day = NO_DAY  # Of the event that came last.
-        self.latest = 0.0  # The time of the newest click, submission or mark.
+        self.latest = 0.0  # The time of the newest click, submission, mark or attendance.
         self.other_ids: set[str] = set()  # Of the course, under which some of its events came.
         # Changes that the risk table has not yet taken.
         self.told: set[int] = set()  # Rows with new facts, or WHOLE_CLASS.
-        self.marked: set[int] = set()  # Rows with a new mark.
+        self.marked: set[int] = set()  # Rows with a new mark, for work or in a register.
 
         self._runs: tuple[int, list[Run]] = -1, []  # And how many dates they were made from.
         chunks = [unpack(blob, _SavedFacts) for blob in (stored.facts if stored else ())]
@@ -138,9 +138,9 @@ class History:
         return f"assessment {name}" if name.isdigit() else name
 
     def eventful_days(self, first: int = 1, last: int = FOREVER) -> list[int]:
-        """The days with a click, submission or mark, in order."""
+        """The days with a click, submission, mark or attendance, in order."""
         eventful = set(self.clicks.slots)
-        for kind in Kind.SUBMITTED, Kind.MARKED:
+        for kind in Kind.SUBMITTED, Kind.MARKED, Kind.ATTENDANCE:
             times = self.facts.all_of(kind).times
             eventful.update(self.days.among(times))
         return sorted(day for day in eventful if first <= day <= last)
@@ -183,9 +183,9 @@ class History:
             self.facts.add(kind, row, item, time, value, key)
         row = self.students.merges.get(row, row)
         self.told.add(row)
-        if isinstance(event, Submission | Mark):
+        if isinstance(event, Submission | Mark | Attendance):
             self.latest = max(self.latest, time)
-        if isinstance(event, Mark):
+        if isinstance(event, Mark | Attendance):
             self.marked.add(row)
         elif isinstance(event, CourseDates):
             self.dates.append(event)

@@ -57,7 +57,8 @@ def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) 
     due = [each for course, through in closes for each in _advance(course, through)]
     reviewing: Iterator[Pause] = iter(())
     for together in stackable(due, lambda each: each.course.history):
-        classes = Cohorts([end_of(each.course.history, each.day) for each in together]).each()
+        moments = [end_of(each.course.history, each.day) for each in together]
+        classes = Cohorts(moments, (), rules.policy.least_attendance).each()
         yield None
         begins_run, online = zip(*_teach(together, classes, rules), strict=True)
         scoring = Scoring(classes, online, rules.blend)
@@ -125,7 +126,10 @@ def _review_stack(
 def _keep_later_marks(history: History, closed: float) -> None:
     """The close has reviewed the marks up to its instant. Later ones may still raise an alert."""
     if history.marked:
-        history.marked &= set(history.facts.of(Kind.MARKED, closed, math.inf).rows.tolist())
+        later = (
+            history.facts.of(kind, closed, math.inf) for kind in (Kind.MARKED, Kind.ATTENDANCE)
+        )
+        history.marked &= {row for found in later for row in found.rows.tolist()}
 
 
 def _teach(
@@ -168,4 +172,5 @@ def _review(
         return True
     head.caseload.earn(rules.policy, int(cohort.roster.began.sum()))
     # With no word from the course all day, the feed may be dead: that is the operator's to hear.
-    return calendar.day_counts or cohort.work.has_news_since(rules.days.start(day))
+    has_news = calendar.day_counts or cohort.work.has_news_since(rules.days.start(day))
+    return has_news or day in cohort.register().days

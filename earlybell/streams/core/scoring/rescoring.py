@@ -20,6 +20,7 @@ from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.activity import with_fresh_clicks
+from earlybell.streams.core.features.attendance import attendance_rates
 from earlybell.streams.core.features.model_inputs import NORMS_SHAPE, feature_table
 from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.history.names import ERASED
@@ -64,7 +65,7 @@ def rescore(due: Mapping[Course, Outputs], table: RiskTable, rules: Rules, now: 
         for at, (course, standing) in enumerate(zip(changed.course_of, standings, strict=True)):
             if standing.watch or changed.own[at] in course.head.caseload.cases:
                 reasons = _reasons(changed, at, scores[1][at], updates.get(course, _ONLY_CLICKS))
-                standing = Standing(*standing[:-1], reasons)
+                standing = standing._replace(reasons=reasons)
             due[course].standings.standings.append(standing)
 
 
@@ -113,6 +114,7 @@ def _score(
     watch = rules.policy.is_worrying(risk, concerns, is_clear) & rows["reachable"]
     watch[watch] = [_in_term(courses[at]) for at in watch.nonzero()[0].tolist()]
     last_active = np.maximum(rows["last_fresh"], summary[:, Column.LAST_CLICK]).astype(int)
+    rates = attendance_rates(summary)
     columns = (
         [course.name for course in courses],
         [course.history.students.names[row] for course, row in zip(courses, own, strict=True)],
@@ -121,7 +123,7 @@ def _score(
         *(rows["activity"].tolist(), _where(last_active > 0, last_active)),
         *(watch.tolist(), rows["rostered"].tolist()),
         np.array([each.calendar.day for each in last_closes])[owners].tolist(),
-        *(repeat(blend.version), repeat(None)),
+        *(repeat(blend.version), repeat(None), _where(rates >= 0, rates)),
     )
     return (summary, concerns, is_clear, risk), map(Standing._make, zip(*columns, strict=False))
 

@@ -26,13 +26,14 @@ from earlybell.streams.core.scoring.wording import word_reasons
 
 RESCORE_SHARE = 0.1  # Late clicks by more of the class than this may change which days count.
 UNSHOWN_LOGIT = 0.002  # A risk that has moved by under a quarter of this is not written again.
+_MISSED = [Column.MISSED, Column.CLASSES_MISSED]
 
 
 class Update(NamedTuple):
     """A course of which more changed than its members' clicks."""
 
     cohort: Cohort | None  # Its class as it is now, if that has been worked out.
-    urgent: set[int]  # Its rows with a new mark or a newly missed deadline.
+    urgent: set[int]  # Its rows with a new mark, or a newly missed deadline or class.
 
 
 def effort(course: Course) -> float:
@@ -97,7 +98,7 @@ def _score_afresh(courses: list[Course], rules: Rules, now: float) -> None:
     """Put each course's last closed day through every model again."""
     for together in stackable(courses, lambda course: course.history):
         moments = [end_of(each.history, _last_closed(each, rules, now)) for each in together]
-        classes = Cohorts(moments).each()
+        classes = Cohorts(moments, (), rules.policy.least_attendance).each()
         online = [course.online_weights(rules.blend) for course in together]
         scores = at_once(score(classes, online, rules.blend))
         last_closes = last_closes_of(classes, scores, rules.blend, online)
@@ -174,7 +175,8 @@ def _summarise_again(
         Earlier(own["summary"], course.last_close.norms, late.get(course, ()))
         for course, own in zip(courses, before, strict=True)
     ]
-    cohorts = Cohorts([_present(course, rules, now) for course in courses], earlier)
+    moments = [_present(course, rules, now) for course in courses]
+    cohorts = Cohorts(moments, earlier, rules.policy.least_attendance)
     classes, rows = cohorts.each(), rows_of(cohorts)
     was, dirty = rows.copy(), np.ones(len(rows), bool)  # A newcomer's row is dirty.
     features, logits = cohorts.features(np.arange(len(rows))), np.zeros(len(rows))
@@ -194,8 +196,8 @@ def _summarise_again(
     for kept in "lift", "activity", "fresh", "last_fresh":
         rows[kept] = was[kept]
     rows["shown"] = np.where(has_moved, logits, was["shown"])
-    more_missed = rows["summary"][:, Column.MISSED] - was["summary"][:, Column.MISSED]
-    dirty |= has_moved | (more_missed != 0)
+    more_missed = rows["summary"][:, _MISSED] - was["summary"][:, _MISSED]
+    dirty |= has_moved | more_missed.any(1)
 
     updates, deadlines = {}, next_deadlines(cohorts.stack, cohorts.work).tolist()
     for course, cohort, deadline in zip(courses, classes, deadlines, strict=True):
@@ -205,7 +207,7 @@ def _summarise_again(
         last_close.is_behind = False
         for row in history.told:  # Its words may quote a mark that has been taken back.
             last_close.reasons.pop(row, None)
-        urgent = history.marked.union((more_missed[piece] > 0).nonzero()[0].tolist())
+        urgent = history.marked.union((more_missed[piece] > 0).any(1).nonzero()[0].tolist())
         updates[course], history.told, history.marked = Update(cohort, urgent), set(), set()
     return updates
 

@@ -1,0 +1,193 @@
+"""Timelines of classes with a register, with and without anything online."""
+
+import random
+
+import pytest
+
+from earlybell.privacy.export import export_person
+from earlybell.streams.core.alerts.caseload import Policy
+from tests.campus import COURSE, Campus, at
+from tests.streams.test_order import forget
+from tests.streams.test_timelines import Term
+
+TWICE_A_WEEK = [day for day in range(84) if day % 7 in (0, 3)]
+
+
+def marks(campus, day, hour=10, others="present", **own):
+    return [
+        campus.event("attendance", each, day, hour, status=own.get(each, others))
+        for each in campus.students
+    ]
+
+
+def teach(campus, days, **own):
+    """A live class on each day, which is closed the next morning."""
+    for _ in range(days):
+        campus.wait(hours=11 - campus.hour)
+        campus.send(*marks(campus, campus.day, **own))
+        campus.wait(hours=15)
+
+
+def rate(campus, student):
+    return campus.standing(student)["attendance"]
+
+
+def reasons(campus):
+    return {alert["student"]: alert["reasons"] for alert in campus.alerts()}
+
+
+@pytest.mark.parametrize("size, leavers, turnout", [(12, 2, 0.92), (25, 3, 0.88), (100, 40, 0.85)])
+def test_all_who_stop_coming_are_raised_with_nothing_online(campus, size, leavers, turnout):
+    """Five courses at once, each with luck of its own."""
+    luck, events = random.Random(size), []
+    for course in "ABCDE":
+        for number in range(size):
+            for day in TWICE_A_WEEK[:16]:
+                came = luck.random() < turnout and (number >= leavers or day < 21)
+                fields = {"course": course, "status": "present" if came else "absent"}
+                events.append(campus.event("attendance", f"{number}", day, **fields))
+    campus.backfill(events, TWICE_A_WEEK[15])
+    alerts = campus.alerts()
+    gone = [each for each in alerts if int(each["student"]) < leavers and each["status"] == "open"]
+    days = sorted(each["day"] for each in gone)
+    assert len(gone) == 5 * leavers
+    assert days[len(days) // 2] <= TWICE_A_WEEK[6 + 3 + (leavers > 3)]
+    assert days[-1] <= TWICE_A_WEEK[6 + 5]
+    assert {each["kind"] for each in alerts} == {"missed_classes"}
+    assert len(alerts) - len(gone) <= 0.05 * 5 * size
+    assert {(each["activity"], each["last_active"]) for each in campus.standings()} == {(0, None)}
+
+
+@pytest.mark.parametrize("turnout", [0.55, 0.7, 0.8, 0.95])
+def test_chance_absences_raise_few(campus, turnout):
+    term = Term(campus, seed=int(100 * turnout), scale=1)
+    students = term.begin(150)
+    for day in TWICE_A_WEEK:
+        for each in students:
+            status = "present" if term.random.random() < turnout else "absent"
+            term.add("attendance", each, day, status=status)
+    assert term.are_few(term.raised(TWICE_A_WEEK[-1]), students)
+
+
+def test_the_reason_gives_the_run_and_the_turnout(campus):
+    campus.open_course(25)
+    events = [each for day in TWICE_A_WEEK[:4] for each in marks(campus, day)]
+    for day, pair in zip(TWICE_A_WEEK[4:8], ["s01 s02", "s03 s04"] * 2, strict=True):
+        events += marks(campus, day, **dict.fromkeys(["s00", *pair.split()], "absent"))
+    campus.backfill(events, TWICE_A_WEEK[7])
+    assert reasons(campus) == {"s00": ["missed the last 4 classes; 88% of the class came"]}
+    assert [rate(campus, each) for each in ("s00", "s01", "s09")] == [0.5, 0.75, 1]
+    assert campus.standing("s00")["rank"] == 1
+
+
+def test_a_live_register_raises_at_once_and_a_correction_closes_the_case(campus):
+    campus.open_course(20)
+    teach(campus, 3)
+    teach(campus, 2, s00="absent")
+    campus.wait(hours=9)
+    campus.send(campus.event("attendance", "s00", 5, 10, status="absent"))
+    assert campus.alerts() == []  # The rest of the register is still to come.
+    campus.send(*marks(campus, 5)[1:])
+    assert (campus.outbox(), rate(campus, "s00")) == (["s00"], 0.5)
+    held = [at(day, 10).isoformat() for day in (3, 4, 5)]
+    campus.send(*(campus.event("attendance", "s00", 5, 11, status="excused", held=h) for h in held))
+    campus.restart()
+    assert (campus.alerts()[0]["status"], rate(campus, "s00")) == ("closed", 1)
+
+
+def test_excused_cancelled_and_untaken_classes_raise_nobody(campus):
+    campus.open_course(20)
+    campus.send(campus.event("leave", "s01", 3, end=at(8).date().isoformat()))
+    teach(campus, 3)
+    teach(campus, 5, s00="excused", s01="absent", s02="late")
+    teach(campus, 4, others="absent")
+    teach(campus, 2, others="cancelled")
+    campus.lose_feed(16)
+    assert campus.alerts() == []
+    assert {each["attendance"] for each in campus.standings()} == {1}
+    assert len({each["risk"] for each in campus.standings() if each["student"] > "s01"}) == 1
+    assert campus.standing("s00")["band"] == "low"
+
+
+def test_classes_before_a_student_joined_are_not_missed(campus):
+    campus.open_course(20).students.append("late")
+    events = [each for day in range(6) for each in marks(campus, day, late="absent")]
+    campus.backfill([*events, campus.event("enrolment", "late", 6, 8), *marks(campus, 6)], 6)
+    assert (campus.alerts(), rate(campus, "late")) == ([], 1)
+
+
+def test_one_day_of_many_lessons_is_no_run(campus):
+    campus.open_course(20)
+    own = [(day, {"s00": "absent"} if day > 3 else {}) for day in range(7)]
+    lessons = [[e for hour in range(9, 14) for e in marks(campus, d, hour, **a)] for d, a in own]
+    campus.backfill([each for day in lessons[:6] for each in day], 5)
+    assert (campus.alerts(), rate(campus, "s00")) == ([], pytest.approx(4 / 6))
+    campus.backfill(lessons[6], 6)
+    assert reasons(campus) == {"s00": ["missed the last 15 classes; 95% of the class came"]}
+
+
+def test_a_card_readers_times_make_one_class(campus):
+    campus.open_course(20)
+    events = [
+        campus.event("attendance", each, day, 9 + number / 100, status="present")
+        for day in range(4)
+        for number, each in enumerate(campus.students[1:])
+    ]
+    events += [campus.event("attendance", "s00", day, 11, status="absent") for day in range(4)]
+    campus.backfill(events, 3)
+    assert reasons(campus) == {"s00": ["missed the last 3 classes; 95% of the class came"]}
+
+
+@pytest.mark.parametrize("threshold", [0, 0.6, 0.8])
+def test_the_threshold_raises_those_under_it(place, threshold):
+    campus = Campus(place, policy=Policy(least_attendance=threshold)).open_course(20)
+    absent = {2: {"s00": "absent"}, 4: {"s00": "absent"}, 5: {"s01": "absent"}}
+    campus.backfill([e for day in range(7) for e in marks(campus, day, **absent.get(day, {}))], 6)
+    said = "came to 3 of 5 classes (60%), under the 80% expected; 98% of the class came"
+    assert reasons(campus) == ({"s00": [said]} if threshold == 0.8 else {})
+    assert [each["status"] for each in campus.alerts()] == ["open"] * (threshold == 0.8)
+
+
+def test_coming_to_one_class_in_three_is_raised_without_a_threshold(campus):
+    campus.open_course(20)
+    own = ["absent", "absent", "present"] * 4
+    campus.backfill([e for day, s00 in enumerate(own) for e in marks(campus, day, s00=s00)], 11)
+    assert reasons(campus) == {"s00": ["came to 2 of 6 classes (33%); 97% of the class came"]}
+
+
+def test_a_student_in_class_is_not_silent_and_an_absence_is_no_sign_of_life(campus):
+    campus.open_course(30)
+    events = []
+    for day in range(50):
+        events += campus.clicks(day, {"s00", "s01", *["s02", "s03"] * (day >= 14)})
+        if day % 7 == 1:
+            own = {"s01": "absent", "s03": "absent" if day >= 14 else "present"}
+            events += marks(campus, day, s00="absent" if day == 22 else "present", **own)
+    campus.backfill(events, 49)
+    found = {each["student"]: (each["kind"], each["day"] <= 27) for each in campus.alerts()}
+    assert found == {"s01": ("never_started", True), "s03": ("stopped", True)}
+    assert [campus.standing(each)["status"] for each in ("s00", "s02")] == ["ok", "ok"]
+
+
+def test_voids_aliases_joins_and_erasure(place):
+    campus = Campus(place, partitions=2).open_course(5)
+    wrong = campus.event("attendance", "s00", 1, 10, status="absent", session="Lab")
+    right = [each | {"session": "Lab"} for each in marks(campus, 1)[1:]]
+    campus.backfill([*marks(campus, 0), wrong, *right, *marks(campus, 2)[1:]], 2)
+    campus.send(campus.event("attendance", "card-7", 2, 10, status="absent"))
+    campus.send(campus.event("alias", name="s00", ids=["card-7"]))
+    assert rate(campus, "s00") == pytest.approx(1 / 3)
+    campus.send(campus.event("alias", of="course", name="NEW", ids=[COURSE]))
+    assert (campus.standing("s00")["course"], rate(campus, "s00")) == ("NEW", 0.333333)
+    (course,) = export_person(campus.database, "s00")["courses"]
+    said = [each for each in course["facts"] if each["fact"] == "attendance"]
+    assert [(each["status"], each["session"], each["held"]) for each in said] == [
+        ("present", None, at(0, 10).isoformat()),
+        ("absent", "Lab", at(1, 10).isoformat()),
+        ("absent", None, at(2, 10).isoformat()),
+    ]
+    campus.send(campus.event("void", target=wrong["id"]))
+    assert rate(campus, "s00") == 0.5
+    campus.send(forget(campus, "s00"), forget(campus, "card-7"))
+    assert export_person(campus.database, "s00") == {"ids": ["s00"]}
+    assert rate(campus, "s01") == 1
