@@ -83,7 +83,7 @@ def test_a_partition_changes_hands_between_writes_and_never_during_one(database,
     assert not overtook
     checkpoints.save_standings([(old, rescored("too late"))])
     assert not checkpoints.save(old, Checkpoint(offset=9), (), 0)
-    assert [row[-2] for row in contents(database.place)[standings.name]] == ["in time"]
+    assert [Standing(*row).model for row in contents(database.place)[standings.name]] == ["in time"]
     assert checkpoints.offset(0) == 0 and checkpoints.holds(taking.result()[0])
 
 
