@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple, get_args
 Kind = Literal["department", "programme", "year", "group"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 WITHIN = " / "  # "Arts / Law" is the department Law in the faculty Arts.
-LONGEST_NAME = 200
 
 
 class Place(NamedTuple):

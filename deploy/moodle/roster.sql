@@ -1,5 +1,5 @@
--- Who studies and who works on each course. A tutor sees only the students whom Moodle shows them:
--- one who is held to their own groups is "staff", and is named in `tutor` on those students' rows.
+-- Who studies and who works on each course, with a row for each of their groups. A tutor sees only
+-- the students whom Moodle shows them: `only_groups` marks one who is held to their own groups.
 WITH scope AS (SELECT MAX(lastaccess) AS clock, 180 AS days FROM mdl_user),
 courses AS (
     SELECT c.*, scope.clock FROM mdl_course c CROSS JOIN scope
@@ -102,32 +102,34 @@ tutors AS (
     GROUP BY allowed.course, allowed.userid
     HAVING MAX(CASE WHEN allowed.capability = 'moodle/grade:viewall' THEN 1 ELSE 0 END) = 1
 ),
-tutees AS (
-    SELECT DISTINCT t.course, t.userid AS tutor, other.userid
-    FROM tutors t
-    JOIN courses c ON c.id = t.course
-    JOIN mdl_groups g ON g.courseid = t.course
-    JOIN mdl_groups_members own ON own.groupid = g.id AND own.userid = t.userid
-    JOIN mdl_groups_members other ON other.groupid = g.id
-    WHERE t.sees_all = 0
-      AND (c.defaultgroupingid = 0 OR EXISTS (
-          SELECT 1 FROM mdl_groupings_groups
-          WHERE groupingid = c.defaultgroupingid AND groupid = g.id))
+-- A semicolon or a bar would make a list of a name.
+memberships AS (
+    SELECT c.id AS course, gm.userid,
+           REPLACE(REPLACE(g.name, ';', ','), '|', '/') AS name,
+           CASE WHEN c.defaultgroupingid = 0 OR EXISTS (
+               SELECT 1 FROM mdl_groupings_groups
+               WHERE groupingid = c.defaultgroupingid AND groupid = g.id
+           ) THEN 1 ELSE 0 END AS gives_sight
+    FROM courses c
+    JOIN mdl_groups g ON g.courseid = c.id
+    JOIN mdl_groups_members gm ON gm.groupid = g.id
 )
 SELECT m.course, u.id AS student, u.firstname AS first_name, u.lastname AS last_name, u.email,
-       CASE WHEN m.studies = 1 THEN 'student' WHEN t.sees_all = 1 THEN 'tutor'
+       CASE WHEN m.studies = 1 THEN 'student' WHEN t.userid IS NOT NULL THEN 'tutor'
             ELSE 'staff' END AS role,
        m.began AS enrolled,
        CASE WHEN m.has_withdrawn = 1 THEN 'withdrawn' ELSE 'active' END AS status,
        CASE WHEN m.has_withdrawn = 1 THEN m.stopped END AS withdrawn,
-       tutees.tutor
+       own.name AS group_name,
+       CASE WHEN t.sees_all = 0 THEN 'yes' ELSE 'no' END AS only_groups
 FROM members m
 JOIN mdl_user u ON u.id = m.userid
 LEFT JOIN tutors t ON t.course = m.course AND t.userid = m.userid
-LEFT JOIN tutees ON tutees.course = m.course AND tutees.userid = m.userid AND m.studies = 1
+LEFT JOIN memberships own ON own.course = m.course AND own.userid = m.userid
+                         AND (m.studies = 1 OR (t.sees_all = 0 AND own.gives_sight = 1))
 UNION ALL
 -- Managers and administrators visit courses without enrolling, and their clicks are in the log.
-SELECT c.id, visit.userid, NULL, NULL, NULL, 'staff', NULL, 'active', NULL, NULL
+SELECT c.id, visit.userid, NULL, NULL, NULL, 'staff', NULL, 'active', NULL, NULL, NULL
 FROM courses c
 JOIN mdl_user_lastaccess visit ON visit.courseid = c.id
 WHERE NOT EXISTS (SELECT 1 FROM mdl_user_enrolments ue JOIN mdl_enrol e ON e.id = ue.enrolid

@@ -17,13 +17,18 @@ from earlybell.store.people.accounts import LOGINS, change_account, disable_acco
 from earlybell.store.people.grants import GRANT_TABLES, Grant, read_grants, remove_grants
 from earlybell.store.people.other_ids import ids_of
 from earlybell.store.people.unconfirmed import HELD, hold, waiting_for_confirmation
+from earlybell.store.people.units import delete_rows
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
 from earlybell.store.schema.people import course_tutors
 from earlybell.store.schema.referrals import team_members
 from earlybell.store.schema.site import accounts, credentials, unconfirmed
+from earlybell.store.schema.structure import placements, unit_tutors
 
-ACCESS_TABLES = accounts, unconfirmed, credentials, sources, aliases, team_members, *GRANT_TABLES
+ACCESS_TABLES = (
+    *(accounts, unconfirmed, credentials, sources, aliases),
+    *(team_members, unit_tutors, placements, *GRANT_TABLES),
+)
 _UNSET = {"admin": False, "password": None, "subject": None}
 
 Record = Mapping[Any, Any]
@@ -75,6 +80,10 @@ def revoke_again(restored: Connection, later: Access, now: float) -> None:
     for row in rows_of(team_members):
         if not later.has(_membership(row)):
             restored.execute(delete(team_members).filter_by(**row))
+    ended = [key for key in _keys(rows_of, unit_tutors) if not later.has(("unit", *key))]
+    delete_rows(restored, unit_tutors, ended)
+    moved = [key for key in _placed_in_granted(rows_of) if not later.has(("placed", *key))]
+    delete_rows(restored, placements, moved)
     # The backup has the courses as one, and only the operator can part them again.
     for row in filter(_is_course_join, rows_of(aliases)):
         if not later.has(_join(row)):
@@ -94,8 +103,24 @@ def _pieces(rows_of: Reader) -> Iterator[tuple[object, ...]]:
     for table in GRANT_TABLES:
         for row in rows_of(table):
             yield _grant(Grant._make(row.get(name, "") for name in Grant._fields))
+    yield from (("unit", *key) for key in _keys(rows_of, unit_tutors))
+    yield from (("placed", *key) for key in _placed_in_granted(rows_of))
     yield from map(_membership, rows_of(team_members))
     yield from map(_join, filter(_is_course_join, rows_of(aliases)))
+
+
+def _keys(rows_of: Reader, table: Table) -> list[tuple[str, ...]]:
+    return [tuple(row[column.name] for column in table.primary_key) for row in rows_of(table)]
+
+
+def _placed_in_granted(rows_of: Reader) -> list[tuple[str, ...]]:
+    """To move a student out of a unit ends its tutors' access to them."""
+    granted = {
+        unit
+        for row in rows_of(unit_tutors)
+        for unit in ((row["kind"], row["name"]), ("year", row["year"]))
+    }
+    return [key for key in _keys(rows_of, placements) if key[:2] in granted] if granted else []
 
 
 def _account(row: Record, name: str) -> tuple[object, ...]:

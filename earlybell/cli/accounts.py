@@ -11,9 +11,12 @@ from earlybell.cli.options import Data, Format, Formatted, settings_from
 from earlybell.cli.output import printable, say, show
 from earlybell.cli.privacy import KEEP_ERASURES
 from earlybell.errors import EarlybellError
+from earlybell.units import KINDS
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+    from earlybell.intake.by_hand import Asked
 
 app = typer.Typer(rich_markup_mode=None)
 Login = Annotated[str, typer.Argument(metavar="LOGIN", help="Their e-mail, as the roster has it.")]
@@ -22,6 +25,22 @@ Taught = Annotated[
 ]
 Tutees = Annotated[
     list[str] | None, typer.Option("--tutee", metavar="STUDENT", help="May be repeated.")
+]
+Departments = Annotated[
+    list[str] | None, typer.Option("--department", metavar="NAME", help="Or a faculty or school.")
+]
+Programmes = Annotated[
+    list[str] | None, typer.Option("--programme", metavar="NAME", help="May be repeated.")
+]
+Years = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--year", metavar="YEAR", help="With --department or --programme, that year of it."
+    ),
+]
+Groups = Annotated[
+    list[str] | None,
+    typer.Option("--group", metavar="NAME", help="With --course, that group of it and no more."),
 ]
 
 
@@ -42,12 +61,22 @@ def accounts(context: typer.Context, form: Formatted = Format.TABLE, data: Data 
 def show_grants(
     context: typer.Context, login: Login, form: Formatted = Format.TABLE, data: Data = None
 ) -> None:
-    """List the courses and students that one tutor sees, and where each grant came from."""
+    """List the courses, students and units that one tutor sees, and where each came from."""
     from earlybell.intake.granted import GRANT_FIELDS, list_grants
 
     with _store(context, data, read_only=True) as connection:
         rows = list_grants(connection, _tutor(connection, login))
     show(rows, GRANT_FIELDS, form, if_empty="They have no course or student of their own.")
+
+
+@app.command("units")
+def show_units(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
+    """List the departments, programmes, years and groups, and who has each."""
+    from earlybell.intake.granted import UNIT_FIELDS, list_units
+
+    with _store(context, data, read_only=True) as connection:
+        rows = list_units(connection)
+    show(rows, UNIT_FIELDS, form, if_empty="No roster has named one yet.")
 
 
 @app.command()
@@ -68,28 +97,32 @@ def add(
     admin: Annotated[bool | None, typer.Option(help="An administrator sees everyone.")] = None,
     course: Taught = None,
     tutee: Tutees = None,
+    department: Departments = None,
+    programme: Programmes = None,
+    year: Years = None,
+    group: Groups = None,
     ahead: Annotated[
         bool, typer.Option("--ahead", help="Grant ids of which nothing has been ingested yet.")
     ] = False,
     data: Data = None,
 ) -> None:
     """Make or change an account. For a new one, print a link that sets its password."""
-    from earlybell.intake.granted import Known
-    from earlybell.store.people.accounts import account, add_account, grant, login_of
+    from earlybell.intake.by_hand import UnknownError, grant_asked
+    from earlybell.store.people.accounts import account, add_account, login_of
 
+    asked = _asked(course, tutee, department, programme, year, group)
     with _store(context, data, create=True) as connection:
-        known = Known(connection)
-        (courses, tutees), unknown = known.find(course or (), tutee or ())
-        if unknown and not (ahead or known.is_empty):
-            raise EarlybellError(
-                printable(f"Unknown: {', '.join(unknown)}. Nothing was saved. ")
-                + "Check the spelling, or add --ahead to grant what is yet to be ingested."
-            )
         before = account(connection, login_of(login))
         tutor = add_account(connection, login, name, admin)
-        grant(connection, tutor, courses, tutees)
-    if unknown:
-        say(printable(f"Unknown so far, and granted once ingested: {', '.join(unknown)}."))
+        try:
+            notes = grant_asked(connection, tutor, asked, ahead)
+        except UnknownError as unknown:
+            raise EarlybellError(
+                printable(f"{unknown} ")
+                + "Check the spelling, or add --ahead to grant what is yet to be ingested."
+            ) from None
+    for note in notes:
+        say(printable(note))
     if before and before.disabled and before.admin and admin is None:
         say(f"{tutor} is an administrator again. --no-admin ends that.")
     if (before and (before.password or not before.disabled)) or settings_from().oidc_issuer:
@@ -141,17 +174,19 @@ def withdraw(
     login: Login,
     course: Taught = None,
     tutee: Tutees = None,
+    department: Departments = None,
+    programme: Programmes = None,
+    year: Years = None,
+    group: Groups = None,
     data: Data = None,
 ) -> None:
-    """Take courses or students from a tutor."""
-    from earlybell.intake.granted import Known
-    from earlybell.store.people import accounts as store
+    """Take courses, students, departments, programmes, years or groups from a tutor."""
+    from earlybell.intake.by_hand import withdraw_asked
+    from earlybell.store.people.accounts import login_of
 
+    asked = _asked(course, tutee, department, programme, year, group)
     with _store(context, data) as connection:
-        (courses, tutees), _ = Known(connection).find(course or (), tutee or ())
-        taken = store.withdraw(connection, store.login_of(login), courses, tutees)
-        if not taken or taken < len(courses) + len(tutees):
-            raise EarlybellError(printable(f"Name only a --course or --tutee that {login} has."))
+        taken = withdraw_asked(connection, login_of(login), asked)
     say(f"Withdrawn: {taken}.")
 
 
@@ -208,6 +243,15 @@ def _store(
         database.reading() if read_only else database.writing() as connection,
     ):
         yield connection
+
+
+def _asked(
+    courses: list[str] | None, tutees: list[str] | None, *units: list[str] | None
+) -> "Asked":
+    from earlybell.intake.by_hand import Asked
+
+    named = {kind: names for kind, names in zip(KINDS, units, strict=True) if names}
+    return Asked(courses or (), tutees or (), named)
 
 
 def _tutor(connection: "Connection", login: str, or_former: bool = False) -> str:

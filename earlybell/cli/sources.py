@@ -147,14 +147,14 @@ def _courses(given: list[str] | None) -> list[str] | None:
 
 
 def _describe(connection: "Connection", source: "Source") -> str:
-    from earlybell.intake.granted import Known
+    from earlybell.intake.granted import Grantable
     from earlybell.store.people.grants import Grant
 
     courses = ", ".join(source.courses) or "any course"
     courses += f", with {source.prefix} before its ids" if source.prefix else ""
     rights = ", ".join(source.rights) or "none"
     words = f"{source.name} may post about {courses}. Its further rights: {rights}."
-    known = Known(connection)
+    known = Grantable(connection)
     # A course may be named as earlybell lists it, or as the platform does.
     if unknown := [
         id_

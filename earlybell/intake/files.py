@@ -69,9 +69,11 @@ def ingest_paths(
     backfill.close(time.time(), workspace.settings.grace_minutes * 60)
     with database.writing() as connection:
         memory.save(connection)
+        places_any = bool(memory.places)
         granted, joined = apply_rosters(connection, memory), joins.changes(connection)
-        # Nearly any file can join ids, but only a roster grants.
-        files = sorted(memory.listing.files) + [path.name for path in paths if joined]
+        # Nearly any file can join ids or name units, but only a roster grants.
+        files = sorted(memory.listing.files)
+        files += [path.name for path in paths if joined or (places_any and not files)]
         receipt.access = record_changes(connection, granted + joined, files, time.time())
         count_skips(connection, FILE_SOURCE, receipt.skipped, time.time())
     return receipt

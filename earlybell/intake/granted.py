@@ -8,25 +8,26 @@ from typing import Any
 from sqlalchemy import Connection, select, union
 
 from earlybell.errors import EarlybellError
+from earlybell.intake.named_units import is_among
 from earlybell.producers.memory import Topic
 from earlybell.producers.parsing.ids import course_id, email_in, person_id
 from earlybell.store.people.accounts import LOGINS
 from earlybell.store.people.grants import Grant, read_grants, read_origins
+from earlybell.store.people.units import known_units, read_unit_grants
 from earlybell.store.schema.core import courses, standings
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import course_titles, people, tutors
 from earlybell.store.schema.site import accounts, unconfirmed
 from earlybell.store.state.identities import alias_names
 
-ACCOUNT_FIELDS = (
-    *("login", "name", "admin", "disabled", "courses", "tutees", "students"),
-    *("unknown", "unconfirmed"),
-)
-GRANT_FIELDS = "course", "student", "origin", "known"
+_COUNTED = "courses", "tutees", "students", "units", "unknown"
+ACCOUNT_FIELDS = "login", "name", "admin", "disabled", *_COUNTED, "unconfirmed"
+GRANT_FIELDS = "course", "student", "unit", "origin", "known"
+UNIT_FIELDS = "kind", "name", "course", "tutors"
 _ENROLLED = remembered.c.topic == Topic.ENROLMENT
 
 
-class Known:
+class Grantable:
     """The courses and students of a store, with those of rosters that are not processed yet."""
 
     def __init__(self, connection: Connection) -> None:
@@ -106,10 +107,13 @@ class Known:
 
 def list_access(connection: Connection) -> list[dict[str, Any]]:
     """Everyone with an account or a grant. A grant of what the store lacks counts as `unknown`."""
-    known, held = Known(connection), defaultdict(list)
+    known, held = Grantable(connection), defaultdict(list)
     for grant in set(map(known.listed, read_grants(connection))):
         kind = "students" if all(grant) else "courses" if grant.course else "tutees"
         held[grant.tutor].append(kind if known.has(grant) else "unknown")
+    units = set(known_units(connection))
+    for tutor, unit in read_unit_grants(connection):
+        held[tutor].append("units" if is_among(unit, units) else "unknown")
     waiting = set(connection.scalars(select(unconfirmed)))
     logins = LOGINS.subquery()
     query = (
@@ -119,21 +123,44 @@ def list_access(connection: Connection) -> list[dict[str, Any]]:
     )
     return [
         {"login": login, "name": name, "admin": bool(admin), "disabled": bool(disabled)}
-        | {kind: held[login].count(kind) for kind in ("courses", "tutees", "students", "unknown")}
+        | {kind: held[login].count(kind) for kind in _COUNTED}
         | {"unconfirmed": login in waiting}
         for login, name, admin, disabled in connection.execute(query.order_by(logins.c.tutor))
     ]
 
 
+def list_units(connection: Connection) -> list[dict[str, Any]]:
+    holders = defaultdict(list)
+    for tutor, unit in sorted(read_unit_grants(connection)):
+        holders[unit._replace(year="")].append(tutor + f" (year {unit.year})" * bool(unit.year))
+    return [
+        {"kind": unit.kind, "name": unit.name, "course": unit.course or None}
+        | {"tutors": ", ".join(holders[unit]) or None}
+        for unit in known_units(connection)
+    ]
+
+
 def list_grants(connection: Connection, tutor: str) -> list[dict[str, Any]]:
-    known = Known(connection)
+    known = Grantable(connection)
     origins = {
         each.grant: "roster" if each.certain else "uncertain" for each in read_origins(connection)
     }
-    return [
+    units, by_roster = set(known_units(connection)), read_unit_grants(connection, tutor, True)
+    of_units = [
+        {
+            "course": own.unit.course or None,
+            "student": None,
+            "unit": str(own.unit),
+            "origin": "roster" if own in by_roster else "by hand",
+            "known": is_among(own.unit, units),
+        }
+        for own in sorted(read_unit_grants(connection, tutor))
+    ]
+    return of_units + [
         {
             "course": grant.course or None,
             "student": known.listed(grant).student or None,
+            "unit": None,
             "origin": origins.get(grant, "roster" if all(grant) else "by hand"),
             "known": known.has(grant),
         }

@@ -7,17 +7,22 @@ from functools import cache, cached_property
 from sqlalchemy import Connection
 
 from earlybell.intake.access_changes import Change, changes_between
+from earlybell.intake.placing import apply_places
 from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Memory, Tutoring
 from earlybell.producers.parsing.ids import person_id
 from earlybell.store.people import grants as store
+from earlybell.store.people import units
 from earlybell.store.people.grants import Grant, Origin
+from earlybell.store.people.units import Spelling, UnitGrant
 from earlybell.store.state.identities import read_forgotten
+from earlybell.units import Unit
 
 
 def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:
+    moved = apply_places(connection, memory)
     if memory.listing.tutoring == Tutoring():
-        return []
+        return moved
     directory, gone = Directory(memory, 0), read_forgotten(connection)
     before, origins = store.read_grants(connection), store.read_origins(connection)
     said = memory.listing.tutoring
@@ -38,7 +43,26 @@ def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:
         for course in courses
     }
     store.change_origins(connection, origins, kept | recorded)
-    return changes_between(set(map(rosters.listed, before)), set(map(rosters.listed, after)))
+    changes = changes_between(set(map(rosters.listed, before)), set(map(rosters.listed, after)))
+    return changes + _grant_groups(connection, rosters, said) + moved
+
+
+def _grant_groups(connection: Connection, rosters: "_Rosters", said: Tutoring) -> list[Change]:
+    before = units.read_unit_grants(connection)
+    by_roster, spelling = units.read_unit_grants(connection, by_roster=True), Spelling(connection)
+    named = {
+        UnitGrant(tutor, spelling.of(Unit("group", name, course)))
+        for (course, tutor), names in said.grouped.items()
+        for name in names
+    }
+    lost = {own for own in before - named if not rosters.spare_group(own, own in by_roster)}
+    units.remove_unit_grants(connection, lost)
+    units.add_unit_grants(connection, named - before, by_roster=True)
+    return [
+        Change(tutor, f"{verb} {unit}")
+        for verb, grants in (("loses", lost), ("gains", named - before))
+        for tutor, unit in sorted(grants)
+    ]
 
 
 def _grants_in(said: Tutoring) -> dict[Grant, list[str]]:
@@ -66,6 +90,11 @@ class _Rosters:
         self._said, self._unread = said, said.unread | others.unread
         self._left, self._given_role = map(self._by_course, (said.left, said.given_role))
         self._naming_tutors = set(map(self._course, said.teaching))
+        self._groups_elsewhere = {
+            (self._course(course), tutor, name.casefold())
+            for (course, tutor), names in others.grouped.items()
+            for name in names
+        }
         self.given = _grants_in(said)  # Under the ids as they were written.
         self._named = set(map(self.listed, self.given))
         self._named_elsewhere = set(map(self.listed, _grants_in(others)))
@@ -102,6 +131,19 @@ class _Rosters:
             each.certain and not self.leave_standing(each) for each in origins
         )
         return not (grant.student in self._advised or is_blanked)
+
+    def spare_group(self, stored: UnitGrant, by_roster: bool) -> bool:
+        """Of a unit that these rosters do not give."""
+        tutor, course = stored.tutor, stored.unit.course and self._course(stored.unit.course)
+        if not course:
+            return True
+        if self._is_among(tutor, self._left[course]):
+            return False
+        if not by_roster or (course, tutor, stored.unit.name.casefold()) in self._groups_elsewhere:
+            return True
+        is_whole = course in self._said.full and course in self._said.with_roles
+        is_missing = is_whole and not self._is_among(tutor, self._unread)
+        return not (is_missing or self._is_among(tutor, self._given_role[course]))
 
     def leave_standing(self, origin: Origin) -> bool:
         """False if these rosters replace that record of where a grant came from."""

@@ -17,6 +17,7 @@ from earlybell.store.schema.core import cases, held_events
 from earlybell.store.schema.people import grant_origins, people, personal_tutors, student_tutors
 from earlybell.store.schema.referrals import opened_by_tutors, referral_news, referrals
 from earlybell.store.schema.site import attempts, handling, notices, steps, viewings
+from earlybell.store.schema.structure import placements
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.history.history import stored_students
 
@@ -24,7 +25,10 @@ SHORTEST_TELLING_ID = 5
 _PERSON_FIELD = (
     r"""(?:student|user|learner|actor|name|login|id ?number|(?-i:ID))[a-z _]{0,12}["':=\\ ]{1,8}"""
 )
-BY_STUDENT = people, personal_tutors, student_tutors, grant_origins, steps, viewings, held_events
+BY_STUDENT = (
+    *(people, placements, personal_tutors, student_tutors, grant_origins),
+    *(steps, viewings, held_events),
+)
 BY_ALERT = handling, attempts, notices, referrals, referral_news, opened_by_tutors
 
 

@@ -34,6 +34,7 @@ from earlybell.store.schema.people import (
     student_tutors,
 )
 from earlybell.store.schema.site import steps, viewings
+from earlybell.store.schema.structure import placements, unit_tutors
 from earlybell.store.tidying import tidy
 from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
@@ -134,7 +135,8 @@ def _clear_rows(
 ) -> None:
     # Cases and notes stay under the course id that they began with.
     every_name = [id_ for name in names for id_ in connection.scalars(ids_of(name, "course"))]
-    for table in cases, steps, course_tutors, student_tutors, grant_origins, course_titles:
+    of_access = course_tutors, student_tutors, grant_origins, placements, unit_tutors
+    for table in cases, steps, course_titles, *of_access:
         connection.execute(delete(table).where(among(table.c.course, every_name)))
     for name in names:
         intake_privacy.clear_course(connection, name)

@@ -1,11 +1,13 @@
 """What earlier input said that later input needs. With no store, it lasts for one reading."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
+
+from earlybell.units import Kind, Place
 
 Held = tuple[str, float]  # A value, and since when it has held.
 Contact = tuple[str | None, str | None]  # A name and an e-mail address.
@@ -34,6 +36,7 @@ class Topic(StrEnum):
     ZEROS = "zeros"  # value: the id with leading zeros that this is taken for; "" once parted.
     FORMER_STAFF = "former staff"  # value: the login of one who has left the course.
     LEAVER = "leaver"  # A roster has a row in which they have left the course.
+    GROUPED = "grouped"  # A roster gives the course's groups, so downloads do not.
     # The last thing that an undated file said:
     ENROLMENT = "enrolment"
     MARK = "mark"
@@ -74,6 +77,8 @@ class Tutoring:
     # By course and student. An empty set is an empty cell.
     assigned: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
     advising: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
+    # By course and login: the groups of a tutor who has those, and not the course.
+    grouped: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
     full: set[str] = field(default_factory=set)  # Courses whose rosters are whole,
     with_roles: set[str] = field(default_factory=set)  # and those whose rosters give roles.
 
@@ -92,6 +97,7 @@ class Listing:
 class Memory:
     def __init__(self) -> None:
         self.contacts, self.listing = Contacts(), Listing()
+        self.places: dict[Place, tuple[str, ...]] = {}  # The units that these files put each in.
         # The rosters that belong with those being read, but have been read before.
         self.other_rosters: Callable[[], Listing] = Listing
         self.changes: dict[tuple[str, str, str, str], Held | None] = {}
@@ -116,6 +122,11 @@ class Memory:
     def drop(self, topic: Topic, course: str, student: str, item: str) -> None:
         del self.shelf(topic, course)[student, item]
         self.changes[_STORED_AS[topic], course, student, item] = None
+
+    def place(self, kind: Kind, course: str, student: str, names: Iterable[str]) -> None:
+        """Within one reading, rows add up. Together they replace what earlier readings said."""
+        place = Place(kind, course, student)
+        self.places[place] = tuple({*self.places.get(place, ()), *names})
 
     def courses_with(self, topic: Topic) -> set[str]:
         return {course for (own, course), shelf in self._shelves.items() if own is topic and shelf}

@@ -1,15 +1,20 @@
 """A course's stored state, read back and arranged for its page and its students' pages."""
 
 import threading
+from copy import copy
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from sqlalchemy import Connection, select
 
 from earlybell.days import Days
 from earlybell.events import CHANNELS
 from earlybell.models.blend import Blend
 from earlybell.models.inputs import risk_patterns
+from earlybell.store.engine.portable import gathered
+from earlybell.store.people.scope import Condition, Viewer
+from earlybell.store.schema.core import standings
 from earlybell.store.state.blobs import unpack_scores
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.alerts.exodus import exodus_of
@@ -74,9 +79,25 @@ class Classroom:
         self.run, self.has_feed = cohort.calendar.run, cohort.calendar.has_feed
         self.has_ended = course.has_ended()
         self.markbook = Markbook(cohort, self.present)
-        self.activity, self.clicks_today = self._class_days()
+        self.activity, self.clicks_today = self._class_days(cohort.roster.member)
         self.has_evidence = bool(self.has_feed or self.activity or cohort.work.done.any())
         self.exodus = None if self.has_ended else exodus_of(cohort)
+        self.students: set[str] | None = None  # Those who count, unless the whole class does.
+
+    def seen_by(self, connection: Connection, viewer: Viewer, *conditions: Condition) -> Self:
+        """With the figures of only those whom the viewer sees, and whose standings meet these."""
+        own, course = standings.c, self._history.name
+        if not conditions and viewer.has_whole(connection, course):
+            return self
+        seen = select(own.student).where(own.course == course, viewer.sees(own.course, own.student))
+        part, cohort = copy(self), self._cohort
+        part.students = {student for (student,) in gathered(connection, seen.where(*conditions))}
+        rows = np.array([each in part.students for each in self._history.students.names], bool)
+        part.markbook = self.markbook.among(rows)
+        with self._lock:
+            part.activity, part.clicks_today = self._class_days(cohort.roster.member & rows)
+            part.exodus = None if self.has_ended else exodus_of(cohort, rows)
+        return part
 
     def knows(self, student: str) -> bool:
         """A new student's standing is stored a few seconds before their state."""
@@ -152,12 +173,12 @@ class Classroom:
         clicks = self._history.clicks
         return int(clicks.daily[row, clicks.between(self.as_of + 1, self.run.last)[1]].sum())
 
-    def _class_days(self) -> tuple[list[ClassDay], int]:
+    def _class_days(self, counted_rows: np.ndarray) -> tuple[list[ClassDay], int]:
         calendar, clicks = self._cohort.calendar, self._history.clicks
         last = min(self._history.days.of(self.present), self.run.end or self.run.last)
         if not self.live:  # A gradebook may be newer than the log, which is no fall in activity.
             last = min(last, clicks.newest or last)
-        daily = clicks.daily[: len(self._cohort.roster.member)][self._cohort.roster.member]
+        daily = clicks.daily[: len(counted_rows)][counted_rows]
         by_slot = np.count_nonzero(daily, axis=0)
         active = {day: int(by_slot[slot]) for day, slot in clicks.slots.items()}
         counted = {day for day in calendar.counted.tolist() if day >= calendar.start}

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -70,13 +71,19 @@ class Markbook:
             if not math.isnan(total)
         }
         self.has_totals, self.has_raw_marks = bool(self._totals), bool(work.is_raw.any())
-        enrolled = cohort.roster.enrolled
+        enrolled = self._counted = cohort.roster.enrolled
         done = work.cells.by_assessment.totals(work.done & enrolled[work.cells.rows])
         self._done_by = done / max(1, enrolled.sum())
         # Optional and offline work have a due date too: never.
         is_undated = ~np.isin(work.items, history.facts.all_of(Kind.DUE).items)
         self._may_lag = is_undated & (self._done_by > 0.5)
         self.has_marks = not np.isnan(work.marks).all()
+
+    def among(self, rows: np.ndarray) -> Self:
+        """Its deadlines count only these rows. What is owed is still judged by the whole class."""
+        part = copy(self)
+        part._counted = self._counted & rows
+        return part
 
     def total(self, student: str) -> str | None:
         """The platform's own course total."""
@@ -145,7 +152,7 @@ class Markbook:
         is_coming = self._present < due < math.inf
         owes = (work.due <= due) & ~work.done if is_coming else work.missed
         names = self._history.students.names
-        return [names[row] for row in (self._cohort.roster.enrolled & owes).nonzero()[0]]
+        return [names[row] for row in (self._counted & owes).nonzero()[0]]
 
     def work(self, student: str) -> list[Work]:
         if (row := self._row(student)) is None:
@@ -195,7 +202,7 @@ class Markbook:
         return Deadline(
             *(assessment, self._titles[at], due_date(self._history, due).toordinal()),
             None if is_date_only(self._history, due) else due,
-            *(int(work.done[enrolled].sum()), self.owing(assessment)),
+            *(int(work.done[self._counted].sum()), self.owing(assessment)),
             is_coming=is_coming,
             is_known=bool(is_coming or work.owed.any() or work.done[enrolled].all()),
             by_marks=not (is_coming or work.has_submissions[at]),

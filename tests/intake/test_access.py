@@ -204,7 +204,7 @@ def test_the_operator_names_a_student_by_any_id_and_is_told_of_one_that_is_unkno
     accounts(school, "withdraw", ADVISER, "--tutee", "ada@example.edu")
     assert sees(school, ADVISER) == {"BIO/S2"}
     assert listed(school, "show", ADVISER) == [
-        {"course": None, "student": "S2", "origin": "by hand", "known": True}
+        {"course": None, "student": "S2", "unit": None, "origin": "by hand", "known": True}
     ]
     for option, kind in ("--course", "course"), ("--tutee", "student"):
         with pytest.raises(EarlybellError, match=f"Unknown: {kind} BOI. Nothing was saved"):

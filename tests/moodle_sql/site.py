@@ -15,14 +15,15 @@ TABLES = {
     "config": "name$ value$",
     "user": "firstname$ lastname$ email$ deleted suspended lastaccess timemodified",
     "user_lastaccess": "userid courseid",
-    "course": "fullname$ startdate enddate groupmode defaultgroupingid showgrades=1",
+    "course": "fullname$ startdate enddate groupmode defaultgroupingid showgrades=1 category=2",
+    "course_categories": "name$ parent",
     "context": "contextlevel instanceid path$ depth",
     "enrol": "courseid status timemodified",
     "user_enrolments": "enrolid userid status timestart timeend timecreated timemodified",
     "role": "archetype$",
     "role_assignments": "contextid userid roleid",
     "role_capabilities": "contextid=1 roleid capability$ permission=1",
-    "groups": "courseid",
+    "groups": "courseid name$",
     "groups_members": "groupid userid",
     "groupings_groups": "groupingid groupid",
     "modules": "name$",
@@ -68,6 +69,8 @@ class Site:
         self.add("course", id=1, fullname="The front page")
         self.add("context", id=1, contextlevel=10, path="/1", depth=1)
         self.add("context", id=CATEGORY, contextlevel=40, path="/1/2", depth=2)
+        self.add("course_categories", id=1, name="Faculty of Science")
+        self.add("course_categories", id=2, name="Biology", parent=1)
         self.add("user", id=2, lastaccess=now)
         self.add("config", name="siteadmins", value="2")
         for id_, kind in enumerate(KINDS, start=1):
@@ -106,8 +109,8 @@ class Site:
         if role:
             self.add("role_assignments", contextid=1000 + course, userid=user, roleid=role)
 
-    def group(self, course, *members, grouping=None):
-        group = self.add("groups", courseid=course)["id"]
+    def group(self, course, *members, grouping=None, name="Team"):
+        group = self.add("groups", courseid=course, name=name)["id"]
         for user in members:
             self.add("groups_members", groupid=group, userid=user)
         if grouping:

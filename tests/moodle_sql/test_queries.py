@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from earlybell.producers.formats.tables.table import text_in
 from tests.intake.samples import read
 from tests.moodle_sql.mariadb import running_mariadb
 from tests.moodle_sql.site import (
@@ -58,7 +59,8 @@ def add_people(site):
 
 
 def add_deadlines(site):
-    first, second = site.group(RUNNING, 11, 12, 13, 14, 51), site.group(RUNNING, 12, 15, 52)
+    first = site.group(RUNNING, 11, 12, 13, 14, 51, name="Tue; early")
+    second = site.group(RUNNING, 12, 15, 52, name="B")
     for days, cells in (
         (5, {"groupid": first, "sortorder": 2}),
         (3, {"groupid": second, "sortorder": 1}),
@@ -186,15 +188,21 @@ def people(rows):
 
 def test_students_are_those_with_a_graded_role_and_visiting_managers_are_staff(drop):
     assert people(table(drop, "roster", role="student")) == set(range(11, 21))
-    assert people(table(drop, "roster", role="staff")) == {2, 51, 52, 53, 54, 55, 56, 57}
+    assert people(table(drop, "roster", role="staff")) == {2, 53, 54, 55, 56, 57}
 
 
 def test_a_tutor_gets_only_the_students_whom_moodle_shows_them(drop):
-    assert people(table(drop, "roster", role="tutor")) == {50}
-    assert {row["tutor"] for row in table(drop, "roster")} == {"", "51", "52"}
-    assert people(table(drop, "roster", tutor=51)) == {11, 12, 13, 14}
-    assert people(table(drop, "roster", tutor=52)) == {12, 15}
-    assert people(table(drop, "roster", SECRETIVE, role="tutor")) == {51}, "it has no groups"
+    def tutors(course):
+        rows = table(drop, "roster", course, role="tutor")
+        return {(row["student"], row["only_groups"], text_in(row["group_name"])) for row in rows}
+
+    assert tutors(RUNNING) == {("50", "no", ""), ("51", "yes", "Tue, early"), ("52", "yes", "B")}
+    assert tutors(SECRETIVE) == {("51", "no", "")}, "it has no groups"
+    assert people(table(drop, "roster", role="student", group_name="B")) == {12, 15}
+
+
+def test_a_course_is_in_its_category_and_those_above_it(drop):
+    assert table(drop, "courses")[0]["department"] == "Faculty of Science / Biology"
 
 
 def test_the_roster_says_when_each_student_joined_and_left(drop):

@@ -25,7 +25,7 @@ def rebuilt_site(folder):
     _add_work(site, sql)
     _add_marks(site, folder)
 
-    group_a = site.group(2, 4, *range(5, 35, 2))
+    group_a = site.group(2, 4, *range(5, 35, 2), name="Group A")
     override = {"assignid": 5, "sortorder": 1}
     site.add("assign_overrides", groupid=group_a, duedate=at("2027-02-24T17:00"), **override)
     site.add("assign_overrides", userid=17, duedate=at("2027-02-12T17:00"), **override)

@@ -22,6 +22,7 @@ from earlybell.web.classroom import Classroom
 from earlybell.web.gateway.bodies import read_statements
 from tests.intake.samples import read
 from tests.intake.school import School
+from tests.intake.sight import sees
 from tests.moodle_sql.site import Server, rows_of
 from tests.real_moodle.rebuilt_site import NOW, rebuilt_site
 
@@ -107,11 +108,12 @@ def test_each_students_clicks_are_counted_once(route, folder):
 
 
 def test_the_teacher_of_one_group_sees_only_that_group(route):
-    tutees = {student for _, student, _ in route.school.table("student_tutors")}
-    whole = {course for course, tutor in route.school.table("course_tutors") if "tom" in tutor}
-    group_a = {id_ for id_ in ACTIVE if int(id_) % 2}
+    (tom,) = (login for login, *_ in route.school.table("tutors") if "tom" in login)
+    seen = {each for each in sees(route.school, tom) if each.startswith("2")}
+    everyone = {f"2/{id_}" for id_ in standings(route)}
+    group_a = {f"2/{id_}" for id_ in ACTIVE if int(id_) % 2}
     # The first release's roster has no groups.
-    assert (tutees, whole) == ((group_a, set()) if route.is_today else (set(), {"2"}))
+    assert seen == {"2", *(group_a if route.is_today else everyone)}
 
 
 def test_nobody_is_alerted_before_they_join_or_after_they_leave(route):

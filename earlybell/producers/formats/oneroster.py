@@ -1,20 +1,23 @@
 """OneRoster 1.0 to 1.2, as CSV files."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 
 from earlybell.errors import EarlybellError
 from earlybell.producers.chunks import Chunk, Skip
 from earlybell.producers.formats.tables.members import UNSTATED, Attributes, Member, role_of
+from earlybell.producers.formats.tables.placing import as_one_name, names_in
 from earlybell.producers.formats.tables.roster import Rosters
 from earlybell.producers.formats.tables.schedule import course_dates
 from earlybell.producers.formats.tables.table import Row, Table, several
 from earlybell.producers.parsing.ids import course_id
 from earlybell.producers.parsing.sheets import Sheet, plain
 from earlybell.producers.snapshots import Snapshots
+from earlybell.units import WITHIN
 
 # Each file is known by a column that no other has.
 _MARKS = {
@@ -23,11 +26,13 @@ _MARKS = {
     "users": ("sourcedid", "givenname"),
     "classes": ("sourcedid", "coursesourcedid", "classtype"),
     "academicSessions": ("sourcedid", "startdate", "enddate"),
+    "orgs": ("sourcedid", "name", "parentsourcedid"),
+    "courses": ("sourcedid", "coursecode", "orgsourcedid"),
     "demographics": ("sex", "birthdate", "datelastmodified"),
 }
 ONEROSTER_FILES = {f"{kind}.csv" for kind in _MARKS}
 _RENAMED = {"startdate": "start", "begindate": "start", "enddate": "end", "termsourcedid": "terms"}
-_RENAMED |= {"termsourcedids": "terms", "userid": "userids"}
+_RENAMED |= {"termsourcedids": "terms", "userid": "userids", "grade": "grades"}
 _PLACE_FIELDS = "classsourcedid", "role", "status", "start", "end"
 _GONE = ("tobedeleted", "inactive")
 
@@ -45,6 +50,9 @@ class OneRoster:
         self._terms: dict[str, tuple[date | None, date | None]] = {}
         self._people: dict[str, str | Skip] = {}
         self._attributes: dict[str, Attributes] = {}
+        self._orgs: dict[str, tuple[str, str]] = {}  # Each one's name and parent.
+        self._org_of_course: dict[str, str] = {}
+        self._years: dict[str, tuple[str, ...]] = {}
         self._removed: set[str] = set()
         self._is_bulk: bool | None = None  # As the manifest says, if there is one.
 
@@ -57,6 +65,8 @@ class OneRoster:
         readers = {
             "manifest": self._property,
             "academicSessions": self._term,
+            "orgs": self._org,
+            "courses": self._course,
             "classes": self._class,
             "demographics": self._demographics,
             "users": self._user,
@@ -81,12 +91,38 @@ class OneRoster:
     def _term(self, table: Table, row: Row) -> None:
         self._terms[row["sourcedid"]] = table.day(row["start"]), table.day(row["end"])
 
+    def _org(self, table: Table, row: Row) -> None:
+        if plain(row["status"]) not in _GONE:
+            name = as_one_name(row["name"] or row["sourcedid"]).replace(WITHIN, "/")
+            self._orgs[row["sourcedid"]] = name, row["parentsourcedid"]
+
+    def _course(self, table: Table, row: Row) -> None:
+        self._org_of_course[row["sourcedid"]] = row["orgsourcedid"]
+
+    @cached_property
+    def _departments(self) -> dict[str, str]:
+        """Each org's name, after those of the orgs above it. Namesakes are told apart by id."""
+        namesakes = Counter((name.casefold(), parent) for name, parent in self._orgs.values())
+        found = {}
+        for org in self._orgs:
+            line: dict[str, str] = {}
+            id_ = org
+            while id_ in self._orgs and id_ not in line:
+                name, parent = self._orgs[id_]
+                line[id_] = name if namesakes[name.casefold(), parent] == 1 else f"{name} ({id_})"
+                id_ = parent
+            found[org] = WITHIN.join(reversed(line.values()))
+        return found
+
     def _class(self, table: Table, row: Row) -> None:
         if plain(row["status"]) in _GONE:
             raise Skip("classes that are deleted")
         course = table.directory.course(course_id(row["sourcedid"]))
         if row["title"]:
             table.directory.memory.contacts.titles[course] = row["title"]
+        orgs = row["schoolsourcedid"], self._org_of_course.get(row["coursesourcedid"], "")
+        if names := [self._departments[org] for org in orgs if org in self._departments]:
+            self._rosters.department(course_id(row["sourcedid"]), names)
         terms = [self._terms[id_] for id_ in several(row["terms"]) if id_ in self._terms]
         if starts := [start for start, _ in terms if start]:
             end = max((end for _, end in terms if end), default=None)
@@ -113,6 +149,8 @@ class OneRoster:
             raise
         if plain(row["status"]) in _GONE:
             self._removed.add(id_)
+        if row["grades"]:
+            self._years[id_] = names_in("year", row["grades"].replace(",", ";"))
 
     def _person(self, id_: str, name: str, email: str, others: list[str]) -> str:
         return self._rosters.person(self._rosters.identify(id_, name, email, others))
@@ -133,6 +171,8 @@ class OneRoster:
             member = replace(member, has_left=True)
         if user in self._attributes:
             member = replace(member, attributes=self._attributes[user])
+        if user in self._years:
+            member = replace(member, units={"year": self._years[user]})
         self._rosters.member(course, person, member)
         if table.options.full_roster if self._is_bulk is None else self._is_bulk:
             self._rosters.full.add(course)

@@ -28,6 +28,7 @@ from earlybell.producers.formats.tables.columns import (
 )
 from earlybell.producers.formats.tables.lookalikes import attendance_column, mark_columns
 from earlybell.producers.formats.tables.own_events import is_own_events, read_event_table
+from earlybell.producers.formats.tables.placing import DEPARTMENT_FIELDS
 from earlybell.producers.formats.tables.roster import Rosters
 from earlybell.producers.formats.tables.table import Table
 from earlybell.producers.identity.homes import Homes
@@ -254,7 +255,7 @@ class Plan:
         elif "start" in has and ("break" in has or "course" not in has):
             kinds.append((Stage.BREAKS, schedule.read_breaks))
         elif "course" in has and (
-            has & {"start", "title", "name"}
+            has & {"start", "title", "name", *DEPARTMENT_FIELDS}
             or any(OTHER_IDS.fullmatch(n) or OTHER_COURSE_IDS.fullmatch(n) for n in sheet.names)
         ):
             kinds.append((Stage.COURSES, schedule.read_courses))

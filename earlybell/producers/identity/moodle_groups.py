@@ -11,7 +11,7 @@ from earlybell.producers.parsing.ids import digest
 
 # The first word of a remembered item. The rest is a group's id or an assessment's.
 _ADDED, _REMOVED, _NAMES, _DRAFT, _SUBMITTED = "added", "removed", "names", "draft", "submitted"
-_BETWEEN_NAMES = ", "
+BETWEEN_NAMES = ", "
 _STILL = float("inf")
 
 
@@ -110,7 +110,7 @@ class Groups:
 
     def _names(self) -> dict[str, set[str]]:
         return {
-            person: set(filter(None, names.split(_BETWEEN_NAMES)))
+            person: set(filter(None, names.split(BETWEEN_NAMES)))
             for person, _, names, _ in self._all(_NAMES)
         }
 

@@ -24,6 +24,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+_KEY_BYTES = 2660
+
 
 def is_embedded(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
@@ -56,6 +58,12 @@ def continue_numbering(connection: Connection, table: Table) -> None:
     if (serial := table.autoincrement_column) is not None and not is_embedded(connection):
         sequence = func.pg_get_serial_sequence(table.name, serial.name)
         connection.execute(select(func.setval(sequence, func.coalesce(func.max(serial), 1))))
+
+
+def fits_a_key(key: tuple[str, ...]) -> bool:
+    """PostgreSQL refuses a longer key, which would fail the other input that came with it."""
+    whole = "".join(key)
+    return len(whole.encode()) + whole.count("\0") + whole.count("\1") <= _KEY_BYTES
 
 
 def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:

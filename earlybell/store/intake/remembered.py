@@ -9,11 +9,11 @@ from uuid import uuid4
 from sqlalchemy import Connection, Select, bindparam, delete, exists, select
 
 from earlybell.store.engine.database import put, read_meta, write_meta
+from earlybell.store.engine.portable import fits_a_key
 from earlybell.store.schema.intake import remembered
 
 _OWN = remembered.c
 _KEY = ("topic", "course", "student", "item")
-_KEY_BYTES = 2660
 _OF_COURSE = _OWN.course == bindparam("course")
 _RECALL = select(_OWN.student, _OWN.item, _OWN.value, _OWN.time).where(
     _OWN.topic == bindparam("topic"), _OF_COURSE
@@ -47,19 +47,13 @@ def remember(
     connection: Connection, changes: Mapping[tuple[str, str, str, str], tuple[str, float] | None]
 ) -> None:
     """Changes are keyed by (topic, course, student, item). None deletes."""
-    rows = [key + held for key, held in changes.items() if held and _fits(key)]
+    rows = [key + held for key, held in changes.items() if held and fits_a_key(key)]
     put(connection, remembered, rows)
     if gone := [dict(zip(_KEY, key, strict=True)) for key, held in changes.items() if not held]:
         one = (_OWN[name] == bindparam(name) for name in _KEY)
         connection.execute(delete(remembered).where(*one), gone)
     if changes:
         mark_changed(connection)
-
-
-def _fits(key: tuple[str, ...]) -> bool:
-    """PostgreSQL refuses a longer key, which would fail the other input that came with it."""
-    whole = "".join(key)
-    return len(whole.encode()) + whole.count("\0") + whole.count("\1") <= _KEY_BYTES
 
 
 def mark_changed(connection: Connection) -> None:

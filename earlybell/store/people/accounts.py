@@ -18,10 +18,17 @@ from earlybell.store.people.grants import (
 )
 from earlybell.store.people.other_ids import ids_of
 from earlybell.store.people.scope import ADMINISTRATORS, Viewer
+from earlybell.store.people.units import (
+    UnitGrant,
+    add_unit_grants,
+    read_unit_grants,
+    remove_unit_grants,
+)
 from earlybell.store.schema.people import tutors
 from earlybell.store.schema.site import accounts, credentials, unconfirmed
 from earlybell.store.schema.structure import unit_tutors
 from earlybell.store.state.editions import mark_ended
+from earlybell.units import Unit
 
 ADDRESS = re.compile(r"[^\s@<>,;:\"()\[\]\\]+@[^\s@<>,;:\"()\[\]\\]+")
 NAMED_ACCOUNTS = accounts.outerjoin(tutors, tutors.c.tutor == accounts.c.tutor)
@@ -89,23 +96,38 @@ def administrators(connection: Connection) -> list[Viewer]:
 
 
 def grant(
-    connection: Connection, tutor: str, courses: Iterable[str], tutees: Iterable[str]
+    connection: Connection,
+    tutor: str,
+    courses: Iterable[str],
+    tutees: Iterable[str],
+    units: Iterable[Unit] = (),
 ) -> None:
     """By hand, and under the ids as they are given."""
     given = {Grant(id_, "", tutor) for id_ in courses} | {Grant("", id_, tutor) for id_ in tutees}
     remove_grants(connection, given)  # With the record of any roster that made them.
     add_grants(connection, given)
+    add_unit_grants(connection, (UnitGrant(tutor, unit) for unit in units))
 
 
 def withdraw(
-    connection: Connection, tutor: str, courses: Iterable[str], tutees: Iterable[str]
+    connection: Connection,
+    tutor: str,
+    courses: Iterable[str],
+    tutees: Iterable[str],
+    units: Iterable[Unit] = (),
 ) -> int:
     """Take away all their grants that name any of these. Returns how many of them they had."""
-    held, had = read_grants(connection, tutor), 0
+    held, held_units, had = read_grants(connection, tutor), read_unit_grants(connection, tutor), 0
     for of, names in ("course", courses), ("student", tutees):
         for name in names:
             ids = set(connection.scalars(ids_of(name, of)))
             taken = {each for each in held if getattr(each, of) in ids}
+            groups = {each for each in held_units if of == "course" and each.unit.course in ids}
             remove_grants(connection, taken)
-            had += bool(taken)
+            remove_unit_grants(connection, groups)
+            had += bool(taken or groups)
+    for unit in units:
+        ended = {own for own in held_units if unit in (own.unit, own.unit._replace(year=""))}
+        remove_unit_grants(connection, ended)
+        had += bool(ended)
     return had

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, delete, select
 
 from earlybell.store.engine.database import put
-from earlybell.store.engine.portable import among
+from earlybell.store.engine.portable import among, fits_a_key
 from earlybell.store.people.other_ids import with_other_ids
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.structure import placements, unit_tutors
@@ -20,23 +21,49 @@ class UnitGrant(NamedTuple):
     unit: Unit
 
 
-def place(connection: Connection, places: Mapping[Place, Collection[str]]) -> None:
+class Moves(NamedTuple):
+    """Rows of `placements`."""
+
+    added: set[tuple[str, ...]]
+    removed: set[tuple[str, ...]]
+
+
+def place(connection: Connection, places: Mapping[Place, Collection[str]]) -> Moves:
     """Each place is from now on in these units of its kind, and in no others."""
-    spelt = {
-        (kind, name.casefold()): name
-        for table in (placements, unit_tutors)
-        for kind, name in connection.execute(select(table.c.kind, table.c.name).distinct())
-        if kind != "group"  # Two courses' groups have nothing to do with each other.
-    }
-    wanted = {
-        (kind, name if kind == "group" else spelt.setdefault((kind, name.casefold()), name), *ids)
-        for (kind, *ids), names in places.items()
+    if not places:
+        return Moves(set(), set())
+    spelling = Spelling(connection)
+
+    @cache
+    def spelt(kind: Kind, given: str, course: str) -> list[str]:
+        names = with_parents(given) if kind == "department" else [given]
+        return [spelling.of(Unit(kind, name, course)).name for name in names]
+
+    wanted: set[tuple[str, ...]] = {
+        (kind, name, course, student)
+        for (kind, course, student), names in places.items()
         for given in sorted(names)
-        for name in (with_parents(given) if kind == "department" else [given])
+        for name in spelt(kind, given, course if kind == "group" else "")
     }
     held = _rows_of(connection, places)
-    put(connection, placements, sorted(wanted - held), replace=False)
-    _delete(connection, placements, held - wanted)
+    moves = Moves(set(filter(fits_a_key, wanted - held)), held - wanted)
+    put(connection, placements, sorted(moves.added), replace=False)
+    delete_rows(connection, placements, moves.removed)
+    return moves
+
+
+class Spelling:
+    """Letter case does not count in a unit's name. The first spelling stays."""
+
+    def __init__(self, connection: Connection) -> None:
+        units = *known_units(connection), *(each.unit for each in read_unit_grants(connection))
+        self._names = {self._key(unit): unit.name for unit in units}
+
+    def of(self, unit: Unit) -> Unit:
+        return unit._replace(name=self._names.setdefault(self._key(unit), unit.name))
+
+    def _key(self, unit: Unit) -> tuple[str, ...]:
+        return unit.kind, unit.name.casefold(), unit.course
 
 
 def read_unit_grants(
@@ -59,7 +86,7 @@ def add_unit_grants(
 
 
 def remove_unit_grants(connection: Connection, grants: Iterable[UnitGrant]) -> None:
-    _delete(connection, unit_tutors, {(tutor, *unit) for tutor, unit in grants})
+    delete_rows(connection, unit_tutors, {(tutor, *unit) for tutor, unit in grants})
 
 
 def known_units(connection: Connection) -> list[Unit]:
@@ -97,7 +124,7 @@ def _same_as(connection: Connection, of: str, ids: set[str]) -> dict[str, str]:
     return {id_: id_ for id_ in ids} | dict(sorted(map(tuple, rows), reverse=True))
 
 
-def _delete(connection: Connection, table: Table, keys: Collection[tuple[str, ...]]) -> None:
+def delete_rows(connection: Connection, table: Table, keys: Collection[tuple[str, ...]]) -> None:
     if keys:
         names = [column.name for column in table.primary_key]
         one = delete(table).where(*(table.c[name] == bindparam(name) for name in names))

@@ -131,4 +131,6 @@ def _enter(site: Site, viewer: Viewer, course: str) -> Classroom:
     with site.database.reading() as connection:
         if not viewer.may_open(connection, course):
             raise NotVisibleError
-    return site.classroom(course)
+    room = site.classroom(course)
+    with site.database.reading() as connection:
+        return room.seen_by(connection, viewer)

@@ -10,11 +10,13 @@ from earlybell.producers.formats.gradebooks.layout import TOTAL, Format, Grid, I
 from earlybell.producers.formats.gradebooks.margins import Margins
 from earlybell.producers.formats.gradebooks.moodle import downloaded_at
 from earlybell.producers.formats.gradebooks.people import People
+from earlybell.producers.formats.gradebooks.sections import place_in_sections
 from earlybell.producers.formats.gradebooks.totals import Finals, Standing, maximum_behind
 from earlybell.producers.formats.gradebooks.work import Work, cells_of, stated_maximum
 from earlybell.producers.formats.tables.cells import Amount, Cell
 from earlybell.producers.formats.tables.marking import given_maximum, score_of, state_total
 from earlybell.producers.formats.tables.outcomes import band_of, has_passed, state_outcome
+from earlybell.producers.formats.tables.placing import UNIT_FIELDS
 from earlybell.producers.formats.tables.table import Row, Table
 from earlybell.producers.parsing.ids import canvas_id
 from earlybell.producers.parsing.sheets import TOTALS_ROWS
@@ -45,10 +47,13 @@ def read_gradebook(format_: Format, table: Table) -> Chunk:
         dated = as_of or datetime.fromtimestamp(table.snapshots.present(course), UTC)
         students = people.identify(course, rows, dated)
         table.rows = [row for row in rows if row.line in students]
+        if format_.feed_id:
+            place_in_sections(table, course, students)
         listed = ClassList(table, course, set(students.values()), dated)
         _Class(table, format_, margins, course, items).read(people, students, listed, as_of)
     if format_.is_plain:
-        _note_columns(table, items, {*places, *people.places, *table.fields.values()})
+        read = (at for field, at in table.fields.items() if field not in UNIT_FIELDS)
+        _note_columns(table, items, {*places, *people.places, *read})
     return table.out.take()
 
 

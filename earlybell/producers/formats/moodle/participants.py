@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 from earlybell.events import Enrolment
 from earlybell.producers.chunks import Chunk
+from earlybell.producers.formats.tables.placing import place_from_download
 from earlybell.producers.formats.tables.roster import Rosters
 from earlybell.producers.formats.tables.table import Row, Table
 from earlybell.producers.identity.directory import PARTICIPANTS, STAFF_IN_LOG
-from earlybell.producers.identity.moodle_groups import Groups
+from earlybell.producers.identity.moodle_groups import BETWEEN_NAMES, Groups
 from earlybell.producers.identity.moodle_people import ID_NUMBER_HEADINGS, identify
 from earlybell.producers.memory import Topic
 from earlybell.producers.parsing.ids import LONGEST_ID, email_in
@@ -16,7 +17,8 @@ from earlybell.producers.parsing.sheets import Sheet
 
 _FILE_NAME = re.compile(r"courseid_\d+_participants", re.IGNORECASE)
 _GROUPS = ("groups", "groupnames", "gruppen", "groupes", "grupos", "gruppi", "grups", "groepen")
-_OWN_FIELDS = {"first_name", "last_name", "email", "student", "group"}
+# The department is that of the profile, which users can set themselves, so it is not read.
+_OWN_FIELDS = {"first_name", "last_name", "email", "student", "group", "department"}
 _OWN_IDS = (*ID_NUMBER_HEADINGS, "username")
 
 
@@ -60,6 +62,7 @@ def read_participants(table: Table) -> Chunk:
         people[id_] = key
         if groups_at is not None:
             groups.note_names(id_, row[groups_at])
+            place_from_download(directory.memory, course, id_, row[groups_at].split(BETWEEN_NAMES))
         if key not in staff:
             directory.memory.contacts.sighted[id_] = name or None, email_in(row["email"])
 

@@ -49,7 +49,15 @@ HEADINGS = {
         "overall overallmark overallgrade totalscore totalmark",
         "withheld": "withheld hidden unreleased",
         "running_total": "runningtotal currenttotal currentscore currentgrade",
-        "group": "group groupid groupname",
+        "group": "group groupname groupid groups groupnames tutorgroup tutorialgroup seminargroup "
+        "section sectionname sectionid sections gruppe groupe grupo",
+        "only_groups": "onlygroups limitsectionprivileges",
+        "course_department": "coursedepartment coursecategory",
+        "department": "department departmentname dept fachbereich departement departamento",
+        "faculty": "faculty facultyname school schoolname college",
+        "programme": "programme program programmename programname programmeofstudy "
+        "programofstudy degreeprogramme degreeprogram programmecode programcode major studiengang",
+        "year": "yearofstudy studyyear yeargroup yearlevel gradelevel year",
         "passed": "passed outcome result finalresult pass",
         "time": "time timestamp datetime date marked markedat",
         "channel": "channel activitytype activity action type event",

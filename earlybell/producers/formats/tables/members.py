@@ -1,16 +1,15 @@
 """A person's place in a course, as a roster gives it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 
 from earlybell.events import OPEN_ENDED_YEAR
+from earlybell.producers.formats.tables.placing import UNIT_FIELDS, Units, has_only_groups, units_in
 from earlybell.producers.formats.tables.table import NO, YES, Row, Table, several
 from earlybell.producers.identity.directory import OUTSET
 from earlybell.producers.parsing.ids import LONGEST_ID, digest
 from earlybell.producers.parsing.sheets import plain
-from earlybell.units import Kind
 
 STUDENT, TUTOR, OTHER_STAFF = "student", "tutor", "staff"
 UNSTATED = ""  # On a roster that gives no role, and so taken for a student.
@@ -34,7 +33,16 @@ LEFT = {
 _YES_OR_NO, _NOT_ENROLLED = YES | NO, NO - {"", "0"}
 _WITH_THE_COURSE = timedelta(days=7)  # An enrolment that ends this near its end is no withdrawal.
 
-MEMBER_FIELDS = "role", "status", "enrolled", "withdrawn", "start", "end"
+MEMBER_FIELDS = (
+    "role",
+    "status",
+    "enrolled",
+    "withdrawn",
+    "start",
+    "end",
+    "only_groups",
+    *UNIT_FIELDS,
+)
 
 Attributes = dict[str, str | float | bool | None]
 
@@ -50,7 +58,7 @@ class Member:
     attributes: Attributes = field(default_factory=dict)
     came_as: str | None = None  # The course's id in their row, if that is joined to another.
     # The names of their units, by kind. A kind that is absent stays as it was.
-    units: Mapping[Kind, tuple[str, ...]] = field(default_factory=dict)
+    units: Units = field(default_factory=dict)
     only_groups: bool = False  # A tutor who has their groups, if any, and not the whole course.
 
     @cached_property
@@ -84,7 +92,8 @@ def member_in(table: Table, row: Row, course: str, given: dict[str, str]) -> Mem
     left = _unless_open_ended(left) or _early_end(table, row, course, is_gone)
     attributes: Attributes = {key: _attribute(given[key]) for key in sorted(given)}
     role = role_of(row["role"]) if row["role"] else UNSTATED
-    return Member(role, joined, is_gone or bool(left), left, attributes)
+    units, is_held = units_in(table, row), role == TUTOR and has_only_groups(table, row)
+    return Member(role, joined, is_gone or bool(left), left, attributes, None, units, is_held)
 
 
 def merged(one: Member, other: Member) -> Member:
@@ -92,7 +101,23 @@ def merged(one: Member, other: Member) -> Member:
     began = [each.joined for each in (one, other) if each.joined]
     member = max(one, other, key=lambda own: (not own.has_left, own.left or OUTSET, RANK[own.role]))
     attributes = one.attributes | other.attributes | member.attributes
-    return replace(member, joined=min(began, default=None), attributes=attributes)
+    # A row for a group that they have left, or for another role, adds no group.
+    alike = [
+        each
+        for each in (one, other)
+        if each.has_left == member.has_left and (each.role == member.role or not member.is_staff)
+    ]
+    units = {
+        kind: tuple({name for each in alike for name in each.units.get(kind, ())})
+        for kind in {*one.units, *other.units}
+    }
+    return replace(
+        member,
+        joined=min(began, default=None),
+        attributes=attributes,
+        units=units,
+        only_groups=all(each.only_groups for each in alike),
+    )
 
 
 def _early_end(table: Table, row: Row, course: str, is_gone: bool) -> datetime | None:

@@ -1,7 +1,7 @@
 """Rosters: who studies and who teaches each course, how to reach them, and their other ids."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -18,6 +18,12 @@ from earlybell.producers.formats.tables.members import (
     Member,
     member_in,
     merged,
+)
+from earlybell.producers.formats.tables.placing import (
+    UNIT_FIELDS,
+    place_course,
+    place_student,
+    units_in,
 )
 from earlybell.producers.formats.tables.table import FORGOTTEN, Row, Table, several, several_people
 from earlybell.producers.formats.tables.tutors import Tutors, tutors_in
@@ -78,6 +84,10 @@ class Rosters:
         """`course` is the id that the row gives, whatever that is joined to."""
         self._rows.append((course, person, member))
 
+    def department(self, course: str, names: Iterable[str]) -> None:
+        """The whole course is in these departments."""
+        self._memory.place("department", course, "", names)
+
     def complete(self, course: str, present: set[str]) -> None:
         """The course has these students and no others. This says nothing of its tutors."""
         self._completed.setdefault(course, set()).update(present)
@@ -102,7 +112,7 @@ class Rosters:
             table.note(f"read as a roster, without the columns {', '.join(unused[:20])}.")
         has_courses = "course" in table.fields or bool(table.options.only_course)
         if not has_courses:
-            if not (ids or "personal_tutor" in table.fields):
+            if not (ids or table.fields.keys() & {"personal_tutor", *UNIT_FIELDS}):
                 raise EarlybellError(f"{table.sheet.name} names no course. Give --course.")
             table.note("it names no course, so it enrols nobody; --course names one.")
             if "tutor" in table.fields:
@@ -135,6 +145,7 @@ class Rosters:
                     self._directory.enlist_course(course, also)
                 self._place(table, row, course, person, members_of(table.course(row))(row))
             else:
+                place_student(self._memory, "", person, units_in(table, row))
                 self._courseless.add(person)
             if "personal_tutor" in table.fields:
                 self._tutors.personal[course, person] += tutors_in(row["personal_tutor"])
@@ -162,6 +173,8 @@ class Rosters:
                 raise ValueError("leave needs a leave_start")
             id_ = digest("leave", person, away, back)
             table.add(Leave(id=id_, time=away, course=course, student=person, end=back))
+        if row["course_department"] and self._is_wanted(course):
+            place_course(table, row, course, ["course_department"])
         self.member(course, person, member)
         if "tutor" in table.fields and not member.is_staff:
             self._tutors.in_course[course, person] += tutors_in(row["tutor"])
@@ -184,6 +197,7 @@ class Rosters:
             self._weigh_leavers(course, members, others)
             for person, member in members.items():
                 self._tutors.note_member(member.came_as or course, person, member)
+                self._note_units(course, person, member)
             if course in full:
                 members |= self._missing(course, enrolling.enrolled(), members, others)
             for person, member in members.items():
@@ -192,15 +206,27 @@ class Rosters:
         self._finish_people(chunk, places)
         return chunk
 
+    def _is_wanted(self, course: str) -> bool:
+        wanted = self._snapshots.options.courses
+        return not wanted or self._directory.course(course) in map(self._directory.course, wanted)
+
+    def _note_units(self, course: str, person: str, member: Member) -> None:
+        """Of staff, only their groups are kept. Being in a unit gives nobody access to it."""
+        if member.units.get("group"):
+            self._memory.put(Topic.GROUPED, course, "", "", "")
+        units = member.units
+        if member.is_staff:
+            units = {"group": units["group"]} if "group" in units else {}
+        place_student(self._memory, member.came_as or course, person, units)
+
     def _members(self, chunk: Chunk) -> dict[str, dict[str, Member]]:
         """By course, now that every row has had its say on which ids are one course."""
-        wanted = set(map(self._directory.course, self._snapshots.options.courses))
         courses: defaultdict[str, dict[str, Member]] = defaultdict(dict)
         courses.update({course: {} for course in self._completed})
-        course_of = cache(self._directory.course)
+        course_of, is_wanted = cache(self._directory.course), cache(self._is_wanted)
         for written, person, member in self._rows:
             course = course_of(written)
-            if wanted and course not in wanted:
+            if not is_wanted(course):
                 chunk.skipped[OTHER_COURSE] += 1
                 continue
             if written != course:
@@ -314,7 +340,10 @@ def _written_course(table: Table, row: Row) -> str:
 
 def _refuse_repeats(table: Table) -> None:
     """A table of clicks with headings that we do not know must not pass for a roster."""
-    places = {(row["student"] or row["email"], row["course"], row["tutor"]) for row in table.rows}
+    places = {
+        (row["student"] or row["email"], row["course"], row["tutor"], row["group"])
+        for row in table.rows
+    }
     if len(table.rows) > _MOST_ROWS_A_PLACE * len(places):
         raise EarlybellError(
             f"{table.sheet.name} has many rows for each student, so it is not a roster. If it is "

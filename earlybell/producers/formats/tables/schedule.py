@@ -8,6 +8,7 @@ from earlybell.events import Assessment, Break, CourseDates
 from earlybell.producers.chunks import Chunk
 from earlybell.producers.formats.tables.columns import OTHER_COURSE_IDS, OTHER_IDS
 from earlybell.producers.formats.tables.marking import Marking
+from earlybell.producers.formats.tables.placing import DEPARTMENT_FIELDS, place_course
 from earlybell.producers.formats.tables.table import Row, Table, flag, several
 from earlybell.producers.identity.directory import OUTSET
 from earlybell.producers.memory import Topic
@@ -17,7 +18,7 @@ from earlybell.producers.snapshots import Snapshots
 _MOST_BREAKS = 200
 _OF_ONE_RUN = (
     *(Topic.ENROLMENT, Topic.MARK, Topic.TOTAL, Topic.DUE, Topic.OUTCOME, Topic.NAME),
-    *(Topic.SUSPENDED, Topic.FORMER_STAFF),
+    *(Topic.SUSPENDED, Topic.FORMER_STAFF, Topic.GROUPED),
 )
 
 
@@ -69,6 +70,8 @@ def read_courses(table: Table) -> Chunk:
         start, end = table.first_day(row["start"]), table.day(row["end"])
         if others := [course_id(id_) for at in ids for id_ in several(row[at])]:
             table.directory.enlist_course(course, others)
+        if row is latest[row["course"]]:
+            place_course(table, row, course, DEPARTMENT_FIELDS)
         course = table.directory.course(course)
         if title := row["title"] or row["name"]:
             table.directory.memory.contacts.titles[course] = title
@@ -76,7 +79,7 @@ def read_courses(table: Table) -> Chunk:
             known, _ = table.snapshots.dates(course)
             if row is latest[row["course"]] or not known or start >= known:
                 table.add(course_dates(table.snapshots, course, start, end))
-        elif not (others or title):
+        elif not (others or title or table.fields.keys() & DEPARTMENT_FIELDS):
             raise ValueError("it has no start date")
 
     # A course may be listed for several terms. Those before the one that we know are history.

@@ -45,7 +45,11 @@ class Tutors:
         elif member.is_staff and memory.value(*place):
             memory.drop(*place)
         if member.role == TUTOR and not member.has_left:
-            said.teaching[course].add(self._save(login, self._people[person][0]))
+            self._save(login, self._people[person][0])
+            if member.only_groups:
+                said.grouped[course, login].update(member.units.get("group", ()))
+            else:
+                said.teaching[course].add(login)
 
     def finish(self, places: Collection[tuple[str, str]], only_students: Collection[str]) -> None:
         """`places` are the students that count, by course; with no course, by ""."""

@@ -17,9 +17,9 @@ class Exodus(NamedTuple):
     first: int  # The earliest day on which one of them was last active.
 
 
-def exodus_of(cohort: Cohort) -> Exodus | None:
+def exodus_of(cohort: Cohort, among: np.ndarray | bool = True) -> Exodus | None:
     """The most students who stopped within a week and have not come back, if they are many."""
-    summary = cohort.summary[cohort.roster.reachable]
+    summary = cohort.summary[cohort.roster.reachable & among]
     last_clicks = summary[stopped(summary.T), Column.LAST_CLICK]
     days = np.sort(last_clicks[last_clicks > 0]).astype(int)
     together = days.searchsorted(days + WITHIN_DAYS) - np.arange(len(days))
