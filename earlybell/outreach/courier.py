@@ -9,19 +9,21 @@ import threading
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from earlybell.days import DAY_SECONDS
+from earlybell.errors import EarlybellError
 from earlybell.outreach.destination import Destination, RefusedError, UnreachableError
 from earlybell.store.cases.casework import Case
-from earlybell.store.cases.deliveries import Queue
+from earlybell.store.cases.deliveries import LEASE_SECONDS, Queue
 from earlybell.store.engine.database import Database
 
 PAUSE_SECONDS = 30  # Between rounds for people, so that a night's alerts come in few messages.
+RENEWAL_SECONDS = LEASE_SECONDS / 4
 NO_RECIPIENT = "Some alerts have no tutor and no administrator with an e-mail address."
 
 logger = logging.getLogger(__name__)
@@ -96,6 +98,23 @@ class Courier:
         plan.parcels.extend(_Parcel(recipient, own) for (recipient, _), own in parcels.items())
         return plan
 
+    @contextmanager
+    def _keeping_the_lease(self) -> Iterator[None]:
+        """A mail server may take minutes, in which another process would send the message too."""
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(RENEWAL_SECONDS):
+                with suppress(EarlybellError), self._database.writing() as connection:
+                    self._queue.renew(connection, self._clock())
+
+        (renewing := threading.Thread(target=renew)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            renewing.join()
+
     def _send(self, parcels: list[_Parcel], problem: str | None) -> int:
         queue, sent, refused = self._queue, 0, set[str]()
         owed = Counter(case.id for parcel in parcels for case in parcel.cases)
@@ -112,7 +131,8 @@ class Courier:
                     if not (send and ids):
                         continue
                     try:
-                        send(recipient, cases)
+                        with self._keeping_the_lease():
+                            send(recipient, cases)
                     except RefusedError as error:
                         problem = str(error)
                         with self._database.writing() as connection:

@@ -1,9 +1,8 @@
 """E-mail to a student's tutors, at once or as a daily digest."""
 
 import smtplib
-import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
@@ -12,13 +11,8 @@ from functools import partial
 from sqlalchemy import Connection
 
 from earlybell.days import Days
-from earlybell.outreach.destination import (
-    TIMEOUT_SECONDS,
-    Destination,
-    RefusedError,
-    Send,
-    UnreachableError,
-)
+from earlybell.outreach.destination import Destination, RefusedError, Send
+from earlybell.outreach.smtp import mail_server
 from earlybell.outreach.wording import Wording
 from earlybell.settings.site import MAIL, SiteSettings
 from earlybell.store.cases.casework import Case
@@ -42,21 +36,8 @@ class Mail(Destination):
 
     @contextmanager
     def connect(self) -> Iterator[Send]:
-        settings = self._settings
-        tls = ssl.create_default_context(cafile=settings.smtp_ca_file)
-        dial = partial(smtplib.SMTP_SSL, context=tls) if settings.smtp_security == "tls" else None
-        host, port = settings.smtp_host or "", settings.smtp_port
-        try:
-            with closing((dial or smtplib.SMTP)(host, port, timeout=TIMEOUT_SECONDS)) as server:
-                if settings.smtp_security == "starttls":
-                    server.starttls(context=tls)
-                if settings.smtp_username and settings.smtp_password:
-                    server.login(settings.smtp_username, settings.smtp_password.get_secret_value())
-                yield partial(self._send, server)
-                with suppress(OSError):  # The mail has been accepted.
-                    server.quit()
-        except OSError as error:
-            raise UnreachableError(f"The mail server {host}:{port} failed: {error}") from None
+        with mail_server(self._settings) as server:
+            yield partial(self._send, server)
 
     def _send(self, server: smtplib.SMTP, recipient: str, cases: Sequence[Case]) -> None:
         if not ADDRESS.fullmatch(recipient):

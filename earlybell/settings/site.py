@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, FilePath, HttpUrl, SecretStr, model_validator
 
 MAIL = "email"
+# One to which a secret may be sent: HTTPS, or this machine.
+PRIVATE_ADDRESS = r"^(https://[^\s/?#@]+|http://(127\.0\.0\.1|localhost)(:\d+)?)([/?]\S*)?$"
 DestinationName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 
 
@@ -29,6 +31,11 @@ class SiteSettings(BaseModel):
     smtp_ca_file: FilePath | None = None
     smtp_username: str | None = None
     smtp_password: SecretStr | None = None
+    smtp_oauth_token_url: str | None = Field(None, pattern=PRIVATE_ADDRESS)
+    smtp_oauth_client_id: str | None = None
+    smtp_oauth_client_secret: SecretStr | None = None
+    smtp_oauth_scope: str = "https://outlook.office365.com/.default"
+    smtp_oauth_refresh_token: SecretStr | None = None
     mail_from: str | None = Field(None, pattern=r"^[^\s@<>,]+@[^\s@<>,]+$")
     mail_digest_hour: int | None = Field(None, ge=0, le=23)
     webhooks: dict[DestinationName, WebhookSettings] = {}
@@ -47,10 +54,19 @@ class SiteSettings(BaseModel):
             raise ValueError("oidc_issuer, oidc_client_id and oidc_client_secret go together")
         if bool(self.smtp_host) != bool(self.mail_from):
             raise ValueError("smtp_host and mail_from go together")
-        if bool(self.smtp_username) != bool(self.smtp_password):
+        oauth = self.smtp_oauth_token_url, self.smtp_oauth_client_id, self.smtp_oauth_client_secret
+        if (any(oauth) or self.smtp_oauth_refresh_token) and not all((*oauth, self.smtp_username)):
+            raise ValueError(
+                "smtp_oauth_token_url, smtp_oauth_client_id, smtp_oauth_client_secret and "
+                "smtp_username go together"
+            )
+        if any(oauth) and self.smtp_password:
+            raise ValueError("give smtp_password or the smtp_oauth settings, not both")
+        if not any(oauth) and bool(self.smtp_username) != bool(self.smtp_password):
             raise ValueError("smtp_username and smtp_password go together")
         if self.smtp_username and self.smtp_security == "none":
-            raise ValueError("smtp_password is not sent in the clear: set smtp_security")
+            secret = "an OAuth token" if any(oauth) else "smtp_password"
+            raise ValueError(f"{secret} is not sent in the clear: set smtp_security")
         return self
 
     def destinations(self) -> list[str]:

@@ -124,6 +124,11 @@ class Site:
         return archive
 
 
+def home_of(request: Request, site: Site) -> str:
+    """The address at which people, and other sites, find the pages."""
+    return (site.settings.site_url or str(request.base_url)).rstrip("/")
+
+
 async def _site_of(request: Request) -> Site:
     site: Site = request.app.state.site
     return site

@@ -24,15 +24,21 @@ class Provider:
 
     def __init__(self):
         self.url, self.claims, self._grants = None, {}, {}
+        self.userinfo = {"sub": "someone"}
+        self.broken = {}  # By path, what it answers with instead.
         self.published = self.signing = new_key()
-        self.app = Starlette(
+        self._routes = Starlette(
             routes=[
                 Route("/.well-known/openid-configuration", self._discover),
                 Route("/keys", lambda _: JSONResponse(KeySet([self.published]).as_dict(False))),
                 Route("/authorize", self._authorize),
                 Route("/token", self._token, methods=["POST"]),
+                Route("/userinfo", lambda _: JSONResponse(self.userinfo)),
             ]
         )
+
+    async def __call__(self, scope, receive, send):
+        await self.broken.get(scope["path"], self._routes)(scope, receive, send)
 
     def _discover(self, _):
         return JSONResponse(
@@ -40,6 +46,7 @@ class Provider:
                 "issuer": self.url,
                 "authorization_endpoint": f"{self.url}/authorize",
                 "token_endpoint": f"{self.url}/token",
+                "userinfo_endpoint": f"{self.url}/userinfo",
                 "jwks_uri": f"{self.url}/keys",
                 "id_token_signing_alg_values_supported": ["RS256"],
             }

@@ -1,0 +1,82 @@
+"""A connection to the mail server, signed in with a password or with OAuth."""
+
+import smtplib
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import httpx2
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.httpx_client import OAuth2Client
+
+from earlybell.outreach.destination import TIMEOUT_SECONDS, UnreachableError
+from earlybell.settings.site import SiteSettings
+
+# RFC 5321, 4.5.3.2.6. A server that is still checking a message will deliver it, so giving up
+# sooner sends it twice.
+ACCEPTANCE_SECONDS = 600
+
+
+class _Patient(smtplib.SMTP):
+    def data(self, msg: Any) -> tuple[int, bytes]:
+        assert self.sock
+        self.sock.settimeout(ACCEPTANCE_SECONDS)
+        try:
+            return super().data(msg)
+        finally:
+            if self.sock:
+                self.sock.settimeout(self.timeout)
+
+
+class _PatientOverTls(_Patient, smtplib.SMTP_SSL):
+    pass
+
+
+@contextmanager
+def mail_server(settings: SiteSettings) -> Iterator[smtplib.SMTP]:
+    token = _access_token(settings)
+    tls = ssl.create_default_context(cafile=settings.smtp_ca_file)
+    dial = partial(_PatientOverTls, context=tls) if settings.smtp_security == "tls" else None
+    host, port = settings.smtp_host or "", settings.smtp_port
+    try:
+        with closing((dial or _Patient)(host, port, timeout=TIMEOUT_SECONDS)) as server:
+            if settings.smtp_security == "starttls":
+                server.starttls(context=tls)
+            if token:
+                proof = f"user={settings.smtp_username}\1auth=Bearer {token}\1\1"
+                server.ehlo()
+                # A challenge is a refusal, whose reason comes after an empty answer.
+                server.auth("XOAUTH2", lambda challenge=None: proof if challenge is None else "")
+            elif settings.smtp_username and settings.smtp_password:
+                server.login(settings.smtp_username, settings.smtp_password.get_secret_value())
+            yield server
+            with suppress(OSError):  # The mail has been accepted.
+                server.quit()
+    except OSError as error:
+        raise UnreachableError(f"The mail server {host}:{port} failed: {error}") from None
+
+
+def _access_token(settings: SiteSettings) -> str | None:
+    url, secret = settings.smtp_oauth_token_url, settings.smtp_oauth_client_secret
+    if not (url and secret):
+        return None
+    failed = f"{httpx2.URL(url).host} gave no OAuth token for mail"
+    try:
+        with OAuth2Client(
+            settings.smtp_oauth_client_id,
+            secret.get_secret_value(),
+            token_endpoint_auth_method="client_secret_post",
+            timeout=TIMEOUT_SECONDS,
+        ) as client:
+            if refresh := settings.smtp_oauth_refresh_token:
+                token = client.refresh_token(url, refresh.get_secret_value())
+            else:
+                scope = settings.smtp_oauth_scope
+                token = client.fetch_token(url, grant_type="client_credentials", scope=scope)
+        return str(token["access_token"])
+    except (AuthlibBaseError, httpx2.HTTPError) as error:
+        raise UnreachableError(f"{failed}: {error}") from None
+    except (ValueError, KeyError, TypeError):
+        raise UnreachableError(f"{failed}: it answered with something else.") from None
