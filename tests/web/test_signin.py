@@ -1,19 +1,14 @@
 import re
 from urllib.parse import urljoin, urlsplit
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earlybell.store.engine.database import Database, put
-from earlybell.store.people.accounts import disable_account
+from earlybell.store.engine.database import Database
 from earlybell.store.people.credentials import Kind
-from earlybell.store.schema.people import course_tutors
 from earlybell.web.pages.signin import local_path
-from scripts.local_kafka import free_port
 from tests.privacy.traces import traces
-from tests.web.provider import CLIENT, SECRET, Provider, new_key
-from tests.web.school import ADMIN, ART_TUTOR, BIO, BIO_TUTOR, PASSWORD, Served, listening
+from tests.web.school import ADMIN, ART_TUTOR, BIO, BIO_TUTOR, PASSWORD, Served
 
 
 def sign_in(visitor, login=BIO_TUTOR, password=PASSWORD, path="/login"):

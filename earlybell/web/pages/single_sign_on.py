@@ -7,19 +7,19 @@ from typing import Annotated, Any
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.starlette_client import OAuth
 from authlib.integrations.base_client import MismatchingStateError
-from starlette.datastructures import URL
-from earlybell.web.rendering import link
+from authlib.integrations.starlette_client import OAuth
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
+from starlette.datastructures import URL
 
 from earlybell.settings import Settings
 from earlybell.store.people.accounts import account, add_account, change_account, is_tutor, login_of
 from earlybell.web.context import Site, TheSite, home_of
 from earlybell.web.guard import begin_session
 from earlybell.web.pages.signin import local_path
+from earlybell.web.rendering import link
 
 router = APIRouter(prefix="/login/sso")
 _ENTRA_EMAIL = (
@@ -72,7 +72,9 @@ async def finish(request: Request, site: TheSite, provider: Provider) -> Respons
         claims = dict(token["userinfo"])  # The ID token's.
         if not claims.get(claim) and "userinfo_endpoint" in await provider.load_server_metadata():
             told = await provider.userinfo(token=token)
-            claims |= {name: told[name] for name in (claim, "email_verified", "name") if name in told}
+            claims |= {
+                name: told[name] for name in (claim, "email_verified", "name") if name in told
+            }
     wanted = local_path(request.session.get("next", ""))
     await run_in_threadpool(_admit, request, site, claims)
     return RedirectResponse(wanted, 303)
@@ -115,8 +117,15 @@ def _talking_to_provider(request: Request, site: Site) -> Iterator[None]:
         ) from None
     except AuthlibBaseError as error:
         raise HTTPException(401, f"Single sign-on failed ({error.error}). Try again.") from None
-    # Authlib raises the last four at a reply that is not the protocol's, such as a page of HTML.
-    except (httpx2.HTTPError, ValueError, KeyError, TypeError, RuntimeError) as error:
+    # Authlib raises the others at a reply that is not the protocol's, such as a page of HTML.
+    except (
+        httpx2.HTTPError,
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
         logger.error("The OIDC provider failed: %s: %s", type(error).__name__, error)
         request.app.state.provider = provider_of(site.settings)  # The old one keeps such a reply.
         raise HTTPException(
