@@ -18,7 +18,7 @@ from scripts.local_kafka import LIGHT_USE, free_port
 VERSION = "26.5.6"
 HOME = Path(__file__).parent.parent / ".keycloak"
 COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
-START_SECONDS = 280
+START_SECONDS = 240
 _JAVA = " ".join([*LIGHT_USE, "-Xms256m", "-Xmx768m", "-Dfile.encoding=UTF-8"])
 
 
@@ -42,12 +42,14 @@ def fetch_keycloak() -> Path:
 def keycloak(folder: Path, realm: dict[str, Any]) -> Iterator[str]:
     """Yields the realm's issuer."""
     script, port, log = fetch_keycloak(), free_port(), folder / "keycloak.log"
-    (imported := folder / "realm.json").write_text(json.dumps(realm))
-    options = "--optimized", "--cache=local", "--hostname-strict=false", "--http-enabled=true"
+    (imports := script.parent.parent / "data" / "import").mkdir(parents=True, exist_ok=True)
+    (imports / "realm.json").write_text(json.dumps(realm))
+    options = "--optimized", "--cache=local", "--hostname-strict=false", "--import-realm"
+    listening = "--http-enabled=true", "--http-host=127.0.0.1", f"--http-port={port}"
     with log.open("w") as output:
         process = subprocess.Popen(
-            [script, "start", *options, "--http-host=127.0.0.1", f"--http-port={port}"],
-            env=os.environ | {"JAVA_OPTS": f"{_JAVA} -Dkeycloak.import={imported}"},
+            [script, "start", *options, *listening],
+            env=os.environ | {"JAVA_OPTS": _JAVA},
             stdout=output,
             stderr=output,
         )

@@ -184,7 +184,6 @@ def through_keycloak(served, username):
     return visitor.post(action, data={"username": username, "password": PASSWORD})
 
 
-@pytest.mark.timeout(600)
 @pytest.mark.parametrize("store_kind", ["sqlite"])
 def test_a_real_keycloak_signs_in_tutors_and_nobody_else(database, tmp_path):
     """One test, so that Keycloak starts once however the tests are shared out."""
