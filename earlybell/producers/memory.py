@@ -41,6 +41,7 @@ class Topic(StrEnum):
     ENROLMENT = "enrolment"
     MARK = "mark"
     TOTAL = "total"
+    ATTENDANCE = "attendance"  # item: a class or, with no student, a file that has been read.
     DUE = "due"
     SUSPENDED = "suspended"
     OUTCOME = "outcome"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from earlybell.days import Days
-from earlybell.events import EVERY_COURSE, HAPPENINGS, AnyEvent, Event, close, encoder
+from earlybell.events import EVERY_COURSE, HAPPENINGS, AnyEvent, Attendance, Event, close, encoder
 from earlybell.log.messages import CLOCK_SOURCE, Log
 
 PACK_BYTES = 500_000  # Half of Kafka's default limit on a message.
@@ -42,11 +42,14 @@ class Backfill:
     def publish(self, events: list[AnyEvent]) -> None:
         publish(self._log, self._source, events)
         zone = self._days.zone
-        moments: Counter[tuple[str, datetime]] = Counter(
-            (event.course, event.time) for event in events if isinstance(event, HAPPENINGS)
+        moments: Counter[tuple[str, datetime, bool]] = Counter(
+            (event.course, event.time, type(event) is Attendance)
+            for event in events
+            if isinstance(event, HAPPENINGS)
         )
-        for (course, moment), count in moments.items():
-            self._happenings[course][moment.astimezone(zone).toordinal()] += count
+        for (course, moment, is_register), count in moments.items():
+            # A register is whole for its day, where a log may stop at any hour.
+            self._happenings[course][moment.astimezone(zone).toordinal() + is_register] += count
 
     def close(self, now: float, grace: float) -> None:
         """Close each course through its last whole day."""

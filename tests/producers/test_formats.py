@@ -140,14 +140,13 @@ def test_a_file_of_staff_or_of_another_course_does_not_fail(tmp_path):
 @pytest.mark.parametrize(
     "rows",
     [
-        ("student,date,status", "S1,2025-09-15,Present", "S2,2025-09-15,Absent"),
+        ("student,status", "S1,Present", "S2,Absent"),
         ("student,date,type", *["S1,2025-09-15,seminar"] * 40, "S2,2025-09-15,ABSENT"),
-        ("student,date,attended", "S1,2025-09-15,1", "S2,2025-09-15,0"),
-        ("student,date,code", "S1,2025-09-15,P", "S2,2025-09-15,A"),
+        ("student,date,attendance", "S1,2025-09-15,80%", "S2,2025-09-15,55%"),
         ("student,week 1,week 2", "S1,present,absent", "S2,late,absent"),
     ],
 )
-def test_attendance_is_neither_activity_nor_a_roster(rows, tmp_path):
+def test_attendance_in_no_known_layout_is_neither_activity_nor_a_roster(rows, tmp_path):
     with pytest.raises(EarlybellError, match="records attendance"):
         read(save(tmp_path, "register.csv", *rows), courses=("BIO",))
 

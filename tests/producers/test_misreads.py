@@ -157,12 +157,6 @@ def test_a_maximum_that_the_class_is_far_above_gives_nobody_full_marks(tmp_path)
     assert found == [(None, 70), (1, None), (None, 22), (0.5, None)]
 
 
-def test_a_register_in_short_codes_is_no_activity(tmp_path):
-    rows = "7,S1,2025-09-01,P", "7,S2,2025-09-01,AB"
-    with pytest.raises(EarlybellError, match="records attendance"):
-        read(save(tmp_path, "register.csv", "course,student,date,code", *rows))
-
-
 def test_a_sessions_id_does_not_displace_a_username(tmp_path):
     clicks = save(tmp_path, "clicks.csv", "course,sid,username,time", ("7", "f3a9", "ada", CLICKED))
     assert read(clicks).briefs == ["activity ada 7 other"]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from earlybell.errors import EarlybellError
 from earlybell.producers.chunks import Chunk
+from earlybell.producers.formats.attendance import attendance_reader, has_other_marks
 from earlybell.producers.formats.gradebooks import gradebook_headings, gradebook_reader
 from earlybell.producers.formats.jsonl import is_json, read_json
 from earlybell.producers.formats.moodle import log_report, log_table
@@ -198,7 +199,14 @@ class Plan:
                 report = log_report.LogReport(sheet, self._snapshots)
                 return self._add(Stage.EVENTS, sheet.name, report.read)
         kinds: Kinds
-        if not named and is_participants(sheet, fields):
+        if read_register := attendance_reader(sheet, fields, named):
+            refuse_twins(sheet, fields)
+            kinds = [(Stage.RESULTS, read_register)]
+            if has_other_marks(sheet, fields) and (
+                read := gradebook_reader(sheet, fields, options)
+            ):
+                kinds.append((Stage.RESULTS, read))
+        elif not named and is_participants(sheet, fields):
             kinds = [(Stage.PARTICIPANTS, read_participants)]
         elif read_gradebook := gradebook_reader(sheet, fields, options):
             kinds = [(Stage.RESULTS, read_gradebook)]
@@ -229,7 +237,7 @@ class Plan:
     def _read_whole(
         self, read: Callable[[Table], Chunk], sheet: Sheet, fields: Fields
     ) -> Iterator[Chunk]:
-        yield read(Table(sheet, fields, self._snapshots, self.homes))
+        yield read(Table(sheet, dict(fields), self._snapshots, self.homes))
 
     def _plain_kinds(self, sheet: Sheet, fields: Fields, named: Fields) -> Kinds:
         has = fields.keys()

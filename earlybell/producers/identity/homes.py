@@ -38,8 +38,15 @@ class Homes:
                 self._files[course].add(file)
                 self._people[course].update([student] if student else [])
 
-    def of(self, sheet: Sheet, people: Iterable[Person], work: Collection[str] | None) -> str:
-        """`work` is the table's assessments, unless its headings name them.
+    def of(
+        self,
+        sheet: Sheet,
+        people: Iterable[Person],
+        work: Collection[str] | None,
+        its_own: str | None = None,
+    ) -> str:
+        """`work` is the table's assessments, unless its headings name them. `its_own` is a course
+        that the table names in a way that other files may not, which serves if there are none.
 
         --course decides, unless the table plainly belongs to another course in the files.
         """
@@ -47,6 +54,8 @@ class Homes:
         named = given and self._directory.course(given)
         if given and (named not in courses or len(courses) == 1):
             return given
+        if not courses and its_own:
+            return its_own
         if not courses:
             raise EarlybellError(f"{sheet.name} names no course. Give --course.")
         listed = [keys for keys in map(self._keys, set(people)) if keys]

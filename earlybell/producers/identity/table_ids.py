@@ -10,7 +10,7 @@ from earlybell.producers.chunks import Chunk
 from earlybell.producers.identity.directory import LOG, STAFF_IN_LOG, Directory
 from earlybell.producers.memory import Topic
 
-_OF_TABLES = Topic.ENROLMENT, Topic.MARK, Topic.DUE, Topic.OUTCOME, Topic.TOTAL
+_OF_TABLES = Topic.ENROLMENT, Topic.MARK, Topic.DUE, Topic.OUTCOME, Topic.TOTAL, Topic.ATTENDANCE
 
 
 class TableIds:

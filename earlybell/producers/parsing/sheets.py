@@ -70,6 +70,7 @@ class Sheet:
         self._line, header = max(top, key=lambda row: fit(row[1]), default=(0, []))
         self.fit, self.header = fit(header), [cell.strip() for cell in header]
         self.names = [plain(cell) for cell in header]
+        self.above = [cells for line, cells in top if line < self._line]
         self.sample = [cells for line, cells in top if line > self._line]
 
     def rows(self) -> Rows:

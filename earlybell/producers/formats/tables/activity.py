@@ -8,8 +8,9 @@ from earlybell.events import CHANNELS, MAX_COUNT
 from earlybell.producers.chunks import Chunk, ReadOptions, Skip
 from earlybell.producers.formats.clicks import Clicks, Deed
 from earlybell.producers.formats.meanings import Meaning
-from earlybell.producers.formats.tables.lookalikes import is_absence, remark_columns
+from earlybell.producers.formats.tables.lookalikes import remark_columns
 from earlybell.producers.formats.tables.members import STUDENT, role_of
+from earlybell.producers.formats.tables.presences import is_absence
 from earlybell.producers.formats.tables.table import Row, text_in
 from earlybell.producers.formats.translation import STAFF, Translation, number
 from earlybell.producers.identity.former_ids import join_former_course, join_former_student
@@ -74,8 +75,10 @@ def read_activity(sheet: Sheet, fields: dict[str, int], snapshots: Snapshots) ->
 
 def why_not_attendance(sheet: Sheet, heading: str) -> str:
     return (
-        f'{sheet.name} records attendance (in "{heading}"), which earlybell does not read: '
-        "an absence must not count as activity."
+        f'{sheet.name} records attendance (in "{heading}"), but is not laid out as a register. '
+        "Each class needs its date, in a column or as a heading, and each cell a status such as "
+        "present or absent. --columns attendance=NAME,time=NAME names the columns; "
+        "docs/attendance.md has examples."
     )
 
 

@@ -63,6 +63,9 @@ HEADINGS = {
         "channel": "channel activitytype activity action type event",
         "count": "count clicks sumclick views",
         "resource": "resource resourceid page",
+        # A register's columns are found by their cells, unless the user names them.
+        "attendance": "",
+        "session": "",
     }.items()
 }
 # Student numbers that count only where there is no other id and no e-mail address.
@@ -123,6 +126,12 @@ def find_fields(sheet: Sheet, given: Mapping[str, str]) -> dict[str, int]:
     if spare and not found.keys() & {"student", "email"}:
         found["student"] = spare[0]
     return found
+
+
+def filled_cells(sheet: Sheet, at: int) -> list[str]:
+    """Those of a column's first rows that are not empty."""
+    cells = (cell.strip() for row in sheet.sample for cell in row[at : at + 1])
+    return [cell for cell in cells if cell not in ("", "-")]
 
 
 def refuse_twins(sheet: Sheet, fields: Mapping[str, int]) -> None:

@@ -97,6 +97,8 @@ class Table:
                 for cell in {row.cells[fields[field]] for row in self.rows}:
                     join(self.directory, cell)
         self.time_columns: Iterable[int] = ()  # Those that hold dates, and are no field.
+        self.times_in_headings: Iterable[str] = ()
+        self.own_course: str | None = None  # Named outside its rows, as in its title.
         self.number_columns: Iterable[int] = [
             fields[name] for name in ("score", "weight", "out_of") if name in fields
         ]
@@ -195,7 +197,7 @@ class Table:
             for row in self.rows
         )
         work = {row["assessment"] for row in self.rows} if "assessment" in self.fields else None
-        self._given_course = self._homes.of(self.sheet, people, work)
+        self._given_course = self._homes.of(self.sheet, people, work, self.own_course)
         return self.directory.course(self._given_course)
 
     def student(self, row: Row) -> str:
@@ -244,7 +246,7 @@ class Table:
         moments = Moments(self.sheet.name, self.options)
         columns = {self.fields[field] for field in self.fields.keys() & _TIMES}
         texts = (row[at] for at in sorted(columns.union(self.time_columns)) for row in self.rows)
-        for text in dict.fromkeys(texts):
+        for text in dict.fromkeys([*self.times_in_headings, *texts]):
             with suppress(ValueError):  # Its row is rejected when it is read.
                 if any(map(str.isdecimal, text)):  # Some of these columns may hold yes or no.
                     moments.stamp(text)

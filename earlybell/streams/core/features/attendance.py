@@ -57,6 +57,8 @@ def register_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Register:
     times, presences = class_and_presence(found.values)
     order = np.lexsort((found.items, times, found.rows))  # Stable, so corrections come last.
     order = order[_ends(found.rows[order], times[order], found.items[order])]
+    # Of classes at one time, any that they came to is last, in whatever order the events came.
+    order = order[np.lexsort((-presences[order], times[order], found.rows[order]))]
     owners, rows, sessions = found.owners[order], found.rows[order], found.items[order]
     times, presences = times[order], presences[order]
     days = stack.days.of_each(times)
