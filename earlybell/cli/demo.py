@@ -53,7 +53,7 @@ class Demo:
         with workspace.database.writing() as connection:
             start = read_meta(connection, "demo") or str(today - timedelta(DAYS_OF_HISTORY))
             write_meta(connection, "demo", start)
-        self._campus = Campus(date.fromisoformat(start), workspace.days)
+        self._campus = Campus(date.fromisoformat(start), workspace.days, attendance=True)
         self._published_until = 0.0
         # One service for history and the present, so that the models' running quality carries over.
         self._service = workspace.service()

@@ -27,6 +27,9 @@ def simulate(
     running: Annotated[
         bool, typer.Option("--running", help="Start so that the term is half over.")
     ] = False,
+    attendance: Annotated[
+        bool, typer.Option("--attendance", help="Keep a register in every other course.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same campus.")] = 0,
     data: Data = None,
 ) -> None:
@@ -43,6 +46,6 @@ def simulate(
     today = date.fromordinal(days.of(time.time()))
     weeks_ago = (weeks + 1) // 2 if running else weeks + 2
     first = start.date() if start else today - timedelta(today.weekday(), weeks=weeks_ago)
-    campus = Campus(first, days, seed, courses, enrolments, weeks, failing)
+    campus = Campus(first, days, seed, courses, enrolments, weeks, failing, attendance=attendance)
     for events, _ in zip(campus.events(), range((today - first).days), strict=False):
         sys.stdout.buffer.write(encoder.encode_lines(events))

@@ -14,11 +14,13 @@ from earlybell.events import (
     Activity,
     AnyEvent,
     Assessment,
+    Attendance,
     Break,
     CourseDates,
     Enrolment,
     Mark,
     Outcome,
+    Presence,
     Submission,
     Withdrawal,
 )
@@ -31,6 +33,8 @@ _HOURS = np.array(
 )
 _CHANNEL_MIX = np.array([30, 12, 12, 12, 7, 22, 3, 2])
 _DEADLINE_EVERY_DAYS = 21
+_CLASS_WEEKDAYS = 1, 3
+_LATE, _EXCUSED = 0.08, 0.3  # Shares of those who come, and of those who do not.
 _MARKING_DAYS = 7
 _RESULTS_AFTER_DAYS = 10
 
@@ -55,6 +59,7 @@ class Campus:
     weeks: int = 12
     failing: float = 0.2
     clicks_a_day: float = 6.0
+    attendance: bool = False  # If so, every other course keeps a register, twice a week.
 
     def build(self) -> list["SimulatedCourse"]:
         """Courses of skewed sizes: many small, a few large."""
@@ -108,6 +113,7 @@ class SimulatedCourse:
             yield from self._announce()
         if day < self._length:
             yield from self._clicks(day)
+            yield from self._register(day)
             for student in np.flatnonzero(self._withdraws == day):
                 yield Withdrawal(**self._about(f"withdraw-{student}", day, 10, student))
         for number, (due, (handed_in, scores)) in enumerate(
@@ -176,6 +182,22 @@ class SimulatedCourse:
             yield Activity(
                 **self._about(f"{day}-{number}", day, hour, student), channel=CHANNELS[channel]
             )
+
+    def _register(self, day: int) -> Iterator[Attendance]:
+        campus = self._campus
+        is_class_day = (campus.start + timedelta(day)).weekday() in _CLASS_WEEKDAYS
+        if not campus.attendance or self._number % 2 or not is_class_day or day in self._holiday:
+            return
+        random = np.random.default_rng([campus.seed, self._number, day + 1, 1])
+        chances, details = random.random((2, len(self.students)))
+        came = chances < (0.75 + self._habit / 4) * self._keenness(day)
+        for student in np.flatnonzero((self._withdraws < 0) | (day < self._withdraws)):
+            status: Presence = "late" if details[student] < _LATE else "present"
+            if not came[student]:
+                is_ill = self.fates[student] == Fate.THRIVES and details[student] < _EXCUSED
+                status = "excused" if is_ill else "absent"
+            head = self._about(f"class-{day}-{student}", day, 11, student)
+            yield Attendance(**head, status=status)
 
     def _outcomes(self, day: int) -> Iterator[Outcome]:
         earned = [np.where(np.isfinite(handed_in), scores, 0) for handed_in, scores in self._work]

@@ -22,6 +22,7 @@ from earlybell.streams.core.alerts.present import concerns_in_words
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import cohort_on
 from earlybell.streams.core.scoring.closing import USUAL_GRACE_SECONDS
+from earlybell.web.attendance import StudentAttendance, attendance_of
 from earlybell.web.markbook import Markbook
 
 DAYS_SHOWN = 28
@@ -65,6 +66,7 @@ class Classroom:
         checkpoints: Checkpoints,
         now: float,
         grace: float = USUAL_GRACE_SECONDS,
+        least_attendance: float = 0,
     ) -> None:
         course = Course(name, days, checkpoints)
         self._history, self._checkpoints = course.history, checkpoints
@@ -74,13 +76,14 @@ class Classroom:
         self.present = now if self.live else heard
         self.last_heard = days.of(heard)
         self.as_of = course.head.scored or days.of(heard) - 1
-        cohort = cohort_on(course.history, self.as_of).caught_up(now, grace)
+        cohort = cohort_on(course.history, self.as_of).caught_up(now, grace, least_attendance)
         self._cohort = cohort
         self.run, self.has_feed = cohort.calendar.run, cohort.calendar.has_feed
         self.has_ended = course.has_ended()
         self.markbook = Markbook(cohort, self.present)
         self.activity, self.clicks_today = self._class_days(cohort.roster.member)
-        self.has_evidence = bool(self.has_feed or self.activity or cohort.work.done.any())
+        is_offline = cohort.work.done.any() or cohort.register().counts.any()
+        self.has_evidence = bool(self.has_feed or self.activity or is_offline)
         self.exodus = None if self.has_ended else exodus_of(cohort)
         self.students: set[str] | None = None  # Those who count, unless the whole class does.
 
@@ -112,6 +115,10 @@ class Classroom:
             silence_is_over = self.has_ended or self._clicks_since_close(row) > 0
             worded = concerns_in_words(self._cohort, row, with_activity=not silence_is_over)
         return list(worded.values())
+
+    def attendance(self, student: str) -> StudentAttendance | None:
+        row = self._history.students.get(student)
+        return None if row is None else attendance_of(self._cohort, row)
 
     def heatmap(self, student: str, blend: Blend) -> Heatmap | None:
         """Each of the last days up to the close, under its own date."""

@@ -88,9 +88,9 @@ class Site:
 
     def classroom(self, course: str) -> Classroom:
         def read() -> Classroom:
-            grace = self.settings.grace_minutes * 60
+            grace, least = self.settings.grace_minutes * 60, self.settings.attendance_threshold
             try:
-                return Classroom(course, self.days, self._archive(), self.clock(), grace)
+                return Classroom(course, self.days, self._archive(), self.clock(), grace, least)
             except Exception as error:
                 if not is_a_courses_fault(error):
                     raise

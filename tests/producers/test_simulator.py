@@ -1,6 +1,7 @@
 from collections import Counter
+from dataclasses import replace
 
-from earlybell.events import Activity, Outcome, decoder, encoder
+from earlybell.events import Activity, Attendance, Outcome, decoder, encoder
 from earlybell.producers.simulator import Fate
 from tests.simulated import simulated_campus
 
@@ -16,6 +17,20 @@ def test_a_seed_gives_the_same_valid_events_however_the_days_are_asked_for():
     assert events != events_of(simulated_campus(courses=2, enrolments=30, seed=1))
     assert decoder.decode_lines(encoder.encode_lines(events)) == events
     assert len({event.id for event in events}) == len(events)
+
+
+def test_a_register_adds_to_the_same_campus():
+    campus = simulated_campus(courses=2, enrolments=40, weeks=4, failing=0.5)
+    events, (course, _) = events_of(replace(campus, attendance=True)), campus.build()
+    marks = [each for each in events if isinstance(each, Attendance)]
+    assert [each for each in events if not isinstance(each, Attendance)] == events_of(campus)
+    assert {(each.course, each.time.weekday()) for each in marks} == {
+        (course.name, weekday) for weekday in (1, 3)
+    }
+    fates = dict(zip(course.students, course.fates, strict=True))
+    came = Counter(fates[each.student] for each in marks if each.status in ("present", "late"))
+    assert not came[Fate.NEVER_STARTS]
+    assert came[Fate.THRIVES] > 0.8 * 8 * (course.fates == Fate.THRIVES).sum()
 
 
 def test_the_campus_has_a_rhythm_and_a_holiday():

@@ -104,6 +104,21 @@ def test_in_a_self_paced_course_only_those_who_stop_part_way_are_raised(term):
     assert sorted(term.raised(70)) == gone
 
 
+def test_a_silent_students_case_closes_once_they_turn_out_to_have_finished(campus):
+    term = Term(campus, seed=1, scale=1)
+    students = term.begin(20, weeks=26)
+    term.add("assessment", assessment="Unit")
+    term.add("assessment", assessment="Extra")
+    term.add("assessment", day=33, assessment="Extra", optional=True)
+    term.visit(students[:1], range(11), 1)
+    term.visit(students[1:], range(37), 0.8)
+    term.add("submission", students[0], 10, assessment="Unit")
+    assert term.raised(36).keys() == {students[0]}
+    (case,) = campus.alerts()
+    assert (case["kind"], case["closed"][:10]) == ("stopped", on(33))
+    assert case["closed_because"] == "the student has finished the course's work"
+
+
 @pytest.mark.parametrize("has_starts", [False, True])
 def test_a_reused_course_raises_only_this_years_students(term, has_starts):
     for prefix, start in ("old", -364), ("new", 0):

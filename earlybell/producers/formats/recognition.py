@@ -203,9 +203,9 @@ class Plan:
             refuse_twins(sheet, fields)
             kinds = [(Stage.RESULTS, read_register)]
             if has_other_marks(sheet, fields) and (
-                read := gradebook_reader(sheet, fields, options)
+                marks := gradebook_reader(sheet, fields, options)
             ):
-                kinds.append((Stage.RESULTS, read))
+                kinds.append((Stage.RESULTS, marks))
         elif not named and is_participants(sheet, fields):
             kinds = [(Stage.PARTICIPANTS, read_participants)]
         elif read_gradebook := gradebook_reader(sheet, fields, options):

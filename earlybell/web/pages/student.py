@@ -131,6 +131,7 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
         "risks": risks,
         "concerns": room.concerns(own.student) if own.band else [],
         "heatmap": room.heatmap(own.student, site.blend()) if known else None,
+        "attendance": room.attendance(own.student),
         "work": room.markbook.work(own.student),
         "total": room.markbook.total(own.student),
         "has_raw_marks": room.markbook.has_raw_marks,
