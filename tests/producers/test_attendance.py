@@ -69,6 +69,13 @@ def test_an_unknown_status_is_kept_aside_and_the_future_is_skipped(tmp_path):
     assert result.skipped == {"marks for classes that are still to come": 1}
 
 
+@pytest.mark.parametrize("heading, first", [("status", ""), ("status", "?"), ("attendance", "")])
+def test_a_register_that_begins_with_untaken_classes_is_no_activity(tmp_path, heading, first):
+    rows = [f"B,S{number},2025-09-22,{first}" for number in range(40)]
+    found = marks(tmp_path, f"course,student,date,{heading}", *rows, "B,S1,2025-09-15,present")
+    assert found == ["S1 15 00:00 present"]
+
+
 def test_columns_can_be_named(tmp_path):
     columns = {"student": "Who", "time": "When", "attendance": "Here?", "session": "What"}
     rows = "Who,When,What,Here?", "S1,2025-09-15,Lab,0"

@@ -36,6 +36,9 @@ _SESSIONS = (
 _OF_ABSENCE = ("absent", "absence", "isabsent")
 _EXCUSES = ("excused", "authorised", "authorized", "isexcused")
 _NO_STATUS = ("student", "name", "first_name", "last_name", "course", "resource", "email", "time")
+_OF_A_BARE_REGISTER = {*_NO_STATUS, "status", "title", "group", "start", "end", "exempt"} - {
+    "resource"
+}
 
 
 class Layout(NamedTuple):
@@ -79,15 +82,16 @@ def _status_column(sheet: Sheet, fields: dict[str, int], named: dict[str, int]) 
     for at, name in enumerate(sheet.names):
         if at in taken:
             continue
-        cells = filled_cells(sheet, at)
+        cells = [cell for cell in filled_cells(sheet, at) if cell != "?"]
         words = [plain(cell) for cell in cells if is_word(cell)]
         if name in (*OF_PRESENCE, *_OF_ABSENCE):
-            is_status = 2 * sum(map(is_mark, cells)) > len(cells)
+            is_status = 2 * sum(map(is_mark, cells)) > len(cells) or (
+                not cells and fields.keys() <= _OF_A_BARE_REGISTER
+            )
         else:
-            # A table of corrections may say nothing but "excused".
-            is_all = name == "status" and len(words) == len(cells)
-            is_all &= not {"excused", "e", "p", "a"}.isdisjoint(words)
-            is_status = is_all or are_statuses(words, cells)
+            # Its first rows may all be excused, cancelled or not yet marked.
+            is_bare = name == "status" and fields.keys() <= _OF_A_BARE_REGISTER
+            is_status = are_statuses(words, cells) or (is_bare and len(words) == len(cells))
         if is_status:
             return at
     return None
