@@ -68,15 +68,17 @@ def send(context: typer.Context, data: Data = None) -> None:
     """Send what is due, once. For sites that use `ingest` and run no server."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from earlybell.outreach.courier import Courier
+    from earlybell.outreach.dispatch import couriers_of
     from earlybell.store.cases.deliveries import delivery_status
     from earlybell.store.engine.database import Database
 
     settings = settings_from(data=data or context.obj)
     database = Database(settings.store, create=False)
-    couriers = [Courier(database, each) for each in _destinations(settings)]
+    couriers = couriers_of(database, settings, settings.address(settings.host, settings.port))
+    if not couriers:
+        raise EarlybellError(_NONE)
     with ThreadPoolExecutor(len(couriers)) as threads:
-        say(f"Messages sent: {sum(threads.map(Courier.deliver, couriers)):,}.")
+        say(f"Messages sent: {sum(threads.map(lambda each: each.deliver(), couriers)):,}.")
     with database.reading() as connection:
         states = delivery_status(connection, settings.destinations())
     if failing := [each["destination"] for each in states if each["problem"] and each["waiting"]]:

@@ -38,6 +38,8 @@ def export_student(student: Student, data: Data = None) -> None:
         )
         record_viewing(connection, time.time(), "the operator", "export-student", None, [listed])
     print(json.dumps(held, indent=1))
+    if teams := {step["detail"] for step in held.get("steps", ()) if step["action"] == "team note"}:
+        say(printable(f"Some notes are kept to {', '.join(sorted(teams))}. Ask before sharing."))
     _warn_of_unreadable(database, "what it holds on them may be missing here")
 
 

@@ -85,8 +85,7 @@ class Server:
 
     def add_site(self, simulated: bool = False) -> None:
         """The pages, the API and delivery. It comes last, since it answers for every other path."""
-        from earlybell.outreach.courier import Courier
-        from earlybell.outreach.dispatch import destinations_of, keep_delivering
+        from earlybell.outreach.dispatch import couriers_of, keep_delivering
         from earlybell.store.state.checkpoints import Checkpoints
         from earlybell.web.context import Site
         from earlybell.web.site import site_app
@@ -105,8 +104,8 @@ class Server:
         self._app.mount("/", site_app(site))
         self.http.jobs.append(site.vitals.keep_sampling)
         self.http.on_stop = site.stopping.set
-        for destination in destinations_of(settings, self.address):
-            self.add_job(partial(keep_delivering, Courier(database, destination)))
+        for courier in couriers_of(database, settings, self.address):
+            self.add_job(partial(keep_delivering, courier))
         # A page gives up the interpreter at each row that it reads, and waits so long for it again.
         sys.setswitchinterval(0.0002)
 

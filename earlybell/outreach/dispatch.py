@@ -10,10 +10,12 @@ from earlybell.outreach.chat import Chat
 from earlybell.outreach.courier import Courier
 from earlybell.outreach.destination import Destination
 from earlybell.outreach.mail import Mail
+from earlybell.outreach.referral_mail import ReferralCourier
 from earlybell.outreach.webhook import Webhook
 from earlybell.outreach.wording import Wording
 from earlybell.settings import Settings
 from earlybell.store.cases.deliveries import FIRST_RETRY_SECONDS, LEASE_SECONDS
+from earlybell.store.engine.database import Database
 
 POLL_SECONDS = 1
 
@@ -32,6 +34,14 @@ def destinations_of(settings: Settings, address: str) -> list[Destination]:
         return Mail(settings, days, wording)
 
     return [make(name) for name in settings.destinations()]
+
+
+def couriers_of(database: Database, settings: Settings, address: str) -> list[Courier]:
+    """One for each destination, and one for mail about referrals."""
+    destinations = destinations_of(settings, address)
+    return [Courier(database, each) for each in destinations] + [
+        ReferralCourier(database, each, address) for each in destinations if isinstance(each, Mail)
+    ]
 
 
 async def keep_delivering(courier: Courier) -> None:

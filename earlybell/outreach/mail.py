@@ -37,17 +37,24 @@ class Mail(Destination):
     @contextmanager
     def connect(self) -> Iterator[Send]:
         with mail_server(self._settings) as server:
-            yield partial(self._send, server)
+            yield partial(self._send_cases, server)
 
-    def _send(self, server: smtplib.SMTP, recipient: str, cases: Sequence[Case]) -> None:
+    def send_text(self, recipient: str, subject: str, body: str) -> None:
+        with mail_server(self._settings) as server:
+            self._send(server, recipient, subject, body)
+
+    def _send_cases(self, server: smtplib.SMTP, recipient: str, cases: Sequence[Case]) -> None:
+        self._send(server, recipient, self._wording.subject(cases), self._wording.body(cases))
+
+    def _send(self, server: smtplib.SMTP, recipient: str, subject: str, body: str) -> None:
         if not ADDRESS.fullmatch(recipient):
             raise RefusedError(f"{recipient!r} is not an e-mail address.")
         sender, message = self._settings.mail_from or "", EmailMessage()
         message["From"], message["To"] = f"earlybell <{sender}>", recipient
-        message["Subject"], message["Date"] = self._wording.subject(cases), formatdate()
+        message["Subject"], message["Date"] = subject, formatdate()
         message["Message-ID"] = make_msgid(domain=sender.partition("@")[2])
         message["Auto-Submitted"] = "auto-generated"
-        message.set_content(self._wording.body(cases), cte="quoted-printable")
+        message.set_content(body, cte="quoted-printable")
         try:
             server.send_message(message, sender, [recipient])
         except (

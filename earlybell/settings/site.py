@@ -42,6 +42,7 @@ class SiteSettings(BaseModel):
     chats: dict[DestinationName, SecretStr] = {}
     notify_names: bool = False
 
+    overdue_days: int = Field(7, ge=1, le=365)
     retention_days: int | None = Field(None, ge=30)
 
     log_format: Literal["text", "json"] = "text"

@@ -11,7 +11,9 @@ from earlybell.store.cases import casework
 from earlybell.store.cases.casework import MAX_NOTE, Action, NotVisibleError, find_cases, find_steps
 from earlybell.store.cases.enrolment_status import STATUS, Status
 from earlybell.store.cases.enrolments import BY_ID, enrolment_records, find_enrolments
+from earlybell.store.cases.lifetimes import IS_BY_HAND
 from earlybell.store.cases.listings import alert_record
+from earlybell.store.cases.referrals import refer
 from earlybell.store.people.other_ids import ids_of, student_ids
 from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import cases, standings
@@ -87,6 +89,7 @@ class NewStep(BaseModel, extra="forbid"):
     note: str = Field("", max_length=MAX_NOTE)
     assignee: str | None = Field(None, description="For `assign`: a login, or null for nobody.")
     until: date | None = Field(None, description="For `snooze`.")
+    team: str | None = Field(None, description="For `refer` and `team note`.")
 
 
 class Listing(BaseModel, Generic[T]):
@@ -122,14 +125,21 @@ class CaseChoice(Choice):
     status: Literal["open", "closed"] | None = None
     since: AwareDatetime | None = Field(None, description="Only those raised at or after this.")
 
-    def find(self, connection: Connection, viewer: Viewer) -> list[casework.Case]:
-        chosen = self.conditions(cases.c.course, cases.c.student)
+    def find(self, connection: Connection, viewer: Viewer, *more: Condition) -> list[casework.Case]:
+        chosen = [*self.conditions(cases.c.course, cases.c.student), *more]
         if self.status:
             is_open = cases.c.closed.is_(None)
             chosen.append(is_open if self.status == "open" else ~is_open)
         if self.since:
             chosen.append(cases.c.time >= self.since.timestamp())
-        return find_cases(connection, viewer, *chosen, limit=self.limit + 1, offset=self.offset)
+        return find_cases(
+            connection,
+            viewer,
+            *chosen,
+            limit=self.limit + 1,
+            offset=self.offset,
+            with_referred=True,
+        )
 
 
 @description.get("/openapi.json")
@@ -171,7 +181,7 @@ def read_student(site: TheSite, viewer: Caller, student: str) -> Any:
 def list_alerts(site: TheSite, viewer: Caller, choice: Annotated[CaseChoice, Query()]) -> Any:
     """Alerts as they were raised, oldest first."""
     with site.database.reading() as connection:
-        found = choice.find(connection, viewer)
+        found = choice.find(connection, viewer, ~IS_BY_HAND)
     return choice.listing(site, viewer, [alert_record(case, site.days) for case in found])
 
 
@@ -187,7 +197,7 @@ def list_cases(site: TheSite, viewer: Caller, choice: Annotated[CaseChoice, Quer
 def read_case(site: TheSite, viewer: Caller, case: str) -> Any:
     """A case has the id of its alert."""
     with site.database.reading() as connection:
-        if not (found := find_cases(connection, viewer, cases.c.id == case)):
+        if not (found := find_cases(connection, viewer, cases.c.id == case, with_referred=True)):
             raise NotVisibleError
         (record,) = _case_records(site, connection, viewer, found)
     site.log_viewing(viewer, "API", [record["student"]])
@@ -196,10 +206,13 @@ def read_case(site: TheSite, viewer: Caller, case: str) -> Any:
 
 @router.post("/cases/{case}/steps", response_model=Case)
 def take_step(site: TheSite, viewer: Caller, case: str, step: NewStep) -> Any:
-    """Add a note, record a contact, or assign, snooze or close the case."""
+    """Add a note, record a contact, or assign, snooze, refer or close the case."""
     with site.database.writing() as connection:
         taken = casework.Step(**step.model_dump())
-        casework.act_on_cases(connection, viewer, [case], taken, site.clock(), site.today)
+        if step.action is Action.REFER:
+            refer(connection, viewer, case, step.team, step.note, site.clock())
+        else:
+            casework.act_on_cases(connection, viewer, [case], taken, site.clock(), site.today)
     return read_case(site, viewer, case)
 
 
@@ -221,8 +234,7 @@ def _case_records(
         }
         for case in found
     }
-    theirs = steps.c.student.in_({case.student for case in found}), steps.c.alert.in_(records)
-    for step in find_steps(connection, viewer, *theirs):
+    for step in find_steps(connection, viewer, steps.c.alert.in_(records)):
         when = site.days.moment(int(step.time))
         records[step.alert]["steps"].append(step._asdict() | {"time": when})
     return list(records.values())

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated
@@ -61,6 +61,15 @@ class Submission:
         if self.get("stamp"):
             spent = credentials.Spent(tutor, led_to)
             credentials.spend(connection, self.key, spent, self.site.clock(), FORM_SECONDS)
+
+    def act_once(self, tutor: str, act: Callable[[Connection], str]) -> str | None:
+        """Returns the address that `act` gave, now or the first time. None if it refused."""
+        with self.checked(), self.site.database.writing() as connection:
+            if earlier := self.earlier(connection):
+                return earlier.led_to
+            self.spend(connection, tutor, led_to := act(connection))
+            return led_to
+        return None
 
     def leads_to(self, address: str) -> str:
         """Adds the student, whom the record of a spent form must not name."""

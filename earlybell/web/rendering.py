@@ -18,6 +18,7 @@ from earlybell.store.cases.bands import read_bands
 from earlybell.store.state.editions import ending_edition
 from earlybell.store.state.set_aside import set_aside_for
 from earlybell.tables import write_csv
+from earlybell.web.awaiting import Awaiting
 from earlybell.web.context import Site
 from earlybell.web.forms import Submission, new_stamp
 from earlybell.web.guard import csrf_token
@@ -132,15 +133,17 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
             return csv_file(listing.table.id, listing.csv_fields(), listing.csv_records(site.days))
         if listing.is_past_the_end:
             return RedirectResponse(listing.link(at=listing.at), 303)
-    set_aside, sight, bands = [], None, None
+    set_aside, sight, bands, awaiting = [], None, None, None
     if viewer and status < 500:  # Or the store may be what failed.
         with site.database.reading() as connection:
             set_aside = set_aside_for(connection, viewer)
+            awaiting = Awaiting(site, connection, viewer)
             sight, bands = sight_of(site, connection), read_bands(connection)
     around = {
         "viewer": viewer,
         "set_aside": set_aside,
         "sight": sight,
+        "awaiting": awaiting,
         "bands": bands,
         "path": request.url.path,
         "query": request.query_params,

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earlybell.errors import EarlybellError
 from earlybell.store.cases.casework import NotVisibleError
-from earlybell.web import api
+from earlybell.web import api, api_referrals
 from earlybell.web.context import Site, UnreadableCourse
 from earlybell.web.guard import (
     SignInNeededError,
@@ -27,8 +27,12 @@ from earlybell.web.pages import (
     account,
     campus,
     course,
+    held,
     inbox,
+    many,
     my_students,
+    overdue,
+    referrals,
     signin,
     single_sign_on,
     steps,
@@ -66,12 +70,14 @@ def site_app(site: Site) -> FastAPI:
         ((signin.router, single_sign_on.router), open_to_all),
         ((inbox.router, course.router, campus.router, account.router), for_tutors),
         ((my_students.router, student.router, steps.router), for_tutors),
+        ((referrals.router, overdue.router, many.router, held.router), for_tutors),
         ((system_pages.router,), for_administrators),
         ([section.router for section in SECTIONS], for_administrators),
     ):
         for router in routers:
             app.include_router(router, dependencies=guards, include_in_schema=False)
     app.include_router(api.router)
+    app.include_router(api_referrals.router)
     app.include_router(api.description)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in HTTPException, RequestValidationError, EarlybellError:

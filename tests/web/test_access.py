@@ -44,6 +44,14 @@ def requests_about_biology(case):
         ("GET", "/students.csv"): {},
         ("GET", "/student"): student,
         ("POST", "/student/steps"): {"data": step},
+        ("GET", "/referrals"): {},
+        ("GET", "/referral"): {"params": {"id": 1}},
+        ("POST", "/referral/steps"): {"data": {"referral": 1, "action": "take up"}},
+        ("GET", "/overdue"): {},
+        ("GET", "/many"): {"params": {"student": BIO_ONLY}},
+        ("GET", "/many.csv"): {"params": {"student": BIO_ONLY}},
+        ("POST", "/many/steps"): {"data": {"student": BIO_ONLY, "action": "contacted"}},
+        ("POST", "/held"): {"data": {"held": "{}"}},
         ("GET", "/course"): course,
         ("GET", "/course.csv"): course,
         ("GET", "/campus"): {},
@@ -58,6 +66,12 @@ def requests_about_biology(case):
         ("GET", "/api/students"): {"params": {"course": BIO}},
         ("GET", "/api/students/{student:path}"): {"url": f"/api/students/{BIO_ONLY}"},
         ("GET", "/api/alerts"): {},
+        ("GET", "/api/referrals"): {},
+        ("POST", "/api/referrals/{referral}/steps"): {
+            "url": "/api/referrals/1/steps",
+            "json": {"action": "take up"},
+        },
+        ("POST", "/api/cases"): {"json": {"course": BIO, "student": "b07", "note": NOTE}},
         ("GET", "/api/cases"): {"params": {"student": BIO_ONLY}},
         ("GET", "/api/cases/{case}"): {"url": f"/api/cases/{case}"},
         ("POST", "/api/cases/{case}/steps"): {
@@ -79,10 +93,11 @@ def walk(served, visitor):
     served.site.stopping.set()  # So that the live stream ends.
     answers = {}
     for (method, path), request in requests.items():
+        name = f"{path} (POST)" if method == "POST" and ("GET", path) in requests else path
         if "data" in request:
-            answers[path] = visitor.submit(path, **request["data"])
+            answers[name] = visitor.submit(path, **request["data"])
         else:
-            answers[path] = visitor.request(method, **{"url": path} | request)
+            answers[name] = visitor.request(method, **{"url": path} | request)
     return answers
 
 
@@ -140,6 +155,8 @@ def test_no_route_shows_or_changes_another_tutors_course(noted):
     assert leaks(answers) == set()
     assert casework(noted) == before
     assert {path for path, answer in answers.items() if answer.status_code == 404} == {
+        *("/referral", "/referral/steps", "/api/referrals/{referral}/steps"),
+        *("/many", "/many.csv", "/many/steps", "/api/cases (POST)"),
         *("/student", "/student/steps", "/course", "/course.csv"),
         *("/api/students/{student:path}", "/api/cases/{case}", "/api/cases/{case}/steps"),
     }
@@ -151,7 +168,7 @@ def test_the_same_walk_shows_an_administrator_everything(noted):
     answers = walk(noted, with_token(noted, ADMIN))
     assert leaks(answers) == {
         *("/inbox", "/student", "/course", "/course.csv", "/campus", "/follow-up", "/access-log"),
-        *("/students", "/students.csv"),
+        *("/students", "/students.csv", "/many", "/many.csv", "/api/cases (POST)"),
         *("/api/students", "/api/students/{student:path}", "/api/alerts", "/api/cases"),
         *("/api/cases/{case}", "/api/cases/{case}/steps"),
     }

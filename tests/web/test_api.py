@@ -1,5 +1,6 @@
 import jsonschema
 
+from earlybell.store.people.teams import add_member, add_team
 from tests.campus import on
 from tests.web.school import ADMIN, ART, BIO, BIO_ONLY, BIO_TUTOR, BOTH, NAMES
 
@@ -49,13 +50,21 @@ def test_a_case_is_worked_to_its_end(served):
 def test_answers_match_the_openapi_description(served):
     caller = served.caller(ADMIN)
     document = caller.get("/api/openapi.json").json()
-    assert len(document["paths"]) == 6
-    names = {"student": BOTH, "case": served.case(BIO, BOTH).id}
+    assert len(document["paths"]) == 8
+    names = {"student": BOTH, "case": served.case(BIO, BOTH).id, "referral": 1}
+    with served.database.writing() as connection:
+        add_member(connection, add_team(connection, "Wellbeing"), ADMIN)
+    bodies = {
+        "/api/cases": {"course": BIO, "student": "b03", "note": "Seems low"},
+        "/api/cases/{case}/steps": {"action": "refer", "team": "Wellbeing", "note": "Unwell"},
+        "/api/referrals/{referral}/steps": {"action": "take up"},
+    }
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            body = {"action": "contacted"} if method == "post" else None
+            body = bodies[path] if method == "post" else None
             answer = caller.request(method, path.format(**names), json=body).raise_for_status()
-            schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
+            described = operation["responses"][str(answer.status_code)]
+            schema = described["content"]["application/json"]["schema"]
             jsonschema.validate(answer.json(), schema | {"components": document["components"]})
             assert operation["security"] == [{"HTTPBearer": []}]
     person = caller.get(f"/api/students/{BOTH}").json()

@@ -6,7 +6,6 @@ from contextlib import closing
 from sqlalchemy import delete, select, update
 
 from earlybell.store.cases.bands import read_bands, record_floor
-from earlybell.store.cases.lifetimes import SUPERSEDED
 from earlybell.store.engine.database import Database
 from earlybell.store.people.accounts import withdraw
 from earlybell.store.schema.core import cases, standings
@@ -51,7 +50,7 @@ def test_a_dismissal_holds_on_the_watch_list_until_the_agents_let_the_case_go(se
     assert "Closed as wrongly flagged on" in tutor.words("/inbox")
 
 
-def test_a_reopened_case_gives_way_to_a_new_alert_and_a_dismissed_one_lapses(school):
+def test_a_reopened_case_gets_no_twin_and_a_dismissed_one_lapses(school):
     with Served(school.database).running() as served:
         tutor = served.signed_in(BIO_TUTOR)
         dismissed = served.case(BIO, BOTH).id
@@ -64,7 +63,7 @@ def test_a_reopened_case_gives_way_to_a_new_alert_and_a_dismissed_one_lapses(sch
     school.study(days=16, absent=NAMES)
     with school.database.reading() as connection:
         own = select(cases.c.closed_because).where(cases.c.student == BIO_ONLY)
-        assert connection.scalars(own.order_by(cases.c.day)).all() == [SUPERSEDED, None]
+        assert connection.scalars(own.order_by(cases.c.day)).all() == [None]
         assert connection.scalar(select(handling.c.lapsed).where(handling.c.alert == dismissed))
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import select, update
 from earlybell.outreach.draft import draft_message
 from earlybell.privacy.export import export_person
 from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
+from earlybell.store.cases.enrolments import find_enrolments
 from earlybell.store.cases.inbox import tray_counts, watch_list
 from earlybell.store.cases.present_reasons import NO_REASON
 from earlybell.store.cases.returns import bring_back
@@ -52,7 +53,9 @@ class Mailing(Campus):
         self.study(2, absent=absent)
 
     def draft(self):
-        return draft_message(None, "A tutor", [self.case()])[1]
+        with self.database.reading() as connection:
+            own = find_enrolments(connection, OPERATOR, standings.c.student == AWAY)
+        return draft_message(own, "A tutor", self.days.of(self.now)).body
 
 
 @pytest.fixture

@@ -6,7 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, exists, func, insert, literal, select, update
 
+from earlybell.settings.site import MAIL
 from earlybell.store.cases.casework import Case, find_cases
+from earlybell.store.cases.referral_news import REFERRAL_MAIL, count_news
 from earlybell.store.engine.database import put
 from earlybell.store.engine.portable import among
 from earlybell.store.people.scope import ADMINISTRATORS, COURIER, tutors_of
@@ -39,8 +41,12 @@ class Queue:
     def has_work(self, connection: Connection, now: float) -> bool:
         due = select(outbox.c.alert).select_from(_QUEUE)
         due = due.where(self._queued, func.coalesce(attempts.c.due, 0) <= now)
-        busy = exists().where(self._own, couriers.c.busy_until > now)
-        return bool(connection.scalar(select(~busy & due.exists())))
+        return bool(connection.scalar(select(due.exists()))) and not self.is_busy(connection, now)
+
+    def is_busy(self, connection: Connection, now: float) -> bool:
+        return bool(
+            connection.scalar(select(exists().where(self._own, couriers.c.busy_until > now)))
+        )
 
     def take(self, connection: Connection, now: float) -> bool:
         put(connection, couriers, [(self._destination, None, 0, 0, None, None)], replace=False)
@@ -121,6 +127,8 @@ def delivery_status(connection: Connection, configured: list[str]) -> list[dict[
     """Each destination that is configured, or for which alerts still wait."""
     counted = select(outbox.c.destination, func.count()).group_by(outbox.c.destination)
     waiting = dict(connection.execute(counted).all())
+    if MAIL in configured and (news := count_news(connection)):
+        waiting[REFERRAL_MAIL] = news
     states = {row.destination: row for row in connection.execute(select(couriers))}
     return [
         {

@@ -110,7 +110,7 @@ def inbox_version(
     worded = [func.sum(func.length(standings.c.reasons))] * with_reasons
     opened = select(func.count(), *marks, func.sum(truncated(cases.c.worsened)), *worded)
     opened = opened.select_from(cases.outerjoin(standings, ITS_STANDING) if with_reasons else cases)
-    acted = select(func.max(steps.c.id)).where(viewer.sees(steps.c.course, steps.c.student))
+    acted = select(func.max(steps.c.id)).where(viewer.sees_step())
     state = connection.execute(opened.where(_visible_and_open(viewer))).one()
     watched = select(func.count()).where(standings.c.watch == true(), viewer.sees(*BY_ID))
     rest = connection.scalar(acted), connection.scalar(watched), ending_edition(connection, "sight")

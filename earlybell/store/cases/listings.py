@@ -9,6 +9,7 @@ from earlybell.days import Days, iso
 from earlybell.store.cases.bands import Bands, read_bands
 from earlybell.store.cases.casework import Case, find_cases
 from earlybell.store.cases.enrolment_status import STATUS
+from earlybell.store.cases.lifetimes import IS_BY_HAND
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.schema.core import cases, outbox, standings
 
@@ -49,7 +50,7 @@ def alerts(
     conditions: list[ColumnElement[bool]] = [cases.c.course.in_(courses)] if courses else []
     if only_open:
         conditions.append(cases.c.closed.is_(None))
-    return _alerts(connection, days, conditions)
+    return _alerts(connection, days, [*conditions, ~IS_BY_HAND])
 
 
 def unsent(

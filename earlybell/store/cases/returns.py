@@ -15,6 +15,10 @@ from earlybell.store.state.records import Worsening
 NEWS_DAYS = 7  # What got worse longer ago than this shows in the inbox, but is not sent.
 
 
+def read_by_people(destinations: Sequence[str]) -> list[str]:
+    return [to for to in destinations if to == MAIL or to.startswith("chat:")]
+
+
 def bring_back(
     connection: Connection,
     worsenings: Sequence[Worsening],
@@ -25,7 +29,7 @@ def bring_back(
     """Only people are told: a program is promised one message for each alert."""
     if not worsenings:
         return
-    read_by_people = [to for to in destinations if to == MAIL or to.startswith("chat:")]
+    people = read_by_people(destinations)
     since = max(now - NEWS_DAYS * DAY_SECONDS, float(read_meta(connection, SENT_UNTIL) or 0))
     for id_, time, why in worsenings:
         still_open = update(cases).where(cases.c.id == id_, cases.c.closed.is_(None))
@@ -36,4 +40,4 @@ def bring_back(
             update(handling).where(handling.c.alert == id_).values(snoozed_until=None)
         )
         if time > since:
-            put(connection, outbox, [(to, id_, partition) for to in read_by_people], replace=False)
+            put(connection, outbox, [(to, id_, partition) for to in people], replace=False)

@@ -60,9 +60,10 @@ steps = Table(
     Column("time", Double, nullable=False),
     Column("tutor", Text, nullable=False),
     Column("action", Text, nullable=False),
-    Column("detail", Text),  # To whom it was assigned, or until when it was snoozed.
+    Column("detail", Text),  # The assignee, the end of a snooze, or a team.
     Column("note", Text, nullable=False),
     Index("steps_by_student", "student"),
+    Index("steps_by_case", "alert"),
 )
 
 # What a case's steps add up to, and the times that tutors' work is judged against.

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from earlybell.days import iso
 from earlybell.errors import EarlybellError
 from earlybell.identities import Identities, take_on
-from earlybell.store.cases.lifetimes import follow_cases
+from earlybell.store.cases.lifetimes import IS_BY_HAND, finished, follow_cases, tutors_cases
 from earlybell.store.cases.outbox import enqueue
 from earlybell.store.cases.returns import bring_back
 from earlybell.store.engine.database import Database, put, read_meta, write_meta
@@ -35,13 +35,13 @@ from earlybell.store.state.event_index import index_days, places_of
 from earlybell.store.state.identities import read_facts, read_latest, save_identities
 from earlybell.store.state.records import (
     JOINED,
-    RESOLVED,
     Checkpoint,
     DayScores,
     HeldEvent,
     Rescored,
     SetAside,
     StoredCourse,
+    TutorsCase,
 )
 from earlybell.store.state.set_aside import save_held, set_aside_courses
 
@@ -155,9 +155,9 @@ class Checkpoints:
             remove_courses(connection, checkpoint.removals)
             save_state(connection, checkpoint)
             _save_cases(connection, checkpoint)
-            follow_cases(connection, checkpoint, now)
+            worsenings = checkpoint.worsenings + follow_cases(connection, checkpoint, now)
             enqueue(connection, checkpoint.announcements, destinations, lease.partition)
-            bring_back(connection, checkpoint.worsenings, destinations, lease.partition, now)
+            bring_back(connection, worsenings, destinations, lease.partition, now)
             save_identities(connection, checkpoint, lease.partition, self._partitions)
             part_courses(connection, checkpoint.partings)
             erase_students(connection, checkpoint.erasures)
@@ -236,14 +236,16 @@ class Checkpoints:
             yield from ((name, read[name]) for name in some if name in read)
 
     def resolved(self, ids: Collection[str]) -> set[str]:
-        """Those of these cases that a tutor has resolved."""
-        return self._closed_because(RESOLVED, ids)
+        """Those of these cases that are over, so that their student may be raised again."""
+        with self._database.reading() as connection:
+            return finished(connection, ids)
+
+    def tutors_cases(self, courses: Collection[str]) -> list[TutorsCase]:
+        with self._database.reading() as connection:
+            return tutors_cases(connection, courses)
 
     def closed_by_join(self, ids: Collection[str]) -> set[str]:
-        return self._closed_because(JOINED, ids)
-
-    def _closed_because(self, why: str, ids: Collection[str]) -> set[str]:
-        query = select(cases.c.id).where(among(cases.c.id, ids), cases.c.closed_because == why)
+        query = select(cases.c.id).where(among(cases.c.id, ids), cases.c.closed_because == JOINED)
         with self._database.reading() as connection:
             return set(connection.scalars(query))
 
@@ -341,7 +343,9 @@ def _save_cases(connection: Connection, checkpoint: Checkpoint) -> None:
         connection.execute(update(cases).where(cases.c.id == id_).values(reasons=written))
     if checkpoint.closures:
         connection.execute(
-            update(cases).where(cases.c.id == bindparam("case"), cases.c.closed.is_(None)),
+            update(cases).where(
+                cases.c.id == bindparam("case"), cases.c.closed.is_(None), ~IS_BY_HAND
+            ),
             [
                 {"case": id_, "closed": time, "closed_because": why}
                 for id_, time, why in checkpoint.closures

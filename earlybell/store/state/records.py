@@ -12,6 +12,8 @@ SILENCES = "stopped", "never_started"  # Kinds of reason. They allow for breaks 
 OF_ACTIVITY = *SILENCES, "fading"
 RESOLVED = "resolved by a tutor"  # Why a case closed, if its student may be raised again.
 JOINED = "the student has another case, under an id that was joined to this one"
+MERGED = "it goes on in the case that a tutor had opened"
+BY_HAND = "hand-"  # Begins the id of a case that a person opened. The agents never close one.
 
 
 class CourseHead(NamedTuple):
@@ -106,6 +108,15 @@ class Worsening(NamedTuple):
     id: str
     time: float
     why: str
+
+
+class TutorsCase(NamedTuple):
+    """An open case that was opened or reopened by hand."""
+
+    id: str
+    course: str
+    student: str
+    day: int
 
 
 class Erasure(NamedTuple):
@@ -214,6 +225,8 @@ class Archive(Protocol):
     def without_clicks(self, names: Sequence[str]) -> Iterator[tuple[str, StoredCourse]]: ...
 
     def resolved(self, cases: Collection[str]) -> set[str]: ...
+
+    def tutors_cases(self, courses: Collection[str]) -> list[TutorsCase]: ...
 
     def closed_by_join(self, cases: Collection[str]) -> set[str]: ...
 

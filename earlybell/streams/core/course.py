@@ -9,11 +9,13 @@ from earlybell.models.blend import Blend
 from earlybell.store.state.blobs import pack, unpack
 from earlybell.store.state.records import (
     JOINED,
+    MERGED,
     Archive,
     Checkpoint,
     Closure,
     CourseHead,
     StoredCourse,
+    TutorsCase,
 )
 from earlybell.streams.core.alerts.caseload import Caseload, OpenCase
 from earlybell.streams.core.history.history import History
@@ -95,6 +97,20 @@ class Course:
                 out.renamed.append((id_, students.names[row]))
             else:
                 out.closures.append(Closure(id_, self.history.days.end(through), JOINED))
+
+    def follow(self, theirs: Sequence[TutorsCase], time: float, out: Checkpoint) -> None:
+        """Take on the cases that tutors have opened or reopened, in place of any others."""
+        students, held = self.history.students, self.head.caseload.cases
+        ids = {case.id for case in theirs}
+        for case in theirs:
+            if (row := students.get(case.student)) is None:
+                continue
+            row = students.merges.get(row, row)
+            if students.names[row] != case.student:
+                out.renamed.append((case.id, students.names[row]))
+            if row in held and held[row].id not in ids:
+                out.closures.append(Closure(held.pop(row).id, time, MERGED))
+            held.setdefault(row, OpenCase(case.id, case.day, announced=True))
 
     def has_ended(self) -> bool:
         end = self.history.runs()[-1].end

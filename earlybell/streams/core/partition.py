@@ -6,6 +6,7 @@ holds state, cases and the offset together. `CoursesFailed` says which courses w
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby, repeat
@@ -305,11 +306,18 @@ class Partition:
         self._closes = []
         cases = [case.id for course, _ in closes for case in course.head.caseload.cases.values()]
         resolved = self.loaded.archive.resolved(cases) if cases else set()
+        theirs = defaultdict(list)
+        for case in (
+            self.loaded.archive.tutors_cases([own.name for own, _ in closes]) if closes else ()
+        ):
+            theirs[case.course].append(case)
         with Blame() as blame:
             for together in suspects_apart(closes, lambda each: each[0].name, self._suspects):
                 with blame.on(*{course.name for course, _ in together}):
-                    for course, through in together if resolved else ():
+                    for course, through in together if resolved or theirs else ():
                         course.head.caseload.release(resolved, through)
+                        ending = self._rules.days.end(through)
+                        course.follow(theirs[course.name], ending, self.loaded.pending)
                     yield from close_days(together, self._rules, self.loaded.pending)
         self.loaded.changed(*(course for course, _ in closes))
         if self._amendments.are_waiting:

@@ -72,6 +72,6 @@ class _AfterWrites:
         self._checkpoints, self._writes, self.identities = checkpoints, writes, identities
 
     def __getattr__(self, name: str) -> Any:
-        if name != "resolved":  # No tutor can have resolved a case that is not yet stored.
+        if name not in ("resolved", "tutors_cases"):  # Tutors act only on what is stored.
             self._writes.wait()
         return getattr(self._checkpoints, name)

@@ -10,9 +10,8 @@ from earlybell.store.cases.casework import NotVisibleError
 from earlybell.web.context import Site
 from earlybell.web.forms import Submission, submission_of
 from earlybell.web.guard import session_holder
+from earlybell.web.pages.held import HELD_PATHS, page_of_form, show_again
 from earlybell.web.pages.signin import local_path, sign_in_page
-from earlybell.web.pages.steps import STEPS_PATH
-from earlybell.web.pages.student import student_page
 from earlybell.web.rendering import link, page
 
 
@@ -21,9 +20,9 @@ async def ask_to_sign_in(request: Request, _: Exception) -> Response:
     if request.method == "GET":
         wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
         return RedirectResponse(link("/login", next=wanted), 303)
-    if request.url.path == STEPS_PATH and (held := await submission_of(request, site)).author:
+    if request.url.path in HELD_PATHS and (held := await submission_of(request, site)).author:
         form = Submission(site, {"login": [held.author or ""], "held": [held.packed()]})
-        return sign_in_page(request, site, link("/student", id=held.get("student")), form, 401)
+        return sign_in_page(request, site, page_of_form(held), form, 401)
     return RedirectResponse("/login", 303)
 
 
@@ -43,8 +42,8 @@ def _refuse_stale(request: Request, site: Site, form: Submission) -> Response:
     form.errors[""] = "This form was out of date, so nothing was done. Send it again."
     if request.url.path == "/login":
         return sign_in_page(request, site, local_path(wanted), form, 403)
-    if request.url.path == STEPS_PATH and viewer and form.author == viewer.tutor:
+    if request.url.path in HELD_PATHS and viewer and form.author == viewer.tutor:
         with suppress(NotVisibleError):
-            return student_page(request, site, viewer, form.get("student"), form, status=403)
+            return show_again(request, site, viewer, form)
     detail = "This form is out of date. Go back, reload it and try again."
     return page(request, "problem.html", 403, detail=detail)

@@ -18,7 +18,7 @@ from earlybell.store.people.credentials import Kind
 from earlybell.web.context import Site, TheSite
 from earlybell.web.forms import Submission, Submitted
 from earlybell.web.guard import LONGEST_FIELD, Field, begin_session, signed_in
-from earlybell.web.pages.steps import take_step
+from earlybell.web.pages.held import take_held
 from earlybell.web.passwords import hash_password, matches
 from earlybell.web.rendering import page
 
@@ -70,7 +70,7 @@ def sign_in(request: Request, site: TheSite, form: Submitted, next: str = "") ->
         begin_session(request, site, connection, login)
     held = Submission.unpacked(site, form.get("held"))
     if held.author == login:
-        return take_step(request, site, signed_in(request, site), held)
+        return take_held(request, site, signed_in(request, site), held)
     # Another tutor's form is dropped, and so is the way back to their student.
     return RedirectResponse(local_path("" if held.fields else next), 303)
 

@@ -2,39 +2,30 @@
 
 from collections import defaultdict
 from datetime import date
-from itertools import groupby
-from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from earlybell.outreach.draft import draft_message
 from earlybell.store.cases import casework
 from earlybell.store.cases.casework import MAX_SNOOZE_DAYS, Case, NotVisibleError
 from earlybell.store.cases.enrolments import ClassRisks, Enrolment, find_enrolments
+from earlybell.store.cases.message_templates import list_templates
+from earlybell.store.cases.referrals import find_referrals
 from earlybell.store.people.other_ids import student_ids
 from earlybell.store.people.scope import Viewer
+from earlybell.store.people.teams import list_teams
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
 from earlybell.web.context import Site, TheSite, UnreadableCourse
 from earlybell.web.forms import Submission
 from earlybell.web.guard import Tutor
+from earlybell.web.history import history_of
 from earlybell.web.rendering import link, page
 
 router = APIRouter(prefix="/student")
 COURSES_DRAWN = 4  # Any others are a click away.
-
-
-class Entry(NamedTuple):
-    """A line of a student's history."""
-
-    time: float
-    action: str
-    courses: list[str]
-    tutor: str | None = None
-    detail: str | None = None
-    note: str = ""
 
 
 @router.get("")
@@ -64,6 +55,8 @@ def student_page(
         own_steps = casework.find_steps(connection, viewer, steps.c.student.in_(ids))
         open_cases = [case for case in own_cases if not case.closed]
         assignees = _assignees(connection, open_cases)
+        teams, templates = list_teams(connection), list_templates(connection)
+        referred = find_referrals(connection, viewer, cases.c.id.in_([own.id for own in own_cases]))
         decided = casework.last_decisions(connection, viewer, ids)
         enrolments.sort(key=lambda own: (own.course != course, own.status != "alert", -own.as_of))
         panels = [
@@ -77,8 +70,7 @@ def student_page(
     site.log_viewing(viewer, "student page", [student])
     name = next((own.name for group in (enrolments, own_cases) for own in group if own.name), None)
     email = next((own.email for own in enrolments if own.email), None)
-    subject, body = draft_message(name, viewer.name, open_cases)
-    letter = urlencode({"subject": subject, "body": body.replace("\n", "\r\n")}, quote_via=quote)
+    draft = draft_message(enrolments, viewer.name, site.today)
     titles = {each.course: each.title for group in (enrolments, own_cases) for each in group}
     return page(
         request,
@@ -98,11 +90,18 @@ def student_page(
         ],
         cases=open_cases,
         assignees=assignees,
-        history=_history(own_cases, own_steps, titles),
-        draft=body,
-        mailto=f"mailto:{quote(email or '', safe='@')}?{letter}",
-        snooze=[date.fromordinal(site.today + days) for days in (1, 7, MAX_SNOOZE_DAYS)],
+        history=history_of(own_cases, own_steps, titles),
+        draft=draft,
+        snooze=snooze_days(site),
+        teams=teams,
+        referrals=referred,
+        templates=templates,
     )
+
+
+def snooze_days(site: Site) -> list[date]:
+    """The first day until which a case can be snoozed, the usual one, and the last."""
+    return [date.fromordinal(site.today + days) for days in (1, 7, MAX_SNOOZE_DAYS)]
 
 
 def _assignees(connection: Connection, open_cases: list[Case]) -> dict[str, str]:
@@ -139,26 +138,3 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
         "live": room.live,
         "last_heard": room.last_heard,
     }
-
-
-def _history(own: list[Case], taken: list[Row[Any]], titles: dict[str, str]) -> list[Entry]:
-    """Newest first. One step that was taken in several cases is one line."""
-    entries = [
-        Entry(case.time, "raised", [case.title], note="\n".join(case.first_reasons)) for case in own
-    ]
-    entries += [
-        Entry(case.worsened, "worsened", [case.title], detail=case.worsened_because)
-        for case in own
-        if case.worsened
-    ]
-    entries += [
-        Entry(case.closed, "closed", [case.title], detail=case.closed_because)
-        for case in own
-        if case.closed and case.closed_because not in casework.CLOSING.values()
-    ]
-    for (time, action, *rest), same in groupby(
-        taken, lambda step: (step.time, step.action, step.tutor_name, step.assignee_name, step.note)
-    ):
-        courses = [titles.get(step.course, step.course) for step in same]
-        entries.append(Entry(time, action, courses, *rest))
-    return sorted(entries, key=lambda entry: entry.time)[::-1]

@@ -5,6 +5,7 @@ const SECOND_CLICK_MS = 2000;
 export function keepTyping(main) {
   const tutor = main.dataset.tutor;
   if (!tutor) return;
+  sendHeldForm(tutor);
   if (sessionStorage.getItem("tutor") !== tutor) sessionStorage.clear();
   sessionStorage.setItem("tutor", tutor);
   main.addEventListener("input", ({ target }) => {
@@ -20,6 +21,23 @@ export function keepTyping(main) {
     field.closest("details")?.setAttribute("open", "");
     field.dispatchEvent(new Event("input", { bubbles: true }));
   }
+}
+
+// Single sign-on leaves the site, so this tab carries the form that was refused meanwhile.
+document.querySelector("[data-holds-for]")?.addEventListener("click", ({ currentTarget }) => {
+  const form = document.querySelector("[name=held]").value;
+  sessionStorage.setItem("held", JSON.stringify({ author: currentTarget.dataset.holdsFor, form }));
+});
+
+function sendHeldForm(tutor) {
+  const held = JSON.parse(sessionStorage.getItem("held"));
+  sessionStorage.removeItem("held");
+  if (held?.author !== tutor) return;
+  const form = Object.assign(document.createElement("form"), { method: "post", action: "/held" });
+  const field = Object.assign(document.createElement("input"), { type: "hidden", name: "held", value: held.form });
+  form.append(field, document.querySelector("[name=csrf]").cloneNode());
+  document.body.append(form);
+  form.submit();
 }
 
 // The server acts once anyway, but a second click would make the browser drop the first answer.

@@ -39,6 +39,7 @@ def upgrade() -> None:
         Column("tutor", Text, nullable=False),
         Column("time", Double, nullable=False),
     )
+    op.create_index("steps_by_case", "steps", ["alert"])
     op.create_table("opened_by_tutors", Column("alert", Text, primary_key=True))
     op.create_table(
         "message_templates",

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from earlybell.settings import Settings
+from earlybell.store.state.records import BY_HAND
 from earlybell.streams.core.alerts.worsening import Known
 
 REST_DAYS = 14  # After a case closes, before the same student can be raised again.
@@ -50,6 +51,10 @@ class OpenCase(Struct, array_like=True):
     day: int
     announced: bool = False
     known: Known | None = None
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.id.startswith(BY_HAND)
 
 
 class Quote(Struct, array_like=True):
@@ -96,7 +101,10 @@ class Caseload(Struct, array_like=True):
     def release(self, resolved: set[str], day: int) -> None:
         """A case that a tutor closed any other way is held, so that it is not raised again."""
         for row in [row for row, case in self.cases.items() if case.id in resolved]:
-            self.close(row, day)
+            if self.cases[row].is_by_hand:  # It may have been about something else altogether.
+                del self.cases[row]
+            else:
+                self.close(row, day)
 
     def adopt(self, row: int, case: OpenCase) -> bool:
         """False if the student has another case already."""

@@ -20,7 +20,9 @@ UNQUOTED = "a mark that has since been withheld or taken back"
 
 def close_all(caseload: Caseload, day: int, time: float, out: Checkpoint) -> None:
     out.closures += [
-        Closure(caseload.close(row, day).id, time, COURSE_ENDED) for row in list(caseload.cases)
+        Closure(caseload.close(row, day).id, time, COURSE_ENDED)
+        for row, case in list(caseload.cases.items())
+        if not case.is_by_hand
     ]
 
 
@@ -63,7 +65,12 @@ class Review(NamedTuple):
 
     def close_cases(self, roster: Roster, caseload: Caseload, policy: Policy) -> None:
         # Yesterday is closed after today has begun, and knows nothing of today's cases.
-        if not (judged := {row for row, case in caseload.cases.items() if case.day <= self.day}):
+        judged = {
+            row
+            for row, case in caseload.cases.items()
+            if case.day <= self.day and not case.is_by_hand
+        }
+        if not judged:
             return
         s = self.summary.T
         is_unchanged = self.is_clear | is_quiet(s) | missed_classes(s)

@@ -1,0 +1,46 @@
+"""What awaits a viewer beyond their own cases, for the menu and templates/referred.html."""
+
+from sqlalchemy import Connection, select
+
+from earlybell.days import DAY_SECONDS
+from earlybell.folding import folded, words_of
+from earlybell.store.cases.overdue import count_overdue, leads_anything
+from earlybell.store.cases.referrals import Referral, count_waiting, find_referrals
+from earlybell.store.people.scope import Viewer
+from earlybell.store.schema.referrals import referrals, teams
+from earlybell.web.context import Site
+
+
+def overdue_before(site: Site) -> float:
+    """What has waited since before this instant has waited too long."""
+    return site.clock() - site.settings.overdue_days * DAY_SECONDS
+
+
+def searched_text(referral: Referral) -> str:
+    return f"{referral.name or ''} {referral.email or ''} {referral.student} {referral.title}"
+
+
+class Awaiting:
+    """The methods read the store when they are called, as most pages need neither."""
+
+    def __init__(self, site: Site, connection: Connection, viewer: Viewer) -> None:
+        self._site, self._viewer = site, viewer
+        self.has_teams = bool(connection.scalar(select(select(teams).exists())))
+        self.referrals = count_waiting(connection, viewer) if self.has_teams else 0
+        self.leads = leads_anything(connection, viewer)
+
+    def overdue(self) -> tuple[int, int]:
+        """Cases, and referrals."""
+        if not self.leads:
+            return 0, 0
+        with self._site.database.reading() as connection:
+            before = overdue_before(self._site)
+            return count_overdue(connection, self._viewer, before, self._site.today)
+
+    def matching(self, text: str) -> int:
+        """How many of the referrals to the viewer's teams a search finds."""
+        if not (self.has_teams and (words := words_of(text))):
+            return 0
+        with self._site.database.reading() as connection:
+            found = find_referrals(connection, self._viewer, self._viewer.is_in(referrals.c.team))
+        return sum(all(word in folded(searched_text(each)) for word in words) for each in found)

@@ -1,0 +1,101 @@
+"""Cases and referrals that have waited too long, for whoever leads."""
+
+from operator import attrgetter
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from earlybell.store.cases.casework import Case, find_cases
+from earlybell.store.cases.overdue import (
+    Overdue,
+    is_overdue_referral,
+    leads_anything,
+    overdue_cases,
+)
+from earlybell.store.cases.referrals import find_referrals
+from earlybell.store.engine.portable import among
+from earlybell.store.people.unit_filters import in_units, unit_choices
+from earlybell.store.schema.core import cases
+from earlybell.units import KINDS
+from earlybell.web.awaiting import overdue_before, searched_text
+from earlybell.web.context import TheSite
+from earlybell.web.guard import Tutor
+from earlybell.web.pages.many import TICKED
+from earlybell.web.pages.referrals import COLUMNS
+from earlybell.web.rendering import called, page
+from earlybell.web.table import Column, Filter, Listing, Table, Ticks
+
+router = APIRouter()
+
+
+@router.get("/overdue")
+def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
+    before, query = overdue_before(site), request.query_params
+    details: dict[str, Case] = {}
+    with site.database.reading() as connection:
+
+        def read_details(rows: list[Overdue]) -> None:
+            wanted = among(cases.c.id, (row.id for row in rows if row.id not in details))
+            details.update((case.id, case) for case in find_cases(connection, viewer, wanted))
+
+        if not leads_anything(connection, viewer):
+            raise HTTPException(403, "This page is for those who lead a department or a team.")
+        choices = unit_choices(connection, viewer) if viewer.is_leader(connection) else {}
+        listing = Listing(_table(details, {str(kind): own for kind, own in choices.items()}), query)
+        units = in_units(
+            {kind: listing.chosen.get(kind, "") for kind in KINDS}, cases.c.course, cases.c.student
+        )
+        rows = overdue_cases(connection, viewer, before, site.today, *units)
+        # Names are slow to find, so a long list has them only for the rows that it shows.
+        if listing.q or (listing.order and listing.order.key in ("name", "assignee")):
+            read_details(rows)
+        rows = listing.arranged(rows)
+        read_details(shown := rows[listing.part(len(rows))])
+        late = find_referrals(connection, viewer, is_overdue_referral(viewer, before))
+        is_leader = viewer.is_leader(connection)
+    table = Table(
+        "referrals",
+        "Referrals that wait",
+        "/overdue",
+        COLUMNS[:3] + COLUMNS[4:5],
+        text=searched_text,
+        prefix="referrals_",
+    )
+    referrals = table.listing(query, late)
+    exported = [each for each in (listing.showing(shown), referrals) if each.is_export]
+    students = [row.student for each in exported or (listing, referrals) for row in each.rows]
+    site.log_viewing(viewer, "CSV export" if exported else "overdue list", students)
+    return page(
+        request,
+        "overdue.html",
+        cases=listing,
+        referrals=referrals,
+        details=details,
+        is_leader=is_leader,
+        days=site.settings.overdue_days,
+    )
+
+
+def _table(details: dict[str, Case], choices: dict[str, list[str]]) -> Table[Overdue]:
+    def name(row: Overdue) -> str:
+        return called(row.student, details[row.id].name)
+
+    columns: list[Column[Overdue]] = [
+        Column("name", "Student", name, also={"student": attrgetter("student")}),
+        Column("course", "Course", attrgetter("title")),
+        Column("since", "Waiting since", attrgetter("since"), "moment", high_first=False),
+        Column("assignee", "Assigned to", lambda row: details[row.id].assignee_name),
+        Column("reasons", "Why", lambda row: details[row.id].reasons, sortable=False, wide=True),
+    ]
+    filters: list[Filter[Overdue]] = [
+        Filter(kind, kind.capitalize(), {own: own for own in choices.get(kind, ())})
+        for kind in KINDS
+    ]
+    return Table(
+        *("overdue", "Cases that wait", "/overdue"),
+        columns=columns,
+        filters=filters,
+        text=lambda row: (
+            f"{name(row)} {row.student} {row.title} {details[row.id].assignee_name or ''}"
+        ),
+        ticks=Ticks("many", TICKED, attrgetter("student"), name),
+    )
