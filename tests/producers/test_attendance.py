@@ -76,6 +76,12 @@ def test_a_register_that_begins_with_untaken_classes_is_no_activity(tmp_path, he
     assert found == ["S1 15 00:00 present"]
 
 
+def test_a_table_of_attendance_events_keeps_its_corrections(tmp_path):
+    row = "1,attendance,2025-09-17T12:00:00Z,B,S1,excused,2025-09-15T09:00:00Z,Lab"
+    header = "id,type,time,course,student,status,held,session"
+    assert marks(tmp_path, header, row) == ["S1 15 09:00 Lab excused"]
+
+
 def test_columns_can_be_named(tmp_path):
     columns = {"student": "Who", "time": "When", "attendance": "Here?", "session": "What"}
     rows = "Who,When,What,Here?", "S1,2025-09-15,Lab,0"

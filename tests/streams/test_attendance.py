@@ -6,7 +6,10 @@ import pytest
 
 from earlybell.privacy.export import export_person
 from earlybell.streams.core.alerts.caseload import Policy
-from tests.campus import COURSE, Campus, at
+from earlybell.streams.core.alerts.exodus import exodus_of
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.features.cohort import cohort_on
+from tests.campus import COURSE, Campus, at, on
 from tests.streams.test_order import forget
 from tests.streams.test_timelines import Term
 
@@ -167,6 +170,31 @@ def test_a_student_in_class_is_not_silent_and_an_absence_is_no_sign_of_life(camp
     found = {each["student"]: (each["kind"], each["day"] <= 27) for each in campus.alerts()}
     assert found == {"s01": ("never_started", True), "s03": ("stopped", True)}
     assert [campus.standing(each)["status"] for each in ("s00", "s02")] == ["ok", "ok"]
+
+
+def test_a_break_is_no_gap_and_one_register_long_ago_excuses_no_silence(campus):
+    campus.open_course(30, breaks=[{"start": on(14), "end": on(48)}])
+    events = marks(campus, 0)
+    for day in *range(14), *range(49, 62):
+        events += campus.clicks(day, {"s00", *["s01"] * (day >= 49)})
+    events += [campus.event("attendance", "s00", day, status="present") for day in (7, 13, 56)]
+    campus.backfill(events, 61)
+    assert [(each["student"], each["kind"]) for each in campus.alerts()] == [("s01", "stopped")]
+
+
+def test_a_case_closes_after_three_classes_attended(campus):
+    campus.open_course(20)
+    own = ["present"] * 9 + ["absent"] * 3 + ["present"] * 4
+    campus.backfill([e for day, s00 in enumerate(own) for e in marks(campus, day, s00=s00)], 15)
+    assert [(each["day"], each["closed"][:10]) for each in campus.alerts()] == [(11, on(14))]
+
+
+def test_much_of_a_class_leaving_at_once_is_noticed(campus):
+    campus.open_course(20)
+    gone = dict.fromkeys(campus.students[:6], "absent")
+    campus.backfill([e for d in range(10) for e in marks(campus, d, **(gone if d > 4 else {}))], 9)
+    cohort = cohort_on(Course(COURSE, campus.days, campus.checkpoints).history, at(9).toordinal())
+    assert exodus_of(cohort) == (6, at(4).toordinal())
 
 
 def test_voids_aliases_joins_and_erasure(place):

@@ -56,6 +56,9 @@ class OpenCase(Struct, array_like=True):
     def is_by_hand(self) -> bool:
         return self.id.startswith(BY_HAND)
 
+    def has_had(self, kind: str) -> bool:
+        return self.known is not None and kind in self.known.concerns
+
 
 class Quote(Struct, array_like=True):
     """A mark that a case's reasons give, and the reasons that it has without it."""

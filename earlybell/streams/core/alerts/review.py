@@ -74,6 +74,10 @@ class Review(NamedTuple):
             return
         s = self.summary.T
         is_unchanged = self.is_clear | is_quiet(s) | missed_classes(s)
+        # One class attended is too soon to say that a student is back.
+        of_classes = [row for row in judged if caseload.cases[row].has_had("missed_classes")]
+        if of_classes:
+            is_unchanged |= np.isin(self.rows, of_classes) & (s[Column.ABSENT_LATELY] > 0)
         why = {
             row: "the student recovered"
             for at, row in enumerate(self.rows.tolist())

@@ -104,7 +104,7 @@ def _classes(
 def summarise_attendance(
     summary: np.ndarray, stack: Stack, register: Register, threshold: float
 ) -> None:
-    """Fill in the attendance columns of every row, after those of activity."""
+    """Fill in the attendance columns of every row, after those of activity and rhythm."""
     out = summary.T
     out[ATTENDANCE_COLUMNS] = 0
     if not register.counts.any():
@@ -134,7 +134,6 @@ def summarise_attendance(
 
     attended, absences = totals(came), totals(missed)
     last_came = by_student.most(register.days * came)
-    comes = (last_came > today - CURRENT_DAYS) & (run < LEAST_RUN_DAYS)
     excess = (days_missed - days * usual) / (days + LEAST_RUN_DAYS)
     prior = _ALWAYS_ABSENT * excess + _EACH_DAY_OF_A_RUN * np.clip(run - 1, 0, 3)
     out[Column.ABSENCE] = np.clip(prior, -1, 3).round(6)
@@ -146,10 +145,19 @@ def summarise_attendance(
         & (days.round() >= LEAST_DAYS_FOR_THRESHOLD)
         & (absences >= LEAST_MISSED_FOR_THRESHOLD)
     )
+    out[Column.LAST_CLASS] = last_came
+    _note_who_comes(out, stack, run)
+
+
+def _note_who_comes(out: np.ndarray, stack: Stack, run: np.ndarray) -> None:
+    """Whose silence online is no sign that they have gone. `run` is in days of class."""
+    last_came = out[Column.LAST_CLASS].astype(np.intp)
+    # In days that count, so that a break does not use them up.
+    weeks_ago = stack.counted_after(stack.owners, last_came) / out[Column.DAYS_A_WEEK].clip(1)
+    comes = (last_came > 0) & (weeks_ago < CURRENT_DAYS / 7) & (run < LEAST_RUN_DAYS)
+    has_carried_on = last_came > out[Column.LAST_CLICK] + _STOPPED_TOGETHER_DAYS
     out[Column.COMES_TO_CLASS] = comes
-    out[Column.STUDIES_OFFLINE] = comes & (
-        (run == 0) | (last_came > out[Column.LAST_CLICK] + _STOPPED_TOGETHER_DAYS)
-    )
+    out[Column.STUDIES_OFFLINE] = comes & (has_carried_on | ((run == 0) & (weeks_ago <= 1)))
 
 
 def _chances_of_absence(register: Register) -> np.ndarray:

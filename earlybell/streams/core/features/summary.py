@@ -71,6 +71,7 @@ class Column(IntEnum):
     ABSENCE_SURPRISE = auto()  # Minus the log of the probability of their run, or their rate.
     ABSENT_LATELY = auto()  # On one of their last three days of class, which are not long ago.
     UNDER_THRESHOLD = auto()  # The institution's least attendance if they are under it, or 0.
+    LAST_CLASS = auto()  # The day on which they last came, or 0.
     COMES_TO_CLASS = auto()
     STUDIES_OFFLINE = auto()  # Has gone on coming to class since their last click.
 
