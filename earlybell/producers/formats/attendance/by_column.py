@@ -1,7 +1,7 @@
 """A register with a row for each student and a column for each class."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
@@ -116,18 +116,13 @@ def students_by_course(
     """Each course and its students by line. The table has only their rows meanwhile."""
     grid = Grid(table.sheet, table.fields, [row.cells for row in table.rows], table.options)
     people = People(table, grid, format_, set(columns))
-    margins = Margins(table.rows, people.places)
-    if margins.summaries:
-        table.out.chunk.skipped[TOTALS_ROWS] += margins.summaries
-    classes: defaultdict[str, list[Row]] = defaultdict(list)
 
-    def place(row: Row) -> None:
+    def course_of(row: Row) -> str:
         if _is_of_counts(row, columns):
             raise Skip(TOTALS_ROWS)
-        classes[table.course(row)].append(row)
+        return table.course(row)
 
-    table.rows = margins.students
-    table.each(place)
+    classes = Margins(table.rows, people.places).by_course(table, course_of)
     for course, rows in classes.items():
         dated = datetime.fromtimestamp(table.snapshots.present(course), UTC)
         students = people.identify(course, rows, dated)

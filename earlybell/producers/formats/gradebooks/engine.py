@@ -1,6 +1,5 @@
 """Reads a gradebook of any format into enrolments, marks, totals and outcomes."""
 
-from collections import defaultdict
 from datetime import UTC, datetime
 from itertools import chain, count
 
@@ -19,7 +18,6 @@ from earlybell.producers.formats.tables.outcomes import band_of, has_passed, sta
 from earlybell.producers.formats.tables.placing import UNIT_FIELDS
 from earlybell.producers.formats.tables.table import Row, Table
 from earlybell.producers.parsing.ids import canvas_id
-from earlybell.producers.parsing.sheets import TOTALS_ROWS
 
 _TITLES_SHOWN = 20
 _OF_A_TOTAL = Part.POINTS, Part.PERCENT, Part.MAXIMUM, Part.FINAL, Part.OVERRIDE, Part.UNPOSTED
@@ -33,15 +31,8 @@ def read_gradebook(format_: Format, table: Table) -> Chunk:
     table.time_columns = [at for at, part in places.items() if part is Part.SUBMITTED]
     people = People(table, grid, format_, set(places))
     margins = Margins(table.rows, people.places)
-    if margins.summaries:
-        table.out.chunk.skipped[TOTALS_ROWS] += margins.summaries
-    classes: defaultdict[str, list[Row]] = defaultdict(list)
-
-    def place(row: Row) -> None:
-        classes[table.course(row) if format_.is_plain else table.only_course].append(row)
-
-    table.rows = margins.students
-    table.each(place)
+    course_of = table.course if format_.is_plain else lambda row: table.only_course
+    classes = margins.by_course(table, course_of)
     as_of = _as_of(table, grid, format_)
     for course, rows in classes.items():
         dated = as_of or datetime.fromtimestamp(table.snapshots.present(course), UTC)

@@ -1,10 +1,11 @@
 """The rows of a gradebook that are no student's: maxima, posting policies and class averages."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 
-from earlybell.producers.formats.tables.table import Row
-from earlybell.producers.parsing.sheets import plain
+from earlybell.producers.formats.tables.table import Row, Table
+from earlybell.producers.parsing.sheets import TOTALS_ROWS, plain
 
 _MAXIMA = re.compile(
     "(?:points|marks)(?:possible|available)|possible(?:points|marks)?|outof|fullmarks|"
@@ -53,6 +54,15 @@ class Margins:
                 self.summaries += 1
             else:
                 self.students.append(row)
+
+    def by_course(self, table: Table, course_of: Callable[[Row], str]) -> dict[str, list[Row]]:
+        """The students' rows. The summaries count as skipped."""
+        if self.summaries:
+            table.out.chunk.skipped[TOTALS_ROWS] += self.summaries
+        classes: defaultdict[str, list[Row]] = defaultdict(list)
+        table.rows = self.students
+        table.each(lambda row: classes[course_of(row)].append(row))
+        return classes
 
 
 def _is_footnote(row: Row, above: list[Row], people_at: Collection[int]) -> bool:
