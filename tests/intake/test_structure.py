@@ -237,6 +237,11 @@ def test_filters_and_their_choices_keep_to_what_the_viewer_sees(school):
         }
 
 
+def _lists(connection, reach):
+    parts = reach.courses, reach.students, reach.enrolments
+    return [set(map(tuple, connection.execute(select(part)))) for part in parts]
+
+
 def test_the_rule_agrees_with_its_reverse_and_with_plain_sets(school):
     chance, courses, ids = random.Random(15), "WXYZ", [f"S{n}" for n in range(12)]
     enrolled = [(course, id_) for course in courses for id_ in chance.sample(ids, 7)]
@@ -280,4 +285,20 @@ def test_the_rule_agrees_with_its_reverse_and_with_plain_sets(school):
         }
         own = select(standings.c.course.label("at"), standings.c.student.label("id"), *BY_ID)
         reverse = {(at, id_, tutor) for at, id_, *_, tutor in connection.execute(tutors_of(own))}
-    assert seen == reverse == expected and len(expected) > 50
+        viewers = [Viewer(tutor, "", False) for tutor in {each.tutor for each in grants}]
+        twice = {
+            (*row, own.tutor)
+            for own in viewers[:2]
+            for row in connection.execute(select(*BY_ID, own.sees(*BY_ID)).where(own.sees(*BY_ID)))
+        }
+        as_listed = {
+            (course, id_, own.tutor)
+            for own in viewers
+            for courses, students, pairs in [_lists(connection, own.reach)]
+            for course, id_ in enrolled
+            if (course,) in courses or (id_,) in students or (course, id_) in pairs
+        }
+    assert (
+        twice and {(course, id_, tutor) for course, id_, is_seen, tutor in twice if is_seen} <= seen
+    )
+    assert seen == reverse == as_listed == expected and len(expected) > 50

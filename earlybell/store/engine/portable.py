@@ -11,11 +11,13 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Dialect,
+    FromClause,
     Select,
     Table,
     Text,
     TypeDecorator,
     bindparam,
+    exists,
     func,
     select,
 )
@@ -73,6 +75,11 @@ def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bo
     plain = bindparam(None, [value for value in listed if "\0" not in value], _Texts())
     found: ColumnElement[bool] = column.bool_op("IN")(_Each(plain))
     return found | column.in_(odd) if odd else found
+
+
+def has_row(table: FromClause, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """EXISTS, in which every other table is that of an enclosing query, however far out."""
+    return exists().select_from(table).where(*conditions).correlate_except(table)
 
 
 def has_word(text: ColumnElement[str], word: str) -> ColumnElement[bool]:

@@ -6,8 +6,9 @@ say of the person. The topics are those of producers/memory.py.
 
 from collections.abc import Callable
 
-from sqlalchemy import ColumnElement, FromClause, exists
+from sqlalchemy import ColumnElement
 
+from earlybell.store.engine.portable import has_row
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import remembered
 
@@ -23,11 +24,11 @@ def is_named_in(course: Id, student: Id) -> Condition:
     def is_said(topic: str, *conditions: Condition) -> Condition:
         of_topic = said.c.topic == topic, *conditions
         return _for_any_id(
-            student, "student", lambda id_: _has_row(said, said.c.student == id_, *of_topic)
+            student, "student", lambda id_: has_row(said, said.c.student == id_, *of_topic)
         )
 
     here = _for_any_id(course, "course", lambda id_: said.c.course == id_)
-    is_another_name = _has_row(
+    is_another_name = has_row(
         by_roster,
         *(by_roster.c.topic == _NAME, by_roster.c.item == _BY_ROSTER),
         *(by_roster.c.student == student, by_roster.c.value != said.c.value),
@@ -38,8 +39,4 @@ def is_named_in(course: Id, student: Id) -> Condition:
 def _for_any_id(name: Id, of: str, holds: Callable[[Id], Condition]) -> Condition:
     """Nested, as with a join or IN, SQLite searches every student's rows."""
     other = aliases.alias()
-    return holds(name) | _has_row(other, other.c.of == of, other.c.name == name, holds(other.c.id))
-
-
-def _has_row(table: FromClause, *conditions: Condition) -> Condition:
-    return exists().select_from(table).where(*conditions).correlate_except(table)
+    return holds(name) | has_row(other, other.c.of == of, other.c.name == name, holds(other.c.id))

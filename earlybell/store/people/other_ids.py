@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import CTE, Connection, Select, case, select
+from sqlalchemy import CTE, Connection, FromClause, Select, case, func, select
 
 from earlybell.store.engine.portable import as_stored
 from earlybell.store.schema.core import aliases
@@ -16,13 +16,35 @@ def ids_of(id_: str, of: str = "student") -> Select[str]:
     return select(with_other_ids(select(as_stored(id_).label(of)), of).c[of])
 
 
-def with_other_ids(rows: Select[*tuple[Any, ...]], of: str) -> CTE:
-    """Each row again for every id that is joined to the one in its column `of`."""
-    found, own = rows.cte(recursive=True), aliases.c
+def with_other_ids(rows: Select[*tuple[Any, ...]], of: str, nesting: bool = False) -> CTE:
+    """Each row again for every id that is joined to the one in its column `of`.
+
+    With `nesting`, the rows may refer to the query that uses them.
+    """
+    found, own = rows.cte(recursive=True, nesting=nesting), aliases.c
     listed, named = ((own.of == of) & (side == found.c[of]) for side in (own.id, own.name))
     other = case((own.id == found.c[of], own.name), else_=own.id)
     columns = (other if column.name == of else column for column in found.c)
     return found.union(select(*columns).where(listed | named))
+
+
+def under_every_id(rows: Select[*tuple[Any, ...]]) -> CTE:
+    """As `with_other_ids`, for both `course` and `student`."""
+    return with_other_ids(select(with_other_ids(rows, "course")), "student")
+
+
+def with_later_ids(rows: Select[*tuple[Any, ...]]) -> CTE:
+    """Each `course` and `student`, and again under each id that they have been listed by since."""
+    found, course, student = rows.cte(recursive=True), aliases.alias(), aliases.alias()
+    joined: FromClause = found
+    for of, own in ("course", course), ("student", student):
+        joined = joined.outerjoin(own, (own.c.of == of) & (own.c.id == found.c[of]))
+    later = select(
+        func.coalesce(course.c.name, found.c.course), func.coalesce(student.c.name, found.c.student)
+    )
+    return found.union(
+        later.select_from(joined).where(course.c.name.is_not(None) | student.c.name.is_not(None))
+    )
 
 
 def listed_id(connection: Connection, id_: str) -> str:

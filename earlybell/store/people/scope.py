@@ -6,10 +6,9 @@ undoes what the join let people see.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 from sqlalchemy import (
-    CTE,
     ColumnElement,
     Connection,
     exists,
@@ -17,14 +16,14 @@ from sqlalchemy import (
     true,
     tuple_,
     union,
-    union_all,
 )
 from sqlalchemy.sql import CompoundSelect, Select
 
-from earlybell.store.engine.portable import as_stored
+from earlybell.store.engine.portable import as_stored, has_row
 from earlybell.store.people.grants import GRANT_TABLES, subjects
 from earlybell.store.people.naming import is_named_in
-from earlybell.store.people.other_ids import with_other_ids
+from earlybell.store.people.other_ids import under_every_id
+from earlybell.store.people.reach import Reach, is_in_unit, is_of_year
 from earlybell.store.schema.core import cases, courses, standings
 from earlybell.store.schema.referrals import TEAM_ACTIONS, TEAM_NOTE, referrals, team_members
 from earlybell.store.schema.site import accounts, steps
@@ -34,34 +33,8 @@ Condition = ColumnElement[bool]
 Rows = Select[*tuple[Any, ...]]
 ADMINISTRATORS = select(accounts.c.tutor).where(accounts.c.admin, ~accounts.c.disabled)
 _DISABLED = select(accounts.c.tutor).where(accounts.c.disabled)
+_ANY = standings.alias()
 _LEADING = "department", "programme"
-
-
-class Reach(NamedTuple):
-    """Some enrolments, under every id, in the three forms that an index can serve."""
-
-    courses: CTE  # With all their students.
-    students: CTE  # In all their courses.
-    enrolments: CTE
-
-    @classmethod
-    def of(cls, *places: Rows) -> Self:
-        """From rows of `course` and `student`, in which an empty one stands for all."""
-        own = union_all(*places).cte().c
-        return cls(
-            _under_every_id(select(own.course).where(own.student == ""), ["course"]),
-            _under_every_id(select(own.student).where(own.course == ""), ["student"]),
-            _under_every_id(
-                select(own.course, own.student).where(own.course != "", own.student != ""),
-                ["course", "student"],
-            ),
-        )
-
-    def has(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
-        own = self.enrolments
-        # The first half is only there so that an index can be used.
-        is_own = student.in_(select(own.c.student)) & tuple_(course, student).in_(select(own))
-        return course.in_(select(self.courses)) | student.in_(select(self.students)) | is_own
 
 
 @dataclass(frozen=True)
@@ -69,6 +42,15 @@ class Viewer:
     tutor: str
     name: str
     admin: bool
+
+    @property
+    def reach(self) -> Reach:
+        """All that they see, unless they are an administrator."""
+        return _granted(self.tutor)
+
+    @property
+    def reach_of_units(self) -> Reach:
+        return _reach_of_units(self.tutor)
 
     def teaches(self, course: ColumnElement[str]) -> Condition:
         """Whether they have the whole course."""
@@ -78,9 +60,8 @@ class Viewer:
         """Whether they have the course's page. It shows only the students whom they see."""
         if self.admin:
             return true()
-        own = standings.alias().c
-        in_a_unit = _reach_of_units(self.tutor).has(own.course, own.student)
-        return self.teaches(course) | course.in_(select(own.course).where(in_a_unit))
+        in_a_unit = self.reach_of_units.has(_ANY.c.course, _ANY.c.student)
+        return self.teaches(course) | has_row(_ANY, _ANY.c.course == course, in_a_unit)
 
     def sees(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
         """Their courses, their students in other courses, their tutees, and their units."""
@@ -155,7 +136,7 @@ def tutors_of(enrolments: Rows, with_heads: bool = True) -> CompoundSelect[*tupl
     Administrators count only by their grants, and the disabled not at all. Heads are those who
     have a department, a programme or a year.
     """
-    found, placed = _under_every_id(enrolments, ["course", "student"]), placements.c
+    found, placed = under_every_id(enrolments), placements.c
     by_grant = (
         select(found, table.c.tutor).where(
             *(table.c[of] == found.c[of] for of in subjects(table)),
@@ -166,7 +147,7 @@ def tutors_of(enrolments: Rows, with_heads: bool = True) -> CompoundSelect[*tupl
     by_unit = (
         select(found, unit_tutors.c.tutor).where(
             *(placed.course == course, placed.student == student),
-            _is_in_granted_unit(found.c.student),
+            *(is_in_unit(unit_tutors), is_of_year(unit_tutors.c.year, found.c.student)),
             true() if with_heads else placed.kind == "group",
             unit_tutors.c.tutor.not_in(_DISABLED),
         )
@@ -179,7 +160,7 @@ def tutors_of(enrolments: Rows, with_heads: bool = True) -> CompoundSelect[*tupl
     return union(*by_grant, *by_unit)
 
 
-@lru_cache(1024)  # The query, not its answer. A statement that uses it twice then runs it once.
+@lru_cache(256)  # The query, not its answer. A statement that uses it twice then runs it once.
 def _granted(tutor: str) -> Reach:
     by_grant = (
         select(*(table.c.get(of, as_stored("")).label(of) for of in ("course", "student"))).where(
@@ -187,41 +168,10 @@ def _granted(tutor: str) -> Reach:
         )
         for table in GRANT_TABLES
     )
-    return Reach.of(*by_grant, *_places_in_units(unit_tutors.c.tutor == tutor))
+    return Reach(select(unit_tutors).where(unit_tutors.c.tutor == tutor), *by_grant)
 
 
-@lru_cache(1024)
+@lru_cache(256)
 def _reach_of_units(tutor: str, kinds: tuple[str, ...] = ()) -> Reach:
-    own = unit_tutors.c
-    return Reach.of(*_places_in_units(own.tutor == tutor, own.kind.in_(kinds) if kinds else true()))
-
-
-def _places_in_units(*granted: Condition) -> tuple[Rows, Rows]:
-    placed, own = placements.c, standings.alias().c
-    as_placed = select(placed.course, placed.student).where(_is_in_granted_unit(placed.student))
-    # A course of a department, of which a grant has one year only.
-    of_a_year = select(own.course, own.student).where(
-        *(unit_tutors.c.year != "", placed.student == "", own.course == placed.course),
-        _is_in_granted_unit(own.student),
-    )
-    return as_placed.where(*granted), of_a_year.where(*granted)
-
-
-def _is_in_granted_unit(student: ColumnElement[str]) -> Condition:
-    """Joins `placements` to `unit_tutors`."""
-    placed, own, years = placements.c, unit_tutors.c, placements.alias()
-    is_of_the_year = exists().where(
-        *(years.c.kind == "year", years.c.name == own.year),
-        *(years.c.course == "", years.c.student == student),
-    )
-    return (
-        (placed.kind == own.kind)
-        & (placed.name == own.name)
-        & ((own.kind != "group") | (placed.course == own.course))
-        & ((own.year == "") | is_of_the_year.correlate_except(years))
-    )
-
-
-def _under_every_id(rows: Rows, columns: list[str]) -> CTE:
-    found = with_other_ids(rows, columns[0])
-    return _under_every_id(select(found), columns[1:]) if columns[1:] else found
+    units = select(unit_tutors).where(unit_tutors.c.tutor == tutor)
+    return Reach(units.where(unit_tutors.c.kind.in_(kinds)) if kinds else units)

@@ -1,46 +1,59 @@
 """Narrows a list to a department, programme, year or group, and says which a row is in."""
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, select, union_all
 
-from earlybell.store.engine.portable import among
+from earlybell.store.engine.portable import among, as_stored
 from earlybell.store.people.other_ids import with_other_ids
-from earlybell.store.people.scope import Condition, Reach, Viewer
-from earlybell.store.schema.core import standings
+from earlybell.store.people.reach import Reach
+from earlybell.store.people.scope import Condition, Viewer
+from earlybell.store.schema.core import aliases, standings
 from earlybell.store.schema.structure import placements
 from earlybell.units import KINDS, Kind
 
 Id = ColumnElement[str]
 Names = dict[Kind, list[str]]
+_MOST_GROUPS = 200  # A campus's groups are too many to choose from, but for one course's.
 
 
 def in_units(chosen: Mapping[Kind, str], course: Id, student: Id) -> list[Condition]:
     """That the enrolment is in each unit that is chosen. An empty name chooses none."""
-    own = placements.c
-    rows = select(own.course, own.student)
-    return [
-        Reach.of(rows.where(own.kind == kind, own.name == name)).has(course, student)
-        for kind, name in chosen.items()
-        if name
-    ]
+    return [reach.has(course, student) for reach in unit_reaches(chosen)]
+
+
+def unit_reaches(chosen: Mapping[Kind, str]) -> list[Reach]:
+    return [_reach_of(kind, name) for kind, name in chosen.items() if name]
+
+
+@lru_cache(256)
+def _reach_of(kind: Kind, name: str) -> Reach:
+    unit = {"kind": kind, "name": name, "year": ""}
+    return Reach(select(*(as_stored(value).label(field) for field, value in unit.items())))
 
 
 def unit_choices(connection: Connection, viewer: Viewer, course: str | None = None) -> Names:
-    """For each kind, the units of the students whom the viewer sees. Groups only in a course."""
+    """For each kind, the units of the students whom the viewer sees, in one course or in all."""
     own, seen = placements.c, standings.c
     query = select(own.kind, own.name).distinct()
     if not viewer.admin or course:
         visible = select(seen.course, seen.student).where(viewer.sees(seen.course, seen.student))
         rows = (visible.where(seen.course == course) if course else visible).cte()
+        students = select(rows.c.student).distinct().cte()
+        others = select(aliases.c.id).where(
+            aliases.c.of == "student", aliases.c.name.in_(select(students))
+        )
+        courses = with_other_ids(select(rows.c.course).distinct(), "course")
         query = query.where(
-            own.student.in_(
-                select(rows.c.student).union(select(own.student).filter_by(student=""))
-            ),
-            (own.course == "") | own.course.in_(select(rows.c.course)),
+            own.student.in_(union_all(select(students), others, select(as_stored("")))),
+            (own.course == "") | own.course.in_(select(courses)),
         )
     found = sorted(connection.execute(query).all())
-    return {kind: names for kind in KINDS if (names := [n for k, n in found if k == kind])}
+    choices = {kind: [name for own_kind, name in found if own_kind == kind] for kind in KINDS}
+    if not course and len(choices["group"]) > _MOST_GROUPS:
+        del choices["group"]
+    return {kind: names for kind, names in choices.items() if names}
 
 
 def units_of(
