@@ -201,8 +201,9 @@ def test_onerosters_orgs_are_departments(school, shared, version):
 def test_a_new_id_keeps_a_students_units_until_a_roster_moves_them(school):
     roster(school, *GROUPED, f"TORT,T1,{TOM},tutor,A")
     roster(school, "course,student,other_id", "TORT,N1,S1")
-    assert students(school, TOM) == "TORT/N1"
-    roster(school, "course,student,group", "TORT,N1,B")
+    roster(school, "course,student,other_id", "TORT,M1,N1")
+    assert students(school, TOM) == "TORT/M1"
+    roster(school, "course,student,group", "TORT,M1,B")
     assert students(school, TOM) == ""
 
 

@@ -1,6 +1,5 @@
 """Who is in which department, programme, year and group, and who has access to each."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
@@ -9,10 +8,9 @@ from sqlalchemy import Connection, Table, bindparam, delete, select
 
 from earlybell.store.engine.database import put
 from earlybell.store.engine.portable import among, fits_a_key
-from earlybell.store.people.other_ids import with_other_ids
-from earlybell.store.schema.core import aliases
 from earlybell.store.schema.structure import placements, unit_tutors
 from earlybell.store.state.editions import mark_ended
+from earlybell.store.state.identities import alias_names
 from earlybell.units import Kind, Place, Unit, with_parents
 
 
@@ -99,29 +97,32 @@ def known_units(connection: Connection) -> list[Unit]:
 
 def _rows_of(connection: Connection, places: Collection[Place]) -> set[tuple[str, ...]]:
     """Those that are about these places, under any of their ids."""
-    students, courses = (
-        _same_as(connection, of, {getattr(each, of) for each in places})
-        for of in ("student", "course")
-    )
-    kinds: defaultdict[tuple[str, str], set[Kind]] = defaultdict(set)
-    for kind, course, student in places:
-        kinds[courses[course], students[student]].add(kind)
-    query = select(placements).where(among(placements.c.student, students))
+    courses, students = (_last_names(alias_names(connection, of)) for of in ("course", "student"))
+
+    def listed(kind: str, course: str, student: str) -> tuple[str, str, str]:
+        return kind, courses.get(course, course), students.get(student, student)
+
+    wanted = {listed(*each) for each in places}
+    ids = {student for _, _, student in wanted}
+    ids |= {id_ for id_, name in students.items() if name in ids}
+    rows = connection.execute(select(placements).where(among(placements.c.student, ids))).all()
     return {
         (kind, name, course, student)
-        for kind, name, course, student in connection.execute(query).all()
-        if course in courses and kind in kinds.get((courses[course], students[student]), ())
+        for kind, name, course, student in rows
+        if listed(kind, course, student) in wanted
     }
 
 
-def _same_as(connection: Connection, of: str, ids: set[str]) -> dict[str, str]:
-    """For these ids and all that are joined to them, the first of those that they are joined to."""
-    own = aliases.c
-    joined = select(own.name.label(of), own.name.label("first")).where(
-        own.of == of, among(own.id, ids) | among(own.name, ids)
-    )
-    rows = connection.execute(select(with_other_ids(joined, of))).all()
-    return {id_: id_ for id_ in ids} | dict(sorted(map(tuple, rows), reverse=True))
+def _last_names(names: Mapping[str, str]) -> dict[str, str]:
+    """An id may stand for one that has since been renamed."""
+    found = {}
+    for id_, name in names.items():
+        passed, last = {id_}, name
+        while last in names and last not in passed:
+            passed.add(last)
+            last = names[last]
+        found[id_] = last
+    return found
 
 
 def delete_rows(connection: Connection, table: Table, keys: Collection[tuple[str, ...]]) -> None:
