@@ -1,9 +1,11 @@
 """How long each page takes over HTTP, on a large simulated campus, while events flow.
 
 python -m benchmarks.pages [--data DIR]    # DIR keeps the campus for the next run
+python -m benchmarks.pages --cpu           # CPU time in one process, with no events: for busy cores
 """
 
 import argparse
+import html
 import itertools
 import os
 import random
@@ -13,32 +15,64 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx2
 import numpy as np
-from sqlalchemy import func, select
+from fastapi.testclient import TestClient
+from prometheus_client import CollectorRegistry
+from sqlalchemy import Connection, func, select
 
 from earlybell.events import Activity
 from earlybell.producers.publisher import Backfill, publish
 from earlybell.producers.simulator import Campus, SimulatedCourse
 from earlybell.settings import Settings
 from earlybell.store.engine.database import put, read_meta, write_meta
+from earlybell.store.models import Registry
 from earlybell.store.people.accounts import add_account, grant
 from earlybell.store.people.credentials import Kind, issue
+from earlybell.store.people.units import UnitGrant, add_unit_grants, place
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import people
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.streams.runtime.champion import load_serving
+from earlybell.units import Place, Unit
+from earlybell.web.context import Site
 from earlybell.web.rendering import link
+from earlybell.web.site import site_app
 from earlybell.workspace import Workspace
 from scripts.local_kafka import free_port
 
 SOURCE = "benchmark"
 NOTE = {"action": "note", "note": "Rang them."}
 WARM_UP_SECONDS = 120
-ROUND_SECONDS = 6  # Longer than any of the site's caches, so that no page is served from one.
+ROUND_SECONDS = 6  # Longer than a course's state is kept, so that each round reads it again.
+TUTEES, FACULTY = 500, 20_000  # Students.
+LAW, LLB = "Law", "LLB"
+ADMIN, TUTOR = "Administrator", "Tutor of 5 courses"
+VIEWERS = {
+    ADMIN: "administrator",
+    TUTOR: "tutor",
+    "Adviser of 500": "adviser",
+    "Head of a department": "head",
+    "Head of a programme": "director",
+}
+LISTS = {
+    "Inbox": "/inbox",
+    "Inbox, a year, by name": "/inbox?year=2&order=name",
+    "Students": "/students",
+    "Students, searched": "/students?q=student+12",
+    "Students, by name": "/students?order=name",
+    "Students, a year's watch list": "/students?year=2&only=watch&order=-trend",
+    "Campus": "/campus",
+    "Campus, a programme": f"/campus?programme={LLB}",
+    "Follow-up": "/follow-up",
+}
 
 
 def fill(workspace: Workspace, enrolments: int, days: int) -> list[SimulatedCourse]:
@@ -63,9 +97,37 @@ def fill(workspace: Workspace, enrolments: int, days: int) -> list[SimulatedCour
         students = {student for course in courses for student in course.students}
         with workspace.database.writing() as connection:
             put(connection, people, [(id_, f"Student {id_}", None) for id_ in students])
+            give_access(connection, sorted(courses, key=lambda course: -len(course.students)))
         with Workspace(workspace.settings) as scoring:  # It holds the agents' lock until it closes.
             scoring.process_journal()
     return sorted(courses, key=lambda course: -len(course.students))
+
+
+def give_access(connection: Connection, courses: list[SimulatedCourse]) -> None:
+    """Each head has 20,000 students: one by her department's courses, one by her programme."""
+    students = sorted({student for course in courses for student in course.students})
+    random.Random(0).shuffle(students)
+    size, placed, in_law = min(FACULTY, len(students) // 2), {}, set[str]()
+    for at, course in enumerate(courses):
+        is_law = len(in_law) < size and at % 2 == 0
+        in_law.update(course.students * is_law)
+        placed[Place("department", course.name, "")] = [LAW if is_law else f"School {at % 20}"]
+    for at, student in enumerate(students):
+        placed[Place("programme", "", student)] = [LLB if at < size else f"BSc {at % 50}"]
+        placed[Place("year", "", student)] = [str(1 + at % 3)]
+    for course in courses[:50]:
+        for at, student in enumerate(course.students):
+            placed[Place("group", course.name, student)] = [f"G{at // 25}"]
+    place(connection, placed)
+    for login in "administrator", "tutor", "adviser", "head", "director":
+        add_account(connection, login, admin=login == "administrator")
+    grant(connection, "tutor", [course.name for course in courses[:5]], [])
+    grant(connection, "adviser", [], students[:TUTEES])
+    heads = (
+        UnitGrant("head", Unit("department", LAW)),
+        UnitGrant("director", Unit("programme", LLB)),
+    )
+    add_unit_grants(connection, heads)
 
 
 def environment(workspace: Workspace) -> dict[str, str]:
@@ -90,61 +152,97 @@ def keep_clicking(
         publish(workspace.log, SOURCE, clicks)
 
 
-def sign_in(workspace: Workspace, url: str, login: str, courses: list[str]) -> httpx2.Client:
+def sign_in(
+    workspace: Workspace, new_client: Callable[[], httpx2.Client]
+) -> dict[str, httpx2.Client]:
+    """By who they are. "API" has the administrator's token."""
+    clients, now = {}, time.time()
+    for who, login in VIEWERS.items():
+        with workspace.database.writing() as connection:
+            key = issue(connection, Kind.DEMO, login, now, 60)
+        clients[who] = new_client()
+        clients[who].get(link("/welcome", key=key), follow_redirects=True).raise_for_status()
+    clients["API"] = new_client()
     with workspace.database.writing() as connection:
-        add_account(connection, login, admin=not courses)
-        grant(connection, login, courses, [])
-        key = issue(connection, Kind.DEMO, login, time.time(), 60)
-    client = httpx2.Client(base_url=url, timeout=60, follow_redirects=True)
-    client.get(link("/welcome", key=key)).raise_for_status()
-    return client
+        token = issue(connection, Kind.TOKEN, "administrator", now, 3600)
+    clients["API"].headers["Authorization"] = f"Bearer {token}"
+    return clients
 
 
-def api_client(workspace: Workspace, url: str, login: str) -> httpx2.Client:
-    with workspace.database.writing() as connection:
-        token = issue(connection, Kind.TOKEN, login, time.time(), 3600)
-    return httpx2.Client(base_url=url, timeout=60, headers={"Authorization": f"Bearer {token}"})
+def visits(
+    clients: dict[str, httpx2.Client], courses: list[SimulatedCourse], chance: random.Random
+) -> Iterator[tuple[str, str, str]]:
+    """One round: each page's name, who asks for it, and its address."""
+    for who in VIEWERS:
+        for name, path in LISTS.items():
+            yield name, who, path
+        for name, page in ("Course", "/campus"), ("Student", "/students"):
+            linked = re.findall(rf'href="(/{name.lower()}\?[^"]+)"', clients[who].get(page).text)
+            if linked:
+                yield name, who, html.unescape(chance.choice(linked))
+    largest, other = (link("/course", id=course.name) for course in courses[:2])
+    yield "Course, the largest", TUTOR, largest
+    yield "Course, searched and sorted", TUTOR, f"{other}&q=student&order=-mark"
+    yield "Course, the largest, as CSV", TUTOR, largest.replace("?", ".csv?")
+    for name in "System", "Access log", "Account":
+        yield name, ADMIN, "/" + name.lower().replace(" ", "-")
+    case = clients["API"].get("/api/cases?status=open&limit=1").json()["items"][0]["id"]
+    for name, path in (
+        ("1,000 students", "/api/students?limit=1000"),
+        ("a student", f"/api/students/{chance.choice(courses).students[0]}"),
+        ("1,000 alerts", "/api/alerts?limit=1000"),
+        ("1,000 open cases", "/api/cases?status=open&limit=1000"),
+        ("a case", f"/api/cases/{case}"),
+        ("a step", f"/api/cases/{case}/steps"),
+    ):
+        yield f"API: {name}", "API", path
 
 
 def time_pages(
-    admin: httpx2.Client,
-    tutor: httpx2.Client,
-    api: httpx2.Client,
+    clients: dict[str, httpx2.Client],
     courses: list[SimulatedCourse],
     rounds: int,
-) -> dict[str, list[float]]:
+    clock: Callable[[], float],
+    between: Callable[[], object],
+) -> dict[tuple[str, str], list[float]]:
     taken, chance = defaultdict(list), random.Random(0)
-    case = api.get("/api/cases?status=open&limit=1").json()["items"][0]["id"]
     for _ in range(rounds):
-        began, other = time.time(), chance.choice(courses[2:])
-        for name, client, path in (
-            ("Inbox, a tutor of 5 courses", tutor, "/inbox"),
-            ("Inbox, an administrator", admin, "/inbox"),
-            ("Course, the largest", tutor, link("/course", id=courses[0].name)),
-            ("Course, searched", tutor, link("/course", id=courses[1].name, q="student 12")),
-            ("Student, all courses", admin, link("/student", id=chance.choice(other.students))),
-            ("Courses, a tutor", tutor, "/campus"),
-            ("Campus", admin, "/campus"),
-            ("Follow-up, the campus", admin, "/follow-up"),
-            ("System", admin, "/system"),
-            ("Access log", admin, "/access-log"),
-            ("Course, the largest, as CSV", tutor, link("/course.csv", id=courses[0].name)),
-            ("Account", tutor, "/account"),
-            ("API: 1,000 students", api, "/api/students?limit=1000"),
-            ("API: a student", api, f"/api/students/{other.students[0]}"),
-            ("API: 1,000 alerts", api, "/api/alerts?limit=1000"),
-            ("API: 1,000 open cases", api, "/api/cases?status=open&limit=1000"),
-            ("API: a case", api, f"/api/cases/{case}"),
-            ("API: a step", api, f"/api/cases/{case}/steps"),
-            ("Metrics", admin, "/metrics"),
-        ):
-            time.sleep(chance.uniform(0.1, 0.3))
-            started = time.perf_counter()
+        began = time.time()
+        for name, who, path in visits(clients, courses, chance):
+            between()
+            client, started = clients[who], clock()
             is_step = path.endswith("/steps")
             (client.post(path, json=NOTE) if is_step else client.get(path)).raise_for_status()
-            taken[name].append((time.perf_counter() - started) * 1000)
+            taken[name, ADMIN if who == "API" else who].append((clock() - started) * 1000)
         time.sleep(max(0, began + ROUND_SECONDS - time.time()))
     return taken
+
+
+def print_times(taken: dict[tuple[str, str], list[float]]) -> None:
+    print(f"| Median (slowest), ms | {' | '.join(VIEWERS)} |\n|---|{'--:|' * len(VIEWERS)}")
+    for name in dict.fromkeys(name for name, _ in taken):
+        each = (taken.get((name, who)) for who in VIEWERS)
+        cells = (f"{np.median(own):.0f} ({max(own):.0f})" if own else "" for own in each)
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def measure_cpu(workspace: Workspace, courses: list[SimulatedCourse], rounds: int) -> None:
+    """What `serve` reads ahead in the background is read between requests, and timed apart."""
+    database = workspace.database
+    blend = cache(lambda: load_serving(Registry(database)))
+    site = Site(workspace.settings, database, Checkpoints(database), blend, CollectorRegistry())
+    for attempt in "first", "again":
+        for name, kept in ("census", site.census), ("directory", site.directory):
+            started = time.process_time()
+            kept.renew()
+            print(f"Reading the {name}, {attempt}: {time.process_time() - started:.2f} s")
+    app = site_app(site)
+    clients = sign_in(workspace, lambda: TestClient(app))
+    print_times(
+        time_pages(
+            clients, courses, rounds, time.process_time, lambda: (site.census(), site.directory())
+        )
+    )
 
 
 def scored(client: httpx2.Client) -> np.ndarray:
@@ -184,20 +282,16 @@ def measure(workspace: Workspace, courses: list[SimulatedCourse], rate: int, rou
                     break
             time.sleep(0.5)
         threading.Thread(target=keep_clicking, args=(workspace, courses, rate, stop)).start()
-        admin = sign_in(workspace, url, "administrator", [])
-        warm_up(admin)
-        tutor = sign_in(workspace, url, "tutor", [course.name for course in courses[:5]])
+        clients = sign_in(workspace, lambda: httpx2.Client(base_url=url, timeout=60))
+        warm_up(admin := clients[ADMIN])
         before, started = scored(admin), time.time()
-        api = api_client(workspace, url, "administrator")
-        taken = time_pages(admin, tutor, api, courses, rounds)
+        taken = time_pages(clients, courses, rounds, time.perf_counter, lambda: time.sleep(0.1))
         quick, messages, events = scored(admin) - before
     finally:
         stop.set()
         server.terminate()
         server.wait()
-    print("| Page | Median, ms | Slowest, ms |\n|---|--:|--:|")
-    for name, times in taken.items():
-        print(f"| {name} | {np.median(times):.0f} | {max(times):.0f} |")
+    print_times(taken)
     print(
         f"\nMeanwhile {events / (time.time() - started):,.0f} events a second were applied, "
         f"and {quick / max(1, messages):.1%} of messages were scored within 250 ms."
@@ -211,6 +305,7 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=21)
     parser.add_argument("--rate", type=int, default=500, help="events a second")
     parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--cpu", action="store_true")
     given = parser.parse_args()
     with (
         TemporaryDirectory() as folder,
@@ -226,7 +321,9 @@ def main() -> None:
             f"{stored:,} enrolments in {len(courses):,} courses, the largest of "
             f"{len(courses[0].students):,}; {waiting:,} open cases.\n"
         )
-        if given.rounds:
+        if given.cpu:
+            measure_cpu(workspace, courses, given.rounds)
+        elif given.rounds:
             measure(workspace, courses, given.rate, given.rounds)
 
 

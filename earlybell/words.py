@@ -1,5 +1,7 @@
 """Counts and spans of time, as people say them."""
 
+import re
+
 from earlybell.days import DAY_SECONDS
 
 
@@ -12,3 +14,12 @@ def span(seconds: float) -> str:
         if seconds >= 2 * size:
             return plural(round(seconds / size), unit)
     return plural(max(0, round(seconds)), "second")
+
+
+def shown_id(student: str) -> str:
+    """An id that earlybell made from a name or an address means nothing to a tutor."""
+    return "" if re.search(r"^name-|(^|:)[0-9a-f]{40}$", student) else student
+
+
+def called(student: str, name: str | None = None, email: str | None = None) -> str:
+    return name or shown_id(student) or email or f"Unnamed student {student[-6:]}"

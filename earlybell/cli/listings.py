@@ -1,5 +1,6 @@
 """students, alerts and scores."""
 
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,11 +17,13 @@ if TYPE_CHECKING:
 
 def students(course: Courses = None, form: Formatted = Format.TABLE, data: Data = None) -> None:
     """List each enrolment as it stands, the highest risk first."""
+    from earlybell.days import Days
     from earlybell.store.cases import listings
 
     database, courses = _open(data, course)
+    today = Days(database.timezone()).of(time.time())
     with database.reading() as connection:
-        rows = list(listings.students(connection, courses))
+        rows = list(listings.students(connection, courses, today))
     columns = "course", "student", "status", "band", "rank", *_risk_if_calibrated(rows)
     show(
         rows,

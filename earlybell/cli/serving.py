@@ -103,6 +103,7 @@ class Server:
             write_meta(connection, "site address", self.address)
         self._app.mount("/", site_app(site))
         self.http.jobs.append(site.vitals.keep_sampling)
+        self.http.jobs += site.census.keep_renewing, site.directory.keep_renewing
         self.http.on_stop = site.stopping.set
         for courier in couriers_of(database, settings, self.address):
             self.add_job(partial(keep_delivering, courier))

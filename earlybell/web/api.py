@@ -16,8 +16,10 @@ from earlybell.store.cases.listings import alert_record
 from earlybell.store.cases.referrals import refer
 from earlybell.store.people.other_ids import ids_of, student_ids
 from earlybell.store.people.scope import Condition, Viewer
+from earlybell.store.people.unit_filters import in_units
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
+from earlybell.units import KINDS
 from earlybell.web.context import Site, TheSite
 from earlybell.web.guard import Bearer, Caller, session_holder, token_holder
 
@@ -36,9 +38,13 @@ class Enrolment(BaseModel):
     rank: int | None = Field(description="In the class; 1 is the highest risk.")
     risk: float | None = Field(description="Null while the starter model serves, or if withdrawn.")
     activity: int
-    last_active: date | None
+    last_active: date | None = Field(description="Null if none, or if it is dated in the future.")
     as_of: date
     model: str
+    attendance: float | None = Field(description="From 0 to 1. Null if they are on no register.")
+    work_owed: int | None = Field(description="How many pieces of work they have missed.")
+    next_due: date | None
+    next_deadline_at_risk: bool
 
 
 class Alert(BaseModel):
@@ -100,6 +106,10 @@ class Listing(BaseModel, Generic[T]):
 class Choice(BaseModel, extra="forbid"):
     course: str | None = None
     student: str | None = None
+    department: str = ""
+    programme: str = ""
+    year: str = ""
+    group: str = ""
     limit: int = Field(100, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=10**9)
 
@@ -107,6 +117,7 @@ class Choice(BaseModel, extra="forbid"):
         self, course: ColumnElement[str], student: ColumnElement[str]
     ) -> list[Condition]:
         chosen = [] if self.course is None else [course == self.course]
+        chosen += in_units({kind: getattr(self, kind) for kind in KINDS}, course, student)
         return chosen + ([] if self.student is None else [student.in_(ids_of(self.student))])
 
     def listing(self, site: Site, viewer: Viewer, found: list[dict[str, Any]]) -> dict[str, Any]:
@@ -157,7 +168,7 @@ def list_students(site: TheSite, viewer: Caller, choice: Annotated[StudentChoice
         found = find_enrolments(
             connection, viewer, *chosen, order=BY_ID, limit=choice.limit + 1, offset=choice.offset
         )
-        records = enrolment_records(connection, found)
+        records = enrolment_records(connection, found, site.today)
     return choice.listing(site, viewer, records)
 
 
@@ -170,7 +181,7 @@ def read_student(site: TheSite, viewer: Caller, student: str) -> Any:
             raise NotVisibleError
         found = find_cases(connection, viewer, cases.c.student.in_(ids))
         person = own[0]._asdict() | {
-            "enrolments": enrolment_records(connection, own),
+            "enrolments": enrolment_records(connection, own, site.today),
             "cases": _case_records(site, connection, viewer, found),
         }
     site.log_viewing(viewer, "API", [own[0].student])

@@ -10,7 +10,6 @@ from sqlalchemy import Connection, select
 
 from earlybell.days import Days
 from earlybell.events import CHANNELS
-from earlybell.models.blend import Blend
 from earlybell.models.inputs import risk_patterns
 from earlybell.store.engine.portable import gathered
 from earlybell.store.people.scope import Condition, Viewer
@@ -27,7 +26,6 @@ from earlybell.web.markbook import Markbook
 
 DAYS_SHOWN = 28
 USUAL_OF_WEEKS = 4
-EVIDENCE_FROM = 0.5
 _LEVELS = 1, 3, 6, 12  # The least clicks of each shade.
 _WORK_ROWS = "submitted", "missed"
 
@@ -69,6 +67,7 @@ class Classroom:
         least_attendance: float = 0,
     ) -> None:
         course = Course(name, days, checkpoints)
+        self.days = days
         self._history, self._checkpoints = course.history, checkpoints
         self._lock = threading.Lock()  # A history tidies itself when it is read.
         heard = min(course.history.latest or now, now)
@@ -120,7 +119,7 @@ class Classroom:
         row = self._history.students.get(student)
         return None if row is None else attendance_of(self._cohort, row)
 
-    def heatmap(self, student: str, blend: Blend) -> Heatmap | None:
+    def heatmap(self, student: str) -> Heatmap | None:
         """Each of the last days up to the close, under its own date."""
         cohort, row = self._cohort, self._history.students[student]
         calendar, counted = cohort.calendar, cohort.calendar.counted.tolist()
@@ -139,8 +138,7 @@ class Classroom:
         work = cohort.work.of_student(row)
         for at, times in enumerate((work.submitted, work.due[work.missed]), len(CHANNELS)):
             counts[:, at] = np.isin(days, self._history.days.of_each(times[np.isfinite(times)]))
-        # As with reasons, a tutor is shown only what is both true and leaned on by the model.
-        picked = (blend.evidence(inputs) >= EVIDENCE_FROM) & risk_patterns(inputs.sequences)
+        picked = risk_patterns(inputs.sequences)
         by_day = dict(zip(counted[::-1], picked[0, ::-1, : counts.shape[1]], strict=False))
         marked = np.array([by_day.get(day, np.zeros(counts.shape[1], bool)) for day in days])
         marked[:, -1] &= counts[:, -1] > 0  # The model moves a miss in a break to the day before.

@@ -17,6 +17,7 @@ from earlybell.days import Days
 from earlybell.errors import EarlybellError
 from earlybell.models.blend import Blend
 from earlybell.settings import Settings
+from earlybell.store.cases.census import Census
 from earlybell.store.engine.database import Database, read_meta
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.viewings import record_viewing
@@ -24,7 +25,11 @@ from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.editions import identities_edition
 from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.web.classroom import Classroom
+from earlybell.web.kept import Kept
 from earlybell.web.passwords import Throttle
+from earlybell.web.search import Directory
+from earlybell.web.table import Listing
+from earlybell.web.trends import EarlierRisks
 from earlybell.web.vitals import Vitals
 
 SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
@@ -66,6 +71,8 @@ class Site:
         self._kept: TLRUCache[tuple[Hashable, float], Any] = TLRUCache(
             64, lambda key, _, now: now + key[1], clock
         )
+        self._earlier_risks = EarlierRisks(database)
+        self.census, self.directory = Kept(self._read_census), Kept(self._read_directory, 1000)
         self._viewed: TTLCache[Hashable, bool] = TTLCache(50_000, SAME_VIEWING_SECONDS, clock)
 
     @property
@@ -111,6 +118,21 @@ class Site:
                 record_viewing(connection, self.clock(), *look, new)
             with self._lock:
                 self._viewed.update({(look, each): True for each in new})
+
+    def log_listing(
+        self, viewer: Viewer, what: str, listing: Listing[Any], course: str | None = None
+    ) -> None:
+        """Of a table whose rows have a `student`."""
+        students = [row.student for row in listing.rows]
+        self.log_viewing(viewer, "CSV export" if listing.is_export else what, students, course)
+
+    def _read_census(self) -> Census:
+        with self.database.reading() as connection:
+            return Census(connection, self._earlier_risks)
+
+    def _read_directory(self) -> Directory:
+        with self.database.reading() as connection:
+            return Directory(connection)
 
     def _archive(self) -> Checkpoints:
         """With the ids that workers, which may be other processes, have joined or erased."""

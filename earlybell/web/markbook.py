@@ -2,11 +2,14 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from copy import copy
-from typing import NamedTuple, Self
+from functools import cache
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from earlybell.days import iso
 from earlybell.streams.core.alerts.wording import (
     class_marks,
     due_date,
@@ -55,18 +58,40 @@ class Work(NamedTuple):
     spread: Spread | None
 
 
+class Overall(NamedTuple):
+    """The one mark that a list gives for a student."""
+
+    text: str
+    kind: Literal["course total", "average", "latest"]
+    place: tuple[bool, float]  # To sort by. Raw marks stand apart from percentages.
+    work: Named | None = None  # Of the latest.
+
+
+class GridCell(NamedTuple):
+    text: str | None = None
+    place: tuple[int, float] | None = None  # To sort by: missed, then unmarked, then by mark.
+    is_missed: bool = False
+
+
+class GridColumn(NamedTuple):
+    title: str
+    due: int | None  # A day.
+    cell: Callable[[str], GridCell]  # By student.
+
+
 class Markbook:
     def __init__(self, cohort: Cohort, present: float) -> None:
         history, work = cohort.history, cohort.work
         self._cohort, self._history, self._work, self._present = cohort, history, work, present
         self._titles = titles_of(cohort)
+        self.assessments = len(self._titles)
         self._title_counts = Counter(self._titles)
         self._columns = {history.labels.names[item]: at for at, item in enumerate(work.items)}
         given = history.facts.of(Kind.TOTAL, cohort.among.stack.first[cohort.owner], cohort.until)
         about = zip(given.values.tolist(), given.items.tolist(), strict=True)
         latest = dict(zip(given.rows.tolist(), about, strict=True))
         self._totals = {
-            row: mark_text(total, bool(is_raw))
+            row: (total, bool(is_raw))
             for row, (total, is_raw) in latest.items()
             if not math.isnan(total)
         }
@@ -87,14 +112,39 @@ class Markbook:
 
     def total(self, student: str) -> str | None:
         """The platform's own course total."""
-        return self._totals.get(self._history.students.get(student, -1))
+        given = self._totals.get(self._history.students.get(student, -1))
+        return mark_text(*given) if given else None
 
-    def average(self, student: str) -> str | None:
-        """Of their marks so far, by weight. Raw marks have none."""
-        if (row := self._row(student)) is None or self._work.is_raw[self._cells(row)].any():
+    def overall(self, student: str) -> Overall | None:
+        if (row := self._row(student)) is None:
             return None
-        own = self._cohort.summary[row]
-        return mark_text(own[Column.MARK], is_raw=False) if own[Column.MARKS] else None
+        if self.has_totals:
+            total = self._totals.get(row)
+            return Overall(mark_text(*total), "course total", total[::-1]) if total else None
+        work, own, summary = self._work, self._cells(row), self._cohort.summary[row]
+        if summary[Column.MARKS] and not work.is_raw[own].any():  # Raw marks have no average.
+            average = float(summary[Column.MARK])
+            return Overall(mark_text(average, is_raw=False), "average", (False, average))
+        if not len(marked := np.isfinite(work.marks[own]).nonzero()[0]):
+            return None
+        at = own.start + marked[-1]
+        mark = float(work.marks[at]), bool(work.is_raw[at])
+        return Overall(mark_text(*mark), "latest", mark[::-1], self._named(work.cells.columns[at]))
+
+    def grid(self, assessments: slice) -> list[GridColumn]:
+        """Some of the assessments, by due date."""
+        return [*map(self._grid_column, range(self.assessments)[assessments])]
+
+    def owed_titles(self) -> dict[str, str]:
+        """By id, the assessments that someone has missed, and the next that is due."""
+        missed = np.unique(self._work.cells.columns[self._work.missed]).tolist()
+        coming = self.deadlines()[1]
+        return {
+            id_: title + f" (due {iso(day)})" if day else title
+            for id_, at in self._columns.items()
+            if at in missed or (coming and id_ == coming.id)
+            for title, day in [self._named(at)]
+        }
 
     def marks(self, student: str) -> list[tuple[Named, str]]:
         """The latest last."""
@@ -167,7 +217,7 @@ class Markbook:
                 assessment=title,
                 due=self._day(work.due[at]),
                 submitted=handed if handed < math.inf else None,
-                state=self._state(work, at, self._cohort.roster.joined[row]),
+                state=self._state(work, at, at, self._cohort.roster.joined[row]),
                 is_missed=bool(work.missed[at]),
                 mark=None if math.isnan(mark) else mark_text(mark, work.is_raw[at]),
                 class_in=float(class_in[at]),
@@ -208,15 +258,34 @@ class Markbook:
             by_marks=not (is_coming or work.has_submissions[at]),
         )
 
-    def _state(self, work: Coursework, at: int, joined: int) -> str:
-        """`work` is one student's row."""
+    def _grid_column(self, column: int) -> GridColumn:
+        work = self._work.in_assessment(column)
+
+        @cache
+        def cell(student: str) -> GridCell:
+            if (row := self._row(student)) is None:
+                return GridCell()
+            state = self._state(work, row, column, self._cohort.roster.joined[row])
+            if work.missed[row]:
+                return GridCell(state, (0, 0), is_missed=True)
+            if not math.isnan(mark := float(work.marks[row])):
+                text = mark_text(mark, work.is_raw[row]) + " (late)" * (state == "late")
+                return GridCell(text, (2, mark))
+            if work.done[row]:
+                return GridCell(state, (1, 0))
+            return GridCell(None if state in ("not due yet", "nothing on record") else state)
+
+        return GridColumn(self._titles[column], self._day(self._work.class_due[column]), cell)
+
+    def _state(self, work: Coursework, at: int, column: int, joined: int) -> str:
+        """Of the cell `at` of a whole row or column."""
         due, handed = work.due[at], work.submitted[at]
         if handed < math.inf:
             return "late" if due < handed else "handed in"
         if work.done[at]:
             return "no mark to show" if math.isnan(work.marks[at]) else "marked"
         if work.missed[at]:
-            return "not handed in" if work.has_submissions[at] else "no mark"
+            return "not handed in" if work.has_submissions[column] else "no mark"
         if work.excused[at]:  # A log shows an extension without its date, as an excusal.
             return "excused or given more time"
         if (day := self._day(due)) and day < joined:

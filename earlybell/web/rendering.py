@@ -1,14 +1,13 @@
 """Templates, and the words in which they show days, spans of time and ranks."""
 
 import io
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlencode
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection
@@ -22,11 +21,12 @@ from earlybell.web.awaiting import Awaiting
 from earlybell.web.context import Site
 from earlybell.web.forms import Submission, new_stamp
 from earlybell.web.guard import csrf_token
-from earlybell.web.table import PAGE_ROWS as PAGE_ROWS
+from earlybell.web.student_lists import STATUSES, units_in_words
 from earlybell.web.table import Listing
+from earlybell.web.trends import trend_of
+from earlybell.words import called as called
 from earlybell.words import plural, span
-
-PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+from earlybell.words import shown_id as shown_id
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,6 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{given}" if given else path
 
 
-def last_page(rows: int) -> int:
-    return max(1, -(-rows // PAGE_ROWS))
-
-
-def to_page(request: Request, **numbers: int) -> RedirectResponse:
-    """The same list at another page."""
-    query = request.url.include_query_params(**numbers).query
-    return RedirectResponse(f"{request.url.path}?{query}", 303)
-
-
 def csv_file(name: str, fields: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Response:
     write_csv(table := io.StringIO(), fields, rows)
     return Response(
@@ -81,19 +71,6 @@ def csv_file(name: str, fields: Sequence[str], rows: Iterable[Mapping[str, Any]]
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="{name}.csv"'},
     )
-
-
-def shown_id(student: str) -> str:
-    """An id that earlybell made from a name or an address means nothing to a tutor."""
-    return "" if re.search(r"^name-|(^|:)[0-9a-f]{40}$", student) else student
-
-
-def called(student: str, name: str | None = None, email: str | None = None) -> str:
-    return name or shown_id(student) or email or f"Unnamed student {student[-6:]}"
-
-
-def page_of(number: int) -> dict[str, Any]:
-    return {"limit": PAGE_ROWS, "offset": (number - 1) * PAGE_ROWS}
 
 
 templates = Environment(
@@ -107,12 +84,14 @@ templates = Environment(
 templates.globals |= {
     "link": link,
     "called": called,
-    "PAGE_ROWS": PAGE_ROWS,
+    "STATUSES": STATUSES,
 }
 templates.filters |= {
     "plural": plural,
     "span": span,
     "shown_id": shown_id,
+    "trend": trend_of,
+    "units_in_words": units_in_words,
     "ordinal": ordinal,
     "number": "{:,.0f}".format,
     "percent": "{:.0%}".format,
@@ -128,9 +107,14 @@ def sight_of(site: Site, connection: Connection) -> str:
 def page(request: Request, template: str, status: int = 200, **values: object) -> Response:
     """A page or, if the request is for the CSV of a table among its values, that."""
     site, viewer = request.app.state.site, getattr(request.state, "viewer", None)
-    for listing in (each for each in values.values() if isinstance(each, Listing)):
+    listings = (each for each in values.values() if isinstance(each, Listing))
+    for listing in sorted(listings, key=lambda each: not each.is_export):
         if listing.is_export:
-            return csv_file(listing.table.id, listing.csv_fields(), listing.csv_records(site.days))
+            return csv_file(
+                listing.table.csv_name or listing.table.id,
+                listing.csv_fields(),
+                listing.csv_records(site.days),
+            )
         if listing.is_past_the_end:
             return RedirectResponse(listing.link(at=listing.at), 303)
     set_aside, sight, bands, awaiting = [], None, None, None

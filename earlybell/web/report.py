@@ -16,7 +16,7 @@ from earlybell.store.intake.rejections import KeptAside
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.web.classroom import Classroom
-from earlybell.web.pages.course import Search, course_values
+from earlybell.web.pages.course import course_values
 from earlybell.web.rendering import Times, templates
 
 _LINES_SHOWN = 20  # Of each kind of caveat.
@@ -42,7 +42,7 @@ def course_report(
 ) -> str:
     room = Classroom(course, days, Checkpoints(database), now, grace)
     with database.reading() as connection:
-        values = course_values(connection, OPERATOR, room, Search(id=course))
+        values = course_values(connection, OPERATOR, course, room, now)
     style, script = (
         (files("earlybell.web") / "static" / name).read_text("utf-8")
         for name in ("site.css", "report.js")

@@ -6,8 +6,9 @@
 templates/table.html draws a listing, and `page` answers a request for its CSV.
 """
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, Literal, TypeVar
 from urllib.parse import urlencode
 
@@ -32,10 +33,14 @@ class Column(Generic[Row]):
     value: Callable[[Row], Any] | None  # None for buttons or a chart: no order, and no CSV.
     kind: Kind = "text"
     _: KW_ONLY
+    field: str = ""  # Its name in the CSV, if not its key.
     order: Callable[[Row], Any] | None = None  # What it is sorted by, if not its value.
     sortable: bool = True
     high_first: bool | None = None  # At the first click. By default, all but text is.
-    also: Mapping[str, Callable[[Row], Any]] = field(default_factory=dict)  # Further CSV fields.
+    also: Mapping[str, Callable[[Row], Any]] = dataclasses.field(
+        default_factory=dict
+    )  # Further CSV fields.
+    due: int | None = None  # A day, to stand under the heading.
     wide: bool = False  # It holds sentences, so on a phone it gets a line of its own.
 
     @property
@@ -67,7 +72,9 @@ class Column(Generic[Row]):
             value = days.moment(int(value)).isoformat()
         elif value is not None and self.kind == "share":
             value = round(value, 4)
-        return {self.key: value} | {name: read(row) for name, read in self.also.items()}
+        return {self.field or self.key: value} | {
+            name: read(row) for name, read in self.also.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,7 @@ class Ticks(Generic[Row]):
 
 @dataclass(frozen=True)
 class Table(Generic[Row]):
-    id: str  # Unique in its page. It also names the CSV file.
+    id: str  # Unique in its page.
     label: str
     path: str  # Of its page.
     columns: Sequence[Column[Row]]  # The first names the row.
@@ -99,15 +106,20 @@ class Table(Generic[Row]):
     _: KW_ONLY
     text: Callable[[Row], str] | None = None  # What is searched, if not every column of text.
     search_label: str = "Search"
+    search_key: str = "q"
     prefix: str = ""  # Of its parameters, where a page has several tables.
     ticks: Ticks[Row] | None = None
     key: Callable[[Row], str] | None = None  # A live page marks a row whose key is new.
     csv_path: str = ""  # If its CSV has an address of its own.
+    csv_name: str = ""  # Of the file, if not the id.
+    csv_first: Sequence[str] = ()  # Fields whose places programs rely on.
     folds: bool = True  # On a phone, each row folds into a block. If not, it scrolls sideways.
 
-    def listing(self, query: Mapping[str, str], rows: Iterable[Row]) -> "Listing[Row]":
+    def listing(
+        self, query: Mapping[str, str], rows: Iterable[Row], whole: bool = False
+    ) -> "Listing[Row]":
         """Of `rows`, in their usual order, those that the address asks for."""
-        listing = Listing(self, query)
+        listing = Listing(self, query, whole)
         found = listing.arranged(rows)
         return listing.showing(found[listing.part(len(found))])
 
@@ -125,11 +137,12 @@ class Listing(Generic[Row]):
     and `descending`. The page then calls `part` and `showing`.
     """
 
-    def __init__(self, table: Table[Row], query: Mapping[str, str]) -> None:
+    def __init__(self, table: Table[Row], query: Mapping[str, str], whole: bool = False) -> None:
+        """`whole` asks for every page at once, as for a CSV."""
         self.table = table
         self._query = {name: query[name] for name in query if name not in _FOR_ONE_REQUEST}
-        self.is_export = query.get("csv") == table.id
-        self.q = self._given("q")
+        self.is_export = whole or query.get("csv") == table.id
+        self.q = self._given(table.search_key)
         self.chosen = {each.key: own for each in table.filters if (own := self._given(each.key))}
         order = self._given("order")
         columns = {each.key: each for each in table.columns if each.sorts}
@@ -144,16 +157,24 @@ class Listing(Generic[Row]):
         self.is_counted = True  # If not, `found` only tells whether there is a further page.
 
     def arranged(self, rows: Iterable[Row]) -> list[Row]:
-        """Filtered and sorted."""
+        return self.ordered(self.searched(self.filtered(rows)))
+
+    def filtered(self, rows: Iterable[Row]) -> list[Row]:
         found = list(rows)
         for each in self.table.filters:
             if each.has and each.key in self.chosen:
                 found = [row for row in found if each.has(row, self.chosen[each.key])]
-        if self.q:
-            words = words_of(self.q) or [self.q]
-            texts = zip(found, map(self.table.searched_text, found), strict=True)
-            found = [row for row, text in texts if all(word in text for word in words)]
-        return self.order.sorted(found, self.descending) if self.order else found
+        return found
+
+    def searched(self, rows: list[Row]) -> list[Row]:
+        if not self.q:
+            return rows
+        words = words_of(self.q) or [self.q]
+        texts = zip(rows, map(self.table.searched_text, rows), strict=True)
+        return [row for row, text in texts if all(word in text for word in words)]
+
+    def ordered(self, rows: list[Row]) -> list[Row]:
+        return self.order.sorted(rows, self.descending) if self.order else rows
 
     def part(self, found: int) -> slice:
         """Which of so many rows to show: a page of them, or all for the CSV."""
@@ -178,6 +199,9 @@ class Listing(Generic[Row]):
     def is_narrowed(self) -> bool:
         return bool(self.q or self.chosen)
 
+    def is_ordered_by(self, key: str) -> bool:
+        return self.order is not None and self.order.key == key
+
     def link(self, **changes: object) -> str:
         """The same page, with some of this table's parameters changed."""
         return _address(self.table.path, self._changed(changes))
@@ -197,11 +221,17 @@ class Listing(Generic[Row]):
 
     def kept_by_filters(self) -> dict[str, object]:
         """The parameters that the form of filters has no field for."""
-        return self._changed(dict.fromkeys(["q", "at", *(own.key for own in self.table.filters)]))
+        own = self.table.search_key, "at", *(each.key for each in self.table.filters)
+        return self._changed(dict.fromkeys(own))
 
     def csv_fields(self) -> list[str]:
         own = self.table.columns
-        return [name for each in own for name in [each.key] * bool(each.value) + [*each.also]]
+        names = (
+            name
+            for each in own
+            for name in [each.field or each.key] * bool(each.value) + [*each.also]
+        )
+        return [*dict.fromkeys([*self.table.csv_first, *names])]
 
     def csv_records(self, days: Days) -> Iterator[dict[str, Any]]:
         for row in self.rows:
@@ -224,15 +254,18 @@ class Listing(Generic[Row]):
         ]
 
     def _given(self, name: str) -> str:
-        name = self.table.prefix + name
-        text = self._query.get(name, "")
-        if len(text) > MAX_TYPED or "\0" in text:
-            raise HTTPException(422, f"{name}: Give plain text of {MAX_TYPED} characters at most.")
-        return text.strip()
+        return given(self._query, self.table.prefix + name)
 
     def _changed(self, changes: Mapping[str, object]) -> dict[str, object]:
         own = {self.table.prefix + name: value for name, value in changes.items()}
         return {name: value for name, value in {**self._query, **own}.items() if value}
+
+
+def given(query: Mapping[str, str], name: str) -> str:
+    text = query.get(name, "")
+    if len(text) > MAX_TYPED or "\0" in text:
+        raise HTTPException(422, f"{name}: Give plain text of {MAX_TYPED} characters at most.")
+    return text.strip()
 
 
 def _address(path: str, query: Mapping[str, object]) -> str:

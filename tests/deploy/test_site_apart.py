@@ -14,7 +14,7 @@ def test_it_follows_the_ids_that_a_worker_joins_later(tmp_path):
 
     def clicks():
         served.now += CLASSROOM_SECONDS + 1
-        heatmap = served.site.classroom(COURSE).heatmap("s01", served.site.blend())
+        heatmap = served.site.classroom(COURSE).heatmap("s01")
         return sum(cell.times for row in heatmap.rows.values() for cell in row)
 
     assert clicks() == 0

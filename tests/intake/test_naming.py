@@ -7,11 +7,12 @@ from earlybell.intake.receiver import Receiver
 from earlybell.producers.chunks import Chunk, Sighting
 from earlybell.store.cases.casework import find_cases
 from earlybell.store.cases.deliveries import Queue
-from earlybell.store.cases.enrolments import count_enrolments, find_enrolments, named_like
+from earlybell.store.cases.enrolments import find_enrolments
 from earlybell.store.engine.database import put
 from earlybell.store.intake.sources import Source
 from earlybell.store.people.scope import Viewer
 from earlybell.store.schema.core import cases, outbox, standings
+from earlybell.web.search import Directory
 from tests.campus import at
 
 HEADER = "course,student,name,email,role,personal_tutor,moodle_id"
@@ -38,9 +39,8 @@ def shown(school, tutor):
     with school.database.reading() as connection:
         (found,) = find_enrolments(connection, viewer, in_bio, standings.c.student == "l1")
         assert [case.name for case in find_cases(connection, viewer)] == [found.name]
-        assert count_enrolments(connection, viewer, in_bio, named_like(viewer, "lou")) == bool(
-            found.name
-        )
+        named = Directory(connection).matching(connection, viewer, ["l1"], "lou")
+        assert bool(named) == bool(found.name)
     return found.name, found.email
 
 

@@ -264,7 +264,7 @@ def test_who_saw_whom_is_logged_once_a_sitting(served):
     served.now += 600
     tutor.text("/student", id=BIO_ONLY)
     log = served.signed_in(ADMIN).words("/access-log", student=BIO_ONLY)
-    log = re.sub(r"18 Sep, 02:\d\d ", "", log)
+    log = re.sub(r"18 Sep, 02:\d\d |Bea Biologist ", "", log)
     assert log.count(f"{BIO_TUTOR} {BIO_ONLY} Student page") == 2
     for line in "Inbox", "Course page":
         assert f"{BIO_TUTOR} {BIO_ONLY} {line}" in log

@@ -99,7 +99,7 @@ def test_from_a_posted_event_to_a_live_alert_to_a_closed_case(page, earlybell):
         mark = {"id": "low", "type": "mark", "time": datetime.now(UTC).isoformat()}
         mark |= {"course": COURSE, "student": STUDENT, "assessment": "Essay", "score": 0.05}
         httpx2.post(f"{server.url}/events", json=mark, headers=token).raise_for_status()
-        expect(page.locator("#cases li.new")).to_contain_text("Scored 5% in Essay")
+        expect(page.locator("#cases tr.new")).to_contain_text("Scored 5% in Essay")
         expect(page.get_by_role("status")).to_contain_text("1 student may be worth a conversation")
         eventually(lambda: mailbox.mail and receiver.taken)
     assert mailbox.recipients == [TUTOR]
@@ -179,8 +179,17 @@ def test_a_lone_teachers_report_is_one_file_that_works_by_itself(page, earlybell
     expect(rows).to_have_count(61)
     expect(rows.filter(has_text="Pupil quiet")).to_contain_text("Stopped: no activity")
     assert findings(page) == [] and len(asked) == 1
-    page.get_by_label("Name or id").fill("QUIET pupil")
+    page.get_by_label("Name or id").fill("QUIËT pupil")
     expect(rows).to_have_count(1)
+    page.get_by_label("Name or id").fill("")
+    page.locator("#list").get_by_label("Status").select_option("No case")
+    expect(rows.filter(has_text="Pupil quiet")).to_have_count(0)
+    for first in "60%", "89%":
+        page.get_by_role("button", name="Average mark").press("Enter")
+        expect(rows.first).to_contain_text(first)
+    page.locator("#grid-table").get_by_role("button", name="Essay").click()
+    page.locator("#grid-table").get_by_role("button", name="Essay").click()
+    expect(page.locator("#grid-table tbody tr").first).to_contain_text("89%")
 
 
 def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell, monkeypatch):
@@ -194,7 +203,7 @@ def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell,
         address = eventually(lambda: opened.exists() and opened.read_text().strip())
         page.goto(address)
         expect(page.get_by_text("None of these people is real")).to_be_visible()
-        expect(page.locator("#cases .people > li").first).to_contain_text("Alert")
+        expect(page.locator("#cases tbody tr").first).to_contain_text("Alert")
         assert httpx2.get(address).status_code == 410
         assert httpx2.get(first_link(demo)).headers["location"] == "/inbox"
         page.get_by_role("link", name="System").click()
@@ -290,6 +299,25 @@ def test_an_adviser_finds_a_student_from_another_page_by_keyboard_on_a_phone(ser
     expect(page.get_by_role("cell", name="None noted")).to_be_in_viewport(ratio=1)
     page.get_by_role("link", name=NAMES[BOTH]).press("Enter")
     expect(page.get_by_role("heading", name=NAMES[BOTH])).to_be_visible()
+
+
+def test_a_phone_shows_every_cell_and_ticks_outlast_a_live_update(served, page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    for address in "/campus", "/students", "/system", link("/course", id=BIO), "/inbox":
+        enter(page, served, address, ADMIN)
+        cut_off = (
+            "cells => cells.filter(c => !c.offsetWidth || c.getBoundingClientRect().right > 360)"
+        )
+        assert page.locator(".folds tbody td, .folds .sort").evaluate_all(cut_off) == [], address
+    page.locator("#cases").get_by_role("link", name="Student", exact=True).press("Enter")
+    expect(page.locator("#cases tbody th").first).to_contain_text("Arno Artist")
+    page.locator("#cases").get_by_label("Tick all").check()
+    page.get_by_label("Tick Arno Artist").uncheck()
+    step = f"/api/cases/{served.case(BIO, BOTH).id}/steps"
+    served.caller(ADMIN).post(step, json={"action": "contacted"})
+    served.now += 1
+    expect(page.get_by_text("Contacted today")).to_be_visible()
+    expect(page.locator("#cases tbody input:checked")).to_have_count(2)
 
 
 def test_a_double_click_adds_one_note_and_keeps_the_draft(served, page):

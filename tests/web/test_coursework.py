@@ -175,16 +175,20 @@ def test_two_assessments_with_one_title_stay_two(campus):
         title = campus.event("title", day=-5, assessment=name, title="Weekly quiz")
         campus.send(title, *submissions(campus, name, but, day=due))
     course, _ = pages(campus, "s01", owing="q2")
-    listed = course.split("without Weekly quiz")[1]
+    listed = course.split("without Weekly quiz")[1].split("Export CSV")[0]
     assert re.findall(r"s\d\d", listed) == ["s01"] and "Weekly quiz (8 Sep)" in listed
 
 
 def test_pages_give_the_platforms_total_and_say_what_an_average_is(campus):
     campus.send(*marks(campus, "Essay", score=0.9))
-    assert (markbook(campus).average("s00"), markbook(campus).has_totals) == ("90%", False)
+    assert (markbook(campus).overall("s00").text, markbook(campus).has_totals) == ("90%", False)
     campus.send(campus.event("total", "s00", score=0.29), campus.event("total", "s01", points=58))
     course, student = pages(campus, "s00")
-    assert "Course total" in course and "29%" in course and "90%" not in course
+    assert (
+        "Course total" in course
+        and "29%" in course
+        and "90%" not in course.split("Export CSV of")[0]
+    )
     assert "course total on the platform: 29%" in student
     assert markbook(campus).total("s01") == "58"
 

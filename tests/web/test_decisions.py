@@ -114,14 +114,14 @@ def test_the_access_log_finds_exactly_who_saw_a_student_by_name_or_address(serve
     for wanted in BIO_ONLY, "biologist, BEA", f"{BIO_ONLY}@Example.org":
         assert BIO_TUTOR in admin.words("/access-log", student=wanted)
     for wanted in BOTH, "Émile", "nobody at all", ",":
-        assert "No viewings" in admin.words("/access-log", student=wanted)
+        assert "Nothing matches" in admin.words("/access-log", student=wanted)
 
 
 def test_a_page_beyond_the_last_leads_to_the_last(served):
     admin = served.signed_in(ADMIN)
     assert admin.get(f"/course?id={BIO}&at=9").headers["location"] == f"/course?id={BIO}&at=2"
     assert admin.get("/campus?at=9").headers["location"] == "/campus?at=1"
-    assert admin.get("/inbox?watch_at=9").headers["location"] == "/inbox?at=1&watch_at=1"
+    assert admin.get("/inbox?watch_at=9").headers["location"] == "/inbox?watch_at=1"
 
 
 def test_clicks_in_a_break_are_drawn_on_their_own_date(school):
@@ -131,7 +131,7 @@ def test_clicks_in_a_break_are_drawn_on_their_own_date(school):
     school.send(school.event("activity", BIO_ONLY, hour=1, channel="forum", count=7))
     school.wait(hours=48)
     with Served(school.database, now=school.now).running() as served:
-        drawn = served.site.classroom(BIO).heatmap(BIO_ONLY, served.site.blend())
+        drawn = served.site.classroom(BIO).heatmap(BIO_ONLY)
         assert "A break" in served.signed_in(BIO_TUTOR).words("/student", id=BIO_ONLY)
     assert [cell.times for cell in drawn.rows["forum"][16:]] == [0, 0, 7, 0]
     assert drawn.paused == dict.fromkeys(drawn.days[17:], "a break")

@@ -38,7 +38,7 @@ def listed(visitor, **query):
     return re.findall(r'href="/student\?id=([^"]+)"', visitor.text("/students", **query))
 
 
-def change(served, student, course, **values):
+def change(served, student, course, /, **values):
     with served.database.writing() as connection:
         own = update(standings).filter_by(student=student, course=course)
         connection.execute(own.values(**values))
@@ -106,7 +106,13 @@ def test_a_row_holds_only_what_the_viewer_sees(served):
     artist, adviser = served.signed_in(ART_TUTOR), served.signed_in(MENTOR)
     narrow, whole = exported(artist)[BOTH], exported(adviser)[BOTH]
     fields = "band", "silent_in", "last_active", "last_contact", "courses"
-    assert [narrow[each] for each in fields] == ["low", "0", "", "", "Drawing (open case)"]
+    assert [narrow[each] for each in fields] == [
+        "low",
+        "0",
+        "",
+        "",
+        "Drawing (open case, missed work)",
+    ]
     assert all(narrow[each] != whole[each] for each in fields)
     assert listed(artist, q="Bea") == listed(adviser, only="uncontacted") == []
     assert listed(artist, q="emile", only="uncontacted") == [BOTH]

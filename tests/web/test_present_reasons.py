@@ -9,7 +9,7 @@ from earlybell.outreach.draft import draft_message
 from earlybell.privacy.export import export_person
 from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
 from earlybell.store.cases.enrolments import find_enrolments
-from earlybell.store.cases.inbox import tray_counts, watch_list
+from earlybell.store.cases.inbox import tray_counts, watch_list, watched_enrolments
 from earlybell.store.cases.present_reasons import NO_REASON
 from earlybell.store.cases.returns import bring_back
 from earlybell.store.people.accounts import add_account
@@ -124,7 +124,8 @@ def test_a_student_on_the_watch_list_has_their_reason(campus):
     campus.study(9, absent=[AWAY, "s01"])
     with campus.database.writing() as connection:  # As if the budget had left them out.
         connection.execute(cases.delete())
-        _, watched = watch_list(connection, OPERATOR, 10, 0)
+        listed = [row.student for row in watch_list(connection, OPERATOR, {})]
+        watched = watched_enrolments(connection, OPERATOR, {}, listed).values()
     reasons = {own.student: own.reasons for (own,) in watched}
     assert reasons[AWAY][0].startswith("never started: no activity in 24 days")
     with Served(campus.database, now=campus.now).running() as site:

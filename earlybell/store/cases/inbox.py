@@ -1,7 +1,8 @@
 """A tutor's students with open cases, a row a person, and then those on the watch list."""
 
 from collections import defaultdict
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, distinct, exists, func, select, true
 from xxhash import xxh3_64_hexdigest
@@ -15,11 +16,13 @@ from earlybell.store.cases.casework import (
 )
 from earlybell.store.cases.enrolment_status import IS_WATCHED
 from earlybell.store.cases.enrolments import BY_ID, Enrolment, find_enrolments
-from earlybell.store.engine.portable import truncated
+from earlybell.store.engine.portable import among, gathered, truncated
 from earlybell.store.people.scope import Condition, Viewer
+from earlybell.store.people.unit_filters import in_units
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling, steps
 from earlybell.store.state.editions import ending_edition
+from earlybell.units import Kind
 
 Tray = Literal["open", "mine", "snoozed"]
 
@@ -33,6 +36,15 @@ class TrayCounts(NamedTuple):
     mine: int
     snoozed: int
     waiting: int  # Of those in the open tray, how many have a case with no contact yet.
+
+
+class Listed(NamedTuple):
+    """A person, with just enough to put them in order."""
+
+    student: str
+    risk: float  # The highest of their listed enrolments.
+    since: float | None  # When their oldest case was raised or, if watched, their last active day.
+    awaits_contact: int = 0  # In how many cases.
 
 
 def _trays(viewer: Viewer, today: int) -> dict[Tray, Condition]:
@@ -53,49 +65,64 @@ def tray_counts(connection: Connection, viewer: Viewer, today: int) -> TrayCount
 
 
 def people_with_cases(
-    connection: Connection, viewer: Viewer, tray: Tray, today: int, limit: int, offset: int
-) -> list[list[Case]]:
-    """Each person's cases. Those not yet contacted come first, then the highest present risk."""
-    in_tray = _trays(viewer, today)[tray]
-    urgency = (
-        (func.count().filter(AWAITS_CONTACT) > 0).desc(),
-        func.max(func.coalesce(standings.c.risk, cases.c.risk)).desc(),
-    )
+    connection: Connection, viewer: Viewer, tray: Tray, today: int, units: Mapping[Kind, str]
+) -> list[Listed]:
+    """Those not yet contacted come first, then the highest present risk."""
     query = (
-        select(cases.c.student)
+        select(cases.c.student, func.max(func.coalesce(standings.c.risk, cases.c.risk)))
+        .add_columns(func.min(cases.c.time), func.count().filter(AWAITS_CONTACT))
         .select_from(HANDLED_CASES.outerjoin(standings, ITS_STANDING))
-        .where(_visible_and_open(viewer), in_tray)
+        .where(_visible_and_open(viewer), *_in_tray(viewer, tray, today, units))
         .group_by(cases.c.student)
-        .order_by(*urgency, cases.c.student)
     )
-    rows: dict[str, list[Case]] = {
-        student: [] for student in connection.scalars(query.limit(limit).offset(offset))
-    }
-    for case in find_cases(connection, viewer, _IS_OPEN, in_tray, cases.c.student.in_(rows)):
-        rows[case.student].append(case)
-    return [sorted(own, key=lambda case: -case.risk_now) for own in rows.values()]
+    return _most_urgent_first(gathered(connection, query))
 
 
-def watch_list(
-    connection: Connection, viewer: Viewer, limit: int, offset: int
-) -> tuple[int, list[list[Enrolment]]]:
-    """How many people are watched, and the enrolments of some, the highest risk first."""
+def cases_of(
+    connection: Connection,
+    viewer: Viewer,
+    tray: Tray,
+    today: int,
+    units: Mapping[Kind, str],
+    students: Iterable[str],
+) -> dict[str, list[Case]]:
+    """Each one's cases in the tray, the highest risk first."""
+    theirs = _IS_OPEN, among(cases.c.student, students), *_in_tray(viewer, tray, today, units)
+    found = defaultdict(list)
+    for case in sorted(find_cases(connection, viewer, *theirs), key=lambda case: -case.risk_now):
+        found[case.student].append(case)
+    return found
+
+
+def watch_list(connection: Connection, viewer: Viewer, units: Mapping[Kind, str]) -> list[Listed]:
+    own = standings.c
+    query = select(own.student, func.max(own.risk), func.max(own.last_active))
+    query = query.where(viewer.sees(*BY_ID), *_watched(viewer, units)).group_by(own.student)
+    return _most_urgent_first(gathered(connection, query))
+
+
+def watched_enrolments(
+    connection: Connection, viewer: Viewer, units: Mapping[Kind, str], students: Iterable[str]
+) -> dict[str, list[Enrolment]]:
+    found, theirs = defaultdict(list), among(standings.c.student, students)
+    for enrolment in find_enrolments(connection, viewer, theirs, *_watched(viewer, units)):
+        found[enrolment.student].append(enrolment)
+    return found
+
+
+def _in_tray(viewer: Viewer, tray: Tray, today: int, units: Mapping[Kind, str]) -> list[Condition]:
+    return [_trays(viewer, today)[tray], *in_units(units, cases.c.course, cases.c.student)]
+
+
+def _watched(viewer: Viewer, units: Mapping[Kind, str]) -> list[Condition]:
+    """Someone with an open case has a row in a tray, and so none in the watch list."""
     has_a_row = exists().where(cases.c.student == standings.c.student, _visible_and_open(viewer))
-    watched = IS_WATCHED, ~has_a_row
-    query = (
-        select(standings.c.student, func.count().over())
-        .where(viewer.sees(*BY_ID), *watched)
-        .group_by(standings.c.student)
-        .order_by(func.max(standings.c.risk).desc(), standings.c.student)
-    )
-    page = connection.execute(query.limit(limit).offset(offset)).all()
-    rows = defaultdict(list)
-    chosen = standings.c.student.in_([student for student, _ in page])
-    for enrolment in find_enrolments(connection, viewer, chosen, *watched):
-        rows[enrolment.student].append(enrolment)
-    if offset and not page:  # Beyond the last page.
-        return watch_list(connection, viewer, 1, 0)[0], []
-    return page[0][1] if page else 0, list(rows.values())
+    return [~has_a_row, IS_WATCHED, *in_units(units, *BY_ID)]
+
+
+def _most_urgent_first(rows: Iterable[Sequence[Any]]) -> list[Listed]:
+    listed = (Listed(*row) for row in rows)
+    return sorted(listed, key=lambda row: (not row.awaits_contact, -row.risk, row.student))
 
 
 def inbox_version(

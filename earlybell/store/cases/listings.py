@@ -1,6 +1,7 @@
 """What people and other programs are shown: students and alerts, as plain values."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
@@ -9,6 +10,7 @@ from earlybell.days import Days, iso
 from earlybell.store.cases.bands import Bands, read_bands
 from earlybell.store.cases.casework import Case, find_cases
 from earlybell.store.cases.enrolment_status import STATUS
+from earlybell.store.cases.enrolments import known_day
 from earlybell.store.cases.lifetimes import IS_BY_HAND
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.schema.core import cases, outbox, standings
@@ -18,13 +20,16 @@ STUDENT_FIELDS = (
     *("disengaging", "last_active", "as_of", "model", "attendance"),
 )
 UNSENT_AT_ONCE = 1000
+_LAST_DAY = date.max.toordinal()
 ALERT_FIELDS = (
     *("id", "course", "student", "time", "risk", "reasons", "kind", "band", "status"),
     *("closed", "closed_because", "model"),
 )
 
 
-def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+def students(
+    connection: Connection, courses: Sequence[str] = (), today: int = _LAST_DAY
+) -> Iterator[dict[str, Any]]:
     """By course, the highest risk first."""
     own, bands = standings.c, read_bands(connection)
     highest_first = own.risk.desc().nulls_last()
@@ -32,12 +37,12 @@ def students(connection: Connection, courses: Sequence[str] = ()) -> Iterator[di
     query = select(standings, STATUS.label("status"), rank.label("rank"))
     query = query.order_by(own.course, highest_first, own.student)
     for row in connection.execute(query.where(own.course.in_(courses)) if courses else query):
-        here = row.enrolled
+        here, active = row.enrolled, known_day(row.last_active, today)
         values = (
             *(row.course, row.student, here, round(row.risk, 6) if here else None, row.activity),
             *((bands.of(row.risk), row.rank) if here else (None, None)),
             *(row.status, round(row.disengaging, 6) if here else None),
-            *(row.last_active and iso(row.last_active), iso(row.as_of), row.model),
+            *(active and iso(active), iso(row.as_of), row.model),
             row.attendance and round(row.attendance, 6),
         )
         yield dict(zip(STUDENT_FIELDS, values, strict=True))

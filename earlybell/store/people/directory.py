@@ -1,37 +1,50 @@
 """The names, addresses and other ids by which a viewer may look their students up."""
 
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
-from earlybell.store.engine.portable import gathered
+from earlybell.store.engine.portable import among, gathered
 from earlybell.store.people.known import known
+from earlybell.store.people.naming import is_named_in
 from earlybell.store.people.other_ids import with_other_ids
 from earlybell.store.people.scope import Viewer
 from earlybell.store.schema.core import aliases, standings
 from earlybell.store.schema.people import people
 
-
-class Listing(NamedTuple):
-    student: str
-    is_named: bool  # If not, the viewer knows them by this id alone.
-    name: str | None
-    email: str | None
+_ROWS_A_READ = 4000  # The agents wait while one read is decoded.
 
 
-def directory(connection: Connection, viewer: Viewer) -> list[Listing]:
-    """Everyone whom the viewer sees in some course, in any order."""
+def directory(connection: Connection) -> Iterator[Sequence[Any]]:
+    """The id, name and address of everyone who is or was on a course."""
+    last = ""
+    while True:
+        ids = select(standings.c.student).distinct().where(standings.c.student > last)
+        seen = ids.order_by(standings.c.student).limit(_ROWS_A_READ).subquery()
+        fields = (known(field, seen.c.student, true()) for field in ("name", "email"))
+        named = seen.outerjoin(people, people.c.student == seen.c.student)
+        if not (rows := gathered(connection, select(seen, *fields).select_from(named))):
+            return
+        yield from rows
+        last = max(row[0] for row in rows)
+
+
+def maybe_unnamed(connection: Connection) -> set[str]:
+    """Those whom some viewer may see without their name and address."""
     own = standings.c
-    is_named = func.count().filter(viewer.may_name(own.course, own.student)) > 0
-    seen = (
-        select(own.student, is_named.label("is_named"))
-        .where(viewer.sees(own.course, own.student))
-        .group_by(own.student)
-        .subquery()
-    )
-    named = seen.outerjoin(people, (people.c.student == seen.c.student) & seen.c.is_named)
-    fields = (known(field, seen.c.student, seen.c.is_named) for field in ("name", "email"))
-    return [*map(Listing._make, gathered(connection, select(seen, *fields).select_from(named)))]
+    query = select(own.student).where(~is_named_in(own.course, own.student))
+    return {student for (student,) in gathered(connection, query)}
+
+
+def unnamed(connection: Connection, viewer: Viewer, students: Collection[str]) -> set[str]:
+    """Those of these students whose name and address the viewer may not see."""
+    if viewer.admin or not students:
+        return set()
+    place = standings.c.course, standings.c.student
+    query = select(standings.c.student).where(among(standings.c.student, students))
+    named = gathered(connection, query.where(viewer.sees(*place), viewer.may_name(*place)))
+    return set(students) - {student for (student,) in named}
 
 
 def ids_joined_to(connection: Connection, text: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, Connection, and_, case, exists, false, func, select
 
-from earlybell.store.engine.portable import has_word
+from earlybell.store.engine.portable import among, has_word
 from earlybell.store.people.other_ids import student_ids, with_other_ids
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.people import people
@@ -38,4 +38,4 @@ def ids_matching(connection: Connection, text: str) -> set[str]:
 
 def names_of(connection: Connection, students: set[str]) -> dict[str, str]:
     query = select(people.c.student, people.c.name).where(people.c.name.is_not(None))
-    return dict(connection.execute(query.where(people.c.student.in_(students))).all())
+    return dict(connection.execute(query.where(among(people.c.student, students))).all())

@@ -28,9 +28,14 @@ def latest_viewings(
     tutor: str | None = None,
     limit: int | None = None,
     offset: int = 0,
+    order: tuple[str, bool] | None = None,  # A column, and whether it descends.
 ) -> list[Row[Any]]:
-    """Newest first. Version 0.1.0 logged an export for its course, with no student."""
-    query = select(viewings).order_by(viewings.c.id.desc()).limit(limit).offset(offset)
+    """Equals newest first. Version 0.1.0 logged an export for its course, with no student."""
+    query = select(viewings).limit(limit).offset(offset)
+    if order:
+        column = viewings.c[order[0]]
+        query = query.order_by((column.desc() if order[1] else column.asc()).nulls_last())
+    query = query.order_by(viewings.c.id.desc())
     if students is not None:
         own = select(standings.c.course).where(among(standings.c.student, students))
         whole = viewings.c.student.is_(None) & viewings.c.course.in_(own)

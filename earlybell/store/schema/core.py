@@ -112,6 +112,9 @@ standings = Table(
     Column("model", Text, nullable=False),
     Column("reasons", Text),  # The present ones, as a JSON object by kind. Null if not worded.
     Column("attendance", Double),
+    Column("next_deadline", Double),
+    Column("next_due", Integer),
+    Column("missed", Integer),
     Index("standings_by_student", "student"),
     sqlite_with_rowid=False,
     postgresql_with={"fillfactor": 50},  # Room for a whole class to be rescored in place.

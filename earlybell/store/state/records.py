@@ -10,6 +10,7 @@ from earlybell.identities import AliasClaim, Identities
 
 SILENCES = "stopped", "never_started"  # Kinds of reason. They allow for breaks and lost feeds.
 OF_ACTIVITY = *SILENCES, "fading"
+LIKELY_TO_MISS = 0.3  # From this `next_deadline` on, the pages point a student out.
 RESOLVED = "resolved by a tutor"  # Why a case closed, if its student may be raised again.
 JOINED = "the student has another case, under an id that was joined to this one"
 MERGED = "it goes on in the case that a tutor had opened"
@@ -72,6 +73,9 @@ class Standing(NamedTuple):
     model: str
     reasons: str | None = None  # For a case or the watch list: a JSON object, by kind.
     attendance: float | None = None  # The share of their classes that they came to.
+    next_deadline: float | None = None  # The chance that they miss it: 0 once the work is in.
+    next_due: int | None = None  # Its day.
+    missed: int | None = None  # Pieces of work.
 
 
 class Rescored(NamedTuple):

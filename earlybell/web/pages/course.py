@@ -1,116 +1,122 @@
-"""One course: its activity, the spread of risk, its deadlines and its students."""
+"""One course: its activity, the spread of risk, its deadlines, its students and their work."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from earlybell.store.cases import enrolments
 from earlybell.store.cases.bands import Bands, read_bands
 from earlybell.store.cases.casework import NotVisibleError, find_cases, last_decisions
-from earlybell.store.cases.enrolment_status import STATUS, Status
-from earlybell.store.cases.enrolments import ClassRisks, find_enrolments
+from earlybell.store.cases.enrolments import BY_ID, ClassRisks, course_title, find_enrolments
 from earlybell.store.engine.portable import among
-from earlybell.store.people.scope import Condition, Viewer
+from earlybell.store.people.scope import Viewer
+from earlybell.store.people.unit_filters import in_units, unit_choices, units_of
 from earlybell.store.schema.core import cases, standings
 from earlybell.web.classroom import Classroom
-from earlybell.web.context import Site, TheSite
+from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
-from earlybell.web.rendering import csv_file, last_page, page, page_of, to_page
+from earlybell.web.pages.course_tables import CourseTables, keyed
+from earlybell.web.rendering import page
+from earlybell.web.student_lists import chosen_units
 
 router = APIRouter()
 SPREAD_BINS = 20
 OWING_NAMED = 8
-
-
-class Search(BaseModel):
-    id: str
-    q: str = Field(default="", max_length=100)
-    status: Status | Literal[""] = ""
-    owing: str = ""  # An assessment's id: titles may repeat.
-    at: int = Field(default=1, ge=1, le=1_000_000)
-
-    def conditions(self, viewer: Viewer, room: Classroom) -> list[Condition]:
-        return [
-            standings.c.course == self.id,
-            *([enrolments.named_like(viewer, self.q)] if self.q else []),
-            *([STATUS.in_([self.status])] if self.status else []),
-            *([among(standings.c.student, room.markbook.owing(self.owing))] if self.owing else []),
-        ]
+GRID_COLUMNS, REPORT_GRID_COLUMNS = 30, 120  # At a time: a course may have thousands.
 
 
 @router.get("/course")
-def show_course(
-    request: Request, site: TheSite, viewer: Tutor, search: Annotated[Search, Query()]
-) -> Response:
-    room = _enter(site, viewer, search.id)
-    with site.database.reading() as connection:
-        values = course_values(connection, viewer, room, search, **page_of(search.at))
-    if search.at > last_page(values["found"]):
-        return to_page(request, at=last_page(values["found"]))
-    named = [*values["students"], *(own for each in values["deadlines"] for own in each["named"])]
-    site.log_viewing(viewer, "course page", [own.student for own in named], search.id)
-    return page(request, "course.html", **values)
-
-
 @router.get("/course.csv")
-def export_course(site: TheSite, viewer: Tutor, search: Annotated[Search, Query()]) -> Response:
-    room = _enter(site, viewer, search.id)
+def show_course(
+    request: Request,
+    site: TheSite,
+    viewer: Tutor,
+    id: str,
+    grid_from: Annotated[int, Query(ge=0)] = 0,
+) -> Response:
+    query = dict(request.query_params) | (
+        {"csv": "list"} if request.url.path.endswith(".csv") else {}
+    )
     with site.database.reading() as connection:
-        found = find_enrolments(connection, viewer, *search.conditions(viewer, room))
-        records = enrolments.enrolment_records(connection, found)
-    site.log_viewing(viewer, "CSV export", [own.student for own in found], search.id)
-    name = re.sub(r"[^A-Za-z0-9-]+", "-", search.id)[-80:].strip("-") or "course"
-    return csv_file(name, enrolments.RECORD_FIELDS, records)
+        if not viewer.may_open(connection, id):
+            raise NotVisibleError
+        values = course_values(
+            connection, viewer, id, site.classroom(id), site.clock(), query, grid_from
+        )
+    tables = values["students"], values["grid"]
+    if exported := [each for each in tables if each.is_export]:
+        site.log_listing(viewer, "course page", exported[0], id)
+    else:
+        rows = [each.rows for each in tables] + [each["named"] for each in values["deadlines"]]
+        site.log_viewing(viewer, "course page", [own.student for each in rows for own in each], id)
+    return page(request, "course.html", **values)
 
 
 def course_values(
     connection: Connection,
     viewer: Viewer,
+    course: str,
     room: Classroom,
-    search: Search,
-    limit: int | None = None,
-    offset: int = 0,
+    now: float,
+    query: Mapping[str, str] | None = None,
+    grid_from: int = 0,
 ) -> dict[str, Any]:
-    """All that course.html shows. With no limit, every student."""
-    chosen, own = search.conditions(viewer, room), standings.c.course == search.id
-    students = find_enrolments(connection, viewer, *chosen, limit=limit, offset=offset)
-    flagged = among(cases.c.student, (each.student for each in students if each.status == "alert"))
-    is_open = cases.c.course == search.id, cases.c.closed.is_(None)
-    own_cases = {case.student: case for case in find_cases(connection, viewer, *is_open, flagged)}
-    risks = ClassRisks(connection, search.id)
-    passed, coming = room.markbook.deadlines()
-    most = OWING_NAMED if limit else None
-    deadlines = [
-        {
-            "heading": heading,
-            "deadline": deadline,
-            "named": find_enrolments(
-                connection, viewer, own, among(standings.c.student, deadline.owing), limit=most
-            ),
-        }
-        for heading, deadline in (("Next deadline", coming), ("Last deadline", passed))
-        if deadline
-    ]
+    """All that course.html shows. With no query, it is for a report, and has every student."""
+    is_report, units = query is None, chosen_units(query or {})
+    narrowed = viewer.sees(*BY_ID), *in_units(units, *BY_ID)
+    everyone = find_enrolments(connection, viewer, standings.c.course == course, *narrowed[1:])
+    risks = ClassRisks(connection, course, *narrowed)
+    room = room.seen_by(connection, viewer, *narrowed[1:])
+    choices, markbook = unit_choices(connection, viewer, course), room.markbook
+    tables = CourseTables(course, room, everyone, risks, choices, room.days.of(now), is_report)
+
+    name = re.sub(r"[^A-Za-z0-9-]+", "-", course)[-80:].strip("-") or "course"
+    width = REPORT_GRID_COLUMNS if is_report else GRID_COLUMNS
+    first = min(grid_from, max(0, markbook.assessments - 1))
+    work = keyed(markbook.grid(slice(first, first + width)))
+    students = tables.of_students(name).listing(query or {}, everyone, is_report)
+    enrolled = [own for own in everyone if own.enrolled and work]
+    grid = tables.of_work(work, name).listing(query or {}, enrolled, is_report)
+
+    shown, here = [own.student for own in students.rows], cases.c.course == course
+    is_open = here, cases.c.closed.is_(None), among(cases.c.student, shown)
+    tables.cases = {case.student: case for case in find_cases(connection, viewer, *is_open)}
+    tables.decisions = last_decisions(connection, viewer, shown, here)
+    tables.units = units_of(connection, [(course, student) for student in shown])
+
+    passed, coming = markbook.deadlines()
+    most = None if is_report else OWING_NAMED
+    rates = [own.attendance for own in everyone if own.enrolled and own.attendance is not None]
     return {
-        "search": search,
+        "course": course,
         "room": room,
-        "title": enrolments.course_title(connection, search.id),
+        "title": course_title(connection, course),
+        "units": units,
         "class": risks,
         "spread": _spread(risks.risks, read_bands(connection)),
-        "open_cases": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["alert"])),
-        "watched": enrolments.count_enrolments(connection, viewer, own, STATUS.in_(["watch"])),
-        "deadlines": deadlines,
+        "statuses": Counter(own.status for own in everyone),
+        "attendance": np.mean(rates) if rates else None,
+        "deadlines": [
+            {
+                "heading": heading,
+                "deadline": deadline,
+                "named": [own for own in everyone if own.student in owing][:most],
+            }
+            for heading, deadline in (("Next deadline", coming), ("Last deadline", passed))
+            if deadline
+            for owing in [set(deadline.owing)]
+        ],
+        "tables": tables,
         "students": students,
-        "cases": own_cases,
-        "decisions": last_decisions(
-            connection, viewer, (each.student for each in students), cases.c.course == search.id
-        ),
-        "found": enrolments.count_enrolments(connection, viewer, *chosen),
+        "grid": grid,
+        "work": work,
+        "grid_from": first,
+        "grid_width": width,
     }
 
 
@@ -125,12 +131,3 @@ def _spread(risks: np.ndarray, bands: Bands) -> dict[str, list[int]]:
         )[0].tolist()
         for name, (first, end) in zip(("low", "raised", "high"), edges, strict=True)
     }
-
-
-def _enter(site: Site, viewer: Viewer, course: str) -> Classroom:
-    with site.database.reading() as connection:
-        if not viewer.may_open(connection, course):
-            raise NotVisibleError
-    room = site.classroom(course)
-    with site.database.reading() as connection:
-        return room.seen_by(connection, viewer)

@@ -15,7 +15,8 @@ from earlybell.store.people.scope import OPERATOR
 from earlybell.store.state.editions import ending_edition
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor, session_holder
-from earlybell.web.rendering import PageNumber, last_page, page, page_of, sight_of, to_page
+from earlybell.web.pages.inbox_tables import InboxTables
+from earlybell.web.rendering import page, sight_of
 
 router = APIRouter()
 LOOK_SECONDS = 0.5
@@ -29,37 +30,30 @@ async def home() -> Response:
 
 @router.get("/inbox")
 def show_inbox(
-    request: Request,
-    site: TheSite,
-    viewer: Tutor,
-    tray: inbox.Tray = "open",
-    at: PageNumber = 1,
-    watch_at: PageNumber = 1,
+    request: Request, site: TheSite, viewer: Tutor, tray: inbox.Tray = "open"
 ) -> Response:
     with site.database.reading() as connection:
         version = inbox.inbox_version(connection, viewer, site.today)
         counts = inbox.tray_counts(connection, viewer, site.today)
-        people = inbox.people_with_cases(connection, viewer, tray, site.today, **page_of(at))
-        watched, watch = inbox.watch_list(connection, viewer, **page_of(watch_at))
-        has_students = people or find_enrolments(connection, viewer, order=BY_ID, limit=1)
-        decisions = last_decisions(connection, viewer, (own[0].student for own in watch))
-    last, watch_last = last_page(getattr(counts, tray)), last_page(watched)
-    if at > last or watch_at > watch_last:
-        return to_page(request, at=min(at, last), watch_at=min(watch_at, watch_last))
-    shown = [own[0].student for own in people] + [own[0].student for own in watch]
-    site.log_viewing(viewer, "inbox", shown)
+        tables = InboxTables(site, connection, viewer, request.query_params)
+        people, watch = tables.with_cases(tray), tables.watch_list()
+        has_students = people.rows or find_enrolments(connection, viewer, order=BY_ID, limit=1)
+        shown = [row.student for row in watch.rows]
+        decisions = last_decisions(connection, viewer, shown)
+    if exported := [each for each in (people, watch) if each.is_export]:
+        site.log_listing(viewer, "inbox", exported[0])
+    else:
+        site.log_viewing(viewer, "inbox", [row.student for row in people.rows] + shown)
     return page(
         request,
         "inbox.html",
         version=version,
         tray=tray,
         counts=counts,
+        tables=tables,
         people=people,
-        at=at,
-        watched=watched,
         watch=watch,
         decisions=decisions,
-        watch_at=watch_at,
         has_students=bool(has_students),
     )
 

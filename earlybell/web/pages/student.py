@@ -129,7 +129,7 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
         "problem": None,
         "risks": risks,
         "concerns": room.concerns(own.student) if own.band else [],
-        "heatmap": room.heatmap(own.student, site.blend()) if known else None,
+        "heatmap": room.heatmap(own.student) if known else None,
         "attendance": room.attendance(own.student),
         "work": room.markbook.work(own.student),
         "total": room.markbook.total(own.student),

@@ -1,5 +1,9 @@
 """For administrators: how the system is running, and who has looked at whom."""
 
+from collections.abc import Mapping
+from operator import attrgetter, itemgetter
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
 
 from earlybell.intake.source_status import source_statuses
@@ -8,41 +12,108 @@ from earlybell.store.models import Registry
 from earlybell.store.people.accounts import login_of
 from earlybell.store.people.known import ids_matching, names_of
 from earlybell.store.people.viewings import latest_viewings
-from earlybell.store.state.set_aside import held_counts
+from earlybell.store.state.set_aside import held_counts, set_aside_courses
 from earlybell.web.context import TheSite
-from earlybell.web.rendering import PAGE_ROWS, PageNumber, page
+from earlybell.web.rendering import page
+from earlybell.web.table import PAGE_ROWS, Column, Filter, Listing, Table
 
 router = APIRouter()
 
 
+def _count_of(result: str) -> Column[Any]:
+    return Column(result, result.title(), lambda row: getattr(row[0], result), "number")
+
+
+_FEEDS: Table[Any] = Table(
+    *("feeds", "Sources of events", "/system"),
+    [
+        Column("source", "Source", lambda row: row[0].name, also={"state": lambda r: r[0].state}),
+        Column(
+            *("last_heard", "Last heard", lambda row: row[0].last_event),
+            high_first=True,
+            also={"warning": lambda row: row[1]},
+        ),
+        *map(_count_of, ("applied", "duplicate", "skipped", "rejected")),
+    ],
+    prefix="feeds_",
+)
+_DELIVERIES: Table[Any] = Table(
+    *("deliveries", "Destinations", "/system"),
+    [
+        Column("destination", "Destination", itemgetter("destination")),
+        Column("waiting", "Waiting", itemgetter("waiting"), "number"),
+        Column("last_sent", "Last sent", itemgetter("last_sent"), "moment"),
+        Column("problem", "State", itemgetter("problem"), wide=True),
+    ],
+    prefix="deliveries_",
+)
+
+
+def _set_aside_table(held: Mapping[str, int]) -> Table[Any]:
+    return Table(
+        *("set-aside", "Courses that are set aside", "/system"),
+        [
+            Column("course", "Course", attrgetter("course")),
+            Column("since", "Since", attrgetter("time"), "moment"),
+            Column("events_held", "Events held", lambda row: held.get(row.course, 0), "number"),
+            Column("cause", "Cause", attrgetter("reason"), wide=True),
+        ],
+        prefix="aside_",
+    )
+
+
+def _viewings_table(names: Mapping[str, str]) -> Table[Any]:
+    return Table(
+        *("viewings", "Viewings", "/access-log"),
+        [
+            Column("tutor", "Who", attrgetter("tutor")),
+            Column("time", "When", attrgetter("time"), "moment"),
+            Column(
+                *("student", "Was shown", attrgetter("student")),
+                also={"name": lambda row: names.get(row.student)},
+            ),
+            Column("what", "Where", attrgetter("what"), also={"course": attrgetter("course")}),
+        ],
+        [Filter("tutor", "Tutor's login", None)],
+        search_key="student",
+        search_label="Student's name, address or id",
+    )
+
+
 @router.get("/system")
 def show_system(request: Request, site: TheSite) -> Response:
+    query = request.query_params
     with site.database.reading() as connection:
         feeds = source_statuses(connection, site.days, site.clock())
         deliveries = delivery_status(connection, site.settings.destinations())
-        held = held_counts(connection)
+        held, set_aside = held_counts(connection), set_aside_courses(connection)
     return page(
         request,
         "system.html",
         vitals=site.vitals,
-        feeds=feeds,
-        held=held,
+        feeds=_FEEDS.listing(query, feeds),
+        aside=_set_aside_table(held).listing(query, sorted(set_aside.values())),
         card=site.blend().card,
         trainings=Registry(site.database).trainings(1),
-        deliveries=deliveries,
+        deliveries=_DELIVERIES.listing(query, deliveries),
     )
 
 
 @router.get("/access-log")
-def show_access_log(
-    request: Request, site: TheSite, student: str = "", tutor: str = "", at: PageNumber = 1
-) -> Response:
+def show_access_log(request: Request, site: TheSite) -> Response:
+    names: dict[str, str] = {}
+    listing = Listing(_viewings_table(names), request.query_params)
+    first = 0 if listing.is_export else (listing.at - 1) * PAGE_ROWS
     with site.database.reading() as connection:
-        ids = ids_matching(connection, student.strip()) if student.strip() else None
         found = latest_viewings(
-            connection, ids, login_of(tutor), PAGE_ROWS + 1, (at - 1) * PAGE_ROWS
+            connection,
+            ids_matching(connection, listing.q) if listing.q else None,
+            login_of(listing.chosen.get("tutor", "")),
+            *(None if listing.is_export else PAGE_ROWS + 1, first),
+            order=(listing.order.key, listing.descending) if listing.order else None,
         )
-        names = names_of(connection, {each.student for each in found if each.student})
-    return page(
-        request, "access_log.html", found=found, names=names, student=student, tutor=tutor, at=at
-    )
+        names |= names_of(connection, {each.student for each in found if each.student})
+    listing.is_counted = False  # The log is too long to count for each page.
+    listing.part(first + len(found) if found else 0)
+    listing.showing(found if listing.is_export else found[:PAGE_ROWS])
+    return page(request, "access_log.html", viewings=listing, names=names)

@@ -124,6 +124,7 @@ def _score(
         *(watch.tolist(), rows["rostered"].tolist()),
         np.array([each.calendar.day for each in last_closes])[owners].tolist(),
         *(repeat(blend.version), repeat(None), _where(rates >= 0, rates)),
+        *(repeat(None), repeat(None), summary[:, Column.MISSED].astype(int).tolist()),
     )
     return (summary, concerns, is_clear, risk), map(Standing._make, zip(*columns, strict=False))
 

@@ -1,0 +1,69 @@
+"""What the lists of students share: their ticks, their filters by unit and band, and some words."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, TypeVar
+
+from earlybell.store.people.unit_filters import Names
+from earlybell.units import KINDS, Kind
+from earlybell.web.table import Filter, Ticks, given
+
+BANDS = {"high": "High", "raised": "Raised", "low": "Low"}
+STATUSES = {"alert": "Open case", "watch": "Watch list", "ok": "No case", "withdrawn": "Withdrawn"}
+
+
+class OfAStudent(Protocol):
+    @property
+    def student(self) -> str: ...
+
+
+Row = TypeVar("Row", bound=OfAStudent)
+AnyRow = TypeVar("AnyRow")
+
+
+def ticks(name: Callable[[Row], str]) -> Ticks[Row]:
+    """For the bar of templates/many.html."""
+    return Ticks("many", "student", lambda row: row.student, name)
+
+
+def unit_filters(
+    choices: Names, units_of: Callable[[AnyRow], Names] | None = None
+) -> list[Filter[AnyRow]]:
+    """A kind that the viewer has none of is not drawn. With no `units_of`, the page filters."""
+
+    def has(kind: Kind) -> Callable[[AnyRow, str], bool] | None:
+        return (lambda row, name: name in units_of(row).get(kind, ())) if units_of else None
+
+    return [
+        Filter(kind, kind.title(), {name: name for name in choices.get(kind, ())}, has(kind))
+        for kind in KINDS
+    ]
+
+
+def chosen_units(query: Mapping[str, str], prefix: str = "") -> dict[Kind, str]:
+    return {kind: name for kind in KINDS if (name := given(query, prefix + kind))}
+
+
+def unit_fields(
+    choices: Names, units_of: Callable[[AnyRow], Names]
+) -> dict[str, Callable[[AnyRow], list[str]]]:
+    """For a CSV."""
+
+    def field(kind: Kind) -> Callable[[AnyRow], list[str]]:
+        return lambda row: units_of(row).get(kind, [])
+
+    return {kind: field(kind) for kind in choices}
+
+
+def units_in_words(units: Names) -> str:
+    """As "Law, LLB, year 2, group A"."""
+    return ", ".join(
+        name if kind in ("department", "programme") or kind in name.lower() else f"{kind} {name}"
+        for kind in KINDS
+        for name in units.get(kind, ())
+    )
+
+
+def together(each: Sequence[Names]) -> Names:
+    """The units of a person's enrolments."""
+    found = {kind: sorted({name for own in each for name in own.get(kind, ())}) for kind in KINDS}
+    return {kind: names for kind, names in found.items() if names}
