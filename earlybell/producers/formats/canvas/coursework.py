@@ -20,6 +20,10 @@ _HANDED_IN_ONLINE = (
 Json = dict[str, Any]
 
 
+def is_handed_in_online(submission_types: str) -> bool:
+    return any(kind in submission_types for kind in _HANDED_IN_ONLINE)
+
+
 def assignment_events(body: Json, head: Json, assignment: str, out: Translation) -> list[AnyEvent]:
     kinds = str(body.get("submission_types") or "online")
     events: list[AnyEvent] = [
@@ -29,7 +33,7 @@ def assignment_events(body: Json, head: Json, assignment: str, out: Translation)
             due=out.time(body["due_at"], "due_at") if body.get("due_at") else None,
             weight=min(1e6, max(0.0, number(body.get("points_possible")) or 0.0)),
             optional=body.get("workflow_state") in ("unpublished", "deleted"),
-            offline=not any(kind in kinds for kind in _HANDED_IN_ONLINE),
+            offline=not is_handed_in_online(kinds),
         )
     ]
     if title := text_of(body.get("title"))[:LONGEST_ID]:

@@ -1,0 +1,1 @@
+"""Asks Moodle and Canvas for their courses, and writes the answers as plain tables."""
