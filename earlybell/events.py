@@ -24,8 +24,8 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Points = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Band = Literal["low", "medium", "high"]
 # Ways in which one platform's clicks can reach us. Where several tell of a student's day, they
-# are records of the same clicks, and the fullest counts.
-Feed = Literal["xapi", "caliper", "canvas", "report", "log"]
+# are records of the same clicks, and the fullest counts. A "visit" is only a last-access time.
+Feed = Literal["xapi", "caliper", "canvas", "report", "log", "visit"]
 Presence = Literal["present", "late", "absent", "excused", "cancelled"]
 PRESENCES: tuple[Presence, ...] = get_args(Presence)  # Stored by place: never reorder.
 EVERY_COURSE = ""

@@ -43,7 +43,7 @@ def serve(
 def worker(
     port: Port = None, data: Data = None, kafka: Kafka = None, adopt_log: AdoptLog = False
 ) -> None:
-    """Run the agents, training and retention. On Kafka, several workers share the partitions."""
+    """Run the agents, training, retention and syncs. On Kafka, workers share the partitions."""
     with _process(port=port, data=data, kafka=kafka) as (settings, run):
         from earlybell.cli.serving import Server
         from earlybell.workspace import Workspace
@@ -52,6 +52,7 @@ def worker(
             server = Server("worker", settings, workspace.database, workspace.service())
             server.watch_broker(workspace)
             server.add_retention(workspace)
+            server.add_connectors(workspace)
             run(server)
 
 

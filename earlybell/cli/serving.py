@@ -115,9 +115,15 @@ class Server:
 
         self.add_job(partial(keep_to_retention, workspace, self._settings.retention_days))
 
+    def add_connectors(self, workspace: Workspace) -> None:
+        from earlybell.intake.connectors.schedule import keep_syncing
+
+        self.add_job(partial(keep_syncing, workspace))
+
     def add_everything(self, workspace: Workspace, simulated: bool = False) -> None:
         self.watch_broker(workspace)
         self.add_retention(workspace)
+        self.add_connectors(workspace)
         self.add_gateway(workspace)
         self.add_site(simulated)
 

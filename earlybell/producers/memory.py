@@ -37,6 +37,7 @@ class Topic(StrEnum):
     FORMER_STAFF = "former staff"  # value: the login of one who has left the course.
     LEAVER = "leaver"  # A roster has a row in which they have left the course.
     GROUPED = "grouped"  # A roster gives the course's groups, so downloads do not.
+    SYNCED = "synced"  # item: something that a connector has told of them, or of the course.
     # The last thing that an undated file said:
     ENROLMENT = "enrolment"
     MARK = "mark"

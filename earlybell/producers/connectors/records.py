@@ -50,6 +50,7 @@ class Person(NamedTuple):
     joined: float | None = None
     has_left: bool = False
     left: float | None = None
+    is_listed: bool = True  # False once the platform has no record of them in the course.
 
 
 class Work(NamedTuple):
@@ -113,8 +114,15 @@ class Findings:
     """What "Test connection" found."""
 
     site: str = ""
+    courses: int = 0  # That a sync would look at.
     faults: list[str] = field(default_factory=list)  # No sync will work until these are mended.
     gaps: list[str] = field(default_factory=list)  # Syncs will work, but will lack something.
+
+    @property
+    def verdict(self) -> str:
+        if self.faults:
+            return f"Reached {self.site}, but cannot sync." if self.site else "Could not connect."
+        return f"Connected to {self.site}. Courses to read: {self.courses:,}."
 
 
 class Platform(Protocol):

@@ -1,7 +1,7 @@
 """The connectors, and the state of their syncs."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from earlybell.errors import EarlybellError
 from earlybell.store.engine.database import put
+from earlybell.store.engine.portable import among
 from earlybell.store.schema.connectors import connector_courses, connectors
 
 Depth = Literal["changes", "everything"]
@@ -109,6 +110,12 @@ def save_cursors(connection: Connection, name: str, cursors: Mapping[str, Cursor
 
 def forget_cursors(connection: Connection, name: str) -> None:
     connection.execute(delete(connector_courses).where(name == _OF_CONNECTOR))
+
+
+def clear_problems_but(connection: Connection, name: str, courses: Collection[str]) -> None:
+    """A course that is no longer read has no problem."""
+    others = _OF_CONNECTOR == name, ~among(connector_courses.c.course, courses)
+    connection.execute(update(connector_courses).where(*others).values(problem=None))
 
 
 def course_problems(connection: Connection, name: str) -> dict[str, list[str]]:

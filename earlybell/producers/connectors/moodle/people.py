@@ -123,7 +123,7 @@ class People:
             )
             if any(course.id == self._course.id for course in courses):
                 raise Refused("Moodle's list of participants lacks some who are still enrolled.")
-            yield Person(id_, role, has_left=True)
+            yield Person(id_, role, has_left=True, is_listed=False)
 
     @cached_property
     def _holders(self) -> dict[str, set[int]]:

@@ -1,0 +1,1 @@
+"""Connectors: adding and testing them, their syncs, and the schedule."""
