@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 from earlybell.days import Days, iso
 from earlybell.errors import DamagedState
 from earlybell.intake.access_changes import access_findings
+from earlybell.intake.connectors.findings import connector_findings
 from earlybell.intake.drops import drop_findings
 from earlybell.intake.source_status import SourceStatus, source_statuses
 from earlybell.intake.stored import StoredMemory
@@ -85,7 +86,7 @@ def read_status(database: Database, now: float) -> Status:
         for source, warning in source_statuses(connection, days, now):
             status.sources.append(source)
             status.findings += [warning] if warning else []
-        status.findings += drop_findings(connection)
+        status.findings += drop_findings(connection) + connector_findings(connection, days, now)
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
         top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
         status.rejection_reasons = {row.reason: row[1] for row in top}

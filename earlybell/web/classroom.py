@@ -78,11 +78,12 @@ class Classroom:
         cohort = cohort_on(course.history, self.as_of).caught_up(now, grace, least_attendance)
         self._cohort = cohort
         self.run, self.has_feed = cohort.calendar.run, cohort.calendar.has_feed
+        self.has_only_visits = cohort.calendar.has_only_visits
         self.has_ended = course.has_ended()
         self.markbook = Markbook(cohort, self.present)
         self.activity, self.clicks_today = self._class_days(cohort.roster.member)
         is_offline = cohort.work.done.any() or cohort.register().counts.any()
-        self.has_evidence = bool(self.has_feed or self.activity or is_offline)
+        self.has_evidence = bool(self.has_feed or self.activity or self.has_only_visits or is_offline)
         self.exodus = None if self.has_ended else exodus_of(cohort)
         self.students: set[str] | None = None  # Those who count, unless the whole class does.
 
@@ -181,11 +182,12 @@ class Classroom:
     def _class_days(self, counted_rows: np.ndarray) -> tuple[list[ClassDay], int]:
         calendar, clicks = self._cohort.calendar, self._history.clicks
         last = min(self._history.days.of(self.present), self.run.end or self.run.last)
+        logged = {day: slot for day, slot in clicks.slots.items() if day not in clicks.visit_days}
         if not self.live:  # A gradebook may be newer than the log, which is no fall in activity.
-            last = min(last, clicks.newest or last)
+            last = min(last, max(logged, default=last))
         daily = clicks.daily[: len(counted_rows)][counted_rows]
         by_slot = np.count_nonzero(daily, axis=0)
-        active = {day: int(by_slot[slot]) for day, slot in clicks.slots.items()}
+        active = {day: int(by_slot[slot]) for day, slot in logged.items()}
         counted = {day for day in calendar.counted.tolist() if day >= calendar.start}
         shown = []
         for day in range(max(last - DAYS_SHOWN + 1, min(calendar.start, last)), last + 1):
@@ -194,5 +196,5 @@ class Classroom:
             usual = round(float(np.median(before))) if before else None
             pause = calendar.on_break(day)
             shown.append(ClassDay(day, active.get(day, 0), None if pause else usual, pause))
-        today = int(daily[:, clicks.slots[last]].sum()) if last in clicks.slots else 0
+        today = int(daily[:, logged[last]].sum()) if last in logged else 0
         return shown if active else [], today

@@ -190,10 +190,12 @@ class _Sync:
             digests[_SIGNATURE] = glance.signature
             cursor = Cursor(now, next_due, has_results(course, now), digests)
             self.report.read += 1
+        untold_since = before.read - DAY_SECONDS if _SIGNATURE in before.digests else 0
         seen = sorted(
             (self._connector.prefix + person, time)
             for person, time in glance.visits.items()
             if roles.get(person) == STUDENT
+            and (time > untold_since or known.roles.get(person) != STUDENT)
         )
         visits = visit_events(name, seen, self._days, now)
         told = digest(*(visit.id for visit in visits))

@@ -94,9 +94,9 @@ class Client:
     def post(self, url: str, form: Mapping[str, str]) -> Reply:
         return self._send(self._client.build_request("POST", url, data=form))
 
-    def decode(self, reply: Reply, shape: type[T], what: str) -> T:
+    def decode(self, body: bytes, shape: type[T], what: str) -> T:
         try:
-            return msgspec.json.decode(reply.body, type=shape, strict=False)
+            return msgspec.json.decode(body, type=shape, strict=False)
         except msgspec.ValidationError as error:
             raise Refused(f"The answer to {what} is not as expected: {self.quote(error)}.") from None
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

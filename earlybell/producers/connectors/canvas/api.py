@@ -21,7 +21,8 @@ class Api:
         self._client = client
 
     def one(self, path: str, shape: type[T], **query: str | Sequence[str]) -> T:
-        return self._client.decode(self._get(path, self._url(path), _with_lists(query)), shape, path)
+        reply = self._get(path, self._url(path), _with_lists(query))
+        return self._client.decode(reply.body, shape, path)
 
     def every(self, path: str, shape: type[T], **query: str | Sequence[str]) -> Iterator[T]:
         """A later page is asked for only once it is reached."""
@@ -30,7 +31,7 @@ class Api:
         while url not in seen and len(seen) < MOST_PAGES:
             seen.add(url)
             reply = self._get(path, url, given)
-            yield from self._client.decode(reply, list[shape], path)  # type: ignore[valid-type]
+            yield from self._client.decode(reply.body, list[shape], path)  # type: ignore[valid-type]
             if reply.next_page is None:
                 return
             url, given = reply.next_page, None

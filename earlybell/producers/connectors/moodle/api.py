@@ -1,5 +1,6 @@
 """Calls Moodle's web service functions, whose failures come with HTTP 200."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
@@ -8,6 +9,8 @@ from earlybell.producers.connectors.moodle import replies
 from earlybell.producers.connectors.records import Disconnected, Refused
 
 SITE_INFO = "core_webservice_get_site_info"
+WITH_JSON, TABLE = "tool_mobile_call_external_functions", "core_table_get_dynamic_table_content"
+FOR_JOINING_DATES = WITH_JSON, TABLE
 NEEDED = (
     SITE_INFO,
     "core_course_get_courses_by_field",
@@ -27,7 +30,7 @@ NEEDED = (
 # What is lost without each.
 USEFUL = {
     "core_course_get_categories": "courses have no department",
-    "core_table_get_dynamic_table_content": "students who joined late owe the work due before then",
+    **dict.fromkeys(FOR_JOINING_DATES, "students who joined late owe the work due before then"),
     "core_calendar_get_calendar_events": "a group's own due date is learned only once the class's "
     "has passed",
     "core_calendar_get_action_events_by_timesort": "a student's own date for a quiz is not known",
@@ -91,12 +94,20 @@ class Api:
                 f"{reply.status}). Check the address, and enable web services and REST in Moodle."
             )
         if reply.body.lstrip().startswith((b'{"exception"', b'{"error')):
-            failure = client.decode(reply, replies.Failure, function)
+            failure = client.decode(reply.body, replies.Failure, function)
             if failure.errorcode in _ENDS_THE_SYNC:
                 raise Disconnected(_ENDS_THE_SYNC[failure.errorcode].format(function=function))
             why = client.quote(failure.message or failure.errorcode)
             raise Refused(f"Moodle refused {function}: {why}.", failure.errorcode)
-        return client.decode(reply, shape, function)
+        return client.decode(reply.body, shape, function)
+
+    def call_with_json(self, function: str, shape: type[T], **arguments: object) -> T:
+        """For a function that refuses a number sent as text, as all of a form's are."""
+        request = {"function": function, "arguments": json.dumps(arguments), "settinglang": "en"}
+        for each in self.call(WITH_JSON, replies.Wrapped, requests=[request]).responses:
+            if each.data:
+                return self._client.decode(each.data.encode(), shape, function)
+        raise Refused(f"Moodle refused {function}.")
 
     def by_assignment(
         self, function: str, assignments: list[int], **arguments: object

@@ -11,6 +11,7 @@ from earlybell.producers.connectors.records import EXCUSED, Contents, Refused, R
 _DEADLINES = frozenset({"duedate", "timeclose", "deadline", "submissionend"})
 _NUMERIC_RANGE = re.compile(r"-?[\d.,]+&ndash;[\d.,]+")  # A scale's range has its words.
 _NO_RANGE = "&ndash;"  # An item that takes only text.
+_DROPPED = "dropped"  # From the total: it is excluded, or is the lowest in a category that drops it.
 _PASS_ICON = re.compile(r'title="(Pass|Fail)"')
 
 
@@ -52,10 +53,10 @@ class Gradebook:
                 if item.itemtype == "course":
                     contents.totals[student] = self._total(item, own.gradeitems)
                 elif work := by_id.get(_id_of(item)):
-                    if item.status == "excluded":
-                        contents.own_dates[student, work.id] = EXCUSED
                     if item.graderaw is not None:
                         contents.results[student, work.id] = self._result(item, work)
+                    elif item.status == _DROPPED:
+                        contents.own_dates[student, work.id] = EXCUSED
 
     def _work(self) -> Iterator[Work]:
         """What comes later replaces the gradebook's account of it."""
@@ -85,7 +86,7 @@ class Gradebook:
 
     def _result(self, item: replies.GradeItem, work: Work) -> Result:
         is_unseen = self._is_hidden(item.cmid) if item.cmid else not self._course.showgrades
-        if is_unseen or item.gradeishidden or item.status == "excluded":
+        if is_unseen or item.gradeishidden or item.status == _DROPPED:
             return Result(marked=item.gradedategraded, withheld=True)
         # A course may keep the range out of its report. Then only an activity says what it is.
         most = work.out_of if item.rangeformatted is None else _maximum(item)
@@ -99,7 +100,7 @@ class Gradebook:
         verdict = _PASS_ICON.search(total.gradeformatted)
         is_number = total.rangeformatted is None or _maximum(total) is not None
         final = total.graderaw - total.grademin if total.graderaw is not None and is_number else None
-        is_hidden = any(item.gradeishidden and item.status != "excluded" for item in items)
+        is_hidden = any(item.gradeishidden and item.status != _DROPPED for item in items)
         shown = final if self._course.showgrades and not is_hidden else None
         return Total(shown, final, _maximum(total), verdict[1] == "Pass" if verdict else None)
 

@@ -89,20 +89,26 @@ class HandingIn:
         ]
 
     def _add_group_dates(self, activities: Activities) -> None:
-        function = "core_calendar_get_calendar_events"
         groups = sorted(set[int]().union(*self._groups.values()))
         modules = {("assign", each.id): each.cmid for each in activities.assignments}
         modules |= {("quiz", each.id): each.coursemodule for each in activities.quizzes}
-        if not (groups and modules and function in self._api.functions):
+        # Asked of several groups, Moodle gives only one override for each activity.
+        if not (groups and modules and self._group_deadlines(groups)):
             return
-        only = {"userevents": 0, "siteevents": 0, "timestart": 1}
-        found = self._api.call(function, replies.Events, events={"groupids": groups}, options=only)
-        for event in sorted(found.events, key=lambda each: each.timestart):
-            module = modules.get((event.modulename or "", event.instance or 0))
-            if module and event.eventtype in ("due", "close"):
+        events = [event for group in groups for event in self._group_deadlines([group])]
+        for event in sorted(events, key=lambda each: each.timestart):
+            if module := modules.get((event.modulename or "", event.instance or 0)):
                 for student, own in self._groups.items():
                     if event.groupid in own:
                         self._usual[student, str(module)] = event.timestart
+
+    def _group_deadlines(self, groups: list[int]) -> list[replies.Event]:
+        function = "core_calendar_get_calendar_events"
+        if function not in self._api.functions:
+            return []
+        only = {"userevents": 0, "siteevents": 0, "timestart": 1}
+        found = self._api.call(function, replies.Events, events={"groupids": groups}, options=only)
+        return [each for each in found.events if each.groupid and each.eventtype in ("due", "close")]
 
     def _lacking(self, work: Work, settled: Mapping[Cell, float]) -> Iterator[Cell]:
         cells = [(student, work.id) for student in self._groups]

@@ -9,7 +9,7 @@ from html import unescape
 from itertools import count
 
 from earlybell.producers.connectors.moodle import replies
-from earlybell.producers.connectors.moodle.api import Api, options
+from earlybell.producers.connectors.moodle.api import FOR_JOINING_DATES, TABLE, Api, options
 from earlybell.producers.connectors.records import Person, Refused
 from earlybell.producers.formats.tables.members import OTHER_STAFF, STUDENT, TUTOR
 
@@ -150,11 +150,13 @@ class People:
     @cached_property
     def _joining_dates(self) -> dict[int, float]:
         """No function returns these, but the table of the Participants page holds them."""
-        function, course, found = "core_table_get_dynamic_table_content", self._course, {}
+        course, found = self._course, dict[int, float]()
+        if not self._api.functions.issuperset(FOR_JOINING_DATES):
+            return found
         size = len(self._active) + len(self._inactive)
-        for page in range(-(-size // PAGE_USERS) if function in self._api.functions else 0):
-            table = self._api.call(
-                function,
+        for page in range(-(-size // PAGE_USERS)):
+            table = self._api.call_with_json(
+                TABLE,
                 replies.Html,
                 component="core_user",
                 handler="participants",

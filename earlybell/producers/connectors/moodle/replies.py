@@ -77,6 +77,14 @@ class Holders(Struct):
     users: list[Identified]
 
 
+class Response(Struct):
+    data: str | None = None  # JSON, unless the call failed.
+
+
+class Wrapped(Struct):
+    responses: list[Response]
+
+
 class Html(Struct):
     html: str
 

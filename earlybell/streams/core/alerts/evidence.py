@@ -41,19 +41,22 @@ def _is_beyond_chance(s: np.ndarray) -> np.ndarray:
 
 def _is_unseen(s: np.ndarray) -> np.ndarray:
     offline = s[Column.SUBMITTED] + s[Column.WORK_DONE] + s[Column.CLASSES_ATTENDED]
-    return np.asarray(s[Column.CLICKS_ALL] + offline == 0)
+    return np.asarray(s[Column.CLICKS_ALL] + s[Column.LAST_CLICK] + offline == 0)
+
+
+def is_unvisited(s: np.ndarray) -> np.ndarray:
+    return np.asarray(s[Column.DAYS_UNVISITED] > 0)
 
 
 def never_started(s: np.ndarray) -> np.ndarray:
     is_overdue = (_in_days(s, s[Column.DAYS_ALL]) >= UNSEEN_DAYS) & (_excess(s) >= DOUBTFUL)
-    return np.asarray(_is_unseen(s) & is_overdue)
+    return np.asarray(_is_unseen(s) & (is_overdue | is_unvisited(s)))
 
 
 def stopped(s: np.ndarray) -> np.ndarray:
     is_long = _in_days(s, silence(s.T)) >= LONG_QUIET_DAYS
-    return np.asarray(
-        ~_is_unseen(s) & ((is_long & (_excess(s) >= DOUBTFUL)) | _is_beyond_chance(s))
-    )
+    is_unusual = (is_long & (_excess(s) >= DOUBTFUL)) | _is_beyond_chance(s)
+    return np.asarray(~_is_unseen(s) & (is_unusual | is_unvisited(s)))
 
 
 def fading(s: np.ndarray) -> np.ndarray:
@@ -87,7 +90,7 @@ def silence_is_clear_from(s: np.ndarray) -> np.ndarray:
     """
     is_known = _in_days(s, s[Column.DAYS_IN_TERM]) >= LONG_QUIET_DAYS
     risk = (CLEAR_BY_WEEKS - s[Column.SURPRISE_BY_WEEKS]) / CLEAR_BY_WEEKS
-    return np.where(_is_beyond_chance(s) & is_known, risk, NEVER)
+    return np.where(is_unvisited(s), 0, np.where(_is_beyond_chance(s) & is_known, risk, NEVER))
 
 
 def missed_classes_are_clear_from(s: np.ndarray) -> np.ndarray:

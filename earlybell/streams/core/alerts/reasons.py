@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,16 @@ def _class_lately(cohort: Cohort, s: np.ndarray) -> str:
     return f"{'most' if share > 0.5 else f'{share:.0%}'} of the class was active {when}"
 
 
+def _say_last_visit(s: np.ndarray) -> str:
+    if not s[Column.LAST_CLICK]:
+        return "has not opened the course; most of the class has"
+    last = date.fromordinal(int(s[Column.LAST_CLICK]))
+    return f"has not opened the course since {last.day} {last:%b}; most of the class has"
+
+
 def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    if evidence.is_unvisited(s):
+        return f"never started: {_say_last_visit(s)}"
     days, calendar = _days(cohort, row, s, s[Column.DAYS_SINCE_CLICK]), cohort.calendar
     if calendar.counted[0] > calendar.start + evidence.QUIET_DAYS:  # The feed began mid-term.
         return f"no activity in the {days} days on record; {_class_lately(cohort, s)}"
@@ -53,6 +63,8 @@ def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
+    if evidence.is_unvisited(s):
+        return _say_last_visit(s)
     days = _days(cohort, row, s, float(silence(s)))
     register = cohort.register(row)
     came_since = register.days[register.came].max(initial=0) > s[Column.LAST_CLICK]

@@ -127,5 +127,5 @@ def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:
         out[days_active] += newly_active
         out[days] = np.maximum(out[days], out[days_active])
     out[_GROUP_COLUMNS] += (fresh @ _GROUPING).T
-    out[Column.DAYS_SINCE_CLICK, clicked] = 0
+    out[Column.DAYS_SINCE_CLICK, clicked] = out[Column.DAYS_UNVISITED, clicked] = 0
     return out.T

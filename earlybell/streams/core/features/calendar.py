@@ -30,6 +30,7 @@ class Calendar:
     active: np.ndarray  # How many students were active on each.
     click_days: np.ndarray  # Every day with a click, counted or not,
     slots: np.ndarray  # and its slot in the history's clicks.
+    has_only_visits: bool  # Its latest activity is known only from students' last-access times.
 
     @property
     def in_term(self) -> bool:
@@ -40,7 +41,7 @@ class Calendar:
         return bool(len(self.counted)) and bool(self.counted[-1] == self.day)
 
     def on_break(self, day: int) -> bool:
-        return bool(self.run.breaks) and bool(_in_break(self.run, np.array([day]))[0])
+        return bool(self.run.breaks) and bool(in_break(self.run, np.array([day]))[0])
 
 
 def calendar_on(history: History, day: int, known_by: float) -> Calendar:
@@ -50,20 +51,23 @@ def calendar_on(history: History, day: int, known_by: float) -> Calendar:
     clicks = history.clicks
     days, slots = clicks.between(first, day)
     active = (clicks.daily > 0).sum(0)[slots]
-    counts, sizes = ~_in_break(run, days), active.tolist()
+    counts, sizes = ~in_break(run, days), active.tolist()
+    if has_only_visits := bool(clicks.visit_days):
+        counts &= ~np.isin(days, list(clicks.visit_days))
+        has_only_visits = not sizes or days.item(-1) in clicks.visit_days
     if sizes and min(sizes) < COVERED_SHARE_OF_PEAK * max(sizes):
         padded = np.concatenate([np.zeros(PEAK_OF_DAYS - 1, active.dtype), active])
         counts &= active >= COVERED_SHARE_OF_PEAK * sliding_window_view(padded, PEAK_OF_DAYS).max(1)
     if len(days) > 2:
         counts &= ~_in_lull(days, active, day)
     if counts.any():
-        return Calendar(run, day, start, True, days[counts], active[counts], days, slots)
+        return Calendar(run, day, start, True, days[counts], active[counts], days, slots, has_only_visits)
     teaching = np.arange(max(start, first), day + 1)
-    teaching = teaching[~_in_break(run, teaching)]
-    return Calendar(run, day, start, False, teaching, np.zeros_like(teaching), days, slots)
+    teaching = teaching[~in_break(run, teaching)]
+    return Calendar(run, day, start, False, teaching, np.zeros_like(teaching), days, slots, has_only_visits)
 
 
-def _in_break(run: Run, days: np.ndarray) -> np.ndarray:
+def in_break(run: Run, days: np.ndarray) -> np.ndarray:
     inside = np.zeros(len(days), bool)
     for pause in run.breaks:
         inside |= (pause.start.toordinal() <= days) & (days <= pause.end.toordinal())

@@ -17,6 +17,7 @@ from earlybell.streams.core.features.roster import leave_of, roster_of
 from earlybell.streams.core.features.sequences import sequences_of
 from earlybell.streams.core.features.stack import Moment, Stack, end_of, moment_now
 from earlybell.streams.core.features.summary import Column
+from earlybell.streams.core.features.visits import summarise_visits
 from earlybell.streams.core.features.work_summary import summarise_coursework
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.runs import FOREVER
@@ -60,6 +61,7 @@ class Cohorts:
         summarise_rhythm(summary, stack, roster, self.work)
         self.register = register_of(stack, roster, leave)
         summarise_attendance(summary, stack, self.register, least_attendance)
+        summarise_visits(summary, stack, roster, self.work)
         self.norms = (
             np.array([each.norms for each in earlier])
             if earlier

@@ -63,6 +63,7 @@ class Column(IntEnum):
     SURPRISE_BY_WEEKS = auto()  # and by how often they and their class skip a week.
     DAYS_A_WEEK = auto()  # That count, in their class.
     FINISHED = auto()  # Has done all the work, and nothing more is expected.
+    DAYS_UNVISITED = auto()  # Where only last visits are known: 0 unless theirs is long ago.
     CATCHING_UP = auto()  # Is behind only in work that has no deadline.
 
     ABSENCE = auto()  # The logits by which attendance is presumed to move the risk.

@@ -9,6 +9,7 @@ from earlybell.streams.core.history.entries import (
     SLOT_SHIFT,
     Cells,
     Merged,
+    are_visits,
     as_counted,
     sum_neighbours,
 )
@@ -23,6 +24,7 @@ class Clicks:
     def __init__(self) -> None:
         self.slots: dict[int, int] = {}
         self.newest = 0
+        self.visit_days: set[int] = set()  # Known only from students' last-access times.
         self._in_order = np.zeros(0, np.intp), np.zeros(0, np.intp)
         self.daily = np.zeros((0, 0), np.uint32)
         self.by_channel = np.zeros((0, 0, len(CHANNELS)), np.uint16)
@@ -41,6 +43,8 @@ class Clicks:
         cells, counts = map(np.concatenate, zip(*(own for _, own in by_day), strict=True))
         if not len(cells):
             return
+        if self.visit_days or are_visits(cells).any():
+            self._note_visit_days(by_day)
         cells += np.repeat(
             [self.slots[day] << SLOT_SHIFT for day, _ in by_day], [len(own[0]) for _, own in by_day]
         )
@@ -60,6 +64,11 @@ class Clicks:
         days, slots = self._in_order
         within = slice(days.searchsorted(first), days.searchsorted(last, "right"))
         return days[within], slots[within]
+
+    def _note_visit_days(self, by_day: list[tuple[int, Cells]]) -> None:
+        """Before these cells are added."""
+        self.visit_days.update(day for day, _ in by_day if not self.daily[:, self.slots[day]].any())
+        self.visit_days -= {day for day, (cells, _) in by_day if not are_visits(cells).all()}
 
     def _make_slots(self, days: Iterable[int]) -> None:
         known = len(self.slots)

@@ -19,6 +19,7 @@ COUNT_MASK, FEED_MASK, CHANNEL_MASK = (
 # One is moved from the feed's part to the channel's, so that no channel's is 0 and seems missing.
 _CHANNEL_PARTS = {name: (at << COUNT_BITS + FEED_BITS) + 1 for at, name in enumerate(CHANNELS)}
 _FEED_PARTS = {name: (number << COUNT_BITS) - 1 for number, name in enumerate(FEEDS)}
+_VISIT = FEEDS.index("visit")
 _ROW_MASK = (1 << SLOT_SHIFT - FEED_BITS - CHANNEL_BITS) - 1
 
 Entries = TypeVar("Entries", int, np.ndarray)
@@ -68,6 +69,10 @@ def sum_neighbours(cells: np.ndarray, counts: np.ndarray) -> Cells:
     is_first[1:] = cells[1:] != cells[:-1]
     (firsts,) = is_first.nonzero()
     return cells[firsts], np.add.reduceat(counts, firsts)
+
+
+def are_visits(cells: np.ndarray) -> np.ndarray:
+    return np.asarray(cells & FEED_MASK == _VISIT)
 
 
 def named_feeds(cells: np.ndarray) -> set[Feed]:
