@@ -18,6 +18,7 @@ from earlybell.store.people.grants import GRANT_TABLES, Grant, read_grants, remo
 from earlybell.store.people.other_ids import ids_of
 from earlybell.store.people.unconfirmed import HELD, hold, waiting_for_confirmation
 from earlybell.store.people.units import delete_rows
+from earlybell.store.schema.connectors import connectors
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
 from earlybell.store.schema.people import course_tutors
@@ -57,10 +58,12 @@ def reader_of(connection: Connection) -> Reader:
 
 
 def carry_proofs(present: Connection, restored: Connection) -> None:
-    """The store that is being replaced also has the new passwords and sources, and its holds."""
+    """The store that is being replaced also has the new passwords, sources and holds."""
     for row in present.execute(select(accounts)):
         change_account(restored, row.tutor, password=row.password, subject=row.subject)
     put(restored, sources, [tuple(row) for row in present.execute(select(sources))])
+    restored.execute(delete(connectors))  # One that was removed since must not sync again.
+    put(restored, connectors, [tuple(row) for row in present.execute(select(connectors))])
     hold(restored, *waiting_for_confirmation(present))
 
 

@@ -23,7 +23,9 @@ Chosen = Annotated[
 ]
 PastDays = Annotated[
     int | None,
-    typer.Option(metavar="DAYS", help="Also read courses that ended within so many.  [default: 180]"),
+    typer.Option(
+        metavar="DAYS", help="Also read courses that ended within so many.  [default: 180]"
+    ),
 ]
 PassPercent = Annotated[
     float | None,
@@ -193,7 +195,9 @@ def remove(context: typer.Context, name: Name, data: Data = None) -> None:
 
 def _token() -> str:
     """Never an option, which others on the machine could read."""
-    token: str = typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.read(5000)
+    token: str = (
+        typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.read(5000)
+    )
     if not token.strip():
         raise EarlybellError("Give the token on standard input, or run this in a terminal.")
     return token

@@ -83,7 +83,9 @@ class Classroom:
         self.markbook = Markbook(cohort, self.present)
         self.activity, self.clicks_today = self._class_days(cohort.roster.member)
         is_offline = cohort.work.done.any() or cohort.register().counts.any()
-        self.has_evidence = bool(self.has_feed or self.activity or self.has_only_visits or is_offline)
+        self.has_evidence = bool(
+            self.has_feed or self.activity or self.has_only_visits or is_offline
+        )
         self.exodus = None if self.has_ended else exodus_of(cohort)
         self.students: set[str] | None = None  # Those who count, unless the whole class does.
 

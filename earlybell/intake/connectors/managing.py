@@ -145,5 +145,5 @@ def _check_choices(connector: Connector) -> None:
     if connector.every_minutes and not LEAST_MINUTES <= connector.every_minutes <= MOST_MINUTES:
         raise FieldError(
             "every_minutes",
-            f"Sync every {LEAST_MINUTES} to {MOST_MINUTES:,} minutes, or give 0 for only on request.",
+            f"Sync every {LEAST_MINUTES} to {MOST_MINUTES:,} minutes, or give 0 for on request.",
         )

@@ -98,7 +98,9 @@ class Client:
         try:
             return msgspec.json.decode(body, type=shape, strict=False)
         except msgspec.ValidationError as error:
-            raise Refused(f"The answer to {what} is not as expected: {self.quote(error)}.") from None
+            raise Refused(
+                f"The answer to {what} is not as expected: {self.quote(error)}."
+            ) from None
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise Unanswered(
                 f"The answer to {what} is not JSON. Check the address, and that the site is up."

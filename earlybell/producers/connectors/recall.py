@@ -44,7 +44,10 @@ class Recall:
 
     def note(self, course: Course, contents: Contents) -> None:
         roles = self.known(course).roles
-        roles = {**roles, **{each.id: each.role if each.is_listed else "" for each in contents.people}}
+        roles = {
+            **roles,
+            **{each.id: each.role if each.is_listed else "" for each in contents.people},
+        }
         self._keep(course, _ROLE, {(person, ""): role for person, role in roles.items() if role})
         self._keep(course, _WORK, {("", work.id): "" for work in contents.work})
         away = {person.id for person in contents.people if person.has_left}
@@ -77,7 +80,9 @@ class Recall:
     def _with_account(self) -> dict[str, str]:
         """Those listed under another id whose account on this platform is known."""
         listed = self.memory.shelf(Topic.LISTED).items()
-        return {name: id_ for (id_, _), (name, _) in listed if id_ != name and self._is_account(id_)}
+        return {
+            name: id_ for (id_, _), (name, _) in listed if id_ != name and self._is_account(id_)
+        }
 
     def _begins_run(self, course: Course) -> bool:
         _, end, *_ = (self.memory.value(Topic.DATES, self._name(course)) or "/").split("/")

@@ -102,7 +102,9 @@ def visit_events(
 def write_files(folder: Path, tables: Tables, visits: Sequence[Activity]) -> list[Path]:
     """Each row begins with its course."""
     for name, rows in tables.items():
-        with (folder / f"{name}.csv").open("w", encoding="utf-8", errors="replace", newline="") as out:
+        with (folder / f"{name}.csv").open(
+            "w", encoding="utf-8", errors="replace", newline=""
+        ) as out:
             csv.writer(out).writerows([["course", *HEADINGS[name].split()], *rows])
     if visits:
         (folder / "visits.jsonl").write_bytes(encoder.encode_lines(visits))
@@ -120,7 +122,8 @@ def _roster(
             person.email,
             person.role,
             "withdrawn" if person.has_left else "active",
-            _time(person.joined),
+            # The platform no longer tells of a leaver's work, so they must not be held to it.
+            _time(person.left or person.joined),
             _time(person.left),
             int(person.only_groups),
         )
@@ -138,7 +141,7 @@ def _mark(result: Result | None) -> Row:
 def _outcomes(
     contents: Contents, students: list[str], ids: Mapping[str, str], pass_percent: float | None
 ) -> Iterator[Row]:
-    """The platform's own pass mark comes first. Once most have a result, to have none is to fail."""
+    """The platform's pass mark comes first. Once most have a result, to have none is to fail."""
     totals = {id_: contents.totals[id_] for id_ in students if id_ in contents.totals}
     verdicts = {
         id_: 100 * total.final >= pass_percent * total.out_of - 1e-9

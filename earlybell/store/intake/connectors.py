@@ -14,7 +14,6 @@ from earlybell.store.engine.portable import among
 from earlybell.store.schema.connectors import connector_courses, connectors
 
 Depth = Literal["changes", "everything"]
-_OF_CONNECTOR = connector_courses.c.connector
 
 
 @dataclass(frozen=True)
@@ -72,6 +71,7 @@ def prefix_at(connection: Connection, address: str) -> str | None:
 
 
 def insert_connector(connection: Connection, connector: Connector) -> None:
+    forget_cursors(connection, connector.name)  # A restore may have left those of a namesake.
     row = asdict(connector) | {"courses": json.dumps(connector.courses)}
     connection.execute(connectors.insert().values(row))
 
@@ -91,7 +91,9 @@ def remove_connector(connection: Connection, name: str) -> None:
 
 
 def read_cursors(connection: Connection, name: str) -> dict[str, Cursor]:
-    rows = connection.execute(select(connector_courses).where(name == _OF_CONNECTOR))
+    rows = connection.execute(
+        select(connector_courses).where(name == connector_courses.c.connector)
+    )
     return {
         row.course: Cursor(
             row.read, row.next_due, row.is_final, json.loads(row.digests), row.problem
@@ -109,19 +111,21 @@ def save_cursors(connection: Connection, name: str, cursors: Mapping[str, Cursor
 
 
 def forget_cursors(connection: Connection, name: str) -> None:
-    connection.execute(delete(connector_courses).where(name == _OF_CONNECTOR))
+    connection.execute(delete(connector_courses).where(name == connector_courses.c.connector))
 
 
 def clear_problems_but(connection: Connection, name: str, courses: Collection[str]) -> None:
     """A course that is no longer read has no problem."""
-    others = _OF_CONNECTOR == name, ~among(connector_courses.c.course, courses)
+    others = name == connector_courses.c.connector, ~among(connector_courses.c.course, courses)
     connection.execute(update(connector_courses).where(*others).values(problem=None))
 
 
 def course_problems(connection: Connection, name: str) -> dict[str, list[str]]:
     """Each problem, with the platform's ids of the courses that have it."""
     own, found = connector_courses.c, dict[str, list[str]]()
-    query = select(own.problem, own.course).where(name == _OF_CONNECTOR, own.problem.is_not(None))
+    query = select(own.problem, own.course).where(
+        name == connector_courses.c.connector, own.problem.is_not(None)
+    )
     for problem, course in connection.execute(query.order_by(own.course)):
         found.setdefault(problem, []).append(course)
     return found

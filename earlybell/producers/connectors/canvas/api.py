@@ -52,7 +52,11 @@ class Api:
                 "enter it."
             )
         if reply.status != 200:
-            why = "the token's user may not read it" if reply.status in (401, 403) else "the request was not understood"
+            why = (
+                "the token's user may not read it"
+                if reply.status in (401, 403)
+                else "the request was not understood"
+            )
             why = "nothing is at that address" if reply.status == 404 else why
             raise Refused(f"Canvas refused {path} with HTTP {reply.status}: {why}.")
         with suppress(KeyError, ValueError):

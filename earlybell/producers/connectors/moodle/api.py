@@ -58,6 +58,13 @@ RIGHTS = (
     "moodle/user:viewdetails",
 )
 CALENDAR_RIGHT = "moodle/calendar:manageentries"
+SITE_RIGHTS = (
+    CALENDAR_RIGHT,
+    "moodle/course:managegroups",
+    "moodle/course:view",
+    "moodle/course:viewhiddencourses",
+    "webservice/rest:use",
+)
 _ENDS_THE_SYNC = {
     "invalidtoken": "Moodle does not know this token. Make a new one, and enter it.",
     "accessexception": "Moodle refused access to {function}. The token may have expired or be held "
@@ -118,7 +125,9 @@ class Api:
             some = assignments[at : at + 500]
             reply = self.call(function, replies.ByAssignment, assignmentids=some, **arguments)
             if any(warning.warningcode != "3" for warning in reply.warnings):  # 3: none found.
-                raise Refused(f"Moodle left some assignments out of {function}, for lack of rights.")
+                raise Refused(
+                    f"Moodle left some assignments out of {function}, for lack of rights."
+                )
             found |= {each.assignmentid: each for each in reply.assignments}
         return found
 

@@ -11,7 +11,9 @@ from earlybell.producers.connectors.records import EXCUSED, Contents, Refused, R
 _DEADLINES = frozenset({"duedate", "timeclose", "deadline", "submissionend"})
 _NUMERIC_RANGE = re.compile(r"-?[\d.,]+&ndash;[\d.,]+")  # A scale's range has its words.
 _NO_RANGE = "&ndash;"  # An item that takes only text.
-_DROPPED = "dropped"  # From the total: it is excluded, or is the lowest in a category that drops it.
+_DROPPED = (
+    "dropped"  # From the total: it is excluded, or is the lowest in a category that drops it.
+)
 _PASS_ICON = re.compile(r'title="(Pass|Fail)"')
 
 
@@ -82,7 +84,9 @@ class Gradebook:
         return self._is_hidden(module) or module in self._restricted
 
     def _is_hidden(self, module: int | None) -> bool:
-        return module is not None and not (module in self._modules and self._modules[module].visible)
+        return module is not None and not (
+            module in self._modules and self._modules[module].visible
+        )
 
     def _result(self, item: replies.GradeItem, work: Work) -> Result:
         is_unseen = self._is_hidden(item.cmid) if item.cmid else not self._course.showgrades
@@ -99,7 +103,9 @@ class Gradebook:
         """Unless a site says otherwise, Moodle shows no total that has a hidden item in it."""
         verdict = _PASS_ICON.search(total.gradeformatted)
         is_number = total.rangeformatted is None or _maximum(total) is not None
-        final = total.graderaw - total.grademin if total.graderaw is not None and is_number else None
+        final = (
+            total.graderaw - total.grademin if total.graderaw is not None and is_number else None
+        )
         is_hidden = any(item.gradeishidden and item.status != _DROPPED for item in items)
         shown = final if self._course.showgrades and not is_hidden else None
         return Total(shown, final, _maximum(total), verdict[1] == "Pass" if verdict else None)

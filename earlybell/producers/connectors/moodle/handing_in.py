@@ -1,12 +1,10 @@
 """What each student has handed in to Moodle, and by when they had to.
 
 Moodle tells of a student's own override, and of their quiz attempts, one student at a time. So
-those are asked for only where they decide something: work that would otherwise count as missed.
+those are asked for only where work would otherwise count as missed, or is known to have overrides.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import count
 
 from earlybell.days import DAY_SECONDS
 from earlybell.producers.connectors.moodle import replies
@@ -34,6 +32,7 @@ class HandingIn:
         self._groups = {str(user.id): {group.id for group in user.groups} for user in students}
         self._asked_before, self._work = asked, {work.id: work for work in contents.work}
         self._usual: dict[Cell, float] = {}  # The dates that students have from their groups.
+        self._overridden: set[str] = set()  # Work for which some group has its own date.
         self._upcoming: dict[str, list[replies.Event]] = {}  # By student.
 
     def add(self, activities: Activities, sees_calendars: bool) -> None:
@@ -50,10 +49,10 @@ class HandingIn:
         settled = extensions | contents.own_dates  # An excluded mark beats an extension.
         contents.asked = dict(self._asked_before)
         for task in activities.assignments:
-            for cell in self._lacking(self._work[str(task.cmid)], settled):
+            for cell in self._to_ask(self._work[str(task.cmid)], settled):
                 self._ask_override(task, cell)
         for quiz in activities.quizzes:
-            for cell in self._lacking(self._work[str(quiz.coursemodule)], settled):
+            for cell in self._to_ask(self._work[str(quiz.coursemodule)], settled):
                 if not self._has_attempt(quiz, cell) and sees_calendars:
                     self._ask_quiz_date(quiz, cell)
         overrides = {cell: due for cell, due in contents.asked.items() if due is not None}
@@ -89,43 +88,45 @@ class HandingIn:
         ]
 
     def _add_group_dates(self, activities: Activities) -> None:
+        """Of each activity's overrides for groups, Moodle's calendar gives only the first."""
+        function = "core_calendar_get_calendar_events"
         groups = sorted(set[int]().union(*self._groups.values()))
         modules = {("assign", each.id): each.cmid for each in activities.assignments}
         modules |= {("quiz", each.id): each.coursemodule for each in activities.quizzes}
-        # Asked of several groups, Moodle gives only one override for each activity.
-        if not (groups and modules and self._group_deadlines(groups)):
+        if not (groups and modules and function in self._api.functions):
             return
-        events = [event for group in groups for event in self._group_deadlines([group])]
-        for event in sorted(events, key=lambda each: each.timestart):
-            if module := modules.get((event.modulename or "", event.instance or 0)):
+        only = {"userevents": 0, "siteevents": 0, "timestart": 1}
+        found = self._api.call(function, replies.Events, events={"groupids": groups}, options=only)
+        for event in found.events:
+            module = modules.get((event.modulename or "", event.instance or 0))
+            if module and event.groupid and event.eventtype in ("due", "close"):
+                self._overridden.add(str(module))
                 for student, own in self._groups.items():
                     if event.groupid in own:
                         self._usual[student, str(module)] = event.timestart
 
-    def _group_deadlines(self, groups: list[int]) -> list[replies.Event]:
-        function = "core_calendar_get_calendar_events"
-        if function not in self._api.functions:
+    def _to_ask(self, work: Work, settled: Mapping[Cell, float]) -> list[Cell]:
+        if work.optional or 0 < self._course.enddate < self._now:
             return []
-        only = {"userevents": 0, "siteevents": 0, "timestart": 1}
-        found = self._api.call(function, replies.Events, events={"groupids": groups}, options=only)
-        return [each for each in found.events if each.groupid and each.eventtype in ("due", "close")]
-
-    def _lacking(self, work: Work, settled: Mapping[Cell, float]) -> Iterator[Cell]:
         cells = [(student, work.id) for student in self._groups]
-        is_done = Counter(cell in self._contents.results for cell in cells)
-        has_ended = 0 < self._course.enddate < self._now
-        if work.optional or has_ended or is_done[True] < _LEAST_SHARE_DONE * len(cells):
-            return
-        for cell in cells:
-            if cell in self._contents.results or cell in settled:
-                continue
-            due = min(self._usual.get(cell, EXCUSED), work.due or EXCUSED)
-            if due == EXCUSED:  # With no deadline, it is missed once most others have a mark.
-                yield from [cell] * (is_done[True] > is_done[False])
-            elif due < self._now:
-                latest = max(due, self._asked_before.get(cell) or 0)
-                is_recent = latest > self._now - ASKED_AGAIN_DAYS * DAY_SECONDS
-                yield from [cell] * (is_recent or cell not in self._asked_before)
+        lacking = [cell for cell in cells if cell not in self._contents.results]
+        share_done = 1 - len(lacking) / max(len(cells), 1)
+        return [
+            cell
+            for cell in lacking
+            if cell not in settled and self._is_in_doubt(cell, work, share_done)
+        ]
+
+    def _is_in_doubt(self, cell: Cell, work: Work, share_done: float) -> bool:
+        is_new = cell not in self._asked_before
+        if is_new and work.id in self._overridden:
+            return True
+        dates = work.due, self._usual.get(cell), self._asked_before.get(cell)
+        if not (passed := [due for due in dates if due and due < self._now]):
+            # Work with no deadline is missed once most others have a mark.
+            return work.due is None and share_done > 0.5
+        is_recent = max(passed) > self._now - ASKED_AGAIN_DAYS * DAY_SECONDS
+        return share_done >= _LEAST_SHARE_DONE and (is_new or is_recent)
 
     def _ask_override(self, task: replies.Assignment, cell: Cell) -> None:
         function, usual = "mod_assign_get_participant", self._usual.get(cell, task.duedate)
@@ -151,7 +152,7 @@ class HandingIn:
 
     def _ask_quiz_date(self, quiz: replies.Quiz, cell: Cell) -> None:
         """A student's timeline shows a quiz for as long as it is open to them."""
-        if quiz.timeclose and cell[0] not in self._upcoming:
+        if cell[0] not in self._upcoming:
             self._upcoming[cell[0]] = list(self._timeline(cell[0]))
         for event in self._upcoming.get(cell[0], ()):
             # Here, unlike elsewhere, `instance` is the course module's id.
@@ -161,7 +162,7 @@ class HandingIn:
 
     def _timeline(self, student: str) -> Iterator[replies.Event]:
         function, after = "core_calendar_get_action_events_by_timesort", 0
-        for _ in count() if function in self._api.functions else ():
+        while function in self._api.functions:
             page = self._api.call(
                 function,
                 replies.Events,

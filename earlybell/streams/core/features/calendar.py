@@ -61,10 +61,14 @@ def calendar_on(history: History, day: int, known_by: float) -> Calendar:
     if len(days) > 2:
         counts &= ~_in_lull(days, active, day)
     if counts.any():
-        return Calendar(run, day, start, True, days[counts], active[counts], days, slots, has_only_visits)
+        return Calendar(
+            run, day, start, True, days[counts], active[counts], days, slots, has_only_visits
+        )
     teaching = np.arange(max(start, first), day + 1)
     teaching = teaching[~in_break(run, teaching)]
-    return Calendar(run, day, start, False, teaching, np.zeros_like(teaching), days, slots, has_only_visits)
+    return Calendar(
+        run, day, start, False, teaching, np.zeros_like(teaching), days, slots, has_only_visits
+    )
 
 
 def in_break(run: Run, days: np.ndarray) -> np.ndarray:

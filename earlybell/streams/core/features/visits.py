@@ -1,6 +1,6 @@
 """Finds who has stopped coming, in a course known only by each student's last visit.
 
-A last visit says nothing of the days before it, so habits cannot be weighed. It does say for certain
+A last visit says nothing of the days before it, so habits cannot be weighed. It does show
 that there was none after it. So every visit on record counts here, even one after the class's day:
 without it, a student who came yesterday would seem never to have come. No model sees this.
 """
