@@ -92,7 +92,7 @@ def remove_connector(connection: Connection, name: str) -> None:
 
 def read_cursors(connection: Connection, name: str) -> dict[str, Cursor]:
     rows = connection.execute(
-        select(connector_courses).where(name == connector_courses.c.connector)
+        select(connector_courses).where(connector_courses.c.connector == name)
     )
     return {
         row.course: Cursor(
@@ -111,12 +111,12 @@ def save_cursors(connection: Connection, name: str, cursors: Mapping[str, Cursor
 
 
 def forget_cursors(connection: Connection, name: str) -> None:
-    connection.execute(delete(connector_courses).where(name == connector_courses.c.connector))
+    connection.execute(delete(connector_courses).where(connector_courses.c.connector == name))
 
 
 def clear_problems_but(connection: Connection, name: str, courses: Collection[str]) -> None:
     """A course that is no longer read has no problem."""
-    others = name == connector_courses.c.connector, ~among(connector_courses.c.course, courses)
+    others = connector_courses.c.connector == name, ~among(connector_courses.c.course, courses)
     connection.execute(update(connector_courses).where(*others).values(problem=None))
 
 
@@ -124,7 +124,7 @@ def course_problems(connection: Connection, name: str) -> dict[str, list[str]]:
     """Each problem, with the platform's ids of the courses that have it."""
     own, found = connector_courses.c, dict[str, list[str]]()
     query = select(own.problem, own.course).where(
-        name == connector_courses.c.connector, own.problem.is_not(None)
+        connector_courses.c.connector == name, own.problem.is_not(None)
     )
     for problem, course in connection.execute(query.order_by(own.course)):
         found.setdefault(problem, []).append(course)
