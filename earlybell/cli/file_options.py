@@ -2,21 +2,16 @@
 
 import gc
 import inspect
-import time
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from earlybell.errors import EarlybellError
-
 if TYPE_CHECKING:
-    from datetime import datetime
-    from zoneinfo import ZoneInfo
-
     from earlybell.producers.chunks import ReadOptions
     from earlybell.settings import Settings
 
@@ -66,102 +61,19 @@ class Reading:
     prefix: Annotated[str, _option("Put this before a platform's own ids.", "TEXT")] = ""
 
     def options(self, settings: "Settings", courses: tuple[str, ...] = ()) -> "ReadOptions":
-        from earlybell.days import Days
-        from earlybell.producers.chunks import ReadOptions
-        from earlybell.producers.formats.meanings import Meanings
-        from earlybell.producers.parsing.ids import course_id
+        from earlybell.intake.options import read_options
 
-        if self.decimal not in (None, ".", ","):
-            raise EarlybellError("--decimal takes . or ,")
-        days, zone = Days(settings.timezone), self._zone()
-        try:
-            courses = tuple(map(course_id, courses))
-        except ValueError as error:
-            raise EarlybellError(f"--course: {error}.") from None
-        return ReadOptions(
-            days,
-            time.time(),
-            courses,
-            timezone=zone,
-            is_zone_set=settings.is_zone_set,
-            date_order=self.date_order,
-            date_language=self._language(),
-            year=self.year,
-            as_of=self._as_of(zone or days.zone),
-            decimal=self.decimal,
-            encoding=self._codec(),
-            columns=self._columns(),
-            out_of=self.out_of,
-            pass_mark=self.pass_mark,
-            full_roster=self.full_roster,
-            allow_mass_removal=self.allow_mass_removal,
-            prefix=checked_prefix(self.prefix),
-            meanings=Meanings(settings.meanings),
-            unused=self._given(),
-        )
+        given = asdict(self) | {"columns": self._columns(), "unused": self._given()}
+        return read_options(settings, courses, **given)
 
     def _given(self) -> set[str]:
         """Those that the readers must use. The columns are checked apart, one by one."""
         given = {each.name for each in fields(self) if getattr(self, each.name) != each.default}
         return given - {"columns", "timezone" if self.as_of else ""}  # --as-of is in that zone.
 
-    def _zone(self) -> "ZoneInfo | None":
-        from zoneinfo import ZoneInfo
-
-        try:
-            return ZoneInfo(self.timezone) if self.timezone else None
-        except (KeyError, ValueError, OSError):
-            raise EarlybellError("--timezone takes a name such as Europe/London.") from None
-
-    def _language(self) -> str | None:
-        from earlybell.producers.parsing.date_words import LANGUAGES
-
-        if self.date_language not in (None, *LANGUAGES):
-            raise EarlybellError(f"--date-language takes one of {', '.join(sorted(LANGUAGES))}.")
-        return self.date_language
-
-    def _as_of(self, zone: "ZoneInfo") -> "datetime | None":
-        from datetime import datetime
-
-        if self.as_of is None:
-            return None
-        try:
-            moment = datetime.fromisoformat(self.as_of)
-        except ValueError:
-            raise EarlybellError("--as-of takes 2025-03-31 or 2025-03-31T18:00.") from None
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
-        if moment.year <= 2000 or moment.timestamp() > time.time() + 86_400:
-            raise EarlybellError("--as-of must be after 2000, and not in the future.")
-        return moment
-
-    def _codec(self) -> str:
-        import codecs
-
-        try:
-            "".encode(self.encoding)
-        except LookupError:
-            raise EarlybellError(f"--encoding {self.encoding} is not known. Try cp1252.") from None
-        name = codecs.lookup(self.encoding).name
-        return "utf-8-sig" if name == "utf-8" else name
-
     def _columns(self) -> dict[str, str]:
-        import re
-
-        from earlybell.producers.formats.tables.columns import HEADINGS
-
         pairs = (pair for text in self.columns or () for pair in re.split(r",(?=\s*\w+=)", text))
-        given = {field.strip(): name for field, _, name in (pair.partition("=") for pair in pairs)}
-        if wrong := [field for field, name in given.items() if field not in HEADINGS or not name]:
-            raise EarlybellError(
-                f"--columns takes FIELD=NAME, not {wrong[0]}. The fields: {', '.join(HEADINGS)}."
-            )
-        return given
-
-
-def checked_prefix(prefix: str) -> str:
-    if len(prefix) > 40 or not prefix.isprintable():
-        raise EarlybellError("--prefix takes up to 40 characters, such as canvas-.")
-    return prefix
+        return {field.strip(): name for field, _, name in (pair.partition("=") for pair in pairs)}
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

@@ -46,6 +46,8 @@ def test(
     data: Data = None,
 ) -> None:
     """Send a test message, which is about no student."""
+    from earlybell.outreach.dispatch import send_test
+
     settings = settings_from(data=data)
     chosen = [each for each in _destinations(settings) if destination in (None, each.name)]
     if not chosen:
@@ -53,12 +55,10 @@ def test(
         raise EarlybellError(f"There is no destination {destination}. Configured: {known}.")
     failures = []
     for each in chosen:
-        try:
-            with each.connect() as send:
-                send(to or settings.mail_from or "", [])
+        if problem := send_test(each, to or settings.mail_from or ""):
+            failures.append(printable(problem))
+        else:
             print(f"{each.name}: sent")
-        except EarlybellError as error:
-            failures.append(printable(str(error)))
     if failures:
         raise EarlybellError(" ".join(failures))
 

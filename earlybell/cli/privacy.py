@@ -21,22 +21,11 @@ KEEP_ERASURES = "So that no restore brings {} back, run `earlybell backup --eras
 
 def export_student(student: Student, data: Data = None) -> None:
     """Print all that is held on a person, as JSON."""
-    from earlybell.privacy.export import export_person
+    from earlybell.privacy.requests import export_on_record
     from earlybell.store.engine.database import Database
-    from earlybell.store.people.other_ids import listed_id
-    from earlybell.store.people.viewings import record_viewing
 
     database = Database(settings_from(data=data).store, create=False)
-    held = export_person(database, student)
-    if list(held) == ["ids"]:
-        raise EarlybellError(printable(f"Nothing is held on {student}."))
-    with database.writing() as connection:
-        # Under their id, not the address that was typed.
-        listed = listed_id(
-            connection,
-            student if "@" not in student or "people" not in held else held["people"][0]["student"],
-        )
-        record_viewing(connection, time.time(), "the operator", "export-student", None, [listed])
+    held = export_on_record(database, student, "the operator")
     print(json.dumps(held, indent=1))
     if teams := {step["detail"] for step in held.get("steps", ()) if step["action"] == "team note"}:
         say(printable(f"Some notes are kept to {', '.join(sorted(teams))}. Ask before sharing."))
@@ -46,26 +35,14 @@ def export_student(student: Student, data: Data = None) -> None:
 def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
     """Erase a person for good, under every id. Their later events are dropped."""
     from earlybell.privacy.erasure import forget_person
-    from earlybell.privacy.export import export_person
-    from earlybell.privacy.person import find_person
+    from earlybell.privacy.requests import STAYS_IN_KAFKA, plan_erasure, unfinished_in
     from earlybell.store.engine.database import Database
-    from earlybell.store.state.identities import read_forgotten
     from earlybell.workspace import Workspace
 
     settings = settings_from(data=data, kafka=kafka)
     Database(settings.store, create=False).close()
-    if not student.strip():
-        raise EarlybellError("Give the student's id.")
     with Workspace(settings) as workspace:
-        workspace.process_journal()  # It may hold another id of theirs.
-        with workspace.database.reading() as connection:
-            person = find_person(connection, student)
-            is_under_way = student in read_forgotten(connection)
-        courses = person.courses(workspace.checkpoints)
-        if not (
-            courses or is_under_way or export_person(workspace.database, student).keys() - {"ids"}
-        ):
-            raise EarlybellError(printable(f"Nothing is held on {student}. Check the spelling."))
+        person, courses = plan_erasure(workspace, student)
         say(printable(f"Ids: {', '.join(sorted(person.ids))}"))
         say(printable(f"Courses: {', '.join(courses) or 'none'}"))
         _warn_of_unreadable(workspace.database, "they may be on it too")
@@ -73,14 +50,9 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
         damaged = forget_person(workspace, person)
     say(KEEP_ERASURES.format("them"))
     if settings.kafka:
-        say("Their events and alerts stay in Kafka's topics until its own retention ends.")
+        say(STAYS_IN_KAFKA)
     if damaged:
-        raise EarlybellError(
-            printable(
-                f"They are forgotten, but for the damaged state of {', '.join(damaged)}, which may "
-                "still hold them. `earlybell courses resume` finishes the erasure."
-            )
-        )
+        raise EarlybellError(printable(unfinished_in(damaged)))
     print(f"Forgotten. Ids: {len(person.ids)}, courses: {len(courses)}.")
 
 

@@ -93,10 +93,7 @@ def discard_command(
 
 
 def _chosen(database: "Database", ids: list[str] | None) -> list["KeptAside"]:
-    from earlybell.store.intake.rejections import kept_aside
+    from earlybell.store.intake.rejections import chosen_rejections
 
     with database.reading() as connection:
-        kept = {each.id: each for each in kept_aside(connection)}
-    if unknown := [id_ for id_ in ids or () if id_ not in kept]:
-        raise EarlybellError(f"There is no rejection {', '.join(unknown)}.")
-    return [kept[id_] for id_ in ids or kept]
+        return chosen_rejections(connection, ids or ())

@@ -1,12 +1,10 @@
 """sources: who may post events."""
 
-import re
 import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.file_options import checked_prefix
 from earlybell.cli.options import Data, Format, Formatted, settings_from, split_commas
 from earlybell.cli.output import printable, say, show
 from earlybell.cli.privacy import KEEP_ERASURES
@@ -75,17 +73,13 @@ def add(
     data: Data = None,
 ) -> None:
     """Add a source, and print its token."""
-    from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE, UNNAMED_SOURCE
+    from earlybell.intake.sources import change_source, check_name, new_source
     from earlybell.store.engine.database import Database
-    from earlybell.store.intake.sources import add_source, limit_source
 
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
-        raise EarlybellError("A source's name is up to 64 letters, digits, dots and dashes.")
-    if name in (CLOCK_SOURCE, FILE_SOURCE, UNNAMED_SOURCE):
-        raise EarlybellError(f"earlybell uses the name {name} itself. Choose another.")
+    check_name(name)  # Before a store is made for it.
     with Database(settings_from(data=data or context.obj).store).writing() as connection:
-        token = add_source(connection, name, checked_prefix(prefix), time.time())
-        source = limit_source(connection, name, _rights(allow), _courses(course))
+        token = new_source(connection, name, prefix, time.time())
+        source = change_source(connection, name, _listed(allow), _listed(course))
         description = _describe(connection, source)
     print(token)
     say(description)
@@ -102,15 +96,15 @@ def change(
     data: Data = None,
 ) -> None:
     """Replace a source's rights, or the courses that it is held to. Its token stays."""
+    from earlybell.intake.sources import change_source
     from earlybell.store.engine.database import Database
-    from earlybell.store.intake.sources import limit_source
 
     if not (allow or course or any_course) or (course and any_course):
         raise EarlybellError("Give --allow, or one of --course and --any-course.")
     database = Database(settings_from(data=data or context.obj).store, create=False)
     with database.writing() as connection:
-        courses = () if any_course else _courses(course)
-        source = limit_source(connection, name, _rights(allow), courses)
+        courses = () if any_course else _listed(course)
+        source = change_source(connection, name, _listed(allow), courses)
         say(_describe(connection, source))
 
 
@@ -128,38 +122,13 @@ def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
     say(KEEP_ERASURES.format("it"))
 
 
-def _rights(allow: list[str] | None) -> set[str] | None:
-    from earlybell.store.intake.sources import Right
-
-    rights = {each.lower() for each in split_commas(allow)} - {"none"}
-    if unknown := sorted(rights - set(Right)):
-        raise EarlybellError(f"--allow takes {', '.join(Right)} or none, not {unknown[0]}.")
-    return rights if allow else None
-
-
-def _courses(given: list[str] | None) -> list[str] | None:
-    from earlybell.producers.parsing.ids import course_id
-
-    try:
-        return [course_id(each) for each in split_commas(given) or [""]] if given else None
-    except ValueError as error:
-        raise EarlybellError(f"--course: {error}.") from None
+def _listed(given: list[str] | None) -> tuple[str, ...] | None:
+    """An option that is given empty is an error, and does not lift a limit."""
+    return (split_commas(given) or ("",)) if given else None
 
 
 def _describe(connection: "Connection", source: "Source") -> str:
     from earlybell.intake.granted import Grantable
-    from earlybell.store.people.grants import Grant
+    from earlybell.intake.sources import describe_source
 
-    courses = ", ".join(source.courses) or "any course"
-    courses += f", with {source.prefix} before its ids" if source.prefix else ""
-    rights = ", ".join(source.rights) or "none"
-    words = f"{source.name} may post about {courses}. Its further rights: {rights}."
-    known = Grantable(connection)
-    # A course may be named as earlybell lists it, or as the platform does.
-    if unknown := [
-        id_
-        for id_ in source.courses
-        if not any(known.has(Grant(lead + id_, "", "")) for lead in ("", source.prefix))
-    ]:
-        words += f" Unknown so far, so check the spelling: {', '.join(unknown)}."
-    return printable(words)
+    return printable(describe_source(Grantable(connection), source))

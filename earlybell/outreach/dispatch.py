@@ -44,6 +44,16 @@ def couriers_of(database: Database, settings: Settings, address: str) -> list[Co
     ]
 
 
+def send_test(destination: Destination, to: str) -> str | None:
+    """Sends a message that is about no student. Returns why it could not."""
+    try:
+        with destination.connect() as send:
+            send(to, [])
+    except EarlybellError as error:
+        return str(error)
+    return None
+
+
 async def keep_delivering(courier: Courier) -> None:
     thread = ThreadPoolExecutor(1, courier.destination.name)
     try:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, func, select
 from xxhash import xxh3_64_hexdigest
 
+from earlybell.errors import EarlybellError
 from earlybell.events import Rejection
 from earlybell.store.engine.database import put
 from earlybell.store.schema.core import rejections
+
+_BY_PLACE = func.length(rejections.c.place), rejections.c.place  # Line 9 before line 10.
 
 
 class KeptAside(NamedTuple):
@@ -27,8 +30,25 @@ def keep_aside(connection: Connection, rejected: Sequence[Rejection], now: float
 
 
 def kept_aside(connection: Connection) -> list[KeptAside]:
-    order = rejections.c.time, func.length(rejections.c.place), rejections.c.place
+    order = rejections.c.time, *_BY_PLACE
     return [KeptAside(*row) for row in connection.execute(select(rejections).order_by(*order))]
+
+
+def chosen_rejections(connection: Connection, ids: Sequence[str]) -> list[KeptAside]:
+    """With no ids, all of them."""
+    kept = {each.id: each for each in kept_aside(connection)}
+    if unknown := [id_ for id_ in ids if id_ not in kept]:
+        raise EarlybellError(f"There is no rejection {', '.join(unknown)}.")
+    return [kept[id_] for id_ in ids or kept]
+
+
+def newest_rejections(connection: Connection, limit: int, offset: int) -> list[KeptAside]:
+    query = select(rejections).order_by(rejections.c.time.desc(), *_BY_PLACE)
+    return [KeptAside(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
+def count_rejections(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(rejections)) or 0
 
 
 def discard(connection: Connection, ids: Sequence[str]) -> None:

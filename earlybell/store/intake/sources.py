@@ -39,11 +39,13 @@ class Source(NamedTuple):
 _SOURCES = select(*(sources.c[name] for name in Source._fields)).order_by(sources.c.name)
 
 
-def add_source(connection: Connection, name: str, prefix: str, now: float) -> str:
+def add_source(
+    connection: Connection, name: str, prefix: str, now: float, token: str | None = None
+) -> str:
     """Returns its token. A revoked source may be added again, and stays held to its courses."""
     if any(each.name == name and not each.revoked for each in all_sources(connection)):
         raise EarlybellError(f"There is a source {name} already. For a new token, revoke it first.")
-    token = f"eb_{secrets.token_hex(24)}"
+    token = token or f"eb_{secrets.token_hex(24)}"
     held_to = connection.scalar(select(sources.c.courses).where(sources.c.name == name))
     put(connection, sources, [(name, _hash(token), prefix, now, None, "[]", held_to or "[]")])
     return token
