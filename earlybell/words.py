@@ -3,6 +3,7 @@
 import re
 
 from earlybell.days import DAY_SECONDS
+from earlybell.uploaded import id_in_files
 
 
 def plural(count: int, noun: str) -> str:
@@ -18,6 +19,7 @@ def span(seconds: float) -> str:
 
 def shown_id(student: str) -> str:
     """An id that earlybell made from a name or an address means nothing to a tutor."""
+    student = id_in_files(student)
     return "" if re.search(r"^name-|(^|:)[0-9a-f]{40}$", student) else student
 
 

@@ -15,12 +15,14 @@ from earlybell.log.messages import source_of
 from earlybell.store import schema
 from earlybell.store.engine.database import Database
 from earlybell.store.schema.core import alembic_version, forgotten, meta, metadata, partitions
+from earlybell.store.schema.uploads import upload_pieces, uploads
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.identities import read_forgotten
 
 ERASURES = meta, forgotten
 ACCESS, DISABLED = "access", "disabled"  # A list of erasures has these in place of the accounts.
 TABLES = (*ERASURES, *(t for t in metadata.sorted_tables if t not in (*ERASURES, alembic_version)))
+_LEFT_OUT = uploads, upload_pieces  # Files as they came, from which no restore could erase anyone.
 _ROWS, _ROWS_WITH_BLOBS = 5000, 100  # To a part.
 
 
@@ -64,7 +66,7 @@ def batches(connection: Connection, table: Table) -> Generator[list[tuple[Any, .
 
 
 def _rows(connection: Connection, tables: Iterable[Table]) -> Generator[Rows, None, None]:
-    for table in tables:
+    for table in (each for each in tables if each not in _LEFT_OUT):
         for rows in batches(connection, table):
             yield Rows(str(table.name), list(map(str, table.c.keys())), rows)
 

@@ -134,21 +134,20 @@ def add(
 @app.command()
 def invite(context: typer.Context, login: Login, data: Data = None) -> None:
     """Print a one-time link that sets a password, for a new tutor or one who has lost theirs."""
-    from earlybell.days import DAY_SECONDS
     from earlybell.store.engine.database import read_meta
-    from earlybell.store.people.credentials import LINK_DAYS, Kind, issue, revoke_all
+    from earlybell.store.people.credentials import LINK_DAYS
+    from earlybell.store.people.invitations import invite_tutor
 
     with _store(context, data) as connection:
         tutor = _enabled(connection, login)
-        revoke_all(connection, tutor, Kind.INVITATION)
-        key = issue(connection, Kind.INVITATION, tutor, time.time(), LINK_DAYS * DAY_SECONDS)
+        path = invite_tutor(connection, tutor, time.time())
         last_served = read_meta(connection, "site address")
     settings = settings_from()
     address = settings.address(settings.host, settings.port)
     if last_served and not {"site_url", "host", "port"} & settings.model_fields_set:
         address = last_served
     say(f"Give {tutor} this link. It works once, within {LINK_DAYS} days.")
-    print(f"{address}/welcome?key={key}")
+    print(address + path)
 
 
 @app.command()
@@ -255,21 +254,12 @@ def _asked(
 
 
 def _tutor(connection: "Connection", login: str, or_former: bool = False) -> str:
-    from earlybell.store.people.accounts import is_tutor, login_of, was_named
+    from earlybell.store.people.invitations import named_tutor
 
-    tutor = login_of(login)
-    if not (is_tutor(connection, tutor) or (or_former and was_named(connection, tutor))):
-        raise EarlybellError(
-            printable(f"There is no tutor {tutor}. `earlybell accounts` lists them.")
-        )
-    return tutor
+    return named_tutor(connection, printable(login), or_former)
 
 
 def _enabled(connection: "Connection", login: str) -> str:
-    """A tutor whom the roster knows gets an account now."""
-    from earlybell.store.people.accounts import account, add_account, is_tutor, login_of
+    from earlybell.store.people.invitations import enabled_tutor
 
-    found = account(connection, login_of(login))
-    if not is_tutor(connection, login_of(login)) or (found and found.disabled):
-        raise EarlybellError(printable(f"{login} has no access. Use `earlybell accounts add`."))
-    return add_account(connection, login)
+    return enabled_tutor(connection, printable(login))

@@ -63,7 +63,8 @@ class Reading:
     def options(self, settings: "Settings", courses: tuple[str, ...] = ()) -> "ReadOptions":
         from earlybell.intake.options import read_options
 
-        given = asdict(self) | {"columns": self._columns(), "unused": self._given()}
+        given = asdict(self)
+        given.update(columns=self._columns(), unused=self._given())
         return read_options(settings, courses, **given)
 
     def _given(self) -> set[str]:

@@ -85,6 +85,7 @@ class Server:
 
     def add_site(self, simulated: bool = False) -> None:
         """The pages, the API and delivery. It comes last, since it answers for every other path."""
+        from earlybell.intake.uploads.runner import Runner
         from earlybell.outreach.dispatch import couriers_of, keep_delivering
         from earlybell.store.state.checkpoints import Checkpoints
         from earlybell.web.context import Site
@@ -104,6 +105,7 @@ class Server:
         self._app.mount("/", site_app(site))
         self.http.jobs.append(site.vitals.keep_sampling)
         self.http.jobs += site.census.keep_renewing, site.directory.keep_renewing
+        self.http.jobs.append(Runner(settings, database).keep_running)
         self.http.on_stop = site.stopping.set
         for courier in couriers_of(database, settings, self.address):
             self.add_job(partial(keep_delivering, courier))

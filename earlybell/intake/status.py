@@ -26,7 +26,7 @@ from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
 
 QUIET_AFTER_DAYS = 2
-_TOP = 10
+MOST_NAMED = 10
 _BY_HAND = " A drop takes no options: give them, with the files, to `earlybell ingest`."
 
 
@@ -88,7 +88,7 @@ def read_status(database: Database, now: float) -> Status:
             status.findings += [warning] if warning else []
         status.findings += drop_findings(connection) + connector_findings(connection, days, now)
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
-        top = connection.execute(reasons.order_by(func.count().desc()).limit(_TOP))
+        top = connection.execute(reasons.order_by(func.count().desc()).limit(MOST_NAMED))
         status.rejection_reasons = {row.reason: row[1] for row in top}
         problems = select(drops.c.problem).where(drops.c.problem.is_not(None)).distinct()
         status.findings += [
@@ -133,8 +133,8 @@ def _backlog(database: Database, checkpoints: Checkpoints) -> int:
 
 
 def some(names: list[str]) -> str:
-    more = f" and {len(names) - _TOP:,} more" if names[_TOP:] else ""
-    return ", ".join(names[:_TOP]) + more
+    more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
+    return ", ".join(names[:MOST_NAMED]) + more
 
 
 def _add_set_aside(status: Status, connection: Connection, days: Days) -> None:

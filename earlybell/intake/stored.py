@@ -18,6 +18,7 @@ from earlybell.store.people.contacts import move_contacts, save_contacts
 from earlybell.store.schema import people
 from earlybell.store.schema.core import aliases, standings
 from earlybell.store.state.identities import read_forgotten
+from earlybell.uploaded import is_uploaded
 
 _WORDS = re.compile(r"[\w.+@-]+")
 _QUOTED = re.compile(r'"([^"]{1,400})"')
@@ -51,8 +52,11 @@ class StoredMemory(Memory):
         return self._topics[course]
 
     def courses_with(self, topic: Topic) -> set[str]:
+        """Only its own uploads can judge an uploaded course's people. Breaks reach every course."""
         with self._database.reading() as connection:
-            return super().courses_with(topic) | set(remembered.courses_with(connection, topic))
+            stored = remembered.courses_with(connection, topic)
+        ours = (course for course in stored if topic is Topic.DATES or not is_uploaded(course))
+        return super().courses_with(topic).union(ours)
 
     def is_forgotten(self, student: str) -> bool:
         return student in self._forgotten

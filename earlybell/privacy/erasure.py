@@ -15,6 +15,7 @@ from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person
 from earlybell.producers.publisher import publish
 from earlybell.store.intake import privacy as intake_privacy
 from earlybell.store.intake.rejections import discard
+from earlybell.store.intake.uploads import discard_uploads
 from earlybell.store.schema.core import cases, fact_chunks, outbox, standings, withheld
 from earlybell.store.schema.site import steps
 from earlybell.store.state.damage import damaged_blobs
@@ -98,6 +99,7 @@ def _erase_rows(connection: Connection, person: Person) -> None:
     discard(connection, [kept.id for kept in person.rejected_input(connection)])
     for table in outbox, withheld, *BY_ALERT, *BY_STUDENT:
         connection.execute(delete(table).where(person.rows_in(table)))
+    discard_uploads(connection)  # Any that waits may name them, in a file that we cannot edit.
     intake_privacy.erase(connection, person.ids)
     named = person.plain_mention()
     for id_, note in connection.execute(select(steps.c.id, steps.c.note)).all():

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, func, select
 
 from earlybell.producers.parsing.ids import person_id
 from earlybell.store.intake import privacy as intake_privacy
@@ -20,6 +20,7 @@ from earlybell.store.schema.site import attempts, handling, notices, steps, view
 from earlybell.store.schema.structure import placements
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.history.history import stored_students
+from earlybell.uploaded import MARK, is_uploaded
 
 SHORTEST_TELLING_ID = 5
 _PERSON_FIELD = (
@@ -78,17 +79,31 @@ def find_person(connection: Connection, student: str) -> Person:
     ids = {student}
     with suppress(ValueError):
         ids.add(person_id(student))  # As the readers would have written it.
-    while True:
-        found = {other for id_ in ids for other in student_ids(connection, id_)}
-        if (found := intake_privacy.every_id(connection, found) - {""}) == ids:
-            break
-        ids = found
+    ids = _with_every_id(connection, ids)
+    ids = _with_every_id(connection, ids | _uploaded_copies(connection, ids, student))
     contacts = connection.execute(select(people).where(people.c.student.in_(ids))).all()
     return Person(
         frozenset(ids),
         frozenset(each.email for each in contacts if each.email),
         frozenset(each.name for each in contacts if each.name),
     )
+
+
+def _with_every_id(connection: Connection, ids: set[str]) -> set[str]:
+    while True:
+        found = {other for id_ in ids for other in student_ids(connection, id_)}
+        if (found := intake_privacy.every_id(connection, found) - {""}) == ids:
+            return ids
+        ids = found
+
+
+def _uploaded_copies(connection: Connection, ids: set[str], typed: str) -> set[str]:
+    """Those who have their address in tutors' uploads. An upload's word leads to nobody else."""
+    address, own = func.lower(people.c.email), people.c.student
+    theirs = select(address).where(own.in_([id_ for id_ in ids if not is_uploaded(id_)]))
+    addresses = {typed.lower(), *filter(None, connection.scalars(theirs))}
+    copies = select(own).where(own.startswith(MARK), address.in_(addresses))
+    return set(filter(is_uploaded, connection.scalars(copies)))
 
 
 def mention_of(words: frozenset[str]) -> re.Pattern[str]:

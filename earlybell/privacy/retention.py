@@ -74,15 +74,25 @@ def apply_retention(
     workspace: Workspace, days_kept: int, now: float, run_agents: bool = True
 ) -> list[str]:
     """Returns the courses cleared. Inside a server, the agents are running already."""
-    names, checkpoints = expired_courses(workspace, days_kept, now), workspace.checkpoints
+    names = expired_courses(workspace, days_kept, now)
+    with workspace.database.writing() as connection:
+        for log in viewings, rejections:
+            connection.execute(delete(log).where(log.c.time < now - days_kept * DAY_SECONDS))
+    clear_courses(workspace, names, now, run_agents)
+    return names
+
+
+def clear_courses(
+    workspace: Workspace, names: list[str], now: float, run_agents: bool = True
+) -> None:
+    """Deletes all that is held of them, and of the students who are on no other course."""
+    checkpoints = workspace.checkpoints
     # This comes first: once a course's state is gone, nothing says who was on it.
     leaving = _students_of(workspace, names)
     others = {*checkpoints.course_names(), *checkpoints.set_aside_courses()} - {*names}
     staying = _students_of(workspace, others) if names else set()
     with workspace.database.writing() as connection:
         _clear_rows(connection, names, leaving, staying)
-        for log in viewings, rejections:
-            connection.execute(delete(log).where(log.c.time < now - days_kept * DAY_SECONDS))
     moment = workspace.days.moment(now)
     records = [Clear(id=uuid.uuid4().hex, time=moment, course=name) for name in names]
     publish(workspace.log, CLOCK_SOURCE, records)
@@ -90,10 +100,9 @@ def apply_retention(
         workspace.process_journal()
     wait_until(
         lambda: set(names).isdisjoint(checkpoints.course_names()),
-        "No worker has cleared the expired courses yet. Start one, and run this again.",
+        "No worker has cleared the courses yet. Start one, and run this again.",
     )
     scrub(workspace)
-    return names
 
 
 async def keep_to_retention(workspace: Workspace, days_kept: int | None) -> None:

@@ -33,6 +33,10 @@ _WHY_UNUSED = {
 }
 
 
+class MissingCourseError(EarlybellError):
+    """All has been read, and none of it is of a course that was asked for."""
+
+
 def read_paths(
     paths: Sequence[Path], options: ReadOptions, memory: Memory | None = None
 ) -> Iterator[Chunk]:
@@ -111,7 +115,7 @@ class _Reading:
         plan.readers.clear()  # They and the plan refer to each other, which keeps all in memory.
         missing = [name for name in options.courses if directory.course(name) not in met]
         if missing and not self._failures:
-            raise EarlybellError(
+            raise MissingCourseError(
                 f"The files hold nothing of course {', '.join(sorted(missing))}. "
                 "`earlybell convert` shows how their courses are named."
             )

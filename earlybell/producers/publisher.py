@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from earlybell.days import Days
-from earlybell.events import EVERY_COURSE, HAPPENINGS, AnyEvent, Attendance, Event, close, encoder
+from earlybell.events import (
+    EVERY_COURSE,
+    HAPPENINGS,
+    AnyEvent,
+    Attendance,
+    Close,
+    Event,
+    close,
+    encoder,
+)
 from earlybell.log.messages import CLOCK_SOURCE, Log
 
 PACK_BYTES = 500_000  # Half of Kafka's default limit on a message.
@@ -51,7 +60,7 @@ class Backfill:
             # A register is whole for its day, where a log may stop at any hour.
             self._happenings[course][moment.astimezone(zone).toordinal() + is_register] += count
 
-    def close(self, now: float, grace: float) -> None:
+    def close(self, now: float, grace: float) -> list[Close]:
         """Close each course through its last whole day."""
         limit = self._days.of(now - grace) - 1
         closes = [
@@ -59,6 +68,7 @@ class Backfill:
             for course, counts in self._happenings.items()
         ]
         publish(self._log, CLOCK_SOURCE, closes)
+        return closes
 
 
 def _last_day(counts: Counter[int]) -> int:

@@ -20,6 +20,8 @@ class IntakeSettings(BaseModel):
     )
     canvas_require_signature: bool = False
 
+    upload_mb: int = Field(100, ge=1, le=1024)
+
     drop_folder: Path | None = None
     drop_full_rosters: bool = True
     drop_date_order: Literal["dmy", "mdy", "ymd"] | None = None

@@ -37,6 +37,7 @@ from earlybell.web.pages import (
     single_sign_on,
     steps,
     student,
+    upload,
 )
 from earlybell.web.pages import system as system_pages
 from earlybell.web.pages.refusals import ask_to_sign_in, refuse_stale_form
@@ -71,11 +72,18 @@ def site_app(site: Site) -> FastAPI:
         ((inbox.router, course.router, campus.router, account.router), for_tutors),
         ((my_students.router, student.router, steps.router), for_tutors),
         ((referrals.router, overdue.router, many.router, held.router), for_tutors),
+        ((upload.router,), for_tutors),
         ((system_pages.router,), for_administrators),
         ([section.router for section in SECTIONS], for_administrators),
     ):
         for router in routers:
             app.include_router(router, dependencies=guards, include_in_schema=False)
+    app.include_router(
+        upload.receiving,
+        dependencies=[Depends(signed_in), Depends(upload.take_files), *open_to_all],
+        include_in_schema=False,
+        max_body_size=(settings.upload_mb << 20) + MAX_BODY_BYTES,
+    )
     app.include_router(api.router)
     app.include_router(api_referrals.router)
     app.include_router(api.description)

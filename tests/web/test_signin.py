@@ -73,7 +73,8 @@ def test_the_first_link_makes_one_administrator_once(place):
         assert "first account" in visitor.text("/welcome", key=key)
         short = visitor.submit("/welcome", key=key, login=ADMIN, password="short")
         assert short.status_code == 400 and "12 to 256" in short.text
-        visitor.submit("/welcome", key=key, login=ADMIN, password=PASSWORD)
+        made = visitor.submit("/welcome", key=key, login=ADMIN, password=PASSWORD)
+        assert made.headers["location"] == "/setup"
         for path, advice in ("/inbox", "ingest"), ("/campus", "ingest"), ("/system", "notify test"):
             assert f"earlybell {advice}" in visitor.text(path)
         for again, status in (key, 410), (spare, 400):

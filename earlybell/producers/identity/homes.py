@@ -25,6 +25,10 @@ _BRACKETS = re.compile(r"\s*[(\[][^()\[\]]*[)\]][\s|\d]*$")
 Person = tuple[str, str, str]  # An id, an e-mail address and a name, of which any may be empty.
 
 
+class OtherCourseError(EarlybellError):
+    """A table does not fit the one course that it could be of."""
+
+
 class Homes:
     def __init__(self, options: ReadOptions, directory: Directory) -> None:
         self._options, self._directory = options, directory
@@ -98,7 +102,7 @@ class Homes:
             elif not found[course] and self._could_know(course, listed):
                 doubt = "the other files show none of its students"
         if doubt:
-            raise EarlybellError(
+            raise OtherCourseError(
                 f"{sheet.name} does not seem to be of course {course}: {doubt}. "
                 "Give it with its own course's log, or alone with --course."
             )

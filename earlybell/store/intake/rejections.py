@@ -9,6 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from earlybell.errors import EarlybellError
 from earlybell.events import Rejection
 from earlybell.store.engine.database import put
+from earlybell.store.engine.portable import among
 from earlybell.store.schema.core import rejections
 
 _BY_PLACE = func.length(rejections.c.place), rejections.c.place  # Line 9 before line 10.
@@ -36,15 +37,19 @@ def kept_aside(connection: Connection) -> list[KeptAside]:
 
 def chosen_rejections(connection: Connection, ids: Sequence[str]) -> list[KeptAside]:
     """With no ids, all of them."""
-    kept = {each.id: each for each in kept_aside(connection)}
+    if not ids:
+        return kept_aside(connection)
+    rows = connection.execute(select(rejections).where(among(rejections.c.id, ids)))
+    kept = {row.id: KeptAside(*row) for row in rows}
     if unknown := [id_ for id_ in ids if id_ not in kept]:
         raise EarlybellError(f"There is no rejection {', '.join(unknown)}.")
-    return [kept[id_] for id_ in ids or kept]
+    return [kept[id_] for id_ in ids]
 
 
-def newest_rejections(connection: Connection, limit: int, offset: int) -> list[KeptAside]:
-    query = select(rejections).order_by(rejections.c.time.desc(), *_BY_PLACE)
-    return [KeptAside(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+def newest_rejections(connection: Connection, limit: int) -> list[KeptAside]:
+    """Without their texts, which may be long."""
+    query = select(*rejections.c[:-1]).order_by(rejections.c.time.desc(), *_BY_PLACE).limit(limit)
+    return [KeptAside._make((*row, b"")) for row in connection.execute(query)]
 
 
 def count_rejections(connection: Connection) -> int:

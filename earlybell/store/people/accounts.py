@@ -95,6 +95,13 @@ def administrators(connection: Connection) -> list[Viewer]:
     return [Viewer(*row) for row in connection.execute(query)]
 
 
+def viewer_of(connection: Connection, tutor: str) -> Viewer | None:
+    """For work that is done on their behalf, unless they have been disabled."""
+    enabled = accounts.c.tutor == tutor, ~accounts.c.disabled
+    row = connection.execute(select(*VIEWER).select_from(NAMED_ACCOUNTS).where(*enabled)).first()
+    return Viewer(*row) if row else None
+
+
 def grant(
     connection: Connection,
     tutor: str,

@@ -1,8 +1,17 @@
 """The store's tables. Days are date ordinals and times are Unix seconds."""
 
-from earlybell.store.schema import connectors, core, intake, people, referrals, site, structure
+from earlybell.store.schema import (
+    connectors,
+    core,
+    intake,
+    people,
+    referrals,
+    site,
+    structure,
+    uploads,
+)
 
-__all__ = ["connectors", "core", "intake", "people", "referrals", "site", "structure"]
+__all__ = ["connectors", "core", "intake", "people", "referrals", "site", "structure", "uploads"]
 
 OLDEST_FORMAT = 2  # That of the first release.
-FORMAT = 8  # The last revision in store/migrations.
+FORMAT = 9  # The last revision in store/migrations.

@@ -104,7 +104,7 @@ def accept_link(request: Request, site: TheSite, key: Field, form: Submitted) ->
         link = credentials.link(connection, key, site.clock())
     with form.checked("login"):
         if (link and _accept(request, site, key, form)) or _accept_again(request, site, form):
-            return RedirectResponse("/inbox", 303)
+            return RedirectResponse("/setup" if link and link.kind == Kind.SETUP else "/inbox", 303)
         raise HTTPException(410, _USED)
     if not link:
         raise HTTPException(410, _USED)

@@ -1,6 +1,7 @@
 """Course dates, breaks, assessments and each student's own due dates."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from earlybell.producers.formats.tables.marking import Marking
 from earlybell.producers.formats.tables.placing import DEPARTMENT_FIELDS, place_course
 from earlybell.producers.formats.tables.table import Row, Table, flag, several
 from earlybell.producers.identity.directory import OUTSET
-from earlybell.producers.memory import Topic
+from earlybell.producers.memory import Memory, Topic
 from earlybell.producers.parsing.ids import LONGEST_ID, course_id
 from earlybell.producers.snapshots import Snapshots
 
@@ -96,8 +97,23 @@ def _start_of(table: Table, row: Row) -> date:
         return date.min
 
 
+def replace_breaks(memory: Memory, owner: str, breaks: list[Break]) -> None:
+    """A calendar replaces the breaks in the span of time that it covers. No owner is the campus."""
+    first, last = min(str(each.start) for each in breaks), max(str(each.end) for each in breaks)
+    for (_, began), (ended, _) in list(memory.shelf(Topic.BREAKS, owner).items()):
+        if ended >= first and began <= last:
+            memory.drop(Topic.BREAKS, owner, "", began)
+    for pause in sorted(breaks, key=lambda each: each.end):
+        memory.put(Topic.BREAKS, owner, "", str(pause.start), str(pause.end))
+
+
+def dates_again(snapshots: Snapshots, courses: Iterable[str]) -> list[CourseDates]:
+    """With the breaks as they are now."""
+    dated = ((course, *snapshots.dates(course)) for course in sorted(courses))
+    return [course_dates(snapshots, course, start, end) for course, start, end in dated if start]
+
+
 def read_breaks(table: Table) -> Chunk:
-    """A calendar replaces the breaks in the span of time that it covers."""
     snapshots, memory = table.snapshots, table.directory.memory
     spans: defaultdict[str, list[Break]] = defaultdict(list)
 
@@ -109,16 +125,9 @@ def read_breaks(table: Table) -> Chunk:
 
     table.each(read)
     for owner, breaks in spans.items():
-        first, last = min(str(each.start) for each in breaks), max(str(each.end) for each in breaks)
-        for (_, began), (ended, _) in list(memory.shelf(Topic.BREAKS, owner).items()):
-            if ended >= first and began <= last:
-                memory.drop(Topic.BREAKS, owner, "", began)
-        for pause in sorted(breaks, key=lambda each: each.end):
-            memory.put(Topic.BREAKS, owner, "", str(pause.start), str(pause.end))
-    for course in sorted(memory.courses_with(Topic.DATES) if "" in spans else spans):
-        start, end = snapshots.dates(course)
-        if start:
-            table.add(course_dates(snapshots, course, start, end))
+        replace_breaks(memory, owner, breaks)
+    for dates in dates_again(snapshots, memory.courses_with(Topic.DATES) if "" in spans else spans):
+        table.add(dates)
     count = sum(map(len, spans.values()))
     table.note(f"read as {count:,} breaks, which hold for courses whose dates a table gives.")
     return table.out.take()
