@@ -7,6 +7,7 @@ from earlybell.store.cases.outbox import SENT_UNTIL, was_sent
 from earlybell.store.engine.database import put, read_meta, write_meta
 from earlybell.store.people.credentials import Kind
 from earlybell.store.schema.core import cases, outbox, withheld
+from earlybell.store.schema.referrals import referral_news
 from earlybell.store.schema.site import credentials, notices
 
 
@@ -19,6 +20,8 @@ def carry_deliveries(present: Connection, restored: Connection, now: float) -> N
             restored.execute(
                 delete(outbox).where(outbox.c.destination == to, outbox.c.alert == id_)
             )
+    unsent = set(present.scalars(select(referral_news.c.id)))
+    restored.execute(delete(referral_news).where(referral_news.c.id.not_in(unsent)))
     backed_up = set(restored.scalars(select(cases.c.id)))
     sent_since = raised - backed_up - {id_ for _, id_ in waiting}
     put(restored, withheld, [(id_, now) for id_ in sent_since])
@@ -31,6 +34,7 @@ def carry_deliveries(present: Connection, restored: Connection, now: float) -> N
 def assume_sent(restored: Connection, until: float) -> int:
     """No alert dated up to then is sent, now or on a replay. Returns how many were waiting."""
     write_meta(restored, SENT_UNTIL, str(max(until, float(read_meta(restored, SENT_UNTIL) or 0))))
+    restored.execute(delete(referral_news).where(referral_news.c.time <= until))
     sent = delete(outbox).where(outbox.c.alert.in_(select(cases.c.id).where(was_sent(restored))))
     return len(set(restored.scalars(sent.returning(outbox.c.alert))))
 

@@ -7,6 +7,7 @@ from earlybell.folding import folded, words_of
 from earlybell.store.cases.overdue import count_overdue, leads_anything
 from earlybell.store.cases.referrals import Referral, count_waiting, find_referrals
 from earlybell.store.people.scope import Viewer
+from earlybell.store.people.teams import teams_of
 from earlybell.store.schema.referrals import referrals, teams
 from earlybell.web.context import Site
 
@@ -26,7 +27,8 @@ class Awaiting:
     def __init__(self, site: Site, connection: Connection, viewer: Viewer) -> None:
         self._site, self._viewer = site, viewer
         self.has_teams = bool(connection.scalar(select(select(teams).exists())))
-        self.referrals = count_waiting(connection, viewer) if self.has_teams else 0
+        self.is_in_a_team = self.has_teams and bool(teams_of(connection, viewer.tutor))
+        self.referrals = count_waiting(connection, viewer) if self.is_in_a_team else 0
         self.leads = leads_anything(connection, viewer)
 
     def overdue(self) -> tuple[int, int]:
@@ -39,7 +41,7 @@ class Awaiting:
 
     def matching(self, text: str) -> int:
         """How many of the referrals to the viewer's teams a search finds."""
-        if not (self.has_teams and (words := words_of(text))):
+        if not (self.is_in_a_team and (words := words_of(text))):
             return 0
         with self._site.database.reading() as connection:
             found = find_referrals(connection, self._viewer, self._viewer.is_in(referrals.c.team))

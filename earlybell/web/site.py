@@ -27,6 +27,7 @@ from earlybell.web.pages import (
     account,
     campus,
     course,
+    follow_up,
     held,
     inbox,
     many,
@@ -70,7 +71,7 @@ def site_app(site: Site) -> FastAPI:
     for routers, guards in (
         ((signin.router, single_sign_on.router), open_to_all),
         ((inbox.router, course.router, campus.router, account.router), for_tutors),
-        ((my_students.router, student.router, steps.router), for_tutors),
+        ((my_students.router, student.router, steps.router, follow_up.router), for_tutors),
         ((referrals.router, overdue.router, many.router, held.router), for_tutors),
         ((upload.router,), for_tutors),
         ((system_pages.router,), for_administrators),

@@ -15,6 +15,7 @@ from earlybell.settings import Settings
 from earlybell.store.engine.database import Database, put
 from earlybell.store.intake.sources import add_source, revoke_source, source_with
 from earlybell.store.people import accounts as store
+from earlybell.store.people import teams
 from earlybell.store.people.credentials import Kind, holder, issue, revoke
 from earlybell.store.people.grants import Grant, add_grants, read_grants
 from earlybell.store.people.unconfirmed import confirm, waiting_for_confirmation
@@ -146,6 +147,18 @@ def test_a_join_that_was_undone_since_leaves_its_tutors_unconfirmed(site, now_wi
         put(connection, aliases, [("course", "LAW", now_with, 2)])
     done = restored(Settings(data=site.place), backup, Choices(replace=True))
     assert done.unconfirmed == (["lawyer"], [])
+
+
+def test_someone_who_has_left_a_team_since_stays_out_of_it(site):
+    with opened(site.place) as connection:
+        for login in "leaver", "stayer":
+            teams.add_member(connection, teams.add_team(connection, "Wellbeing"), login)
+    backup = backed_up(site.place)
+    with opened(site.place) as connection:
+        teams.remove_member(connection, "Wellbeing", "leaver")
+    restored(Settings(data=site.place), backup, Choices(replace=True))
+    with opened(site.place) as connection:
+        assert teams.find_team(connection, "Wellbeing").active == ["stayer"]
 
 
 def test_a_list_of_erasures_names_no_student_and_holds_no_password(site):

@@ -19,6 +19,7 @@ from tests.outreach.receivers import Mailbox
 from tests.privacy.traces import traces
 from tests.web.school import ADMIN, ART, ART_ONLY, BIO, BIO_ONLY, BIO_TUTOR, BOTH, MENTOR, NAMES
 from tests.web.test_access import walk, with_token
+from tests.web.test_browser import forget
 from tests.web.test_cases import DAY, act
 from tests.web.test_forms import send
 
@@ -110,6 +111,7 @@ def test_the_referrer_sees_it_taken_up_and_closed_and_the_team_then_keeps_only_i
     told = mentor.words("/student", id=BOTH)
     assert re.search(f"Taken up 18 Sep, 03:01 by {CARER} Closed 18 Sep, 04:01", told)
     assert REPLY in told and referred.case(BIO, BOTH).closed is None
+    assert "Wellbeing 1 1 1 1 hour" in mentor.words("/follow-up")
     record = carer.words("/referral", id=1)
     assert KEPT in record and "About cells" not in record and "Alert raised" not in record
     assert carer.get("/api/cases").json()["items"] == []
@@ -224,7 +226,7 @@ def test_what_waits_too_long_is_shown_to_whoever_leads_it(referred):
 
 
 @ON_ONE_STORE
-def test_the_commands_for_teams_export_erasure_and_restore(referred, earlybell, tmp_path):
+def test_the_commands_for_teams_and_for_a_students_rights(referred, earlybell):
     step(referred.signed_in(CARER), "reply", team_note=KEPT)
     earlybell("teams", "add", "WELLBEING", "--member", "New@example.org")
     assert earlybell.rows("teams")[1] == {
@@ -237,10 +239,10 @@ def test_the_commands_for_teams_export_erasure_and_restore(referred, earlybell, 
     exported = earlybell("export-student", BOTH)
     assert KEPT in exported.stdout and "kept to Wellbeing" in exported.stderr
     assert json.loads(exported.stdout)["referrals"][0]["taken"].startswith("20")
-    earlybell("forget", BOTH, "--yes")
+    forget(referred.site.settings, BOTH)
     with referred.database.reading() as connection:
         assert [connection.execute(select(each)).all() for each in (referrals, referral_news)] == [
             [],
             [],
         ]
-    assert not traces(referred.database.place, KEPT, WHY)
+    assert not traces(referred.database.place, [KEPT, WHY])

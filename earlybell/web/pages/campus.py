@@ -1,12 +1,10 @@
-"""Every course at a glance, and what has followed the alerts."""
+"""Every course at a glance."""
 
 from operator import attrgetter
 
 from fastapi import APIRouter, Request, Response
 
 from earlybell.store.cases.course_summaries import CourseSummary, course_summaries
-from earlybell.store.cases.enrolments import course_title
-from earlybell.store.cases.follow_up import follow_up
 from earlybell.store.people.unit_filters import unit_choices
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
@@ -48,16 +46,3 @@ def show_campus(request: Request, site: TheSite, viewer: Tutor) -> Response:
     courses = table.listing(request.query_params, summaries)
     counted = courses.searched(summaries)
     return page(request, "campus.html", courses=courses, counted=counted, units=units)
-
-
-@router.get("/follow-up")
-def show_follow_up(request: Request, site: TheSite, viewer: Tutor, course: str = "") -> Response:
-    with site.database.reading() as connection:
-        report = follow_up(connection, viewer, course)
-        title = (
-            course_title(connection, course) if report.cases or report.other_contacts else course
-        )
-    endings = report.endings[True] + report.endings[False]
-    return page(
-        request, "follow_up.html", report=report, title=title, endings=endings.most_common()
-    )

@@ -13,16 +13,15 @@ from earlybell.store.cases.overdue import (
 )
 from earlybell.store.cases.referrals import find_referrals
 from earlybell.store.engine.portable import among
-from earlybell.store.people.unit_filters import in_units, unit_choices
+from earlybell.store.people.unit_filters import Names, in_units, unit_choices
 from earlybell.store.schema.core import cases
-from earlybell.units import KINDS
 from earlybell.web.awaiting import overdue_before, searched_text
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
-from earlybell.web.pages.many import TICKED
 from earlybell.web.pages.referrals import COLUMNS
 from earlybell.web.rendering import called, page
-from earlybell.web.table import Column, Filter, Listing, Table, Ticks
+from earlybell.web.student_lists import chosen_units, ticks, unit_filters
+from earlybell.web.table import Column, Listing, Table
 
 router = APIRouter()
 
@@ -39,11 +38,10 @@ def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
 
         if not leads_anything(connection, viewer):
             raise HTTPException(403, "This page is for those who lead a department or a team.")
-        choices = unit_choices(connection, viewer) if viewer.is_leader(connection) else {}
-        listing = Listing(_table(details, {str(kind): own for kind, own in choices.items()}), query)
-        units = in_units(
-            {kind: listing.chosen.get(kind, "") for kind in KINDS}, cases.c.course, cases.c.student
-        )
+        is_leader = viewer.is_leader(connection)
+        choices = unit_choices(connection, viewer) if is_leader else {}
+        listing = Listing(_table(details, choices), query)
+        units = in_units(chosen_units(query), cases.c.course, cases.c.student)
         rows = overdue_cases(connection, viewer, before, site.today, *units)
         # Names are slow to find, so a long list has them only for the rows that it shows.
         if listing.q or (listing.order and listing.order.key in ("name", "assignee")):
@@ -51,7 +49,6 @@ def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
         rows = listing.arranged(rows)
         read_details(shown := rows[listing.part(len(rows))])
         late = find_referrals(connection, viewer, is_overdue_referral(viewer, before))
-        is_leader = viewer.is_leader(connection)
     table = Table(
         "referrals",
         "Referrals that wait",
@@ -75,7 +72,7 @@ def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
     )
 
 
-def _table(details: dict[str, Case], choices: dict[str, list[str]]) -> Table[Overdue]:
+def _table(details: dict[str, Case], choices: Names) -> Table[Overdue]:
     def name(row: Overdue) -> str:
         return called(row.student, details[row.id].name)
 
@@ -86,16 +83,14 @@ def _table(details: dict[str, Case], choices: dict[str, list[str]]) -> Table[Ove
         Column("assignee", "Assigned to", lambda row: details[row.id].assignee_name),
         Column("reasons", "Why", lambda row: details[row.id].reasons, sortable=False, wide=True),
     ]
-    filters: list[Filter[Overdue]] = [
-        Filter(kind, kind.capitalize(), {own: own for own in choices.get(kind, ())})
-        for kind in KINDS
-    ]
     return Table(
-        *("overdue", "Cases that wait", "/overdue"),
+        "overdue",
+        "Cases that wait",
+        "/overdue",
         columns=columns,
-        filters=filters,
+        filters=unit_filters(choices),
         text=lambda row: (
             f"{name(row)} {row.student} {row.title} {details[row.id].assignee_name or ''}"
         ),
-        ticks=Ticks("many", TICKED, attrgetter("student"), name),
+        ticks=ticks(name),
     )

@@ -1,12 +1,15 @@
 """One person: their courses together, their cases, and one history."""
 
+import re
 from collections import defaultdict
 from datetime import date
+from operator import attrgetter
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
+from earlybell.days import iso
 from earlybell.outreach.draft import draft_message
 from earlybell.store.cases import casework
 from earlybell.store.cases.casework import MAX_SNOOZE_DAYS, Case, NotVisibleError
@@ -22,7 +25,9 @@ from earlybell.web.context import Site, TheSite, UnreadableCourse
 from earlybell.web.forms import Submission
 from earlybell.web.guard import Tutor
 from earlybell.web.history import history_of
+from earlybell.web.markbook import Work
 from earlybell.web.rendering import link, page
+from earlybell.web.table import Column, Table
 
 router = APIRouter(prefix="/student")
 COURSES_DRAWN = 4  # Any others are a click away.
@@ -59,7 +64,7 @@ def student_page(
         referred = find_referrals(connection, viewer, cases.c.id.in_([own.id for own in own_cases]))
         decided = casework.last_decisions(connection, viewer, ids)
         enrolments.sort(key=lambda own: (own.course != course, own.status != "alert", -own.as_of))
-        panels = [
+        panels: list[dict[str, Any]] = [
             {
                 "own": own,
                 "class": ClassRisks(connection, own.course),
@@ -67,7 +72,13 @@ def student_page(
             }
             for own in enrolments[:COURSES_DRAWN]
         ]
-    site.log_viewing(viewer, "student page", [student])
+    query, listings = dict(request.query_params) | {"id": id_}, {}
+    for number, panel in enumerate(panels, 1):
+        panel |= _evidence(site, panel["own"], own_cases)
+        listing = _work_table(panel["own"], number).listing(query, panel.get("work", ()))
+        panel["listing"] = listings[f"work_{number}"] = listing
+    is_export = any(listing.is_export for listing in listings.values())
+    site.log_viewing(viewer, "CSV export" if is_export else "student page", [student])
     name = next((own.name for group in (enrolments, own_cases) for own in group if own.name), None)
     email = next((own.email for own in enrolments if own.email), None)
     draft = draft_message(enrolments, viewer.name, site.today)
@@ -84,10 +95,7 @@ def student_page(
         name=name,
         email=email,
         enrolments=enrolments,
-        panels=[
-            panel | _evidence(site, own, own_cases)
-            for panel, own in zip(panels, enrolments, strict=False)
-        ],
+        panels=panels,
         cases=open_cases,
         assignees=assignees,
         history=history_of(own_cases, own_steps, titles),
@@ -96,6 +104,7 @@ def student_page(
         teams=teams,
         referrals=referred,
         templates=templates,
+        **listings,  # Each under a name of its own, so that its CSV is found.
     )
 
 
@@ -114,6 +123,35 @@ def _assignees(connection: Connection, open_cases: list[Case]) -> dict[str, str]
         login: name if len(own) == len(open_cases) else f"{name} ({', '.join(own)} only)"
         for (login, name), own in titles.items()
     }
+
+
+def _work_table(own: Enrolment, number: int) -> Table[Work]:
+    columns: list[Column[Work]] = [
+        Column(
+            "assessment",
+            "Assessment",
+            attrgetter("assessment"),
+            also={"due": lambda work: work.due and iso(work.due)},
+        ),
+        Column("state", "This student", attrgetter("state")),
+        Column("mark", "Mark", attrgetter("mark"), order=lambda work: _number_in(work.mark)),
+        Column(
+            "class_median", "Class median", _median, order=lambda work: _number_in(_median(work))
+        ),
+        Column("spread", "Against the class", None),
+    ]
+    label = f"Work in {own.title} ({own.course})"
+    return Table(f"work-{number}", label, "/student", columns, prefix=f"work{number}_")
+
+
+def _median(work: Work) -> str | None:
+    return work.spread.quartiles[1] if work.spread else None
+
+
+def _number_in(mark: str | None) -> float | None:
+    """So that 9% comes before 10%."""
+    found = re.match(r"-?\d+(\.\d+)?", (mark or "").replace(",", ""))
+    return float(found[0]) if found else None
 
 
 def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, Any]:
