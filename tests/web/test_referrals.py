@@ -111,7 +111,7 @@ def test_the_referrer_sees_it_taken_up_and_closed_and_the_team_then_keeps_only_i
     told = mentor.words("/student", id=BOTH)
     assert re.search(f"Taken up 18 Sep, 03:01 by {CARER} Closed 18 Sep, 04:01", told)
     assert REPLY in told and referred.case(BIO, BOTH).closed is None
-    assert "Wellbeing 1 1 1 1 hour" in mentor.words("/follow-up")
+    assert "Wellbeing 1 1 1 60 minutes" in mentor.words("/follow-up")
     record = carer.words("/referral", id=1)
     assert KEPT in record and "About cells" not in record and "Alert raised" not in record
     assert carer.get("/api/cases").json()["items"] == []

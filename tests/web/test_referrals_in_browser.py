@@ -4,14 +4,14 @@ from playwright.sync_api import expect
 
 from earlybell.store.people.credentials import Kind
 from earlybell.web.rendering import link
-from tests.web import test_browser, test_referrals, test_signin
+from tests.web import test_browser, test_referrals, test_single_sign_on
 from tests.web.school import ADMIN, BIO_ONLY, BIO_TUTOR, BOTH, NAMES
 from tests.web.test_browser import findings
 from tests.web.test_forms import NOTE, notes
 from tests.web.test_referrals import CARER, KEPT
 
 store_kind, browser, page = test_browser.store_kind, test_browser.browser, test_browser.page
-referred, provider = test_referrals.referred, test_signin.provider
+referred, provider = test_referrals.referred, test_single_sign_on.provider
 
 
 def sign_in(page, served, login):
@@ -47,7 +47,7 @@ def test_an_officer_takes_up_a_referral_and_a_leader_drafts_for_many(page, refer
 
 
 def test_a_note_is_saved_after_single_sign_on_for_its_author_only(page, database, provider):
-    with test_signin.with_provider(database, provider.url) as served:
+    with test_single_sign_on.with_provider(database, provider.url) as served:
         for login, lands_on in (ADMIN, "Bea Biologist"), (BIO_TUTOR, "The note is saved."):
             sign_in(page, served, BIO_TUTOR)
             page.goto(served.url + link("/student", id=BIO_ONLY))
