@@ -21,6 +21,7 @@ from earlybell.store.people.units import delete_rows
 from earlybell.store.schema.connectors import connectors
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
+from earlybell.store.schema.lti import lti_platforms
 from earlybell.store.schema.people import course_tutors
 from earlybell.store.schema.referrals import team_members
 from earlybell.store.schema.site import accounts, credentials, unconfirmed
@@ -28,9 +29,11 @@ from earlybell.store.schema.structure import placements, unit_tutors
 
 ACCESS_TABLES = (
     *(accounts, unconfirmed, credentials, sources, aliases),
-    *(team_members, unit_tutors, placements, *GRANT_TABLES),
+    *(lti_platforms, team_members, unit_tutors, placements, *GRANT_TABLES),
 )
 _UNSET = {"admin": False, "password": None, "subject": None}
+# With no deployment, its launches are refused until an administrator allows one again.
+_HOLD_PLATFORMS = update(lti_platforms).values(deployments="[]", student_view=False)
 
 Record = Mapping[Any, Any]
 Reader = Callable[[Table], Iterable[Record]]
@@ -64,6 +67,7 @@ def carry_proofs(present: Connection, restored: Connection) -> None:
     put(restored, sources, [tuple(row) for row in present.execute(select(sources))])
     restored.execute(delete(connectors))  # One that was removed since must not sync again.
     put(restored, connectors, [tuple(row) for row in present.execute(select(connectors))])
+    put(restored, lti_platforms, [tuple(row) for row in present.execute(select(lti_platforms))])
     hold(restored, *waiting_for_confirmation(present))
 
 
@@ -83,6 +87,8 @@ def revoke_again(restored: Connection, later: Access, now: float) -> None:
     for row in rows_of(team_members):
         if not later.has(_membership(row)):
             restored.execute(delete(team_members).filter_by(**row))
+    untrusted = [row["name"] for row in rows_of(lti_platforms) if not later.has(_platform(row))]
+    restored.execute(_HOLD_PLATFORMS.where(among(lti_platforms.c.name, untrusted)))
     ended = [key for key in _keys(rows_of, unit_tutors) if not later.has(("unit", *key))]
     delete_rows(restored, unit_tutors, ended)
     moved = [key for key in _placed_in_granted(rows_of) if not later.has(("placed", *key))]
@@ -95,6 +101,7 @@ def revoke_again(restored: Connection, later: Access, now: float) -> None:
 
 
 def hold_everything(restored: Connection) -> None:
+    restored.execute(_HOLD_PLATFORMS)
     hold(restored, list(restored.scalars(LOGINS)), list(restored.scalars(select(sources.c.name))))
 
 
@@ -108,6 +115,7 @@ def _pieces(rows_of: Reader) -> Iterator[tuple[object, ...]]:
             yield _grant(Grant._make(row.get(name, "") for name in Grant._fields))
     yield from (("unit", *key) for key in _keys(rows_of, unit_tutors))
     yield from (("placed", *key) for key in _placed_in_granted(rows_of))
+    yield from map(_platform, rows_of(lti_platforms))
     yield from map(_membership, rows_of(team_members))
     yield from map(_join, filter(_is_course_join, rows_of(aliases)))
 
@@ -141,6 +149,11 @@ def _source(row: Record) -> tuple[object, ...]:
 
 def _grant(grant: Grant) -> tuple[object, ...]:
     return "grant", *grant
+
+
+def _platform(row: Record) -> tuple[object, ...]:
+    trusted = "name", "issuer", "client_id", "keys_url", "deployments", "prefix", "student_view"
+    return "platform", *(row[name] for name in trusted)
 
 
 def _membership(row: Record) -> tuple[object, ...]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from earlybell.intake.by_hand import Asked
+    from earlybell.settings import Settings
 
 app = typer.Typer(rich_markup_mode=None)
 Login = Annotated[str, typer.Argument(metavar="LOGIN", help="Their e-mail, as the roster has it.")]
@@ -134,20 +135,25 @@ def add(
 @app.command()
 def invite(context: typer.Context, login: Login, data: Data = None) -> None:
     """Print a one-time link that sets a password, for a new tutor or one who has lost theirs."""
-    from earlybell.store.engine.database import read_meta
     from earlybell.store.people.credentials import LINK_DAYS
     from earlybell.store.people.invitations import invite_tutor
 
     with _store(context, data) as connection:
         tutor = _enabled(connection, login)
         path = invite_tutor(connection, tutor, time.time())
-        last_served = read_meta(connection, "site address")
-    settings = settings_from()
-    address = settings.address(settings.host, settings.port)
-    if last_served and not {"site_url", "host", "port"} & settings.model_fields_set:
-        address = last_served
+        address = site_address(connection, settings_from())
     say(f"Give {tutor} this link. It works once, within {LINK_DAYS} days.")
     print(address + path)
+
+
+def site_address(connection: "Connection", settings: "Settings") -> str:
+    """Where the pages were last served, unless the settings say where they are."""
+    from earlybell.store.engine.database import read_meta
+
+    last_served = read_meta(connection, "site address")
+    if last_served and not {"site_url", "host", "port"} & settings.model_fields_set:
+        return last_served
+    return settings.address(settings.host, settings.port)
 
 
 @app.command()

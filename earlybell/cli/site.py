@@ -2,7 +2,7 @@
 
 import typer
 
-from earlybell.cli import accounts, notify, privacy, report, run, teams
+from earlybell.cli import accounts, lti, notify, privacy, report, run, teams
 
 
 def register(app: typer.Typer) -> None:
@@ -10,6 +10,7 @@ def register(app: typer.Typer) -> None:
         app.command()(command)
     app.add_typer(accounts.app, name="accounts")
     app.add_typer(teams.app, name="teams")
+    app.add_typer(lti.app, name="lti")
     app.add_typer(notify.app, name="notify")
     for duty in privacy.export_student, privacy.forget, privacy.retention:
         app.command()(duty)

@@ -14,6 +14,7 @@ from earlybell.producers.parsing.ids import person_id
 from earlybell.store.people import grants as store
 from earlybell.store.people import units
 from earlybell.store.people.grants import Grant, Origin
+from earlybell.store.people.launched import is_launched
 from earlybell.store.people.units import Spelling, UnitGrant
 from earlybell.store.state.identities import read_forgotten
 from earlybell.units import Unit
@@ -115,6 +116,8 @@ class _Rosters:
 
     def spare(self, stored: Grant) -> bool:
         grant, origins = self.listed(stored), self._origins[stored]
+        if is_launched(grant.tutor):  # Each launch settles its own.
+            return True
         if self.has_left(grant):
             return False
         if grant in self._named or grant in self._named_elsewhere:

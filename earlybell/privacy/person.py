@@ -14,6 +14,7 @@ from earlybell.store.intake.rejections import KeptAside, kept_aside
 from earlybell.store.people.other_ids import student_ids
 from earlybell.store.people.scope import Condition
 from earlybell.store.schema.core import cases, held_events
+from earlybell.store.schema.lti import lti_members
 from earlybell.store.schema.people import grant_origins, people, personal_tutors, student_tutors
 from earlybell.store.schema.referrals import opened_by_tutors, referral_news, referrals
 from earlybell.store.schema.site import attempts, handling, notices, steps, viewings
@@ -27,7 +28,7 @@ _PERSON_FIELD = (
     r"""(?:student|user|learner|actor|name|login|id ?number|(?-i:ID))[a-z _]{0,12}["':=\\ ]{1,8}"""
 )
 BY_STUDENT = (
-    *(people, placements, personal_tutors, student_tutors, grant_origins),
+    *(people, placements, lti_members, personal_tutors, student_tutors, grant_origins),
     *(steps, viewings, held_events),
 )
 BY_ALERT = handling, attempts, notices, referrals, referral_news, opened_by_tutors

@@ -27,6 +27,7 @@ from earlybell.store.schema.core import (
     rejections,
     standings,
 )
+from earlybell.store.schema.lti import lti_members
 from earlybell.store.schema.people import (
     course_titles,
     course_tutors,
@@ -145,7 +146,7 @@ def _clear_rows(
     # Cases and notes stay under the course id that they began with.
     every_name = [id_ for name in names for id_ in connection.scalars(ids_of(name, "course"))]
     of_access = course_tutors, student_tutors, grant_origins, placements, unit_tutors
-    for table in cases, steps, course_titles, *of_access:
+    for table in cases, steps, course_titles, lti_members, *of_access:
         connection.execute(delete(table).where(among(table.c.course, every_name)))
     for name in names:
         intake_privacy.clear_course(connection, name)

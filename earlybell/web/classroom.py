@@ -122,6 +122,17 @@ class Classroom:
         row = self._history.students.get(student)
         return None if row is None else attendance_of(self._cohort, row)
 
+    def clicks_by_day(self, student: str) -> list[tuple[int, int]]:
+        """Each of the last days for which the class has a record, with the student's own count."""
+        if not (self.activity and self.knows(student)):
+            return []
+        row, clicks = self._history.students[student], self._history.clicks
+        with self._lock:
+            return [
+                (day, int(clicks.daily[row, clicks.slots[day]]) if day in clicks.slots else 0)
+                for day, *_ in self.activity
+            ]
+
     def heatmap(self, student: str) -> Heatmap | None:
         """Each of the last days up to the close, under its own date."""
         cohort, row = self._cohort, self._history.students[student]

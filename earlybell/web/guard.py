@@ -1,6 +1,7 @@
 """Who is asking. Pages take a session cookie, and the API a personal token."""
 
 import secrets
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Form, HTTPException, Request
@@ -9,6 +10,7 @@ from sqlalchemy import Connection
 
 from earlybell.store.people import credentials
 from earlybell.store.people.credentials import Kind
+from earlybell.store.people.launched import is_launched
 from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
 
@@ -26,7 +28,9 @@ class StaleFormError(Exception):
 
 
 def session_holder(request: Request, site: Site) -> Viewer | None:
-    return _holder(site, Kind.SESSION, request.session.get("key"))
+    viewer = _holder(site, Kind.SESSION, request.session.get("key"))
+    # A platform vouches for a teacher, and never for an administrator of this site.
+    return replace(viewer, admin=False) if viewer and is_launched(viewer.tutor) else viewer
 
 
 def begin_session(request: Request, site: Site, connection: Connection, tutor: str) -> None:

@@ -23,6 +23,8 @@ from earlybell.web.guard import (
     check_csrf,
     signed_in,
 )
+from earlybell.web.lti import own_view
+from earlybell.web.lti import routes as launches
 from earlybell.web.pages import (
     account,
     campus,
@@ -55,6 +57,10 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_FRAMED_HEADERS = {
+    name: value.replace("frame-ancestors 'none'", "frame-ancestors *")
+    for name, value in _HEADERS.items()
+}
 
 
 logger = logging.getLogger(__name__)
@@ -69,7 +75,8 @@ def site_app(site: Site) -> FastAPI:
     for_tutors = [Depends(signed_in), *open_to_all]
     for_administrators = [*for_tutors, Depends(administrator)]
     for routers, guards in (
-        ((signin.router, single_sign_on.router), open_to_all),
+        ((signin.router, single_sign_on.router, own_view.router), open_to_all),
+        ((launches.router,), []),  # A launch comes from another site, and has its own proof.
         ((inbox.router, course.router, campus.router, account.router), for_tutors),
         ((my_students.router, student.router, steps.router, follow_up.router), for_tutors),
         ((referrals.router, overdue.router, many.router, held.router), for_tutors),
@@ -113,7 +120,8 @@ def _with_safe_headers(app: ASGIApp) -> ASGIApp:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 caching = "no-cache" if scope["path"].startswith("/static/") else "no-store"
-                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
+                safe = _FRAMED_HEADERS if scope["path"] in launches.FRAMED else _HEADERS
+                MutableHeaders(scope=message).update(safe | {"Cache-Control": caching})
             await send(message)
 
         await app(scope, receive, send_safely)

@@ -25,7 +25,7 @@ from tests.web.school import (
 )
 
 ENTRANCES = {"/login", "/logout", "/welcome", "/login/sso", "/login/sso/callback", "/static"}
-WALKED_APART = "/setup", "/upload"  # In test_setup.py and test_upload.py.
+WALKED_APART = "/setup", "/upload", "/lti/", "/me"  # In their own tests.
 NOTE = "a private note about biology"
 SECRETS = BIO_ONLY, NAMES[BIO_ONLY], "Biology", NOTE, "b07"
 RANDOM_HEX = re.compile("[0-9a-f]{20,}")  # A token's hash holds "b07" one time in seventy.
@@ -237,7 +237,7 @@ def test_every_form_needs_its_own_sessions_csrf_token(served):
     forms = [
         route.path
         for route in iter_route_contexts(served.app.routes)
-        if "POST" in (route.methods or ()) and not route.path.startswith("/api/")
+        if "POST" in (route.methods or ()) and not route.path.startswith(("/api/", "/lti/"))
     ]
     step = {"student": BOTH, "case": served.case(BIO, BOTH).id, "action": "resolved"}
     assert len(forms) >= 7

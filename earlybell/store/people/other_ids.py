@@ -47,7 +47,7 @@ def with_later_ids(rows: Select[*tuple[Any, ...]]) -> CTE:
     )
 
 
-def listed_id(connection: Connection, id_: str) -> str:
-    """The id that a student is listed under."""
-    name = select(aliases.c.name).where(aliases.c.of == "student", aliases.c.id == id_)
+def listed_id(connection: Connection, id_: str, of: str = "student") -> str:
+    """The id that a student or course is listed under."""
+    name = select(aliases.c.name).where(aliases.c.of == of, aliases.c.id == id_)
     return str(connection.scalar(name) or id_)

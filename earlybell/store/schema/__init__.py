@@ -4,6 +4,7 @@ from earlybell.store.schema import (
     connectors,
     core,
     intake,
+    lti,
     people,
     referrals,
     site,
@@ -11,7 +12,17 @@ from earlybell.store.schema import (
     uploads,
 )
 
-__all__ = ["connectors", "core", "intake", "people", "referrals", "site", "structure", "uploads"]
+__all__ = [
+    "connectors",
+    "core",
+    "intake",
+    "lti",
+    "people",
+    "referrals",
+    "site",
+    "structure",
+    "uploads",
+]
 
 OLDEST_FORMAT = 2  # That of the first release.
-FORMAT = 9  # The last revision in store/migrations.
+FORMAT = 10  # The last revision in store/migrations.

@@ -2,7 +2,7 @@
 
 from secrets import token_hex
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from earlybell.days import DAY_SECONDS
@@ -10,6 +10,7 @@ from earlybell.errors import FieldError
 from earlybell.store.people import credentials
 from earlybell.store.people.accounts import account, change_account
 from earlybell.store.people.credentials import TOKEN_DAYS, Kind
+from earlybell.store.people.launched import is_launched
 from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
 from earlybell.web.forms import Submission, Submitted
@@ -46,6 +47,8 @@ def change_password(request: Request, site: TheSite, viewer: Tutor, form: Submit
 def make_token(
     request: Request, site: TheSite, viewer: Tutor, label: Field, form: Submitted
 ) -> Response:
+    if is_launched(viewer.tutor):  # It would outlast her place on the course.
+        raise HTTPException(403, "An API token needs an account of your own.")
     # Only its hash is stored, so a second click must be able to work the same token out again.
     seed = f"token {request.session['key']} {form.key if form.get('stamp') else token_hex()}"
     token, now = f"eb_{Kind.TOKEN}_{site.key_for(seed)[:48]}", site.clock()
@@ -80,5 +83,6 @@ def _show(
         tokens=tokens,
         new_token=token,
         done=done,
+        is_launched=is_launched(viewer.tutor),
         has_password=bool(own and own.password),
     )
