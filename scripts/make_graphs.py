@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnxscript.optimizer
 import torch
 
 from earlybell.models.graphs import GRAPHS
-from earlybell.models.inputs import BANDS, FEATURES, SEQUENCE_CHANNELS, WINDOW
+from earlybell.models.inputs import BANDS, FEATURES, SEQUENCE_CHANNELS, WINDOW, Inputs
 from earlybell.models.lineup import DEADLINE_CHANNEL, NETWORKS, design_of
 from earlybell.models.networks.network import Shape
 
@@ -39,8 +40,9 @@ trees (
 
 def export(name: str) -> onnx.ModelProto:
     network, rows = design_of(name)(SHAPE).eval(), {0: torch.export.Dim("rows")}
-    example = torch.zeros(ROWS, SHAPE.features), torch.zeros(ROWS, SHAPE.steps, SHAPE.channels)
-    program = torch.onnx.export(network, example, dynamic_shapes=(rows, rows), optimize=False)
+    blank = Inputs.of(np.zeros((ROWS, SHAPE.features)))
+    example = tuple(torch.zeros(part.shape) for part in blank)
+    program = torch.onnx.export(network, example, dynamic_shapes=(rows,) * 3, optimize=False)
     model = program.model_proto
     for weight in [each for each in model.graph.initializer if each.name in network.state_dict()]:
         model.graph.initializer.remove(weight)

@@ -207,7 +207,7 @@ class Campus:
         for course in self.checkpoints.course_names():
             names = stored_students(self.checkpoints.course(course).facts)
             for closed in self.checkpoints.scores(course):
-                for row, risk, _ in unpack_scores(closed.scores).tolist():
+                for row, risk, *_ in unpack_scores(closed.scores).tolist():
                     scores[course, closed.day - START.toordinal(), names[row]] = risk
         return scores
 

@@ -25,11 +25,12 @@ def students(course: Courses = None, form: Formatted = Format.TABLE, data: Data 
     with database.reading() as connection:
         rows = list(listings.students(connection, courses, today))
     columns = "course", "student", "status", "band", "rank", *_risk_if_calibrated(rows)
+    forecast = ["next_deadline"] * any(row["next_due"] for row in rows)
     show(
         rows,
         listings.STUDENT_FIELDS,
         form,
-        in_table=(*columns, "activity", "last_active", "as_of"),
+        in_table=(*columns, "activity", "last_active", *forecast, "as_of"),
         if_empty="No students yet. `earlybell ingest` reads files of events.",
     )
 
@@ -75,13 +76,13 @@ def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None
 def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = None) -> None:
     """List the risk that each student had at the close of each day."""
     from earlybell.days import iso
-    from earlybell.store.state.blobs import is_intact, unpack_scores
+    from earlybell.store.state.blobs import is_intact, score_fields, unpack_scores
     from earlybell.store.state.checkpoints import Checkpoints
     from earlybell.streams.core.history.history import stored_students
 
     database, courses = _open(data, course)
     checkpoints = Checkpoints(database)
-    fields = "course", "student", "date", "risk", "disengaging", "model"
+    fields = "course", "student", "date", "risk", "disengaging", "model", "next_deadline"
 
     def rows() -> Iterator[dict[str, Any]]:
         for name in courses or checkpoints.course_names():
@@ -94,9 +95,10 @@ def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = No
                 continue
             names = stored_students(stored.facts) if stored else []
             for _, day, model, blob in closed_days:
-                for row, risk, soon in unpack_scores(blob).tolist():
-                    values = name, names[row], iso(day), round(risk, 8), round(soon, 8), model
-                    yield dict(zip(fields, values, strict=True))
+                for record in unpack_scores(blob).tolist():
+                    values = {"course": name, "student": names[record[0]], "date": iso(day)}
+                    every = values | score_fields(record, 8) | {"model": model}
+                    yield {field: every[field] for field in fields}
 
     show(rows(), fields, form, if_empty="No day has been closed yet.")
 

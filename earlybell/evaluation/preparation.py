@@ -57,9 +57,9 @@ class Preparation:
             np.float32
         )
         if not self._sequence:
-            return Inputs(features, features[:, :, None])
+            return Inputs.of(features, features[:, :, None])
         steps = (table[self._sequence].to_numpy(float) - self._centre) / self._spread
-        return Inputs(features, np.nan_to_num(steps).astype(np.float32)[:, :, None])
+        return Inputs.of(features, np.nan_to_num(steps).astype(np.float32)[:, :, None])
 
 
 def table_patterns(sequences: np.ndarray) -> np.ndarray:

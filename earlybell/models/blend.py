@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,12 +11,12 @@ import safetensors.numpy
 from xxhash import xxh3_64_hexdigest
 
 from earlybell.errors import EarlybellError
-from earlybell.models.card import STARTER_FILE, Card, family, read_card
-from earlybell.models.inputs import AT, FEATURES, Inputs
+from earlybell.models.card import STARTER_FILE, Card, card_as_written, family, read_card
+from earlybell.models.inputs import AT, DEADLINE_FEATURES, FEATURES, Inputs, Sight
 from earlybell.models.interface import Member, Weights, logit
 from earlybell.models.lineup import SERVED, restored
 from earlybell.models.networks.compiled import CompiledNetwork
-from earlybell.models.networks.outputs import evidence_map
+from earlybell.models.online import RiverWeights, widened
 from earlybell.models.signed import SignedLogistic
 
 IN_TERM = "in_term"  # The running course's own river model, as a member of the blend.
@@ -30,25 +32,48 @@ class Blend:
     def version(self) -> str:
         return self.card.version
 
+    @cached_property
+    def sight(self) -> Sight:
+        """A member with no weight is not run, so its inputs need not be worked out."""
+        networks = [each for each in self._weighted.values() if isinstance(each, CompiledNetwork)]
+        return Sight(bool(networks), any(each.reads_term for each in networks))
+
+    @cached_property
+    def river_priors(self) -> RiverWeights:
+        """Where each course's river models start."""
+        deadline = self.card.deadline_prior or read_card(STARTER_FILE.read_bytes()).deadline_prior
+        return RiverWeights(
+            widened(self.card.online_prior, len(FEATURES)),
+            widened(deadline or [0.0], len(DEADLINE_FEATURES)),
+        )
+
+    @cached_property
+    def _weighted(self) -> dict[str, Member]:
+        return {name: member for name, member in self.members.items() if self.card.weights[name]}
+
+    def known(self, features: np.ndarray) -> np.ndarray:
+        """With 0 for the features that are newer than the model, so that river learns as it did."""
+        return np.asarray(features * (np.arange(len(FEATURES)) < len(self.card.features)))
+
     def offset(self, course: str) -> float:
         """Added to a course's logits: how much harder or easier its earlier runs were."""
         return self.card.intercept + self.card.family_offsets.get(family(course), 0.0)
 
     def logits(self, inputs: Inputs, in_term: np.ndarray) -> np.ndarray:
         """Before the course's offset."""
-        total = self.card.weights[IN_TERM] * in_term - self._presumed_silence(inputs.features)
-        distinct, places = inputs.distinct()  # Newcomers are alike, as are the long silent.
-        for name, member in self.members.items():
-            if weight := self.card.weights[name]:
-                started = time.perf_counter()
-                total = total + weight * logit(member.predict(distinct).risk)[places]
-                self.on_inference(name, time.perf_counter() - started)
+        total = self.card.weights[IN_TERM] * in_term + self._presumed(inputs.features)
+        # Newcomers are alike, as are the long silent, and networks are slow.
+        distinct, places = inputs.distinct() if self.sight.sequences else (inputs, slice(None))
+        for name, member in self._weighted.items():
+            started = time.perf_counter()
+            total = total + self.card.weights[name] * logit(member.predict(distinct).risk)[places]
+            self.on_inference(name, time.perf_counter() - started)
         return np.asarray(total)
 
     def quick_logits(self, features: np.ndarray) -> np.ndarray:
         """Between closes a risk moves as this does: at once, and never the wrong way."""
         started = time.perf_counter()
-        logits: np.ndarray = self._linear_logits(features) - self._presumed_silence(features)
+        logits: np.ndarray = self._linear_logits(features) + self._presumed(features)
         self.on_inference("between_closes", time.perf_counter() - started)
         return logits
 
@@ -57,10 +82,15 @@ class Blend:
         assert isinstance(logistic, SignedLogistic)
         return np.asarray(logistic.logits(features) * sum(self.card.weights.values()))
 
+    def _presumed(self, features: np.ndarray) -> np.ndarray:
+        """What is added to the members' logits for what they could not learn."""
+        absence = self.card.absence_prior * features[:, AT["absence"]].astype(np.float64)
+        return np.asarray(absence - self._presumed_silence(features))
+
     def _presumed_silence(self, features: np.ndarray) -> np.ndarray | float:
         """What the starter adds to a logit for the mere lack of a click feed.
 
-        It stands for the students who had gone silent, unseen, in its training courses without
+        It stands for the students who had gone silent, unseen, in its training rows without
         one. That is no evidence about a student elsewhere. In a model trained on the
         institution's own outcomes it is calibration, and stays.
         """
@@ -70,12 +100,6 @@ class Blend:
         with_feed[:, AT["has_feed"]] = 1
         return np.asarray(self._linear_logits(features) - self._linear_logits(with_feed))
 
-    def evidence(self, inputs: Inputs) -> np.ndarray:
-        """Shaped as the sequences: how sure the grid model is that a risk pattern lies there."""
-        grid = self.members["grid"]
-        assert isinstance(grid, CompiledNetwork)
-        return evidence_map(grid.run(inputs)[2], *inputs.sequences.shape[1:])
-
     def dump(self) -> bytes:
         """One safetensors file. Its version comes from its content, and doubles as a checksum."""
         tensors = {
@@ -83,7 +107,7 @@ class Blend:
             for name, member in self.members.items()
             for part, array in member.weights().items()
         }
-        self.card.version = _version(self.card, tensors)
+        self.card.version = _version(msgspec.to_builtins(self.card), tensors)
         return safetensors.numpy.save(tensors, {"card": msgspec.json.encode(self.card).decode()})
 
 
@@ -93,9 +117,9 @@ def load_blend(stored: bytes) -> Blend:
         tensors = safetensors.numpy.load(stored)
     except safetensors.SafetensorError as error:
         raise EarlybellError(f"Model {card.version} is damaged: {error}") from None
-    if _version(card, tensors) != card.version:
+    if _version(card_as_written(stored), tensors) != card.version:
         raise EarlybellError(f"Model {card.version} is damaged: its checksum does not match.")
-    if card.features != list(FEATURES):
+    if card.features != list(FEATURES)[: len(card.features)]:
         raise EarlybellError(f"Model {card.version} takes other features than this earlybell has.")
     members = {}
     for name in SERVED:
@@ -110,9 +134,9 @@ def load_starter() -> Blend:
     return load_blend(STARTER_FILE.read_bytes())
 
 
-def _version(card: Card, tensors: Weights) -> str:
-    content = msgspec.json.encode(msgspec.structs.replace(card, version=""))
+def _version(card: dict[str, Any], tensors: Weights) -> str:
+    content = msgspec.json.encode(card | {"version": ""})
     digest = xxh3_64_hexdigest(
         content + b"".join(tensors[name].tobytes() for name in sorted(tensors))
     )
-    return f"{'starter' if card.starter else 'local'}-{digest[:8]}"
+    return f"{'starter' if card['starter'] else 'local'}-{digest[:8]}"

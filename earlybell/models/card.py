@@ -2,13 +2,14 @@
 
 import re
 from importlib.resources import files
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from earlybell.errors import EarlybellError
 
-FORMAT = 1
+FORMAT = 2  # It only adds to format 1, which is still served.
 STARTER_FILE = files("earlybell.models") / "starter.safetensors"
 _YEAR_AND_TERM = re.compile(r"(?<!\d)(?:19|20)\d\d.*?(?=$|[ :+|])")
 
@@ -27,6 +28,13 @@ class Card(Struct, kw_only=True):
     online_prior: list[float]
     held_out: str  # What the weights were chosen on: "courses" or "students".
     held_out_auc: dict[str, float]
+    gains: dict[str, float] = {}  # The held-out ROC-AUC that each optional member added.
+    deadline_prior: list[
+        float
+    ] = []  # Empty if it saw too few deadlines: the starter's then serves.
+    absence_prior: float = (
+        0.0  # The logits added for each unit of `absence`, until that is learned.
+    )
 
 
 def run_name(course: str, start: str) -> str:
@@ -38,11 +46,15 @@ def family(course: str) -> str:
     return _YEAR_AND_TERM.sub("", course) or course
 
 
-def read_card(stored: bytes) -> Card:
+def card_as_written(stored: bytes) -> Any:
     """A safetensors file opens with the length of its JSON header, which holds the card."""
     header = stored[8 : 8 + int.from_bytes(stored[:8], "little")]
+    return msgspec.json.decode(msgspec.json.decode(header)["__metadata__"]["card"])
+
+
+def read_card(stored: bytes) -> Card:
     try:
-        card = msgspec.json.decode(msgspec.json.decode(header)["__metadata__"]["card"])
+        card = card_as_written(stored)
         if card["format"] > FORMAT:
             raise EarlybellError("The model was made by a newer earlybell.")
         return msgspec.convert(card, Card)

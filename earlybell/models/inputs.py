@@ -1,4 +1,4 @@
-"""What the models take: a table of features, and a sequence of recent days."""
+"""What the models take: a table of features, a sequence of recent days, and the whole term."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,12 +10,14 @@ from earlybell.events import CHANNELS
 
 WINDOW = 28
 SEQUENCE_CHANNELS = (*CHANNELS, "submitted", "missed", "due", "class_active")
+TERM_STEPS = 12
+TERM_CHANNELS = ("clicks", "active", "opened", "coverage", "lag", "submitted", "missed", "marks")
 BANDS = ("low", "medium", "high")  # Low is a fail or a withdrawal.
 TRAITS = ("previous_attempts", "credits", "prior_education")  # The only attributes a model sees.
 
 RAISES, LOWERS, EITHER = 1, -1, 0
 # Each feature, and which way more of it may move the risk. Stored models and each course's river
-# weights follow this order: a change needs new format versions, and a new starter model.
+# weights follow this order. Add new ones at the end: an older model gives those no weight.
 FEATURES = {
     "clicks_7": LOWERS,
     "clicks_28": LOWERS,
@@ -52,27 +54,67 @@ FEATURES = {
     "has_feed": EITHER,
     "progress": LOWERS,
     "class_withdrawn": RAISES,
+    "regularity": LOWERS,
+    "usual_gap": RAISES,
+    "resources": LOWERS,
+    "coverage": LOWERS,
+    "coverage_lately": LOWERS,
+    "lag": RAISES,
+    "work_done": LOWERS,
+    "absence": RAISES,
 }
+# For the forecast of the next deadline. Being excused from other work is never held against anyone.
+DEADLINE_FEATURES = FEATURES | {
+    "excused": LOWERS,
+    "progress": EITHER,
+    "class_withdrawn": EITHER,
+    "days_left": EITHER,
+    "class_in": EITHER,
+}
+# What takes a feature's place where events name no resource.
+STAND_INS = {"resources": "clicks_all", "coverage": "active_all", "coverage_lately": "active_28"}
 AT = {name: column for column, name in enumerate(FEATURES)}
+# The features that come from clicks. They say much the same.
+OF_ACTIVITY = [*range(AT["missed"]), *range(AT["regularity"], AT["lag"] + 1)]
+
+
+class Sight(NamedTuple):
+    """Which inputs a model looks at, besides the features. They are slow to work out."""
+
+    sequences: bool
+    term: bool
+
+
+EVERYTHING = Sight(sequences=True, term=True)
+_NO_DAYS = np.zeros((WINDOW, len(SEQUENCE_CHANNELS)), np.float32)
+_NO_TERM = np.zeros((TERM_STEPS, len(TERM_CHANNELS)), np.float32)
 
 
 class Inputs(NamedTuple):
     features: np.ndarray  # Rows x features.
     sequences: np.ndarray  # Rows x steps x channels.
+    term: np.ndarray  # Rows x TERM_STEPS x TERM_CHANNELS.
+
+    @staticmethod
+    def of(features: np.ndarray, sequences: np.ndarray | None = None) -> "Inputs":
+        """What is not given is blank, and takes no memory."""
+        days, term = (np.broadcast_to(x, (len(features), *x.shape)) for x in (_NO_DAYS, _NO_TERM))
+        return Inputs(features, days if sequences is None else sequences, term)
 
     def take(self, rows: np.ndarray | slice) -> "Inputs":
-        return Inputs(self.features[rows], self.sequences[rows])
+        return Inputs._make([part[rows] for part in self])
 
     def distinct(self) -> "tuple[Inputs, np.ndarray]":
         """The rows without repeats, and the place of every row among them."""
-        features, sequences = np.ascontiguousarray(self.features), self.sequences
+        features = np.ascontiguousarray(self.features)
         as_bytes = features.view(f"V{features.itemsize * features.shape[1]}").ravel()
         _, firsts, groups = np.unique(as_bytes, return_index=True, return_inverse=True)
         originals = firsts[groups]
         # The sequences are far larger, so only those of rows with equal features are compared.
         (alike,) = (originals != np.arange(len(originals))).nonzero()
-        apart = alike[(sequences[alike] != sequences[originals[alike]]).any((1, 2))]
-        originals[apart] = apart
+        for part in self.sequences, self.term:
+            apart = alike[(part[alike] != part[originals[alike]]).any((1, 2))]
+            originals[apart] = apart
         kept, places = np.unique(originals, return_inverse=True)
         return self.take(kept), places
 

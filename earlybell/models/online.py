@@ -1,4 +1,4 @@
-"""The river models. In term they learn who disengages, from labels that ripen in two weeks.
+"""The river models. In term they learn who disengages, and who misses their next deadline.
 
 river takes a second to import, and most commands give no lesson, so it is imported when used.
 """
@@ -8,43 +8,58 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from earlybell.models.inputs import Examples, Inputs, Prediction
 from earlybell.models.interface import sigmoid
 from earlybell.models.measures import roc_auc
 
 IN_TERM_RATE = 0.004
+DEADLINE_RATE = 0.001
 _PRIOR_ROWS = 40_000
 _SCORED_OVER = 5_000
 _DRIFT_ROWS_A_LESSON = 32
 
 
 class Lesson(NamedTuple):
-    """Students' features two weeks ago, and whether they have disengaged since."""
+    """Students' features two weeks ago, and whether what is forecast has happened since."""
 
     features: np.ndarray
-    disengaged: np.ndarray
+    happened: np.ndarray
+
+
+class RiverWeights(NamedTuple):
+    """Of one course's two logistic models, each with its intercept last."""
+
+    disengaging: np.ndarray
+    deadline: np.ndarray
+
+
+def widened(weights: Sequence[float], features: int) -> np.ndarray:
+    """The features that have been added since they were learned get no weight."""
+    return np.array([*weights[:-1], *[0.0] * (features + 1 - len(weights)), weights[-1]])
 
 
 def _rows(features: np.ndarray) -> list[dict[Any, float]]:
     return [dict(enumerate(row)) for row in features.tolist()]
 
 
-def online_logits(weights: Sequence[float] | np.ndarray, features: np.ndarray) -> np.ndarray:
+def online_logits(weights: ArrayLike, features: np.ndarray) -> np.ndarray:
     """What river's logistic model says of each row. The weights (intercept last) may be by row."""
     weights = np.asarray(weights)
     return np.asarray((features * weights[..., :-1]).sum(1) + weights[..., -1])
 
 
-def teach(weights: Sequence[float], lesson: Lesson, rate: float = IN_TERM_RATE) -> list[float]:
+def teach(start: ArrayLike, lesson: Lesson, rate: float = IN_TERM_RATE) -> list[float]:
     """The weights after a lesson. Plain SGD keeps no other state, so they restore it exactly."""
     from river import linear_model, optim
 
+    weights = np.asarray(start).tolist()
     model = linear_model.LogisticRegression(
         optim.SGD(rate), intercept_init=weights[-1], intercept_lr=rate * 4
     )
     model._weights.update(dict(enumerate(weights[:-1])))  # river has no public setter.
-    for row, label in zip(_rows(lesson.features), lesson.disengaged.tolist(), strict=True):
+    for row, label in zip(_rows(lesson.features), lesson.happened.tolist(), strict=True):
         model.learn_one(row, label)
     learned = model.weights
     return [*(learned[column] for column in range(len(weights) - 1)), model.intercept]
@@ -75,6 +90,7 @@ class OnlineQuality:
         self._risks = {
             name: deque[float](maxlen=_SCORED_OVER) for name in ("river_logistic", "river_tree")
         }
+        self._deadlines: deque[tuple[bool, float]] = deque(maxlen=_SCORED_OVER)
         self.learned = 0
         self.drifts = 0
 
@@ -86,9 +102,9 @@ class OnlineQuality:
             self._tree = tree.HoeffdingTreeClassifier(max_depth=8, leaf_prediction="mc")
             self._drift = drift.ADWIN()
 
-    def observe(self, lesson: Lesson, weights_then: Sequence[float]) -> None:
+    def observe(self, lesson: Lesson, weights_then: ArrayLike) -> None:
         self.prepare()
-        rows, labels = _rows(lesson.features), lesson.disengaged.tolist()
+        rows, labels = _rows(lesson.features), lesson.happened.tolist()
         risks = sigmoid(online_logits(weights_then, lesson.features))
         self._labels += labels
         self._risks["river_logistic"] += risks.tolist()
@@ -98,14 +114,21 @@ class OnlineQuality:
         for row, label in zip(rows, labels, strict=True):
             self._tree.learn_one(row, label)
         # A few rows of each, so that one large course is not taken for a change in them all.
-        for error in np.abs(lesson.disengaged - risks)[:_DRIFT_ROWS_A_LESSON].tolist():
+        for error in np.abs(lesson.happened - risks)[:_DRIFT_ROWS_A_LESSON].tolist():
             self._drift.update(error)
             self.drifts += self._drift.drift_detected
         self.learned += len(rows)
 
+    def observe_deadline(self, lesson: Lesson, weights: ArrayLike) -> None:
+        logits = online_logits(weights, lesson.features)
+        self._deadlines += zip(lesson.happened.tolist(), logits.tolist(), strict=True)
+
     def roc_aucs(self) -> dict[str, float]:
         labels = np.array(self._labels, bool)
-        return {name: roc_auc(labels, np.array(risks)) for name, risks in self._risks.items()}
+        aucs = {name: roc_auc(labels, np.array(risks)) for name, risks in self._risks.items()}
+        if self._deadlines:
+            aucs["next_deadline"] = roc_auc(*map(np.array, zip(*self._deadlines, strict=True)))
+        return aucs
 
 
 class RiverModel:

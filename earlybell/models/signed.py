@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from earlybell.errors import EarlybellError
-from earlybell.models.inputs import AT, FEATURES, Examples, Inputs, Prediction
+from earlybell.models.inputs import AT, FEATURES, OF_ACTIVITY, Examples, Inputs, Prediction
 from earlybell.models.interface import Weights, pass_or_fail, sigmoid
 from earlybell.models.trees import DEPTH, Trees, exported_trees
 
 _DIRECTIONS = np.array(list(FEATURES.values()))
 _PRIOR_WEIGHT = 0.08
 _PRIOR_STUDENTS = 6
+# However many students there are, the measures of activity share their weight: left free, the fit
+# picks the two or three that suit its own courses, and another platform may suit others.
+_SHARING_PULL = 0.015
 _STAGES = 4
 _TREES = 120
 
@@ -67,7 +70,9 @@ class SignedLogistic:
         prior = np.concatenate(
             [_DIRECTIONS * _PRIOR_WEIGHT, np.zeros((_STAGES - 1) * len(FEATURES) + 1)]
         )
-        pull = np.append(np.full(len(centre), _PRIOR_STUDENTS / len(set(examples.people))), 0)
+        pull = np.full(len(FEATURES), _PRIOR_STUDENTS / len(set(examples.people)))
+        pull[OF_ACTIVITY] += _SHARING_PULL
+        pull = np.append(np.tile(pull, _STAGES), 0)
         directions = np.append(np.tile(_DIRECTIONS, _STAGES), 0)
         self._weights = fit_bounded_logistic(table, examples.failed, directions, prior, pull)
         self._weights[-1] -= centre @ self._weights[:-1]
@@ -82,7 +87,9 @@ class SignedLogistic:
         return {"weights": self._weights}
 
     def restore(self, weights: Weights) -> None:
-        self._weights = weights["weights"]
+        by_stage, intercept = weights["weights"][:-1].reshape(_STAGES, -1), weights["weights"][-1]
+        added = len(FEATURES) - by_stage.shape[1]  # Since it was trained.
+        self._weights = np.append(np.pad(by_stage, ((0, 0), (0, added))), intercept)
 
 
 def _stages(features: np.ndarray) -> np.ndarray:
@@ -107,7 +114,7 @@ class SignedBoosting:
         fitted = HistGradientBoostingClassifier(
             max_iter=_TREES,
             max_depth=DEPTH,
-            learning_rate=0.06,
+            learning_rate=0.12,
             monotonic_cst=_DIRECTIONS,
             min_samples_leaf=int(8 * rows_each),
             max_features=0.3,

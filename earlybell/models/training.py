@@ -2,17 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from earlybell.errors import EarlybellError
 from earlybell.models.augmenting import poorer_copies
 from earlybell.models.blend import IN_TERM, Blend
 from earlybell.models.card import Card, family
-from earlybell.models.inputs import BANDS, FEATURES, Examples, Inputs, risk_patterns
+from earlybell.models.inputs import (
+    AT,
+    BANDS,
+    DEADLINE_FEATURES,
+    FEATURES,
+    Examples,
+    Inputs,
+    risk_patterns,
+)
 from earlybell.models.interface import Storable, logit
-from earlybell.models.lineup import SERVED, make_storable, restored
+from earlybell.models.lineup import NETWORKS, SERVED, make_storable, restored
 from earlybell.models.measures import roc_auc, timed
 from earlybell.models.online import Lesson, online_logits, prior_weights, teach
 from earlybell.models.signed import fit_bounded_logistic
@@ -21,14 +31,14 @@ MIN_STUDENTS, MIN_OF_EACH_OUTCOME = 40, 8
 FOLDS = 3
 TRAINING_STEPS = (FOLDS + 1) * len(SERVED)
 # Where the weights start, and how many students' worth of evidence it takes to move them.
-_PRIOR = {
-    "signed_logistic": 0.4,
-    "signed_boosting": 0.15,
-    "ann_lstm": 0.15,
-    "grid": 0.1,
-    "region": 0.15,
-    IN_TERM: 0.1,
-}
+_PRIOR = {"signed_logistic": 0.7, "signed_boosting": 0.3}
+OPTIONAL = (*NETWORKS, IN_TERM)  # These have no weight unless held-out courses show that they help.
+_LEAST_GAIN = 0.001  # Of ROC-AUC,
+_CHANCE_GAIN = 0.1  # plus this over the root of the number of students, which luck alone can give.
+_LEAST_DEADLINE_ROWS = 2000
+_DEADLINE_PRIOR_ROWS = 20
+_ABSENCE_AND_DEADLINES = 0.5  # The weight presumed for `absence`, where no course had a register.
+_ABSENCE_PRIOR_STUDENTS = 50
 _PRIOR_STUDENTS = 40
 _LEAST_PULL = 0.02  # The members agree so closely that their exact shares are mostly noise.
 _FAMILY_PRIOR_STUDENTS = 2
@@ -50,6 +60,7 @@ class FinishedRun:
     bands: np.ndarray
     scores: np.ndarray
     lessons: dict[int, Lesson]  # What the run's river model was taught, by day.
+    deadline_lessons: list[Lesson]
 
     @property
     def examples(self) -> Examples:
@@ -63,7 +74,7 @@ class FinishedRun:
         }
         return replace(self, inputs=self.inputs.take(rows), **columns)
 
-    def in_term_logits(self, prior: list[float]) -> np.ndarray:
+    def in_term_logits(self, prior: ArrayLike) -> np.ndarray:
         """What the run's river model said of each row, knowing what it knew on that day."""
         logits, weights = np.zeros(len(self.days)), prior
         for day in sorted({*self.lessons, *self.days.tolist()}):
@@ -116,7 +127,7 @@ def train_blend(
         members, _ = _fit_members(_rows_of(runs, ~tested), effort / 2, on_step)
         for name, logits in _logits_of(members, _rows_of(runs, tested)).items():
             unseen[name][tested] = logits
-    weights = _blend_weights(unseen, labels)
+    weights, gains = _chosen_weights(unseen, labels, runs, held_out == "courses")
     unseen["earlybell"] = np.sum([weights[name] * unseen[name] for name in weights], axis=0)
 
     members, seconds = _fit_members(runs, effort, on_step)
@@ -130,11 +141,33 @@ def train_blend(
         online_prior=prior,
         held_out=held_out,
         held_out_auc={name: round(mean_auc(runs, logits), 4) for name, logits in unseen.items()},
+        gains=gains,
+        deadline_prior=_deadline_prior(runs),
+        absence_prior=_absence_prior(runs),
     )
     blend = Blend(card, {name: restored(name, each.weights()) for name, each in members.items()})
     blend.train_seconds = seconds
     _set_offsets(card, blend.logits(examples_of(runs).inputs, in_term), labels, runs)
     return blend
+
+
+def _deadline_prior(runs: Sequence[FinishedRun]) -> list[float]:
+    """Where river's forecast of the next deadline starts. Empty if too few deadlines were seen."""
+    lessons = [lesson for run in runs for lesson in run.deadline_lessons]
+    if sum(len(lesson.happened) for lesson in lessons) < _LEAST_DEADLINE_ROWS:
+        return []
+    table, missed = map(np.concatenate, zip(*lessons, strict=True))
+    table = np.column_stack([table, np.ones(len(table))])
+    prior, directions = np.zeros(table.shape[1]), np.array([*DEADLINE_FEATURES.values(), 0])
+    prior[AT["absence"]] = _ABSENCE_AND_DEADLINES
+    pull = np.append(np.full(len(DEADLINE_FEATURES), _DEADLINE_PRIOR_ROWS / len(table)), 0)
+    return list(fit_bounded_logistic(table, missed, directions, prior, pull).tolist())
+
+
+def _absence_prior(runs: Sequence[FinishedRun]) -> float:
+    """1 if no student had a register. It fades as the members see enough of them to learn from."""
+    seen = np.concatenate([run.people[run.inputs.features[:, AT["absence"]] != 0] for run in runs])
+    return _ABSENCE_PRIOR_STUDENTS / (_ABSENCE_PRIOR_STUDENTS + len(set(seen)))
 
 
 def _fit_members(
@@ -206,22 +239,41 @@ def _folds(labels: _Labels) -> tuple[str, np.ndarray]:
     return "students", folds
 
 
-def _blend_weights(unseen: dict[str, np.ndarray], labels: _Labels) -> dict[str, float]:
+def _chosen_weights(
+    unseen: dict[str, np.ndarray], labels: _Labels, runs: Sequence[FinishedRun], by_course: bool
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Every member's weight, and the ROC-AUC that each optional one adds to the tabular ones."""
+
+    def tried(added: Sequence[str]) -> tuple[dict[str, float], float]:
+        weights = _blend_weights(_PRIOR | dict.fromkeys(added, 0.0), unseen, labels)
+        logits = np.sum([weight * unseen[name] for name, weight in weights.items()], axis=0)
+        return weights, mean_auc(runs, logits)
+
+    plain = tried([])[1]
+    gains = {name: round(tried([name])[1] - plain, 4) for name in OPTIONAL}
+    needed = _LEAST_GAIN + _CHANCE_GAIN / len(set(labels.people)) ** 0.5
+    # Classmates resemble each other, so held-out students flatter a model that learns freely.
+    kept = [name for name in OPTIONAL if by_course and gains[name] >= needed]
+    return dict.fromkeys(unseen, 0.0) | tried(kept)[0], gains
+
+
+def _blend_weights(
+    priors: dict[str, float], unseen: dict[str, np.ndarray], labels: _Labels
+) -> dict[str, float]:
     """Each run's level is fitted apart, so a member is not blamed for a hard course."""
-    table = np.column_stack([unseen[name] for name in _PRIOR])
+    table = np.column_stack([unseen[name] for name in priors])
     levels = np.zeros(len(table))
-    for run in np.unique(labels.run_of):
-        own = labels.run_of == run
+    for own in starmap(slice, pairwise([0, *np.bincount(labels.run_of).cumsum()])):
         table[own] -= table[own].mean(0)
-        levels[own] = _level(table[own] @ list(_PRIOR.values()), labels.failed[own], 1e-3)
+        levels[own] = _level(table[own] @ list(priors.values()), labels.failed[own], 1e-3)
     pull = np.append(
-        np.full(len(_PRIOR), _LEAST_PULL + _PRIOR_STUDENTS / len(set(labels.people))), 0
+        np.full(len(priors), _LEAST_PULL + _PRIOR_STUDENTS / len(set(labels.people))), 0
     )
-    prior = np.array([*_PRIOR.values(), 1.0])
+    prior = np.array([*priors.values(), 1.0])
     fitted = fit_bounded_logistic(
         np.column_stack([table, levels]), labels.failed, np.ones(len(prior)), prior, pull
     )
-    return dict(zip(_PRIOR, fitted.round(4).tolist(), strict=False))
+    return dict(zip(priors, fitted.round(4).tolist(), strict=False))
 
 
 def _set_offsets(

@@ -14,7 +14,7 @@ from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, find_person
 from earlybell.store.engine.database import Database
 from earlybell.store.intake import privacy as intake_privacy
 from earlybell.store.schema.core import cases, outbox, standings
-from earlybell.store.state.blobs import unpack_scores
+from earlybell.store.state.blobs import score_fields, unpack_scores
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
@@ -25,7 +25,7 @@ from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.openings import KEY_SHIFT, rows_of
 
 _INSTANTS = {"time", "closed", "contacted", "due", "worsened", "shown", "lapsed", "taken"}
-_DAYS = {"day", "last_active", "as_of", "snoozed_until"}
+_DAYS = {"day", "last_active", "as_of", "snoozed_until", "next_due"}
 
 
 def export_person(database: Database, student: str) -> dict[str, Any]:
@@ -91,10 +91,10 @@ def _course(history: History, checkpoints: Checkpoints, person: Person) -> dict[
         if (kind, value) != (Kind.MARKED, IN_POINTS)  # The raw mark is a fact of its own.
     )
     scores = [
-        {"day": iso(day), "risk": round(risk, 6), "disengaging": round(soon, 6), "model": model}
+        {"day": iso(day), **score_fields(record, 6), "model": model}
         for _, day, model, blob in checkpoints.scores(history.name)
         for closed in [unpack_scores(blob)]
-        for _, risk, soon in closed[np.isin(closed["row"], rows)].tolist()
+        for record in closed[np.isin(closed["row"], rows)].tolist()
     ]
     return {
         "course": history.name,

@@ -129,7 +129,7 @@ def _judge(challenger: Blend, champion: Blend, unseen: list[FinishedRun]) -> tup
     for blend in challenger, champion:
         logits = np.concatenate(
             [
-                blend.logits(run.inputs, run.in_term_logits(blend.card.online_prior))
+                blend.logits(run.inputs, run.in_term_logits(blend.river_priors.disengaging))
                 + blend.offset(run.course)
                 for run in unseen
             ]

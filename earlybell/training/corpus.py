@@ -12,7 +12,7 @@ from earlybell.streams.core.course import Course
 from earlybell.training.outcomes import NEARLY_COMPLETE, Outcomes, Shares, finished_run, outcomes_of
 
 # These set training's memory, which `python -m benchmarks.training` measures.
-MOST_ROWS = 250_000
+MOST_ROWS = 200_000
 MOST_LESSON_ROWS = 500_000
 
 logger = logging.getLogger(__name__)

@@ -16,6 +16,7 @@ from earlybell.streams.core.features.lessons import (
     EVERY_DAYS,
     MOST_ROWS,
     RIPEN_DAYS,
+    deadline_lesson,
     is_lesson_day,
     lesson,
 )
@@ -115,19 +116,21 @@ def finished_run(outcomes: Outcomes, shares: Shares = WHOLE) -> FinishedRun | No
     history, sampled_days = outcomes.history, outcomes.sampled_days
     people, number = people_of(history), xxh3_64_intdigest(outcomes.name.encode()) >> 1
     cohorts: dict[int, Cohort] = {}
-    lessons, inputs, days, rows = {}, [], [], []
+    lessons, deadline_lessons, inputs, days, rows = {}, [], [], [], []
     for week, day in enumerate(outcomes.weeks):
         cohorts[day] = cohort = cohort_on(history, outcomes.start + day)
         then = cohorts.pop(day - RIPEN_DAYS, None)
         is_taught = is_lesson_day(cohort) and _has_turn(number, week, shares.lessons)
         if then and is_taught and (ripe := lesson(then, cohort)):
             lessons[day] = ripe
+        if then and is_taught and (ripe := deadline_lesson(then, cohort)):
+            deadline_lessons.append(ripe)
         if day in sampled_days:
             own = cohort.rows[outcomes.bands[cohort.rows] != UNKNOWN]
             kept = _has_turn(people[own], sampled_days.index(day), shares.rows)
             own = own[kept & ~cohort.roster.has_outcome[own]]
-            features, sequences = cohort.inputs(own)
-            inputs.append(Inputs(features, sequences.astype(np.float16)))
+            features, sequences, term = cohort.inputs(own)
+            inputs.append(Inputs(features, sequences.astype(np.float16), term.astype(np.float16)))
             days.append(np.full(len(own), day))
             rows.append(own)
     if not sum(map(len, rows)):
@@ -142,6 +145,7 @@ def finished_run(outcomes: Outcomes, shares: Shares = WHOLE) -> FinishedRun | No
         outcomes.bands[every],
         outcomes.scores[every],
         lessons,
+        deadline_lessons,
     )
 
 

@@ -44,6 +44,7 @@ class Enrolment(BaseModel):
     attendance: float | None = Field(description="From 0 to 1. Null if they are on no register.")
     work_owed: int | None = Field(description="How many pieces of work they have missed.")
     next_due: date | None
+    next_deadline: float | None = Field(description="The chance of missing it; 0 once it is in.")
     next_deadline_at_risk: bool
 
 

@@ -124,9 +124,9 @@ def test_serve_takes_what_ingest_adds_and_shows_it_in_its_metrics(earlybell):
     )
     assert total("receipt_to_score_seconds_count") > 0
     assert (
-        total("inference_seconds_count", model="ann_lstm")
+        total("inference_seconds_count", model="signed_logistic")
         > 0
-        < total("inference_seconds_count", model="grid")
+        < total("inference_seconds_count", model="signed_boosting")
     )
     assert total("model_info") == 1 and total("last_event_age_seconds", source="file") > 0
     assert (

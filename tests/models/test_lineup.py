@@ -76,7 +76,7 @@ def test_the_papers_models_read_the_order_of_the_sequence(name):
     classes, sequences = np.arange(400) % 2, random.normal(size=(400, 10, 3))
     sequences[classes == 0, :4] += 1
     sequences[classes == 1, -4:] += 1
-    inputs = Inputs(random.normal(size=(400, 2)), sequences)
+    inputs = Inputs.of(random.normal(size=(400, 2)), sequences)
     examples = Examples(
         inputs, classes, 2, np.full(400, np.nan), lambda some: some < -1, np.arange(400)
     )

@@ -9,11 +9,21 @@ from pathlib import Path
 
 import pytest
 
+from earlybell.days import Days
+from earlybell.models.inputs import FEATURES
 from earlybell.privacy.export import export_person
 from earlybell.store.engine.database import Database
 from earlybell.store.intake.sources import source_with
+from earlybell.store.models import Registry
 from earlybell.store.people.accounts import account
 from earlybell.store.people.credentials import Kind, holder
+from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.records import Checkpoint, Rescored
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.scoring.closing import Rules
+from earlybell.streams.core.scoring.rescoring import Outputs, rescore
+from earlybell.streams.core.scoring.risk_table import RiskTable
+from earlybell.streams.runtime.champion import load_champion
 from tests.web.school import Served
 
 RELEASE = Path(__file__).with_name("released") / "0.1.0"
@@ -67,6 +77,19 @@ def goes_on(earlybell, place):
         student = THEN["alerts"][0]["student"]
         page = tutor.words("/student", id=student)
         assert "Rang her at home." in page and f"Name {student[-2:]}" in page
+
+
+def test_a_model_that_the_release_trained_gives_the_scores_that_it_gave(tmp_path):
+    unpack("folder.tar.xz", tmp_path)
+    with closing(Database(tmp_path)) as database:
+        days, out = Days(database.timezone()), Outputs(Rescored([], []), Checkpoint())
+        rules = Rules(days, load_champion(Registry(database)))
+        course = Course("BIO101", days, Checkpoints(database))
+        rescore({course: out}, RiskTable(), rules, time.time())
+    assert len(rules.blend.card.features) < len(FEATURES) and rules.blend.sight.sequences
+    now = {own.student: (own.risk, own.disengaging) for own in out.standings.standings}
+    for then in THEN["students"]:
+        assert now[then["student"]] == pytest.approx((then["risk"], then["disengaging"]), abs=1e-5)
 
 
 def test_a_void_finds_an_event_that_the_release_stored(earlybell):

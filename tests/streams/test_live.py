@@ -52,7 +52,7 @@ def test_a_table_kept_up_to_date_agrees_with_one_made_afresh(tmp_path, seed):
     assert len(kept) > 500
     for one, other in zip(kept, afresh, strict=True):
         # A classmate's small move is not written, and may cross a band's edge or another's rank.
-        loose = {"rank", "band", "disengaging", "risk"}
+        loose = {"rank", "band", "disengaging", "risk", "next_deadline"}
         assert [name for name in one.keys() - loose if one[name] != other[name]] == []
         assert one["risk"] == pytest.approx(other["risk"], abs=1e-3)
 

@@ -9,6 +9,7 @@ import pytest
 from earlybell.events import decoder
 from earlybell.streams.core.features.cohort import Cohorts, cohort_on
 from earlybell.streams.core.features.stack import end_of, stackable
+from earlybell.streams.core.features.summary import UPCOMING_COLUMNS
 from tests.campus import START, Campus, at, on
 from tests.simulated import histories_of
 
@@ -40,6 +41,7 @@ def odd_course(draw, course):
                 score=draw.random(),
                 passed=True,
                 channel=draw.choice(["quiz", "video", "forum"]),
+                resource=[None, "a", "b", "c", f"own-{number}"][number % 5],
                 attributes={"credits": draw.random() * 60},
             )
 
@@ -58,6 +60,9 @@ def test_a_class_in_a_stack_has_the_numbers_that_it_has_alone(seed):
         np.testing.assert_array_equal(stacked.rows, alone.rows)
         np.testing.assert_array_equal(stacked.work.due, alone.work.due)
         np.testing.assert_array_equal(stacked.work.cells.keys, alone.work.cells.keys)
+        np.testing.assert_array_equal(
+            *(own.summary[:, UPCOMING_COLUMNS] for own in (stacked, alone))
+        )
         for own, expected in zip(
             stacked.inputs(stacked.rows), alone.inputs(alone.rows), strict=True
         ):

@@ -15,7 +15,7 @@ from tests.streams.test_retraining import finished_events, store
 
 
 def sizes(runs):
-    in_lessons = sum(len(each.disengaged) for run in runs for each in run.lessons.values())
+    in_lessons = sum(len(each.happened) for run in runs for each in run.lessons.values())
     return sum(len(run.days) for run in runs), in_lessons
 
 

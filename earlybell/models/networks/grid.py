@@ -31,7 +31,7 @@ class Grid(Network):
         self.context = nn.Conv1d(DEPTH * SIDE, DEPTH * SIDE, 1)
         self.cell = nn.Linear(DEPTH, 5 + shape.classes)
 
-    def forward(self, features: Tensor, sequences: Tensor) -> Output:
+    def forward(self, features: Tensor, sequences: Tensor, term: Tensor) -> Output:
         # The cells do not overlap, so both convolutions are matrix products, which are quicker.
         kernels = torch.block_diag(*self.cut.weight.flatten(1).chunk(SIDE))  # type: ignore[no-untyped-call]
         kernels = kernels.unflatten(1, (-1, self.cut.kernel_size[0])).transpose(1, 2).flatten(1)
@@ -42,7 +42,7 @@ class Grid(Network):
         raw = self.cell(seen.reshape(-1, SIDE, SIDE, DEPTH))
         cells = torch.cat([raw[..., : CLASSES.start].sigmoid(), raw[..., CLASSES].softmax(-1)], -1)
         verdicts = torch.cat([cells[..., :1], cells[..., CLASSES]], -1)
-        return self.join(features, pool(verdicts.flatten(2)), cells)
+        return self.join(features, term, pool(verdicts.flatten(2)), cells)
 
     def loss(self, output: Output, targets: Targets) -> Tensor:
         """The paper's three weighted squared errors: class, confidence or score, and box."""

@@ -13,6 +13,6 @@ class AnnLstm(Network):
         super().__init__(shape, BINS * HIDDEN)
         self.lstm = nn.LSTM(shape.channels, HIDDEN, batch_first=True)
 
-    def forward(self, features: Tensor, sequences: Tensor) -> Output:
+    def forward(self, features: Tensor, sequences: Tensor, term: Tensor) -> Output:
         steps, _ = self.lstm(sequences)
-        return self.join(features, pool(steps))
+        return self.join(features, term, pool(steps))

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from earlybell.models.inputs import Examples, Inputs, Prediction
+from earlybell.models.inputs import TERM_CHANNELS, TERM_STEPS, Examples, Inputs, Prediction
 from earlybell.models.interface import Weights
-from earlybell.models.networks.outputs import predict_with
+from earlybell.models.networks.outputs import BY_FEATURE, predict_with
 from earlybell.models.pyramid import LEVELS, pyramid_bins
 
 WIDTH = 32
@@ -54,11 +54,12 @@ def score_error(output: Output, targets: Targets) -> Tensor:
 
 
 class Network(nn.Module):
-    """An ANN on the static features and a joint head. Subclasses read the sequence."""
+    """An ANN on the features and the whole term, and a joint head. Subclasses read the sequence."""
 
     def __init__(self, shape: Shape, pooled: int) -> None:
         super().__init__()
         self.static = nn.Sequential(nn.Linear(shape.features, WIDTH), nn.SiLU())
+        self.whole_term = nn.Linear(TERM_STEPS * len(TERM_CHANNELS), WIDTH, bias=False)
         self.squeeze = nn.Sequential(nn.Dropout(0.2), nn.Linear(pooled, WIDTH // 2), nn.SiLU())
         self.head = nn.Sequential(
             nn.Dropout(0.2),
@@ -69,8 +70,12 @@ class Network(nn.Module):
         self.shortcut = nn.Linear(shape.features, shape.classes + 1)
         nn.init.zeros_(self.shortcut.weight)
 
-    def join(self, features: Tensor, pooled: Tensor, parts: Tensor | None = None) -> Output:
-        joint = torch.cat([self.static(features), self.squeeze(pooled)], 1)
+    def join(
+        self, features: Tensor, term: Tensor, pooled: Tensor, parts: Tensor | None = None
+    ) -> Output:
+        weigh, activate = self.static
+        static = activate(weigh(features) + self.whole_term(term.flatten(1)))
+        joint = torch.cat([static, self.squeeze(pooled)], 1)
         out = self.head(joint) + self.shortcut(features)
         return Output(out[:, :-1], out[:, -1], parts)
 
@@ -90,7 +95,7 @@ class NetworkModel:
         self._build, self._effort, self._deadline_channel = build, effort, deadline_channel
 
     def fit(self, examples: Examples) -> None:
-        features, sequences = examples.inputs
+        features, sequences, _ = examples.inputs
         _, length, channels = sequences.shape
         self._shape = Shape(
             features.shape[1], length, channels, examples.class_count, self._deadline_channel
@@ -108,6 +113,10 @@ class NetworkModel:
         with torch.random.fork_rng():
             torch.manual_seed(0)
             self.network = _train(self._build(self._shape), scaled, steps, device).cpu().eval()
+        # A feature that was always 0 taught nothing: its weights are what chance left there.
+        learned = self.network.state_dict()
+        for name in BY_FEATURE:
+            learned[name][:, ~features.any(0)] = 0
 
     def predict(self, inputs: Inputs) -> Prediction:
         return predict_with(self._run, inputs, self._score_scale)
@@ -123,13 +132,13 @@ class NetworkModel:
 
 
 def _random_batch(examples: Examples, device: torch.device) -> list[Tensor]:
-    """Features, sequences and targets. Only a batch at a time is held in float32."""
+    """Inputs and targets. Only a batch at a time is held in float32."""
     batch = examples.take(torch.randint(len(examples), (BATCH,)).numpy())
-    features, sequences, scores = (
+    features, sequences, term, scores = (
         np.ascontiguousarray(part, np.float32) for part in (*batch.inputs, batch.scores)
     )
     classes, patterns = batch.classes.astype(np.int64), batch.patterns_in(sequences)
-    parts = features, sequences, classes, scores, patterns
+    parts = features, sequences, term, classes, scores, patterns
     return [torch.as_tensor(part, device=device) for part in parts]
 
 
@@ -139,9 +148,12 @@ def _train(network: Network, examples: Examples, steps: int, device: torch.devic
     optimiser = torch.optim.AdamW(network.parameters(), lr=4e-3, weight_decay=0.3, foreach=True)
     average = copy.deepcopy(network)
     for step in range(steps):
-        features, sequences, *targets = _random_batch(examples, device)
+        features, sequences, term, *targets = _random_batch(examples, device)
         # Noise on the features keeps a network from learning individual students by heart.
-        output = network(features + 0.2 * torch.randn_like(features), sequences)
+        features, term = (
+            part + 0.2 * torch.randn_like(part) * part.any() for part in (features, term)
+        )
+        output = network(features, sequences, term)
         optimiser.zero_grad()
         network.loss(output, Targets(*targets)).backward()  # type: ignore[no-untyped-call]
         optimiser.step()

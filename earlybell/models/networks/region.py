@@ -27,7 +27,7 @@ class Regions(Network):
         self.which = nn.Parameter(torch.zeros(regions, DEPTH))
         self.classify = nn.Linear(DEPTH, shape.classes + 1)  # And how much the region matters.
 
-    def forward(self, features: Tensor, sequences: Tensor) -> Output:
+    def forward(self, features: Tensor, sequences: Tensor, term: Tensor) -> Output:
         shared = self.shared(sequences.transpose(1, 2)).relu().transpose(1, 2)
         windows = sequences.new_tensor(WINDOWS) * sequences.shape[1]
         pooled = _pool_regions(shared, windows[None])
@@ -40,7 +40,9 @@ class Regions(Network):
         verdicts = self.classify(described)
         attention = (verdicts[..., -1] - 1e4 * (1 - real)).softmax(1)[..., None]
         combined = (torch.cat([described, verdicts[..., :-1]], -1) * attention).sum(1)
-        return self.join(features, combined, torch.cat([verdicts[..., :-1], real[..., None]], -1))
+        return self.join(
+            features, term, combined, torch.cat([verdicts[..., :-1], real[..., None]], -1)
+        )
 
     def loss(self, output: Output, targets: Targets) -> Tensor:
         """Adds cross-entropy summed over students and regions."""

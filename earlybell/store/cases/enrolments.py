@@ -134,6 +134,7 @@ def enrolment_records(
             "attendance": each.attendance,
             "work_owed": each.missed,
             "next_due": each.next_due and iso(each.next_due),
+            "next_deadline": each.next_deadline and round(each.next_deadline, 6),
             "next_deadline_at_risk": each.is_deadline_at_risk,
         }
         records.append(dict(zip(RECORD_FIELDS, values, strict=True)) | more)

@@ -18,6 +18,7 @@ from earlybell.store.schema.core import cases, outbox, standings
 STUDENT_FIELDS = (
     *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
     *("disengaging", "last_active", "as_of", "model", "attendance"),
+    *("next_deadline", "next_due"),
 )
 UNSENT_AT_ONCE = 1000
 _LAST_DAY = date.max.toordinal()
@@ -44,6 +45,8 @@ def students(
             *(row.status, round(row.disengaging, 6) if here else None),
             *(active and iso(active), iso(row.as_of), row.model),
             row.attendance and round(row.attendance, 6),
+            row.next_deadline and round(row.next_deadline, 6),
+            row.next_due and iso(row.next_due),
         )
         yield dict(zip(STUDENT_FIELDS, values, strict=True))
 

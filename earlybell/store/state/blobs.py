@@ -1,5 +1,6 @@
 """The stored form of state: a format number, compressed MessagePack, and a checksum."""
 
+import math
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -17,7 +18,9 @@ T = TypeVar("T")
 
 _CHECKSUM_BYTES = 8
 _COMPRESS_FROM_BYTES = 512
-_SCORE = np.dtype([("row", "<i4"), ("risk", "<f4"), ("disengaging", "<f4")])
+SCORE_FIELDS = "row", "risk", "disengaging", "next_deadline"
+_SCORE = np.dtype([(name, "<i4" if name == "row" else "<f4") for name in SCORE_FIELDS])
+_SCORE_IN_FORMAT_2 = np.dtype(_SCORE.descr[:3])
 
 
 class _Codecs(threading.local):
@@ -62,12 +65,28 @@ def unpack(blob: bytes, shape: type[T]) -> T:
     return value
 
 
-def pack_scores(rows: np.ndarray, risk: np.ndarray, disengaging: np.ndarray) -> bytes:
-    scores = np.empty(len(rows), _SCORE)
-    scores["row"], scores["risk"], scores["disengaging"] = rows, risk, disengaging
-    return pack(scores.tobytes(), compress=False)
+def pack_scores(*columns: np.ndarray) -> bytes:
+    """Takes a column for each of SCORE_FIELDS."""
+    return pack(_scores(*columns).tobytes(), compress=False)
 
 
 def unpack_scores(blob: bytes) -> np.ndarray:
-    """Records of `row`, `risk` and `disengaging`."""
-    return np.frombuffer(unpack(blob, bytes), _SCORE)
+    """Records of SCORE_FIELDS. `next_deadline` is NaN where no deadline was ahead."""
+    packed = unpack(blob, bytes)
+    if blob[0] > 2:
+        return np.frombuffer(packed, _SCORE)
+    old = np.frombuffer(packed, _SCORE_IN_FORMAT_2)
+    return _scores(old["row"], old["risk"], old["disengaging"], np.full(len(old), np.nan))
+
+
+def _scores(*columns: np.ndarray) -> np.ndarray:
+    scores = np.empty(len(columns[0]), _SCORE)
+    for name, column in zip(SCORE_FIELDS, columns, strict=True):
+        scores[name] = column
+    return scores
+
+
+def score_fields(record: tuple[Any, ...], digits: int) -> dict[str, float | None]:
+    """One of those records as people are shown it, without its row."""
+    named = zip(SCORE_FIELDS[1:], record[1:], strict=True)
+    return {name: None if math.isnan(value) else round(value, digits) for name, value in named}

@@ -18,7 +18,7 @@ from earlybell.store.schema.core import (
     standings,
 )
 from earlybell.store.schema.site import steps
-from earlybell.store.state.blobs import is_intact, pack_scores, unpack_scores
+from earlybell.store.state.blobs import SCORE_FIELDS, is_intact, pack_scores, unpack_scores
 from earlybell.store.state.records import Erasure, Parting, Removal
 from earlybell.store.state.set_aside import release
 
@@ -41,7 +41,7 @@ def erase_students(connection: Connection, erasures: Sequence[Erasure]) -> None:
             scores = unpack_scores(blob)
             kept = scores[~np.isin(scores["row"], rows)]
             rewritten.append(
-                (course, day, model, pack_scores(kept["row"], kept["risk"], kept["disengaging"]))
+                (course, day, model, pack_scores(*(kept[name] for name in SCORE_FIELDS)))
             )
         put(connection, day_scores, rewritten)
 

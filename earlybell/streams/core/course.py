@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 from msgspec import Struct, field
 
 from earlybell.days import Days
 from earlybell.models.blend import Blend
+from earlybell.models.inputs import FEATURES
+from earlybell.models.online import RiverWeights, widened
 from earlybell.store.state.blobs import pack, unpack
 from earlybell.store.state.records import (
     JOINED,
@@ -42,6 +45,7 @@ class Head(Struct):
     other_ids: list[str] = []  # Of the course, under which some of its events came.
     caseload: Caseload = field(default_factory=Caseload)
     online: list[list[float]] = []  # River's weights after each of the latest lessons.
+    deadline_weights: list[float] = []  # Of the river model that forecasts the next deadline.
 
 
 class Course:
@@ -123,9 +127,13 @@ class Course:
     def needs_scoring(self, model: str) -> bool:
         return bool(self.history.students) and (self.all_changed or self.head.model != model)
 
-    def online_weights(self, blend: Blend, lessons_ago: int = 0) -> Sequence[float]:
-        taught = self.head.online
-        return taught[-1 - lessons_ago] if lessons_ago < len(taught) else blend.card.online_prior
+    def online_weights(self, blend: Blend, lessons_ago: int = 0) -> RiverWeights:
+        (disengaging, deadline), taught = blend.river_priors, self.head.online
+        if lessons_ago < len(taught):
+            disengaging = widened(taught[-1 - lessons_ago], len(FEATURES))
+        if self.head.deadline_weights:
+            deadline = np.array(self.head.deadline_weights)
+        return RiverWeights(disengaging, deadline)
 
     def set_last_close(self, last_close: LastClose) -> None:
         self.known_close, self.head.model, self.all_changed = (

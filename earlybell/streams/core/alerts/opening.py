@@ -60,7 +60,7 @@ def open_cases(shortlists: list[Shortlist], blend: Blend) -> None:
     """Of different courses, whose reasons are all weighed in one call to the models."""
     if not shortlists:
         return
-    asked = [with_each_concern_eased(each.cohort, each.review) for each in shortlists]
+    asked = [with_each_concern_eased(each.cohort, each.review, blend.sight) for each in shortlists]
     sizes, inputs = [len(each.features) for each in asked], Inputs.join(asked)
     online = np.repeat([each.online for each in shortlists], sizes, 0)
     logits = blend.logits(inputs, online_logits(online, inputs.features))

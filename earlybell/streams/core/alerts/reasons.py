@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earlybell.events import CHANNELS
-from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs
+from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs, Sight
 from earlybell.streams.core.alerts import evidence
 from earlybell.streams.core.alerts.review import Review
 from earlybell.streams.core.alerts.wording import class_marks, due_date, mark_text, titles_of
@@ -217,11 +217,11 @@ def are_clear(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np
     return np.asarray(_clear_among(concerns, summary, risk).any(1))
 
 
-def with_each_concern_eased(cohort: Cohort, review: Review) -> Inputs:
+def with_each_concern_eased(cohort: Cohort, review: Review, sight: Sight) -> Inputs:
     """The students as they are; then, for each concern of each, made usual in that."""
     rows, summary = review.rows, review.summary
     peers = cohort.rows[:: 1 + len(cohort.rows) // _TYPICAL_OF_ROWS]
-    every = cohort.sequences(np.concatenate([rows, peers]))
+    _, every, term = cohort.inputs(np.concatenate([rows, peers]), sight)
     sequences, usual_sequence = every[: len(rows)], every[len(rows) :].mean(0)
     usual = np.median(cohort.summary[peers], axis=0)
     usual[Column.MISSED : Column.MISSED_LATELY + 1] = usual[Column.DAYS_SINCE_CLICK] = 0
@@ -232,7 +232,8 @@ def with_each_concern_eased(cohort: Cohort, review: Review) -> Inputs:
         eased_summary[at, concern.columns] = usual[concern.columns]
         eased_sequences[at, :, concern.channels] = usual_sequence[:, concern.channels]
     features = feature_table(np.concatenate([summary, eased_summary]), cohort.norms)
-    return Inputs(features, np.concatenate([sequences, eased_sequences]))
+    term = np.concatenate([term[: len(rows)], term[who]])
+    return Inputs(features, np.concatenate([sequences, eased_sequences]), term)
 
 
 def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[list[Reason]]:

@@ -66,7 +66,9 @@ def summarise_activity(
     by_channel = np.zeros((len(rows), len(CHANNELS)), np.float32)
     for (history, calendar, *_), piece, own in stack.split(rows):
         clicks = history.clicks
-        daily[piece, -len(calendar.counted) :] = _by_counted_day(clicks.daily, calendar, own, 0)
+        daily[piece, -len(calendar.counted) :] = clicks_by_counted_day(
+            clicks.daily, calendar, own, 0
+        )
         recent = recent_clicks(clicks, calendar, own)
         by_channel[piece] = _ONES[: recent.shape[1]] @ recent
     active = daily > 0
@@ -82,18 +84,34 @@ def summarise_activity(
     out[Column.DAYS_SINCE_CLICK] = (in_term & (counted > last_click)).sum(1)
     away = in_term & ~active
     out[Column.WEEKS_MISSED] = np.all([away[:, day::7] for day in range(7)], axis=0).sum(1)
+    out[Column.REGULARITY], out[Column.USUAL_GAP] = _regularity(active, expected, away, in_term)
     out[_GROUP_COLUMNS] = (by_channel @ _GROUPING).T
     summary[rows] = out.T
 
 
+def _regularity(
+    active: np.ndarray, expected: np.ndarray, away: np.ndarray, in_term: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How evenly each row's visits are spread over its weeks, and its mean days since a visit."""
+    by_week = active.reshape(len(active), active.shape[1] // 7, 7).astype(np.float32) @ _ONES[:7]
+    # Equal visits in n weeks give n; the same visits in one week give 1.
+    weeks_used = by_week.sum(1) ** 2 / np.maximum((by_week**2).sum(1), 1)
+    missed = away.cumsum(1, dtype=np.int16)
+    since_visit = (missed - np.maximum.accumulate(missed * active, 1)) * in_term
+    return (
+        weeks_used / np.maximum(-(-expected.sum(1) // 7), 1),
+        since_visit.sum(1) / np.maximum(in_term.sum(1), 1),
+    )
+
+
 def recent_clicks(clicks: Clicks, calendar: Calendar, rows: np.ndarray) -> np.ndarray:
     """Rows x up to WINDOW counted days x channels, for a course with a feed."""
-    return _by_counted_day(
+    return clicks_by_counted_day(
         clicks.by_channel, calendar, rows, max(0, len(calendar.counted) - WINDOW)
     )
 
 
-def _by_counted_day(
+def clicks_by_counted_day(
     counts: np.ndarray, calendar: Calendar, rows: np.ndarray, skip: int
 ) -> np.ndarray:
     """A day that does not count joins the one before it."""

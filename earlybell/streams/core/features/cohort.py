@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.models.inputs import Inputs
+from earlybell.models.inputs import EVERYTHING, Inputs, Sight
 from earlybell.streams.core.features.activity import note_click_days, summarise_activity
 from earlybell.streams.core.features.attendance import Register, register_of, summarise_attendance
 from earlybell.streams.core.features.context import summarise_context
 from earlybell.streams.core.features.coursework import Coursework, coursework_of
 from earlybell.streams.core.features.model_inputs import class_norms, feature_table
+from earlybell.streams.core.features.resources import summarise_resources
 from earlybell.streams.core.features.rhythm import summarise_rhythm
 from earlybell.streams.core.features.roster import leave_of, roster_of
 from earlybell.streams.core.features.sequences import sequences_of
 from earlybell.streams.core.features.stack import Moment, Stack, end_of, moment_now
 from earlybell.streams.core.features.summary import Column
+from earlybell.streams.core.features.term import term_of
+from earlybell.streams.core.features.upcoming import summarise_upcoming
 from earlybell.streams.core.features.visits import summarise_visits
 from earlybell.streams.core.features.work_summary import summarise_coursework
 from earlybell.streams.core.history.history import History
@@ -54,9 +57,12 @@ class Cohorts:
         )
         is_new |= (roster.joined != summary[:, Column.JOINED]) | (roster.away_until > 0)
         if is_new.any():
-            summarise_activity(summary, stack, roster.joined, leave, is_new.nonzero()[0])
+            (rows,) = is_new.nonzero()
+            summarise_activity(summary, stack, roster.joined, leave, rows)
+            summarise_resources(summary, stack, roster.enrolled, rows)
         self.work = coursework_of(stack, roster, leave)
         summarise_coursework(summary, stack, self.work, roster.enrolled)
+        summarise_upcoming(summary, stack, self.work, roster.enrolled)
         summarise_context(summary, stack, roster, self.work)
         summarise_rhythm(summary, stack, roster, self.work)
         self.register = register_of(stack, roster, leave)
@@ -74,9 +80,17 @@ class Cohorts:
     def features(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self._features[rows])
 
-    def sequences(self, rows: np.ndarray) -> np.ndarray:
-        """The rows must come class by class."""
-        return sequences_of(self.stack, self.roster, self._leave, self.work, rows)
+    def inputs(self, rows: np.ndarray, sight: Sight = EVERYTHING) -> Inputs:
+        """The rows must come class by class. What no model will look at is left blank."""
+        inputs = Inputs.of(self.features(rows))
+        if sight.sequences:
+            sequences = sequences_of(self.stack, self.roster, self._leave, self.work, rows)
+            inputs = inputs._replace(sequences=sequences)
+        return inputs._replace(term=self._term[rows]) if sight.term else inputs
+
+    @cached_property
+    def _term(self) -> np.ndarray:
+        return term_of(self.stack, self.work, self.roster.enrolled)
 
     @cached_property
     def _features(self) -> np.ndarray:
@@ -125,11 +139,8 @@ class Cohort:
     def features(self, rows: np.ndarray) -> np.ndarray:
         return self.among.features(rows + self.piece.start)
 
-    def sequences(self, rows: np.ndarray) -> np.ndarray:
-        return self.among.sequences(rows + self.piece.start)
-
-    def inputs(self, rows: np.ndarray) -> Inputs:
-        return Inputs(self.features(rows), self.sequences(rows))
+    def inputs(self, rows: np.ndarray, sight: Sight = EVERYTHING) -> Inputs:
+        return self.among.inputs(rows + self.piece.start, sight)
 
     def caught_up(self, now: float, grace: float, least_attendance: float = 0) -> "Cohort":
         """With the facts that have come since its day ended."""

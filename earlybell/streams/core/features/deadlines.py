@@ -38,7 +38,7 @@ class Deadlines:
         )
         passed = (self.when <= stack.due_by[owners]) | (self.has_no_date & (self.when < math.inf))
 
-        self._as_given = _as_given(stack, owners, self.when)
+        self._as_given = as_given(stack, owners, self.when)
         earliest = np.array([stack.days.start(start - 366) for start in stack.start.tolist()])
         self.day = day = np.full(len(owners), NOT_PASSED)
         day[passed] = stack.days.of_each(np.maximum(self._as_given, earliest[owners])[passed])
@@ -67,9 +67,11 @@ class Deadlines:
         return np.concatenate(keys)
 
 
-def _as_given(stack: Stack, owners: np.ndarray, when: np.ndarray) -> np.ndarray:
+def as_given(stack: Stack, owners: np.ndarray, when: np.ndarray) -> np.ndarray:
     """A deadline given as a date passes on the next day, but leave and joining go by the date."""
     found = stack.facts(Kind.DATE_ONLY, stack.opens)
+    if not len(found.rows):
+        return when
     dates = set(zip(found.owners.tolist(), found.values.tolist(), strict=True))
     is_date = [each in dates for each in zip(owners.tolist(), when.tolist(), strict=True)]
     return np.where(is_date, when + ANYWHERE_ON_EARTH.utcoffset(None).total_seconds(), when)

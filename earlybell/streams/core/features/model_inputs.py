@@ -1,13 +1,18 @@
 """From summaries to the features that models take. Rows may be of many courses at once."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from earlybell.models.inputs import FEATURES
+from earlybell.models.inputs import DEADLINE_FEATURES, FEATURES, STAND_INS
+from earlybell.models.interface import sigmoid
+from earlybell.models.online import online_logits
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.summary import Column
+from earlybell.streams.core.features.upcoming import NOTHING_LEFT
 from earlybell.streams.core.features.work_summary import USUAL_MARK
 
 _LEAST_SPREAD = 0.25
+_FAR_OFF_DAYS = 14
 
 
 def silence(summary: np.ndarray) -> np.ndarray:
@@ -33,6 +38,13 @@ def _activity_measures(summary: np.ndarray) -> dict[str, np.ndarray]:
         "forum_28": np.log1p(14 * s[Column.FORUM_28] / month),
         "quiz_28": np.log1p(14 * s[Column.QUIZ_28] / month),
         "silence_for_class": np.log1p(silence(summary)),
+        "regularity": 2 * s[Column.REGULARITY],
+        "usual_gap": np.log1p(s[Column.USUAL_GAP]) / 3,
+        "resources": np.log1p(s[Column.RESOURCES]),
+        "coverage": 3 * s[Column.COVERAGE],
+        "coverage_lately": 3 * s[Column.COVERAGE_LATELY],
+        "lag": s[Column.LAG],
+        "work_done": np.log1p(s[Column.WORK_DONE] + s[Column.SPARED]),
     }
 
 
@@ -55,6 +67,10 @@ def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:
         name: np.clip((measure - norms[..., 0, at]) / norms[..., 1, at], -4, 4)
         for at, (name, measure) in enumerate(_activity_measures(summary).items())
     }
+    trust = s[Column.RESOURCE_TRUST]
+    for name, stand_in in STAND_INS.items():
+        columns[name] = trust * columns[name] + (1 - trust) * columns[stand_in]
+    columns["lag"] *= trust
     has_marks = s[Column.MARKS] > 0
     mark_trust = s[Column.MARKS] / (s[Column.MARKS] + 1)
     columns |= {
@@ -83,5 +99,26 @@ def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:
         "progress": s[Column.PROGRESS],
         "class_missed": s[Column.CLASS_MISSED],
         "class_withdrawn": s[Column.CLASS_WITHDRAWN],
+        "absence": s[Column.ABSENCE],
     }
     return np.array([columns[name] for name in FEATURES], np.float32).T
+
+
+def deadline_table(summary: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Rows x DEADLINE_FEATURES: the features, and then what is known of the next deadline."""
+    s = summary.T
+    columns = {
+        "days_left": np.clip(s[Column.NEXT_DUE_IN], 0, _FAR_OFF_DAYS) / 7 - 1,
+        "class_in": 3 * s[Column.NEXT_CLASS_IN],
+    }
+    added = [columns[name] for name in DEADLINE_FEATURES if name not in FEATURES]
+    return np.column_stack([features, *added])
+
+
+def chances_of_missing(summary: np.ndarray, features: np.ndarray, weights: ArrayLike) -> np.ndarray:
+    """Of each row's next deadline: 0 once the work is in, and NaN if no deadline is ahead."""
+    chances = np.where(summary[:, Column.NEXT_DUE] > 0, 0.0, np.nan)
+    if (is_left := summary[:, Column.NEXT_ITEM] != NOTHING_LEFT).any():
+        logits = online_logits(weights, deadline_table(summary, features))
+        chances[is_left] = sigmoid(logits).clip(1e-4)[is_left]
+    return chances

@@ -21,6 +21,13 @@ class Column(IntEnum):
     STUDY_28 = auto()
     FORUM_28 = auto()
     QUIZ_28 = auto()
+    REGULARITY = auto()  # About 1 for as many visits each week; about 0 for all in one of many.
+    USUAL_GAP = auto()  # The days since their last visit, on their average day.
+    RESOURCES = auto()  # How many they have opened.
+    COVERAGE = auto()  # The share that they have opened of those that most of the class has.
+    COVERAGE_LATELY = auto()  # Of all resources, each weighed by how many opened it, and when.
+    LAG = auto()  # Behind the class, in opening them.
+    RESOURCE_TRUST = auto()  # How far those four can be gone by, from 0 to 1.
     FIRST_CLICK = auto()  # A day, as is the next.
     LAST_CLICK = auto()
     DAYS_SINCE_CLICK = auto()
@@ -39,12 +46,18 @@ class Column(IntEnum):
     SUBMITTED = auto()
     WORK_DONE = auto()  # Handed in or marked: a sign of life, though the feed shows none.
     EXCUSED = auto()
+    SPARED = auto()  # Due from the class, but not yet or never from them.
     MARKS = auto()
     MARK = auto()
     MARK_STANDING = auto()
     MARK_STANDING_LATELY = auto()
     WORST_STANDING = auto()
     LOW_MARKS = auto()
+
+    NEXT_DUE = auto()  # The day of their next deadline, or 0.
+    NEXT_DUE_IN = auto()  # Days from the close.
+    NEXT_CLASS_IN = auto()  # The share of the class that has met its next deadline already.
+    NEXT_ITEM = auto()  # The label of the work that they still owe for it.
 
     PREVIOUS_ATTEMPTS = auto()
     CREDITS = auto()  # Against the class, as is the next.
@@ -77,5 +90,6 @@ class Column(IntEnum):
     STUDIES_OFFLINE = auto()  # Has gone on coming to class since their last click.
 
 
+UPCOMING_COLUMNS = slice(Column.NEXT_DUE, Column.NEXT_ITEM + 1)
 TRAIT_COLUMNS = slice(Column.PREVIOUS_ATTEMPTS, Column.PRIOR_EDUCATION + 1)
 ATTENDANCE_COLUMNS = slice(Column.ABSENCE, Column.STUDIES_OFFLINE + 1)

@@ -36,7 +36,7 @@ def summarise_coursework(
     timed = is_in & (work.due < math.inf)
     early = (np.where(timed, work.due, 0) - np.where(timed, work.submitted, 0)) / DAY_SECONDS
     out[Column.LATE] = mean(early < -LATE_AFTER_DAYS, timed)
-    earliness = _against_class(cells, np.arcsinh(early), timed & owed, is_peer, 0.5)
+    earliness = against_class(cells, np.arcsinh(early), timed & owed, is_peer, 0.5)
     out[Column.EARLINESS] = mean(earliness, timed & owed)
     out[Column.EARLINESS_LATELY] = mean(earliness, _lately(cells, timed & owed))
     class_size = np.maximum(stack.by_class.totals(enrolled), 1)[work.by_class.of]
@@ -45,10 +45,13 @@ def summarise_coursework(
     out[Column.SUBMITTED] = total(is_in)
     out[Column.WORK_DONE] = total(work.done & ~work.excused & (work.marks != 0))
     out[Column.EXCUSED] = total(work.excused & is_set)
+    due_by = stack.due_by[stack.owners[cells.rows]]
+    is_put_off = (work.class_due[columns] <= due_by) & (due_by < work.due) & ~work.done
+    out[Column.SPARED] = total(is_put_off | work.excused & (work.class_due[columns] <= due_by))
 
     has_mark = ~np.isnan(work.marks)
     marks, weights = comparable_marks(work, enrolled), has_mark * weights
-    standing = _against_class(cells, marks, has_mark, is_peer, 0.08)
+    standing = against_class(cells, marks, has_mark, is_peer, 0.08)
     out[Column.MARKS] = total(has_mark)
     out[Column.MARK] = mean(marks, weights)
     out[Column.MARK_STANDING] = mean(standing, weights)
@@ -74,7 +77,7 @@ def _lately(cells: Cells, present: np.ndarray) -> np.ndarray:
     return np.asarray(present * np.exp2(-later))
 
 
-def _against_class(
+def against_class(
     cells: Cells, values: np.ndarray, present: np.ndarray, is_peer: np.ndarray, least_spread: float
 ) -> np.ndarray:
     """Standard scores within each assessment, shrunk while few of the class have a value."""

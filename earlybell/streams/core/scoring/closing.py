@@ -8,7 +8,7 @@ from typing import NamedTuple
 from earlybell.days import Days
 from earlybell.models.blend import Blend
 from earlybell.models.interface import sigmoid
-from earlybell.models.online import OnlineQuality, teach
+from earlybell.models.online import DEADLINE_RATE, OnlineQuality, RiverWeights, teach
 from earlybell.store.state.blobs import pack_scores
 from earlybell.store.state.records import Checkpoint, DayScores
 from earlybell.streams.core.alerts.caseload import Caseload, Policy
@@ -18,7 +18,13 @@ from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort, Cohorts
-from earlybell.streams.core.features.lessons import EVERY_DAYS, RIPEN_DAYS, is_lesson_day, lesson
+from earlybell.streams.core.features.lessons import (
+    EVERY_DAYS,
+    RIPEN_DAYS,
+    deadline_lesson,
+    is_lesson_day,
+    lesson,
+)
 from earlybell.streams.core.features.stack import end_of, stackable
 from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
@@ -100,7 +106,7 @@ def _review_stack(
     waiting: dict[Course, Shortlist] = {}
     for at, (course, day, is_repeat) in enumerate(due):
         cohort, own, last_close = classes[at], scores.pieces[at], next(last_closes)
-        packed = pack_scores(cohort.rows, risk[own], disengaging[own])
+        packed = pack_scores(cohort.rows, risk[own], disengaging[own], scores.next_deadline[own])
         out.scores.append(DayScores(course.name, day, blend.version, packed))
         if day == course.head.scored:
             course.set_last_close(last_close)
@@ -117,7 +123,9 @@ def _review_stack(
         if not _review(due[at], cohort, review, begins_run[at], rules):
             continue
         bring_back(review, course.head.caseload, blend.version)
-        if listed := shortlist(review, cohort, course.head.caseload, rules.policy, online[at]):
+        if listed := shortlist(
+            review, cohort, course.head.caseload, rules.policy, online[at].disengaging
+        ):
             waiting[course] = listed
     open_cases(list(waiting.values()), blend)
     word_reasons([each.course for each in due], classes, scores, rules.policy)
@@ -134,7 +142,7 @@ def _keep_later_marks(history: History, closed: float) -> None:
 
 def _teach(
     due: list[_CourseDay], classes: list[Cohort], rules: Rules
-) -> Iterator[tuple[bool, Sequence[float]]]:
+) -> Iterator[tuple[bool, RiverWeights]]:
     """For each day: whether it begins a run, and its course's river weights after its lesson."""
     ripened = {
         cohort: end_of(cohort.history, cohort.day - RIPEN_DAYS)
@@ -145,12 +153,22 @@ def _teach(
     for (course, _, _), cohort in zip(due, classes, strict=True):
         head = course.head
         if begins_run := cohort.calendar.run.first != head.run:
-            head.run, head.online = cohort.calendar.run.first, []
-        if cohort in ripened and (ripe := lesson(next(earlier), cohort)):
-            rules.quality.observe(ripe, course.online_weights(rules.blend, _LESSONS_KEPT - 1))
-            taught = teach(course.online_weights(rules.blend), ripe)
-            head.online = [*head.online, taught][-_LESSONS_KEPT:]
+            head.run, head.online, head.deadline_weights = cohort.calendar.run.first, [], []
+        if cohort in ripened:
+            _give_lessons(course, next(earlier), cohort, rules)
         yield begins_run, course.online_weights(rules.blend)
+
+
+def _give_lessons(course: Course, then: Cohort, now: Cohort, rules: Rules) -> None:
+    head, blend = course.head, rules.blend
+    weights = course.online_weights(blend)
+    if ripe := lesson(then, now):
+        ripe = ripe._replace(features=blend.known(ripe.features))
+        rules.quality.observe(ripe, course.online_weights(blend, _LESSONS_KEPT - 1).disengaging)
+        head.online = [*head.online, teach(weights.disengaging, ripe)][-_LESSONS_KEPT:]
+    if ripe := deadline_lesson(then, now):
+        rules.quality.observe_deadline(ripe, weights.deadline)
+        head.deadline_weights = teach(weights.deadline, ripe, DEADLINE_RATE)
 
 
 def _review(

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from earlybell.models.blend import Blend
-from earlybell.models.inputs import Inputs
-from earlybell.models.online import online_logits
+from earlybell.models.online import RiverWeights, online_logits
 from earlybell.streams.core.features.cohort import Cohort
+from earlybell.streams.core.features.model_inputs import chances_of_missing
 from earlybell.streams.core.features.stack import pieces_between
 
 SLICE_ROWS = 512
@@ -29,19 +29,20 @@ class Scores(NamedTuple):
     logits: np.ndarray
     in_term: np.ndarray  # The logits of each course's river model.
     lifts: np.ndarray  # The logit less the quick one.
+    next_deadline: np.ndarray  # The chance of missing it.
 
 
 class Scoring:
     """Takes every class of one stack, and each one's river weights."""
 
-    def __init__(
-        self, classes: list[Cohort], online: Sequence[Sequence[float]], blend: Blend
-    ) -> None:
+    def __init__(self, classes: list[Cohort], online: Sequence[RiverWeights], blend: Blend) -> None:
         self.classes, self.online, self.blend = classes, online, blend
         self._cohorts = cohorts = classes[0].among
         self._rows = rows = np.concatenate([each.rows + each.piece.start for each in classes])
         self._owners, self._features = cohorts.stack.owners[rows], cohorts.features(rows)
-        self._in_term = online_logits(np.array(online)[self._owners], self._features)
+        disengaging, deadline = (np.array(own)[self._owners] for own in zip(*online, strict=True))
+        self._in_term = online_logits(disengaging, self._features)
+        self._next_deadline = chances_of_missing(cohorts.summary[rows], self._features, deadline)
         self._running: list[Future[np.ndarray]] = []
 
     def start(self) -> Iterator[Pause]:
@@ -50,7 +51,7 @@ class Scoring:
         cuts = np.linspace(0, len(rows), 1 + -(-len(rows) // SLICE_ROWS), dtype=int).tolist()
         for piece in pieces_between(cuts):
             yield running[-SLICES_AHEAD] if len(running) >= SLICES_AHEAD else None
-            inputs = Inputs(self._features[piece], self._cohorts.sequences(rows[piece]))
+            inputs = self._cohorts.inputs(rows[piece], self.blend.sight)
             running.append(_models.submit(self.blend.logits, inputs, self._in_term[piece]))
 
     def finish(self) -> Generator[Pause, None, Scores]:
@@ -60,11 +61,11 @@ class Scoring:
         logits += offsets[self._owners]
         pieces = pieces_between([0, *accumulate(len(each.rows) for each in self.classes)])
         lifts = logits - self.blend.quick_logits(self._features)
-        return Scores(self._rows, pieces, logits, self._in_term, lifts)
+        return Scores(self._rows, pieces, logits, self._in_term, lifts, self._next_deadline)
 
 
 def score(
-    classes: list[Cohort], online: Sequence[Sequence[float]], blend: Blend
+    classes: list[Cohort], online: Sequence[RiverWeights], blend: Blend
 ) -> Generator[Pause, None, Scores]:
     scoring = Scoring(classes, online, blend)
     yield from scoring.start()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from earlybell.models.blend import Blend
+from earlybell.models.online import RiverWeights
 from earlybell.streams.core.alerts.present import Reasons
 from earlybell.streams.core.features.calendar import Calendar
 from earlybell.streams.core.features.cohort import Cohort, Cohorts
@@ -20,7 +21,7 @@ class LastClose:
     calendar: Calendar
     norms: np.ndarray
     blend: Blend
-    online: np.ndarray
+    online: RiverWeights
     usual_lift: float  # For students who come later.
     roster: Roster
     next_deadline: float
@@ -30,7 +31,7 @@ class LastClose:
 
 
 def last_closes_of(
-    classes: list[Cohort], scores: Scores, blend: Blend, online: Sequence[Sequence[float]]
+    classes: list[Cohort], scores: Scores, blend: Blend, online: Sequence[RiverWeights]
 ) -> Iterator[LastClose]:
     cohorts = classes[0].among
     rows, deadlines = rows_of(cohorts), next_deadlines(cohorts.stack, cohorts.work).tolist()
@@ -50,7 +51,7 @@ def last_closes_of(
             each.calendar,
             each.norms.copy(),
             blend,
-            np.array(online[at]),
+            online[at],
             usual[at],
             each.roster,
             deadlines[at],

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earlybell.models.blend import Blend
-from earlybell.models.inputs import FEATURES
+from earlybell.models.inputs import DEADLINE_FEATURES, FEATURES
 from earlybell.models.interface import sigmoid
 from earlybell.models.online import online_logits
 from earlybell.store.state.records import Checkpoint, Rescored, Standing
@@ -21,7 +21,11 @@ from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.activity import with_fresh_clicks
 from earlybell.streams.core.features.attendance import attendance_rates
-from earlybell.streams.core.features.model_inputs import NORMS_SHAPE, feature_table
+from earlybell.streams.core.features.model_inputs import (
+    NORMS_SHAPE,
+    chances_of_missing,
+    feature_table,
+)
 from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.history.names import ERASED
 from earlybell.streams.core.scoring.closing import Rules
@@ -105,7 +109,9 @@ def _score(
     _, rows, owners, courses, own = changed
     last_closes = [course.last_close for course in changed.courses]
     norms = _stacked([each.norms for each in last_closes], np.float32, *NORMS_SHAPE)[owners]
-    online = _stacked([each.online for each in last_closes], np.float64, len(FEATURES) + 1)[owners]
+    disengaging, deadline = zip(*(each.online for each in last_closes), strict=True)
+    online = _stacked(disengaging, np.float64, len(FEATURES) + 1)[owners]
+    forecast = _stacked(deadline, np.float64, len(DEADLINE_FEATURES) + 1)[owners]
     summary = with_fresh_clicks(rows["summary"], rows["fresh"])
     features, concerns = feature_table(summary, norms), concerns_of(summary)
     risk = sigmoid(blend.quick_logits(features) + rows["lift"])
@@ -115,6 +121,7 @@ def _score(
     watch[watch] = [_in_term(courses[at]) for at in watch.nonzero()[0].tolist()]
     last_active = np.maximum(rows["last_fresh"], summary[:, Column.LAST_CLICK]).astype(int)
     rates = attendance_rates(summary)
+    next_due = summary[:, Column.NEXT_DUE].astype(int) * rows["enrolled"]
     columns = (
         [course.name for course in courses],
         [course.history.students.names[row] for course, row in zip(courses, own, strict=True)],
@@ -124,7 +131,8 @@ def _score(
         *(watch.tolist(), rows["rostered"].tolist()),
         np.array([each.calendar.day for each in last_closes])[owners].tolist(),
         *(repeat(blend.version), repeat(None), _where(rates >= 0, rates)),
-        *(repeat(None), repeat(None), summary[:, Column.MISSED].astype(int).tolist()),
+        _where(next_due > 0, chances_of_missing(summary, features, forecast)),
+        *(_where(next_due > 0, next_due), summary[:, Column.MISSED].astype(int).tolist()),
     )
     return (summary, concerns, is_clear, risk), map(Standing._make, zip(*columns, strict=False))
 
@@ -191,6 +199,6 @@ def _review(
         urgent = urgent - set(work.cells.rows[work.missed & is_fresh[work.cells.columns]].tolist())
     places = [at for at, row in enumerate(review.rows.tolist()) if row in urgent]
     listed = shortlist(
-        review.only(places), update.cohort, caseload, rules.policy, last_close.online
+        review.only(places), update.cohort, caseload, rules.policy, last_close.online.disengaging
     )
     return [listed] if listed else []

@@ -26,6 +26,7 @@ from earlybell.streams.core.scoring.wording import word_reasons
 
 RESCORE_SHARE = 0.1  # Late clicks by more of the class than this may change which days count.
 UNSHOWN_LOGIT = 0.002  # A risk that has moved by under a quarter of this is not written again.
+_NEXT = [Column.NEXT_DUE, Column.NEXT_ITEM]
 _MISSED = [Column.MISSED, Column.CLASSES_MISSED]
 
 
@@ -191,6 +192,7 @@ def _summarise_again(
     has_moved = (np.abs(logits - was["shown"]) > UNSHOWN_LOGIT) & rows["enrolled"]
     risk = sigmoid(logits + was["lift"])
     has_moved |= (_evidence(rows["summary"], risk) != _evidence(was["summary"], risk)).any(1)
+    has_moved |= (rows["summary"][:, _NEXT] != was["summary"][:, _NEXT]).any(1)
     for flag in "member", "enrolled", "reachable", "rostered":
         has_moved |= rows[flag] != was[flag]
     for kept in "lift", "activity", "fresh", "last_fresh":
