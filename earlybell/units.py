@@ -1,5 +1,6 @@
 """The kinds of unit into which an institution divides its courses and students."""
 
+import unicodedata
 from typing import Literal, NamedTuple, get_args
 
 Kind = Literal["department", "programme", "year", "group"]
@@ -26,6 +27,11 @@ class Unit(NamedTuple):
     def __str__(self) -> str:
         words = f"{self.kind} {self.name}" + f" of {self.course}" * bool(self.course)
         return words + f", year {self.year}" * bool(self.year)
+
+
+def compared(name: str) -> str:
+    """Letter case and width do not count in a name. Accents do, as it may give access."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def with_parents(department: str) -> list[str]:

@@ -15,14 +15,13 @@ from earlybell.store.engine.database import put
 from earlybell.store.engine.portable import among
 from earlybell.store.people.accounts import LOGINS, change_account, disable_account
 from earlybell.store.people.grants import GRANT_TABLES, Grant, read_grants, remove_grants
-from earlybell.store.people.other_ids import ids_of
+from earlybell.store.people.scope import with_whole_course
 from earlybell.store.people.unconfirmed import HELD, hold, waiting_for_confirmation
 from earlybell.store.people.units import delete_rows
 from earlybell.store.schema.connectors import connectors
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
 from earlybell.store.schema.lti import lti_platforms
-from earlybell.store.schema.people import course_tutors
 from earlybell.store.schema.referrals import team_members
 from earlybell.store.schema.site import accounts, credentials, unconfirmed
 from earlybell.store.schema.structure import placements, unit_tutors
@@ -96,8 +95,7 @@ def revoke_again(restored: Connection, later: Access, now: float) -> None:
     # The backup has the courses as one, and only the operator can part them again.
     for row in filter(_is_course_join, rows_of(aliases)):
         if not later.has(_join(row)):
-            theirs = course_tutors.c.course.in_(ids_of(row["id"], "course"))
-            hold(restored, set(restored.scalars(select(course_tutors.c.tutor).where(theirs))), ())
+            hold(restored, with_whole_course(restored, row["id"]), ())
 
 
 def hold_everything(restored: Connection) -> None:

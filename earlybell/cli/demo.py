@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from earlybell.cli.demo_people import add_casework, add_people
+from earlybell.cli.demo_people import fill_campus
 from earlybell.cli.listings import show_alerts
 from earlybell.cli.output import progress, say
 from earlybell.days import DAY_SECONDS
@@ -93,13 +93,15 @@ class Demo:
         server.add_everything(self.workspace, simulated=True)
         server.add_job(self._keep_moving)
         with self.workspace.database.writing() as connection:
-            login = add_people(connection, self._campus.build())
-            add_casework(connection, time.time(), self.workspace.days)
-            opened, printed = (
-                server.link(issue(connection, Kind.DEMO, login, time.time(), DAY_SECONDS))
-                for _ in range(2)
-            )
-        say(f"\nThis one-time link signs you in:\n{printed}")
+            now = time.time()
+            logins = fill_campus(connection, self._campus.build(), now, self.workspace.days)
+
+            def link(login: str) -> str:
+                return server.link(issue(connection, Kind.DEMO, login, now, DAY_SECONDS))
+
+            opened = link(next(iter(logins.values())))
+            printed = [f"{role}:\n{link(login)}" for role, login in logins.items()]
+        say("\nEach of these links signs you in once.\n\n" + "\n\n".join(printed))
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[opened], daemon=True).start()
         server.run()

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,10 @@ from earlybell.cli.files import Files, fail_if_unread, summary
 from earlybell.cli.options import settings_from
 from earlybell.cli.output import printable, progress, say
 from earlybell.errors import EarlybellError
+from earlybell.units import compared
+
+if TYPE_CHECKING:
+    from earlybell.store.engine.database import Database
 
 _SHOWN = 5
 
@@ -24,6 +28,7 @@ def report(
         str | None,
         typer.Option(metavar="ID", help="Only this course; or the course of files that name none."),
     ] = None,
+    group: Annotated[str | None, typer.Option(metavar="NAME", help="Only this group.")] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")] = Path(
         "report.html"
     ),
@@ -51,16 +56,29 @@ def report(
             for note in receipt.notes:
                 say(printable(note))
             name = _only(workspace.checkpoints.course_names())
+            own_group = None if group is None else _group(workspace.database, name, group)
             sources = Sources([path.name for path in paths], receipt, rejected)
             grace = settings.grace_minutes * 60
             page = course_report(
-                workspace.database, workspace.days, name, time.time(), grace, sources
+                workspace.database, workspace.days, name, time.time(), grace, sources, own_group
             )
     out.touch(mode=0o600)
     out.write_text(page, "utf-8")
     receipt.rejected = len(rejected)
     say(f"{summary(receipt, f'{receipt.events:,} events read')}. The file names students.")
     print(out)
+
+
+def _group(database: "Database", course: str, name: str) -> str:
+    from earlybell.store.people.scope import OPERATOR
+    from earlybell.store.people.unit_filters import unit_choices
+
+    with database.reading() as connection:
+        groups = unit_choices(connection, OPERATOR, course).get("group", [])
+    if found := [each for each in groups if compared(each) == compared(name)]:
+        return found[0]
+    hint = f"They have {', '.join(groups[:_SHOWN])}." if groups else "Add a list of participants."
+    raise EarlybellError(printable(f"The files have no group {name}. {hint}"))
 
 
 def _only(courses: list[str]) -> str:

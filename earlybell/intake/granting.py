@@ -17,7 +17,7 @@ from earlybell.store.people.grants import Grant, Origin
 from earlybell.store.people.launched import is_launched
 from earlybell.store.people.units import Spelling, UnitGrant
 from earlybell.store.state.identities import read_forgotten
-from earlybell.units import Unit
+from earlybell.units import Unit, compared
 
 
 def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:
@@ -92,7 +92,7 @@ class _Rosters:
         self._left, self._given_role = map(self._by_course, (said.left, said.given_role))
         self._naming_tutors = set(map(self._course, said.teaching))
         self._groups_elsewhere = {
-            (self._course(course), tutor, name.casefold())
+            (self._course(course), tutor, compared(name))
             for (course, tutor), names in others.grouped.items()
             for name in names
         }
@@ -142,7 +142,7 @@ class _Rosters:
             return True
         if self._is_among(tutor, self._left[course]):
             return False
-        if not by_roster or (course, tutor, stored.unit.name.casefold()) in self._groups_elsewhere:
+        if not by_roster or (course, tutor, compared(stored.unit.name)) in self._groups_elsewhere:
             return True
         is_whole = course in self._said.full and course in self._said.with_roles
         is_missing = is_whole and not self._is_among(tutor, self._unread)

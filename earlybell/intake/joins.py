@@ -14,8 +14,8 @@ from earlybell.intake.access_changes import Change, changes_between
 from earlybell.store.engine.database import Database
 from earlybell.store.people.grants import Grant, read_grants
 from earlybell.store.people.other_ids import ids_of
+from earlybell.store.people.units import given_by_units
 from earlybell.store.schema.core import aliases, standings
-from earlybell.store.schema.people import course_tutors
 
 
 class Joins:
@@ -44,17 +44,23 @@ class Joins:
 
     def _by_courses(self, connection: Connection) -> list[Change]:
         """When two ids are joined, the tutors of each have the whole of the one course."""
-        changes = []
+        changes, tutors = [], defaultdict(set)
+        for course, student, tutor in _every_grant(connection) if self._course_parts else ():
+            if not student:
+                tutors[course].add(tutor)
         for name, parts in sorted(self._course_parts.items()):
             ids, held = frozenset.union(*parts), defaultdict(set)
-            query = select(course_tutors).where(course_tutors.c.course.in_(ids))
-            for course, tutor in connection.execute(query):
+            for course, tutor in ((id_, tutor) for id_ in ids for tutor in tutors[id_]):
                 held[tutor].add(course)
             for tutor, own in sorted(held.items()):
                 if new := sorted(id_ for part in parts if part.isdisjoint(own) for id_ in part):
                     words = f"gains course {', '.join(new)}, as {', '.join(sorted(ids))} are now"
                     changes.append(Change(tutor, f"{words} one course, {name}"))
         return changes
+
+
+def _every_grant(connection: Connection) -> set[Grant]:
+    return read_grants(connection) | given_by_units(connection)
 
 
 class _Tutees:
@@ -64,7 +70,7 @@ class _Tutees:
         self._identities = Identities()
         self._courses_of: defaultdict[str, list[str]] = defaultdict(list)
         with database.reading() as connection:
-            self._grants = {grant for grant in read_grants(connection) if grant.student}
+            self._grants = {grant for grant in _every_grant(connection) if grant.student}
             if self._grants:
                 self._identities.accept(map(AliasClaim._make, connection.execute(select(aliases))))
                 places = select(standings.c.student, standings.c.course)
@@ -72,7 +78,7 @@ class _Tutees:
                     self._courses_of[student].append(course)
 
     def changes(self, connection: Connection, joins: Iterable[Alias]) -> list[Change]:
-        grants = self._grants & read_grants(connection)  # The others are reported as the roster's.
+        grants = self._grants & _every_grant(connection)  # The others are reported as the roster's.
         if not grants:
             return []
         before = self._sight(grants)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from earlybell.errors import EarlybellError
 from earlybell.producers.formats.tables.placing import as_one_name, year_in
 from earlybell.store.people.other_ids import ids_of
-from earlybell.units import WITHIN, Kind, Unit
+from earlybell.units import WITHIN, Kind, Unit, compared
 
 _MOST_SHOWN = 10
 
@@ -44,11 +44,11 @@ def is_among(unit: Unit, known: Collection[Unit]) -> bool:
 
 def _one(wanted: Unit, units: Collection[Unit]) -> Unit:
     """A department may go by the end of its name: "Law" for "Arts / Law"."""
-    name = wanted.name.casefold()
+    name = compared(wanted.name)
     of_kind = [each for each in units if each.kind == wanted.kind]
-    found = [each for each in of_kind if each.name.casefold() == name]
+    found = [each for each in of_kind if compared(each.name) == name]
     if not found and wanted.kind == "department":
-        found = [each for each in of_kind if each.name.casefold().endswith(WITHIN + name)]
+        found = [each for each in of_kind if compared(each.name).endswith(WITHIN + name)]
     if len(found) > 1:
         raise EarlybellError(f"{wanted.name} could be {_some(e.name for e in found)}. Name one.")
     return found[0] if found else wanted
@@ -57,7 +57,7 @@ def _one(wanted: Unit, units: Collection[Unit]) -> Unit:
 def _groups(
     connection: Connection, name: str, courses: Sequence[str], among: Collection[Unit]
 ) -> list[Unit]:
-    named = [e for e in among if e.kind == "group" and e.name.casefold() == name.casefold()]
+    named = [e for e in among if e.kind == "group" and compared(e.name) == compared(name)]
     if courses:
         found = []
         for course in courses:

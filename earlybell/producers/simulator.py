@@ -84,6 +84,7 @@ class SimulatedCourse:
         self.name = (
             f"{PREFIX}{_SUBJECTS[number % len(_SUBJECTS)]}{101 + number}-{campus.start:%Y%m}"
         )
+        self.keeps_register = campus.attendance and number % 2 == 0
         random = np.random.default_rng([campus.seed, number])
         people = random.choice(max(size, campus.enrolments // 2), size, replace=False)
         self.students = [f"sim{campus.seed}-{person:05d}" for person in people]
@@ -186,7 +187,7 @@ class SimulatedCourse:
     def _register(self, day: int) -> Iterator[Attendance]:
         campus = self._campus
         is_class_day = (campus.start + timedelta(day)).weekday() in _CLASS_WEEKDAYS
-        if not campus.attendance or self._number % 2 or not is_class_day or day in self._holiday:
+        if not self.keeps_register or not is_class_day or day in self._holiday:
             return
         random = np.random.default_rng([campus.seed, self._number, day + 1, 1])
         chances, details = random.random((2, len(self.students)))

@@ -4,7 +4,7 @@ import time
 import uuid
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete
 
 from earlybell.errors import EarlybellError
 from earlybell.events import Alias
@@ -17,9 +17,8 @@ from earlybell.producers.memory import Topic
 from earlybell.producers.publisher import publish
 from earlybell.store.engine.portable import among
 from earlybell.store.intake.remembered import mark_changed, remember
-from earlybell.store.people.other_ids import ids_of
+from earlybell.store.people.scope import with_whole_course
 from earlybell.store.schema.intake import remembered
-from earlybell.store.schema.people import course_tutors
 from earlybell.store.state.blobs import unpack
 from earlybell.store.state.editions import mark_ended
 from earlybell.store.state.identities import alias_names
@@ -85,13 +84,8 @@ def unjoin(workspace: Workspace, id_: str) -> Parted:
 
 
 def _losses_of_sight(connection: Connection, one: str, other: str) -> list[Change]:
-    def tutors_of(course: str) -> set[str]:
-        own = course_tutors.c
-        teaching = select(own.tutor).where(own.course.in_(ids_of(course, "course")))
-        return set(connection.scalars(teaching))
-
     return [
         Change(tutor, f"loses course {lost}, which is no longer joined to {kept}")
         for kept, lost in ((one, other), (other, one))
-        for tutor in tutors_of(kept) - tutors_of(lost)
+        for tutor in with_whole_course(connection, kept) - with_whole_course(connection, lost)
     ]

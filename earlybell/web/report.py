@@ -20,6 +20,7 @@ from earlybell.web.pages.course import course_values
 from earlybell.web.rendering import Times, templates
 
 _LINES_SHOWN = 20  # Of each kind of caveat.
+_MAY_NAME_ANYONE = "Not joined", "Could not be read", "Assumed"
 _LACKS = {
     "dates": "The course's dates and breaks, so a holiday may look like a silence.",
     "roster": "A list of the class, so a student who never came may be missing.",
@@ -38,18 +39,26 @@ class Sources(NamedTuple):
 
 
 def course_report(
-    database: Database, days: Days, course: str, now: float, grace: float, sources: Sources
+    database: Database,
+    days: Days,
+    course: str,
+    now: float,
+    grace: float,
+    sources: Sources,
+    group: str | None = None,
 ) -> str:
     room = Classroom(course, days, Checkpoints(database), now, grace)
     with database.reading() as connection:
-        values = course_values(connection, OPERATOR, course, room, now)
+        values = course_values(
+            connection, OPERATOR, course, room, now, only={"group": group} if group else None
+        )
     style, script = (
         (files("earlybell.web") / "static" / name).read_text("utf-8")
         for name in ("site.css", "report.js")
     )
     return templates.get_template("report.html").render(
         values,
-        caveats=_caveats(database, course, now, sources),
+        caveats=_caveats(database, course, now, sources, bool(group)),
         standalone=True,
         viewer=None,
         simulated=False,
@@ -60,7 +69,9 @@ def course_report(
     )
 
 
-def _caveats(database: Database, course: str, now: float, sources: Sources) -> dict[str, Any]:
+def _caveats(
+    database: Database, course: str, now: float, sources: Sources, is_of_a_group: bool
+) -> dict[str, Any]:
     """Whoever is sent the file does not see what the command printed."""
     (status,) = (each for each in read_status(database, now).courses if each.course == course)
     reasons = Counter(kept.reason for kept in sources.rejected)
@@ -90,7 +101,7 @@ def _caveats(database: Database, course: str, now: float, sources: Sources) -> d
         "lists": [
             (title, own[:_LINES_SHOWN], len(own[_LINES_SHOWN:]))
             for title, own in lines.items()
-            if own
+            if own and not (is_of_a_group and title in _MAY_NAME_ANYONE)
         ],
     }
 

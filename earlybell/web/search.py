@@ -6,8 +6,15 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from earlybell.folding import folded, words_of
-from earlybell.store.people.directory import directory, ids_joined_to, maybe_unnamed, unnamed
-from earlybell.store.people.scope import Viewer
+from earlybell.store.people.directory import (
+    directory,
+    every_id_of,
+    ids_joined_to,
+    maybe_unnamed,
+    unnamed,
+    with_address,
+)
+from earlybell.store.people.scope import OPERATOR, Viewer
 from earlybell.words import called, shown_id
 
 
@@ -48,6 +55,13 @@ class Directory:
         # Another id may be an address, so it is hidden along with the name.
         by_id = {text} | (ids_joined_to(connection, text) - hidden)
         return {student for student, _ in found} | by_id.intersection(students)
+
+    def meant_by(self, connection: Connection, text: str) -> set[str]:
+        """Every id of whoever has just this id or address or, failing that, of those who match."""
+        exact = ids_joined_to(connection, text) | with_address(connection, text)
+        if not exact and text not in self._entries:
+            exact = self.matching(connection, OPERATOR, self._entries, text)
+        return every_id_of(connection, exact | {text})
 
     def names(self, connection: Connection, viewer: Viewer, students: Collection[str]) -> list[str]:
         """To sort by: what the viewer's pages call each of them, folded."""

@@ -19,8 +19,12 @@ from earlybell.store.people import teams
 from earlybell.store.people.credentials import Kind, holder, issue, revoke
 from earlybell.store.people.grants import Grant, add_grants, read_grants
 from earlybell.store.people.unconfirmed import confirm, waiting_for_confirmation
+from earlybell.store.people.units import UnitGrant, add_unit_grants, read_unit_grants
+from earlybell.store.people.units import place as put_in
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.intake import sources
+from earlybell.store.schema.structure import placements
+from earlybell.units import Place, Unit
 from tests.backup.test_backup import backed_up, restored
 from tests.intake.sight import accounts
 
@@ -167,3 +171,18 @@ def test_a_list_of_erasures_names_no_student_and_holds_no_password(site):
     assert b"newcomer" in text and not any(
         own in text for own in (b"90210", b"new hash", b"steady")
     )
+
+
+@pytest.mark.parametrize("erasures_only", [True, False])
+def test_a_unit_that_was_withdrawn_or_left_is_not_restored(tmp_path, erasures_only):
+    law, group = UnitGrant("head", Unit("department", "Law")), Unit("group", "A", "BIO")
+    with opened(place := tmp_path / "data") as connection:
+        put_in(connection, {Place("group", "BIO", id_): ["A"] for id_ in ("stays", "moves")})
+        add_unit_grants(connection, [law, UnitGrant("tom", group)])
+    site = SimpleNamespace(backup=backed_up(place))
+    with opened(place) as connection:
+        put_in(connection, {Place("group", "BIO", "moves"): ["B"]})
+        store.withdraw(connection, "head", [], [], [law.unit])
+    with opened(lose(site, tmp_path, backed_up(place, erasures_only)).place) as connection:
+        assert read_unit_grants(connection) == {UnitGrant("tom", group)}
+        assert [row.student for row in connection.execute(placements.select())] == ["stays"]

@@ -75,6 +75,15 @@ def test_an_unreadable_file_is_an_error_and_the_others_are_kept(shell, tmp_path)
     assert "0 applied, 1 duplicate" in shell("ingest roster.csv")
 
 
+def test_a_groups_report_names_nobody_else(shell, tmp_path):
+    people = {5: "Ada Kern", 6: "Bo Bell", 987654: "Cy Stray"}
+    save(tmp_path, "log.csv", LOG_HEADER, *(log_row(*each) for each in people.items()))
+    save(tmp_path, "roster.csv", "course,student,name,group", "7,5,Ada Kern,A", "7,6,Bo Bell,B")
+    page = shell.report("log.csv roster.csv --group a")
+    assert "Ada Kern" in page and "Only group A" in page
+    assert not re.search("Bo Bell|Stray|987654", page)
+
+
 def test_a_report_carries_its_caveats_as_text(shell, tmp_path):
     rows = [log_row(5, "Ada Kern"), log_row(6, "Bo Bell"), log_row(5, "Ada Kern", when="<b>soon")]
     save(tmp_path, "log.csv", LOG_HEADER, *rows, log_row(5, "Ada Kern", "has logged in"))

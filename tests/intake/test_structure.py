@@ -159,6 +159,24 @@ def test_a_student_who_changed_group_is_only_in_the_new_one(school):
     assert units(school) == {"group B of TORT"}
 
 
+def test_a_row_that_a_student_has_left_does_not_keep_them_in_a_programme(school):
+    rows = "TORT,S1,LLB,withdrawn", "ROME,S1,BA,active", "GENE,S2,BSc,withdrawn"
+    roster(school, "course,student,programme,status", *rows)
+    assert units(school) == {"programme BA", "programme BSc"}
+
+
+def test_ingest_says_what_a_head_gains_when_ids_are_joined(school):
+    roster(school, "course,student,course_department,programme", "TORT,S1,Law,LLB", "ROME,S2,,")
+    accounts(school, "add", HEAD, "--department", "Law")
+    accounts(school, "add", TOM, "--programme", "LLB")
+    receipt = school.ingest(school.save("courses.csv", "course,other_ids", "TORT,ROME"))
+    assert receipt.access == [
+        f"Access: {HEAD} gains course ROME, as ROME, TORT are now one course, TORT."
+    ]
+    receipt = roster(school, "student,other_id", "S1,S2")
+    assert receipt.access == [f"Access: {TOM} gains 1 student in TORT, by a change of ids."]
+
+
 def test_moodles_participants_give_groups_but_no_access(school, shared):
     downloads = shared / "formats/moodle-4.3/downloads"
     school.ingest(downloads / "participants-BIO101.csv", courses=("BIO101",))

@@ -20,7 +20,8 @@ from tests.web.term import COURSE, QUIET, term
 OTHER_ID, NAME, EMAIL = "moodle-55123", "Quentin Quietly", "quentin.q@example.org"
 MARKS = QUIET, OTHER_ID, NAME, EMAIL, "about their health"
 ROSTER = (
-    f"course,student,name,email,tutor,personal_tutor\n{COURSE},{QUIET},{NAME},{EMAIL},lab,dean\n"
+    "course,student,name,email,tutor,personal_tutor,programme\n"
+    f"{COURSE},{QUIET},{NAME},{EMAIL},lab,dean,LLB\n"
 )
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sqlalchemy import delete, select
 
 from earlybell.store.engine.database import Database, put
-from earlybell.store.engine.portable import among, has_word
+from earlybell.store.engine.portable import among
 from earlybell.store.schema.core import fact_chunks, standings
 from earlybell.store.schema.people import people
 
@@ -54,12 +54,3 @@ def test_ids_are_found_exactly(database, wanted, others):
         put(connection, people, [(id_, None, None) for id_ in wanted | others])
         for chosen in among(people.c.student, wanted), people.c.student.in_(wanted):
             assert set(connection.scalars(select(people.c.student).where(chosen))) == wanted
-
-
-def test_a_word_is_found_in_either_case_and_is_never_a_pattern(database):
-    names = "Émile", "a.c", "abc", "[x]*?", "back\\slash", "(?i)%_"
-    with database.writing() as connection:
-        put(connection, people, [(name, None, None) for name in names])
-        for word, name in zip(("éMI", "A.c", "aBc", "[X]*", "k\\s", "(?i)%"), names, strict=True):
-            found = select(people.c.student).where(has_word(people.c.student, word))
-            assert connection.scalars(found).all() == [name]

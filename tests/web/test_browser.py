@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime
 
 import httpx2
@@ -24,7 +25,7 @@ from earlybell.workspace import Workspace
 from tests.outreach.receivers import SECRET, Mailbox, Receiver
 from tests.privacy.traces import traces
 from tests.programs import eventually, require_programs
-from tests.web.school import ADMIN, ART, BIO, BIO_TUTOR, BOTH, MENTOR, NAMES, PASSWORD
+from tests.web.school import ADMIN, ART, BIO, BIO_TUTOR, BOTH, MENTOR, NAMES, PASSWORD, Visitor
 from tests.web.term import COURSE, term
 
 QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -192,6 +193,21 @@ def test_a_lone_teachers_report_is_one_file_that_works_by_itself(page, earlybell
     expect(page.locator("#grid-table tbody tr").first).to_contain_text("89%")
 
 
+def check_the_demos_roles(demo):
+    links = re.findall(r"http\S+/welcome\S+", demo.output.read_text())[1:]
+    with ExitStack() as stack:
+        visitors = [stack.enter_context(Visitor(demo.url)) for _ in links]
+        assert all(own.get(link).is_redirect for own, link in zip(visitors, links, strict=True))
+        _, lecturer, _, head, officer = visitors
+        advised, taught, grouped, led, none = (
+            len(own.text("/students.csv").splitlines()) - 1 for own in visitors
+        )
+        assert advised > 100 and none == 0 < grouped < taught < led
+        assert "Wellbeing" in lecturer.words("/referrals")
+        assert "/student?" in head.text("/overdue")
+        assert "Referrals (2)" in officer.words("/referrals")
+
+
 def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell, monkeypatch):
     opened = earlybell.folder / "opened"
     opener = earlybell.write("browser", ["#!/bin/sh", f'echo "$1" > {opened}'])
@@ -206,6 +222,7 @@ def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell,
         expect(page.locator("#cases tbody tr").first).to_contain_text("Alert")
         assert httpx2.get(address).status_code == 410
         assert httpx2.get(first_link(demo)).headers["location"] == "/inbox"
+        check_the_demos_roles(demo)
         page.get_by_role("link", name="System").click()
         expect(page.get_by_text("ROC AUC").first).to_be_visible()
         expect(page.locator(".figure b").first).not_to_have_text("0.0")

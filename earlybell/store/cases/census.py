@@ -12,7 +12,8 @@ import numpy as np
 from sqlalchemy import CTE, Connection, case, func, or_, select
 
 from earlybell.store.engine.portable import gathered
-from earlybell.store.people.scope import Reach, Viewer
+from earlybell.store.people.reach import Reach
+from earlybell.store.people.scope import Viewer
 from earlybell.store.people.unit_filters import unit_reaches
 from earlybell.store.schema.core import standings
 from earlybell.store.state.records import LIKELY_TO_MISS, SILENCES

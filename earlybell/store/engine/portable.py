@@ -82,18 +82,6 @@ def has_row(table: FromClause, *conditions: ColumnElement[bool]) -> ColumnElemen
     return exists().select_from(table).where(*conditions).correlate_except(table)
 
 
-def has_word(text: ColumnElement[str], word: str) -> ColumnElement[bool]:
-    """In either case, and in any alphabet: LIKE folds ASCII letters only."""
-
-    def either_case(letter: re.Match[str]) -> str:
-        forms = {letter[0], letter[0].lower(), letter[0].upper()}
-        return f"[{''.join(form for form in forms if len(form) == 1)}]"
-
-    glob = "*" + re.sub(r"[^\W\d]|[*?\[]", either_case, word) + "*"
-    regex = re.sub(r"[^\W\d]", either_case, re.escape(word))
-    return _Matches(text, glob, regex).as_comparison(1, 2)
-
-
 class truncated(FunctionElement[int]):
     """A number without its fraction."""
 
@@ -107,10 +95,6 @@ class as_stored(FunctionElement[str]):
 
 
 class _Each(FunctionElement[str]):
-    inherit_cache = True
-
-
-class _Matches(FunctionElement[bool]):
     inherit_cache = True
 
 
@@ -140,4 +124,3 @@ _written(
     sqlite="(SELECT value FROM json_each({0}))",
     postgresql="(SELECT unnest(CAST({0} AS TEXT[])))",
 )
-_written(_Matches, sqlite="({0}) GLOB {1}", postgresql="({0}) ~ {2}")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import Connection, func, select, true, union
 
 from earlybell.store.engine.portable import among, gathered
 from earlybell.store.people.known import known
@@ -17,11 +17,14 @@ _ROWS_A_READ = 4000  # The agents wait while one read is decoded.
 
 
 def directory(connection: Connection) -> Iterator[Sequence[Any]]:
-    """The id, name and address of everyone who is or was on a course."""
+    """The id, name and address of everyone who is or was on a course or a roster."""
     last = ""
     while True:
-        ids = select(standings.c.student).distinct().where(standings.c.student > last)
-        seen = ids.order_by(standings.c.student).limit(_ROWS_A_READ).subquery()
+        following = (
+            select(id_).distinct().where(id_ > last).order_by(id_).limit(_ROWS_A_READ).subquery()
+            for id_ in (standings.c.student, people.c.student)
+        )
+        seen = union(*map(select, following)).order_by("student").limit(_ROWS_A_READ).subquery()
         fields = (known(field, seen.c.student, true()) for field in ("name", "email"))
         named = seen.outerjoin(people, people.c.student == seen.c.student)
         if not (rows := gathered(connection, select(seen, *fields).select_from(named))):
@@ -53,3 +56,15 @@ def ids_joined_to(connection: Connection, text: str) -> set[str]:
     is_it = (aliases.c.id == text) | (id_ == wanted) | id_.endswith(f":{wanted}", autoescape=True)
     found = select(aliases.c.name.label("student")).where(aliases.c.of == "student", is_it)
     return set(connection.scalars(select(with_other_ids(found, "student"))))
+
+
+def with_address(connection: Connection, address: str) -> set[str]:
+    own = select(people.c.student).where(func.lower(people.c.email) == address.lower())
+    return set(connection.scalars(own))
+
+
+def every_id_of(connection: Connection, students: Collection[str]) -> set[str]:
+    joined = select(aliases.c.name.label("student")).where(
+        aliases.c.of == "student", among(aliases.c.id, students) | among(aliases.c.name, students)
+    )
+    return {*students, *connection.scalars(select(with_other_ids(joined, "student")))}

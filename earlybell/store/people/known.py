@@ -1,9 +1,8 @@
 """A student's name and address, which may be on record under an id that they had before."""
 
-from sqlalchemy import ColumnElement, Connection, and_, case, exists, false, func, select
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
-from earlybell.store.engine.portable import among, has_word
-from earlybell.store.people.other_ids import student_ids, with_other_ids
+from earlybell.store.engine.portable import among
 from earlybell.store.schema.core import aliases
 from earlybell.store.schema.people import people
 
@@ -25,15 +24,6 @@ def known(field: str, student: Text, allowed: ColumnElement[bool]) -> Text:
         found.append(earlier.correlate_except(other, *steps).scalar_subquery())
     is_renamed = exists().where(*leads_here[:2]).correlate_except(steps[0])
     return func.coalesce(people.c[field], case((is_renamed & allowed, func.coalesce(*found))))
-
-
-def ids_matching(connection: Connection, text: str) -> set[str]:
-    """Every id of whoever has this id or address, or each of these words in their name."""
-    words = text.replace(",", " ").split()
-    named = and_(*(has_word(people.c.name, word) for word in words)) if words else false()
-    found = select(people.c.student).where((func.lower(people.c.email) == text.lower()) | named)
-    every_id = select(with_other_ids(found, "student"))
-    return student_ids(connection, text) | set(connection.scalars(every_id))
 
 
 def names_of(connection: Connection, students: set[str]) -> dict[str, str]:

@@ -22,9 +22,10 @@ from sqlalchemy.sql import CompoundSelect, Select
 from earlybell.store.engine.portable import as_stored, has_row
 from earlybell.store.people.grants import GRANT_TABLES, subjects
 from earlybell.store.people.naming import is_named_in
-from earlybell.store.people.other_ids import under_every_id
+from earlybell.store.people.other_ids import ids_of, under_every_id
 from earlybell.store.people.reach import Reach, is_in_unit, is_of_year
 from earlybell.store.schema.core import cases, courses, standings
+from earlybell.store.schema.people import course_tutors
 from earlybell.store.schema.referrals import TEAM_ACTIONS, TEAM_NOTE, referrals, team_members
 from earlybell.store.schema.site import accounts, steps
 from earlybell.store.schema.structure import placements, unit_tutors
@@ -128,6 +129,19 @@ class _Courier(Viewer):
 
 OPERATOR = Viewer("", "The operator", admin=True)  # Whoever can read the store.
 COURIER = _Courier("", "The courier", admin=True)
+
+
+def with_whole_course(connection: Connection, course: str) -> set[str]:
+    """The logins that have it under any of its ids, by its own grant or by a department's."""
+    ids, placed = ids_of(course, "course"), placements.c
+    teaching = select(course_tutors.c.tutor).where(course_tutors.c.course.in_(ids))
+    leading = select(unit_tutors.c.tutor).where(
+        is_in_unit(unit_tutors),
+        unit_tutors.c.year == "",
+        placed.student == "",
+        placed.course.in_(ids),
+    )
+    return set(connection.scalars(union(teaching, leading)))
 
 
 def tutors_of(enrolments: Rows, with_heads: bool = True) -> CompoundSelect[*tuple[Any, ...]]:

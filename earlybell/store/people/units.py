@@ -8,10 +8,12 @@ from sqlalchemy import Connection, Table, bindparam, delete, select
 
 from earlybell.store.engine.database import put
 from earlybell.store.engine.portable import among, fits_a_key
+from earlybell.store.people.grants import Grant
+from earlybell.store.people.reach import is_in_unit, is_of_year
 from earlybell.store.schema.structure import placements, unit_tutors
 from earlybell.store.state.editions import mark_ended
 from earlybell.store.state.identities import alias_names
-from earlybell.units import Kind, Place, Unit, with_parents
+from earlybell.units import Kind, Place, Unit, compared, with_parents
 
 
 class UnitGrant(NamedTuple):
@@ -61,7 +63,7 @@ class Spelling:
         return unit._replace(name=self._names.setdefault(self._key(unit), unit.name))
 
     def _key(self, unit: Unit) -> tuple[str, ...]:
-        return unit.kind, unit.name.casefold(), unit.course
+        return unit.kind, compared(unit.name), unit.course
 
 
 def read_unit_grants(
@@ -85,6 +87,15 @@ def add_unit_grants(
 
 def remove_unit_grants(connection: Connection, grants: Iterable[UnitGrant]) -> None:
     delete_rows(connection, unit_tutors, {(tutor, *unit) for tutor, unit in grants})
+
+
+def given_by_units(connection: Connection) -> set[Grant]:
+    """What the grants of units come to now, as grants of courses and students."""
+    own = placements.c
+    query = select(own.course, own.student, unit_tutors.c.tutor).where(
+        is_in_unit(unit_tutors), is_of_year(unit_tutors.c.year, own.student)
+    )
+    return set(map(Grant._make, connection.execute(query)))
 
 
 def known_units(connection: Connection) -> list[Unit]:

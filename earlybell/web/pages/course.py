@@ -17,6 +17,7 @@ from earlybell.store.engine.portable import among
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.unit_filters import in_units, unit_choices, units_of
 from earlybell.store.schema.core import cases, standings
+from earlybell.units import Kind
 from earlybell.web.classroom import Classroom
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
@@ -65,9 +66,10 @@ def course_values(
     now: float,
     query: Mapping[str, str] | None = None,
     grid_from: int = 0,
+    only: Mapping[Kind, str] | None = None,
 ) -> dict[str, Any]:
-    """All that course.html shows. With no query, it is for a report, and has every student."""
-    is_report, units = query is None, chosen_units(query or {})
+    """All that course.html shows. With no query, it is for a report, of all or `only` some."""
+    is_report, units = query is None, only or chosen_units(query or {})
     narrowed = viewer.sees(*BY_ID), *in_units(units, *BY_ID)
     everyone = find_enrolments(connection, viewer, standings.c.course == course, *narrowed[1:])
     risks = ClassRisks(connection, course, *narrowed)

@@ -10,7 +10,7 @@ from earlybell.intake.source_status import source_statuses
 from earlybell.store.cases.deliveries import delivery_status
 from earlybell.store.models import Registry
 from earlybell.store.people.accounts import login_of
-from earlybell.store.people.known import ids_matching, names_of
+from earlybell.store.people.known import names_of
 from earlybell.store.people.viewings import latest_viewings
 from earlybell.store.state.set_aside import held_counts, set_aside_courses
 from earlybell.web.context import TheSite
@@ -104,10 +104,11 @@ def show_access_log(request: Request, site: TheSite) -> Response:
     names: dict[str, str] = {}
     listing = Listing(_viewings_table(names), request.query_params)
     first = 0 if listing.is_export else (listing.at - 1) * PAGE_ROWS
+    directory = site.directory() if listing.q else None
     with site.database.reading() as connection:
         found = latest_viewings(
             connection,
-            ids_matching(connection, listing.q) if listing.q else None,
+            None if directory is None else directory.meant_by(connection, listing.q),
             login_of(listing.chosen.get("tutor", "")),
             *(None if listing.is_export else PAGE_ROWS + 1, first),
             order=(listing.order.key, listing.descending) if listing.order else None,

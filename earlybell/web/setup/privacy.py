@@ -14,7 +14,7 @@ from earlybell.privacy.requests import (
     plan_erasure,
     unfinished_in,
 )
-from earlybell.store.people.known import ids_matching, names_of
+from earlybell.store.people.known import names_of
 from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
 from earlybell.web.forms import Submission, Submitted
@@ -39,8 +39,9 @@ def find_student(request: Request, site: TheSite, viewer: Tutor, form: Submitted
     """A form, so that no browser's history keeps the name of someone who is then erased."""
     with form.checked("student"), Workspace(site.settings) as workspace:
         return _show(request, site, viewer, form, plan_erasure(workspace, _student(form)))
+    directory = site.directory()
     with site.database.reading() as connection:
-        names = names_of(connection, ids_matching(connection, _student(form)))
+        names = names_of(connection, directory.meant_by(connection, _student(form)))
     if matches := sorted(names.items(), key=lambda each: each[::-1])[:MOST_MATCHES]:
         form.errors.clear()
     return _show(request, site, viewer, form, matches=matches)

@@ -19,9 +19,9 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
 }
 UNIT_FIELDS = tuple(field for fields in _FIELDS.values() for field in fields)
 DEPARTMENT_FIELDS = (*_FIELDS["department"], "course_department")
-_OF_A_PERSON = "programme", "year"
+OF_A_PERSON = "programme", "year"
 _LISTS = "groups", "groupnames"  # Under these headings, commas part names too.
-_BETWEEN_NAMES = re.compile(r"[;|\n]")
+_BETWEEN_NAMES = re.compile(r"[;|]")
 _NUMBERED_YEAR = re.compile(r"(?:year|yr|y|grade)? ?0*(\d{1,2})(?:[.,]0+)?", re.IGNORECASE)
 
 
@@ -73,7 +73,7 @@ def place_course(table: Table, row: Row, course: str, fields: Iterable[str]) -> 
 def place_student(memory: Memory, course: str, student: str, units: Units) -> None:
     """With no course, in all their courses. One course's empty cell says nothing of the person."""
     for kind, names in units.items():
-        if kind not in _OF_A_PERSON:
+        if kind not in OF_A_PERSON:
             memory.place(kind, course, student, names)
         elif names or not course:
             memory.place(kind, "", student, names)

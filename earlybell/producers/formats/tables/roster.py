@@ -20,6 +20,7 @@ from earlybell.producers.formats.tables.members import (
     merged,
 )
 from earlybell.producers.formats.tables.placing import (
+    OF_A_PERSON,
     UNIT_FIELDS,
     place_course,
     place_student,
@@ -197,12 +198,12 @@ class Rosters:
             self._weigh_leavers(course, members, others)
             for person, member in members.items():
                 self._tutors.note_member(member.came_as or course, person, member)
-                self._note_units(course, person, member)
             if course in full:
                 members |= self._missing(course, enrolling.enrolled(), members, others)
             for person, member in members.items():
                 chunk.events += enrolling.events(person, member)
             self._join_names(course, members)
+        self._note_units(places)
         self._finish_people(chunk, places)
         return chunk
 
@@ -210,14 +211,19 @@ class Rosters:
         wanted = self._snapshots.options.courses
         return not wanted or self._directory.course(course) in map(self._directory.course, wanted)
 
-    def _note_units(self, course: str, person: str, member: Member) -> None:
+    def _note_units(self, places: dict[tuple[str, str], Member]) -> None:
         """Of staff, only their groups are kept. Being in a unit gives nobody access to it."""
-        if member.units.get("group"):
-            self._memory.put(Topic.GROUPED, course, "", "", "")
-        units = member.units
-        if member.is_staff:
-            units = {"group": units["group"]} if "group" in units else {}
-        place_student(self._memory, member.came_as or course, person, units)
+        present = set[str]().union(*self._listing.present.values())
+        for (course, person), member in places.items():
+            if not (units := member.units):
+                continue
+            if units.get("group"):
+                self._memory.put(Topic.GROUPED, course, "", "", "")
+            if member.is_staff:
+                units = {kind: names for kind, names in units.items() if kind == "group"}
+            elif member.has_left and person in present:  # It may be their former programme.
+                units = {kind: names for kind, names in units.items() if kind not in OF_A_PERSON}
+            place_student(self._memory, member.came_as or course, person, units)
 
     def _members(self, chunk: Chunk) -> dict[str, dict[str, Member]]:
         """By course, now that every row has had its say on which ids are one course."""
