@@ -9,9 +9,11 @@ from earlybell.intake.files import ingest_paths
 from earlybell.producers.chunks import ReadOptions
 from earlybell.store.cases.casework import Action, Step, act_on_cases, act_outside_cases, find_cases
 from earlybell.store.cases.deliveries import Queue
+from earlybell.store.cases.referrals import refer
 from earlybell.store.intake.rejections import keep_aside
 from earlybell.store.people.accounts import grant
 from earlybell.store.people.scope import OPERATOR
+from earlybell.store.people.teams import add_member, add_team
 from earlybell.store.people.viewings import record_viewing
 from earlybell.store.state.records import Checkpoint, HeldEvent
 from earlybell.store.state.set_aside import save_held
@@ -57,6 +59,10 @@ def fill(workspace, destination="email"):
         (case,) = find_cases(connection, OPERATOR)
         step = Step(Action.CONTACTED, "We spoke about their health.")
         act_on_cases(connection, OPERATOR, [case.id], step, now, 0)
+        for action in Action.RESOLVED, Action.REOPEN:
+            act_on_cases(connection, OPERATOR, [case.id], Step(action), now, 0)
+        add_member(connection, add_team(connection, "Wellbeing"), "carer")
+        refer(connection, OPERATOR, case.id, "Wellbeing", "About their health.", now)
         mention = Step(Action.NOTE, f"Lives with {QUIET}.")
         act_outside_cases(connection, OPERATOR, "s01", [COURSE], mention, now)
         grant(connection, "mentor", [], [QUIET])

@@ -56,7 +56,9 @@ def count_overdue(
     own = select(func.count()).select_from(HANDLED_CASES).where(*_is_overdue(viewer, before, today))
     sent = select(func.count()).select_from(REFERRED_CASES)
     sent = sent.where(is_overdue_referral(viewer, before))
-    return connection.execute(own).scalar_one(), connection.execute(sent).scalar_one()
+    # In one statement, the viewer's reach is worked out once.
+    counts = connection.execute(select(own.scalar_subquery(), sent.scalar_subquery())).one()
+    return counts[0], counts[1]
 
 
 def leads_anything(connection: Connection, viewer: Viewer) -> bool:

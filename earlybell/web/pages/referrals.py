@@ -87,8 +87,7 @@ def show_referrals(request: Request, site: TheSite, viewer: Tutor) -> Response:
         key=lambda row: str(row.id),
     )
     listing = table.listing(request.query_params, found)
-    what = "CSV export" if listing.is_export else "list of referrals"
-    site.log_viewing(viewer, what, [row.student for row in listing.rows])
+    site.log_listing(viewer, "list of referrals", listing)
     return page(
         request, "referrals.html", listing=listing, own_teams=own_teams, before=overdue_before(site)
     )
