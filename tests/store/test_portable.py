@@ -18,6 +18,7 @@ FLAG = st.booleans()
 STANDING = st.tuples(
     *(st.sampled_from(["a", "B", "\0"]), TEXT, FLAG, RISK, RISK, st.integers(0, 2**63 - 1)),
     *(st.none() | DAY, FLAG, FLAG, DAY, TEXT, st.none() | TEXT),
+    *(RISK, RISK, st.none() | DAY, st.none() | DAY),
 )
 
 
