@@ -1,19 +1,26 @@
 """Timelines of classes with a register, with and without anything online."""
 
 import random
+from itertools import product
 
+import numpy as np
 import pytest
 
+from earlybell.events import Attendance, CourseDates, Outcome
+from earlybell.models.training import train_blend
 from earlybell.privacy.export import export_person
 from earlybell.streams.core.alerts.caseload import Policy
 from earlybell.streams.core.alerts.exodus import exodus_of
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import cohort_on
-from tests.campus import COURSE, Campus, at, on
+from earlybell.training.outcomes import finished_run, outcomes_of
+from tests.campus import COURSE, START, Campus, at, on
+from tests.simulated import histories_of
 from tests.streams.test_order import forget
 from tests.streams.test_timelines import Term
 
 TWICE_A_WEEK = [day for day in range(84) if day % 7 in (0, 3)]
+END = at(41).date()
 
 
 def marks(campus, day, hour=10, others="present", **own):
@@ -219,3 +226,38 @@ def test_voids_aliases_joins_and_erasure(place):
     campus.send(forget(campus, "s00"), forget(campus, "card-7"))
     assert export_person(campus.database, "s00") == {"ids": ["s00"]}
     assert rate(campus, "s01") == 1
+
+
+def test_the_starters_risk_rises_with_each_absence_and_not_with_an_excuse(campus):
+    campus.open_course(25)
+    events = []
+    for day in range(10):
+        absent = {f"s0{missed}": "absent" for missed in (1, 2, 4) if day >= 10 - missed}
+        events += marks(campus, day, s05="excused" if day >= 6 else "present", **absent)
+    campus.backfill(events, 9)
+    always, excused, *missing = (campus.standing(f"s0{each}") for each in (0, 5, 1, 2, 4))
+    risks = [each["risk"] for each in (always, *missing)]
+    assert risks == sorted(set(risks)) and excused["risk"] == pytest.approx(risks[0], abs=0.01)
+    assert always["band"] == "low" != missing[-1]["band"]
+
+
+@pytest.mark.parametrize("matters", [True, False])
+def test_local_outcomes_replace_the_prior(matters):
+    """Courses with nothing but a register, in which absentees do or do not fail more."""
+    luck, events = random.Random(1), []
+    for course, number in product("ABC", range(100)):
+        about = {"course": course, "student": f"{course}{number}"}
+        events.append(CourseDates(id="dates", time=at(-5), course=course, start=START, end=END))
+        is_absentee = number % 3 == 0
+        for day in TWICE_A_WEEK[:12]:
+            status = "present" if luck.random() < (0.4 if is_absentee else 0.9) else "absent"
+            events.append(Attendance(id=f"{number}", time=at(day), status=status, **about))
+        passed = luck.random() > ((0.8 if is_absentee else 0.1) if matters else 0.3)
+        events.append(Outcome(id=f"{number}", time=at(45), passed=passed, **about))
+    histories = histories_of(events)
+    blend = train_blend([finished_run(outcomes_of(h, h.runs()[0])) for h in histories], 0.05)
+    cohort = cohort_on(histories[0], at(35).toordinal())
+    logits = blend.quick_logits(cohort.features(np.arange(100)))
+    gap = logits[::3].mean() - logits[1::3].mean()
+    assert blend.card.absence_prior < 0.15
+    assert gap > 1.5 if matters else gap < 0.5
