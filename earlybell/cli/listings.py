@@ -25,12 +25,13 @@ def students(course: Courses = None, form: Formatted = Format.TABLE, data: Data 
     with database.reading() as connection:
         rows = list(listings.students(connection, courses, today))
     columns = "course", "student", "status", "band", "rank", *_risk_if_calibrated(rows)
+    register = ["attendance"] * any(row["attendance"] is not None for row in rows)
     forecast = ["next_deadline"] * any(row["next_due"] for row in rows)
     show(
         rows,
         listings.STUDENT_FIELDS,
         form,
-        in_table=(*columns, "activity", "last_active", *forecast, "as_of"),
+        in_table=(*columns, "activity", "last_active", *register, *forecast, "as_of"),
         if_empty="No students yet. `earlybell ingest` reads files of events.",
     )
 

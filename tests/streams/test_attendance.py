@@ -9,6 +9,8 @@ import pytest
 from earlybell.events import Attendance, CourseDates, Outcome
 from earlybell.models.training import train_blend
 from earlybell.privacy.export import export_person
+from earlybell.store.cases.casework import find_cases
+from earlybell.store.people.scope import OPERATOR
 from earlybell.streams.core.alerts.caseload import Policy
 from earlybell.streams.core.alerts.exodus import exodus_of
 from earlybell.streams.core.course import Course
@@ -85,7 +87,10 @@ def test_the_reason_gives_the_run_and_the_turnout(campus):
     for day, pair in zip(TWICE_A_WEEK[4:8], ["s01 s02", "s03 s04"] * 2, strict=True):
         events += marks(campus, day, **dict.fromkeys(["s00", *pair.split()], "absent"))
     campus.backfill(events, TWICE_A_WEEK[7])
-    assert reasons(campus) == {"s00": ["missed the last 4 classes; 88% of the class came"]}
+    assert campus.alerted() == ["s00"]
+    with campus.database.reading() as connection:
+        case = find_cases(connection, OPERATOR)[0]
+    assert case.reasons == ["missed the last 4 classes; 88% of the class came"]
     assert [rate(campus, each) for each in ("s00", "s01", "s09")] == [0.5, 0.75, 1]
     assert campus.standing("s00")["rank"] == 1
 

@@ -14,7 +14,7 @@ HASTE = 0.45  # Added to CLEAR for each day by which a silence is short of LONG_
 NEVER = 2.0  # As a risk.
 WEAK_MARK = 0.45
 FADING_DAYS, FADING_USUAL_DAYS = 21, 4
-DOUBTFUL_ABSENCE, CLEAR_ABSENCE = 5.0, 6.5  # As surprises.
+DOUBTFUL_ABSENCE, CLEAR_ABSENCE = 5.8, 6.5  # As surprises.
 RARELY_MISSED = 2.3  # As a rarity: one piece of work that nine in ten did.
 
 
