@@ -1,6 +1,6 @@
 PYTHON ?= python3
 PORT ?= 9092
-OULAD ?= ../shared/data/oulad ../shared/data/oulad-gradebook-only
+OULAD ?= ../shared/data/oulad ../shared/data/oulad-more
 BIN := .venv/bin
 READY := .venv/ready
 

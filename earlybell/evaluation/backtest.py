@@ -85,7 +85,7 @@ def run_backtest(
     }
     close_days(workspace, result.blend, through)
     for outcomes, own in zip(tested, chosen, strict=True):
-        result.trials.append(_trial(workspace, outcomes, own, result))
+        result.trials.append(trial_of(workspace, outcomes, own, result))
         if outcomes.name in result.blend.card.runs:
             result.warnings.append(
                 f"The model has seen {outcomes.history.name} in training, so these figures flatter "
@@ -151,7 +151,7 @@ def _train(
     return result
 
 
-def _trial(workspace: Workspace, outcomes: Outcomes, days: list[int], result: Backtest) -> Trial:
+def trial_of(workspace: Workspace, outcomes: Outcomes, days: list[int], result: Backtest) -> Trial:
     history, start = outcomes.history, outcomes.start
     last = max(outcomes.last, start + days[-1])
     closes = {
