@@ -20,7 +20,7 @@ from tests.privacy.traces import traces
 from tests.web.school import ADMIN, ART, ART_ONLY, BIO, BIO_ONLY, BIO_TUTOR, BOTH, MENTOR, NAMES
 from tests.web.test_access import walk, with_token
 from tests.web.test_browser import forget
-from tests.web.test_cases import DAY, act
+from tests.web.test_cases import DAY, act, rows
 from tests.web.test_forms import send
 
 CARER, BURSAR, HEAD = "carer@example.org", "bursar@example.org", "dean@example.org"
@@ -147,6 +147,7 @@ def test_the_students_page_opens_refers_and_keeps_a_note_and_says_what_is_missin
             "The case is open." in send(tutor, page, "/student/steps", action="open", note=WHY).text
         )
     assert f"{WHY} Opened today" in tutor.words("/inbox")
+    assert rows(tutor)[0] == "b03"
     assert "b03" not in json.dumps(
         [each["student"] for each in referred.caller(ADMIN).get("/api/alerts").json()["items"]]
     )

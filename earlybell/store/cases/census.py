@@ -113,7 +113,7 @@ class Census:
         earlier: Mapping[str, Mapping[str, float]],
     ) -> tuple[np.ndarray, ...]:
         query = select(_own.course, _own.student, *_NUMBERS.values())
-        query = query.where(_own.course.between(first, last))
+        query = query.where(_own.course >= first, _own.course <= last)
         # A course may have come since they were listed.
         found = [row for row in gathered(connection, query) if row[0] in self._course_places]
         numbers = [(*row[2:], earlier[row[0]].get(row[1])) for row in found]

@@ -16,6 +16,7 @@ from earlybell.store.cases.casework import (
 )
 from earlybell.store.cases.enrolment_status import IS_WATCHED
 from earlybell.store.cases.enrolments import BY_ID, Enrolment, find_enrolments
+from earlybell.store.cases.lifetimes import IS_BY_HAND
 from earlybell.store.engine.portable import among, gathered, truncated
 from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.people.unit_filters import in_units
@@ -45,6 +46,7 @@ class Listed(NamedTuple):
     risk: float  # The highest of their listed enrolments.
     since: float | None  # When their oldest case was raised or, if watched, their last active day.
     awaits_contact: int = 0  # In how many cases.
+    by_hand: int = 0  # How many of those a person opened, of which a risk says little.
 
 
 def _trays(viewer: Viewer, today: int) -> dict[Tray, Condition]:
@@ -67,10 +69,11 @@ def tray_counts(connection: Connection, viewer: Viewer, today: int) -> TrayCount
 def people_with_cases(
     connection: Connection, viewer: Viewer, tray: Tray, today: int, units: Mapping[Kind, str]
 ) -> list[Listed]:
-    """Those not yet contacted come first, then the highest present risk."""
+    """Those not yet contacted come first: cases opened by hand, then the highest present risk."""
     query = (
         select(cases.c.student, func.max(func.coalesce(standings.c.risk, cases.c.risk)))
         .add_columns(func.min(cases.c.time), func.count().filter(AWAITS_CONTACT))
+        .add_columns(func.count().filter(AWAITS_CONTACT, IS_BY_HAND))
         .select_from(HANDLED_CASES.outerjoin(standings, ITS_STANDING))
         .where(_visible_and_open(viewer), *_in_tray(viewer, tray, today, units))
         .group_by(cases.c.student)
@@ -122,7 +125,9 @@ def _watched(viewer: Viewer, units: Mapping[Kind, str]) -> list[Condition]:
 
 def _most_urgent_first(rows: Iterable[Sequence[Any]]) -> list[Listed]:
     listed = (Listed(*row) for row in rows)
-    return sorted(listed, key=lambda row: (not row.awaits_contact, -row.risk, row.student))
+    return sorted(
+        listed, key=lambda row: (not row.awaits_contact, not row.by_hand, -row.risk, row.student)
+    )
 
 
 def inbox_version(

@@ -27,6 +27,7 @@ class Overdue(NamedTuple):
     student: str
     title: str
     since: float
+    assignee: str | None
 
 
 def overdue_cases(
@@ -34,9 +35,9 @@ def overdue_cases(
 ) -> list[Overdue]:
     """Those that have waited for a contact since before that instant, the longest first."""
     title = func.coalesce(course_titles.c.title, cases.c.course)
-    query = select(cases.c.id, cases.c.course, cases.c.student, title, _SINCE).select_from(
-        HANDLED_CASES.outerjoin(course_titles, course_titles.c.course == cases.c.course)
-    )
+    query = select(
+        cases.c.id, cases.c.course, cases.c.student, title, _SINCE, handling.c.assignee
+    ).select_from(HANDLED_CASES.outerjoin(course_titles, course_titles.c.course == cases.c.course))
     rows = gathered(connection, query.where(*_is_overdue(viewer, before, today), *conditions))
     return sorted(map(Overdue._make, rows), key=lambda each: (each.since, each.id))
 

@@ -29,25 +29,25 @@ router = APIRouter()
 @router.get("/overdue")
 def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
     before, query = overdue_before(site), request.query_params
-    details: dict[str, Case] = {}
+    details: dict[str, Case] = {}  # Of the rows that are shown.
+    names: dict[str, str] = {}  # Of everyone, to search and sort by.
     with site.database.reading() as connection:
-
-        def read_details(rows: list[Overdue]) -> None:
-            wanted = among(cases.c.id, (row.id for row in rows if row.id not in details))
-            details.update((case.id, case) for case in find_cases(connection, viewer, wanted))
-
         if not leads_anything(connection, viewer):
             raise HTTPException(403, "This page is for those who lead a department or a team.")
         is_leader = viewer.is_leader(connection)
         choices = unit_choices(connection, viewer) if is_leader else {}
-        listing = Listing(_table(details, choices), query)
+        listing = Listing(_table(details, names, choices), query)
         units = in_units(chosen_units(query), cases.c.course, cases.c.student)
         rows = overdue_cases(connection, viewer, before, site.today, *units)
-        # Names are slow to find, so a long list has them only for the rows that it shows.
-        if listing.q or (listing.order and listing.order.key in ("name", "assignee")):
-            read_details(rows)
+        if listing.q or (listing.order and listing.order.key == "name"):
+            everyone = [row.student for row in rows]
+            names |= zip(
+                everyone, site.directory().names(connection, viewer, everyone), strict=True
+            )
         rows = listing.arranged(rows)
-        read_details(shown := rows[listing.part(len(rows))])
+        shown = rows[listing.part(len(rows))]
+        wanted = among(cases.c.id, (row.id for row in shown))
+        details |= {case.id: case for case in find_cases(connection, viewer, wanted)}
         late = find_referrals(connection, viewer, is_overdue_referral(viewer, before))
     table = Table(
         "referrals",
@@ -72,15 +72,26 @@ def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
     )
 
 
-def _table(details: dict[str, Case], choices: Names) -> Table[Overdue]:
+def _table(details: dict[str, Case], names: dict[str, str], choices: Names) -> Table[Overdue]:
     def name(row: Overdue) -> str:
         return called(row.student, details[row.id].name)
 
     columns: list[Column[Overdue]] = [
-        Column("name", "Student", name, also={"student": attrgetter("student")}),
+        Column(
+            "name",
+            "Student",
+            name,
+            order=lambda row: names[row.student],
+            also={"student": attrgetter("student")},
+        ),
         Column("course", "Course", attrgetter("title")),
         Column("since", "Waiting since", attrgetter("since"), "moment", high_first=False),
-        Column("assignee", "Assigned to", lambda row: details[row.id].assignee_name),
+        Column(
+            "assignee",
+            "Assigned to",
+            lambda row: details[row.id].assignee_name,
+            order=attrgetter("assignee"),
+        ),
         Column("reasons", "Why", lambda row: details[row.id].reasons, sortable=False, wide=True),
     ]
     return Table(
@@ -89,8 +100,6 @@ def _table(details: dict[str, Case], choices: Names) -> Table[Overdue]:
         "/overdue",
         columns=columns,
         filters=unit_filters(choices),
-        text=lambda row: (
-            f"{name(row)} {row.student} {row.title} {details[row.id].assignee_name or ''}"
-        ),
+        text=lambda row: f"{names[row.student]} {row.student} {row.title} {row.assignee or ''}",
         ticks=ticks(name),
     )
