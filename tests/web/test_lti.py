@@ -10,6 +10,9 @@ import msgspec
 import pytest
 from sqlalchemy import select
 
+from earlybell.privacy.erasure import forget_person
+from earlybell.privacy.export import export_person
+from earlybell.privacy.person import find_person
 from earlybell.settings import Settings
 from earlybell.store.cases.enrolments import find_enrolments
 from earlybell.store.engine.database import Database, put
@@ -28,6 +31,7 @@ from earlybell.web.lti.claims import Claims
 from earlybell.web.lti.keys import public_keys, signing_key
 from earlybell.web.lti.members import Member
 from earlybell.web.lti.registration import described, register
+from earlybell.web.rendering import link
 from earlybell.workspace import Workspace
 from tests.web.lti_platform import CLIENT, INSTRUCTOR, LEARNER, LTI, TOOL, StandIn, member
 from tests.web.provider import new_key
@@ -226,6 +230,17 @@ def test_a_platform_is_asked_nothing_until_an_administrator_approves(site):
 
 
 @on_sqlite
+def test_the_command_approves_a_registration_from_its_link(site, earlybell):
+    canvas = StandIn(site, "canvas")
+    with listening(canvas) as canvas.url:
+        approval = link("/setup/lti/approve", offer=f"{canvas.url}/configuration", token="once")
+        earlybell("lti", "approve", "canvas", approval)
+    assert "Client client-1" in site.signed_in(ADMIN).text("/setup/lti")
+    by_hand = site.nobody().get("/lti/canvas.json").json()
+    assert canvas.tool[TOOL]["custom_parameters"] == by_hand["custom_fields"]
+
+
+@on_sqlite
 def test_two_sites_cannot_share_their_course_numbers(moodle, site):
     head = site.signed_in(ADMIN)
     canvas = {"name": "canvas", "kind": "canvas", "client_id": "10001"}
@@ -233,6 +248,9 @@ def test_two_sites_cannot_share_their_course_numbers(moodle, site):
     plain = head.submit("/setup/lti/add", **canvas, prefix="c-", address="http://canvas.example")
     assert "begins https" in plain.text
     assert head.submit("/setup/lti/add", **canvas, prefix="c-").status_code == 303
+    with site.database.writing() as connection:
+        insert_connector(connection, Connector("other", "moodle", "https://other.example"))
+    assert "have the same prefix" in moodle.launch(TEACHER, BIO)[1].text
 
 
 @on_sqlite
@@ -287,7 +305,7 @@ def new_site(tmp_path):
             return {each.student: each.name for each in found if each.enrolled}
 
         with Served(workspace.database, now=time.time()).running() as served:
-            served.catch_up = catch_up
+            served.catch_up, served.workspace = catch_up, workspace
             yield served
 
 
@@ -307,6 +325,13 @@ def test_names_and_roles_is_the_roster_of_a_course_that_has_none(new_site):
             new_site.now = time.time()
             moodle.launch(TEACHER, "2")
             assert len(new_site.catch_up()) == expected
+        assert export_person(new_site.database, "12")["lti_members"][0]["course"] == "2"
+        with new_site.database.reading() as connection:
+            person = find_person(connection, "12")
+        forget_person(new_site.workspace, person)
+        moodle.launch(TEACHER, "2")
+        assert "12" not in new_site.catch_up()
+        assert export_person(new_site.database, "12") == {"ids": ["12"]}
 
 
 def test_canvas_gives_its_own_numbers_and_holds_a_teacher_to_her_sections(new_site):
@@ -351,6 +376,27 @@ def test_a_backup_holds_no_private_key_and_a_restore_brings_back_no_platform(ear
         other = signing_key(database, Settings(data=tmp_path / "another machine"))
         published = public_keys(database)["keys"]
         assert [own["kid"] for own in published] == [other.kid, key.kid] and "d" not in published[0]
+
+
+def test_a_real_moodles_downloads_and_members_hold_its_assistant_to_group_a(
+    shared, earlybell, new_site
+):
+    folder = shared / "formats" / "moodle-4.3"
+    files = [
+        folder / "downloads" / f"{name}.csv"
+        for name in ("log-BIO101", "grades-BIO101-default", "participants-BIO101")
+    ]
+    earlybell("ingest", *map(str, files), "--course", "2", "--data", str(new_site.database.place))
+    students = new_site.catch_up()
+    with platform_of(new_site) as moodle:
+        recorded = json.loads((folder / "lti" / "nrps.json").read_text())
+        moodle.members = recorded["reply"]["body"]["members"]
+        moodle.launch("3", "2")
+        assert new_site.catch_up() == students and len(students) == 28
+        tom, page = moodle.launch("4", "2", email="tom@example.edu", custom={"group_ids": "1"})
+        assert page.url.path == "/course"
+        seen = set(re.findall(r"/student\?id=(\w+)", page.text))
+        assert seen == {id_ for id_ in students if int(id_) % 2}
 
 
 def test_the_real_moodles_launches_and_members_are_understood(shared):

@@ -5,9 +5,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from earlybell.store.people.credentials import Kind
 from tests.programs import require_programs
 from tests.web.lti_platform import LEARNER, member
-from tests.web.school import BIO, BOTH, NAMES
+from tests.web.school import ADMIN, BIO, BOTH, NAMES
 from tests.web.test_browser import QUIET_FLAGS, findings
 from tests.web.test_lti import TEACHER, change, platform_of, site
 
@@ -39,3 +40,6 @@ def test_a_teacher_and_a_student_open_it_from_a_frame(site):
         own.get_by_role("button", name="Ask for help").press("Enter")
         expect(own.get_by_text("You asked for help on")).to_be_visible()
         assert findings(own) == []
+        own.goto(f"{site.url}/welcome?key={site.key(Kind.DEMO, ADMIN)}")
+        own.goto(f"{site.url}/setup/lti")
+        assert "Register by hand" in own.content() and findings(own) == []

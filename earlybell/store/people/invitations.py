@@ -6,6 +6,7 @@ from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
 from earlybell.store.people.accounts import account, add_account, is_tutor, login_of, was_named
 from earlybell.store.people.credentials import LINK_DAYS, Kind, issue, revoke_all
+from earlybell.store.people.launched import is_launched
 
 
 def named_tutor(connection: Connection, login: str, or_former: bool = False) -> str:
@@ -25,6 +26,8 @@ def enabled_tutor(connection: Connection, login: str) -> str:
 
 def invite_tutor(connection: Connection, tutor: str, now: float, key: str | None = None) -> str:
     """Returns the link's path. Any earlier link of theirs stops working."""
+    if is_launched(tutor):
+        raise EarlybellError("Only a launch from the platform opens that account. Make another.")
     revoke_all(connection, tutor, Kind.INVITATION)
     key = issue(connection, Kind.INVITATION, tutor, now, LINK_DAYS * DAY_SECONDS, secret=key)
     return f"/welcome?key={key}"

@@ -57,7 +57,7 @@ def check_new(connection: Connection, platform: Platform) -> None:
             raise FieldError("client_id", f"That client is registered already, as {other.name}.")
     for address in platform.issuer, platform.login_url, platform.token_url, platform.keys_url:
         check_address(address)
-    _check_prefix(connection, platform)
+    own_prefix(connection, platform)
 
 
 def check_address(address: str) -> None:
@@ -76,7 +76,7 @@ def change_platform(connection: Connection, name: str, **values: Any) -> None:
     before = platform_named(connection, name)
     after = replace(before, **values)
     if after.prefix != before.prefix:
-        _check_prefix(connection, after)
+        own_prefix(connection, after)
     if after.prefix != before.prefix or set(before.deployments) - set(after.deployments):
         end_launches(connection, name)
     if after.refused_deployment in after.deployments:
@@ -103,20 +103,20 @@ def _is_same_site(platform: Platform, connector: Connector) -> bool:
     return (ours.netloc, ours.path.rstrip("/")) == (theirs.netloc, theirs.path.rstrip("/"))
 
 
-def prefix_of(connection: Connection, platform: Platform) -> str:
+def _prefix_of(connection: Connection, platform: Platform) -> str:
     connector = connector_of(connection, platform)
     return connector.prefix if connector else platform.prefix
 
 
-def _check_prefix(connection: Connection, platform: Platform) -> None:
+def own_prefix(connection: Connection, platform: Platform) -> str:
     """Two sites both have a course 2, and its teacher on one must not open the other's."""
     if len(platform.prefix) > LONGEST_PREFIX or not platform.prefix.isprintable():
         raise FieldError("prefix", f"A prefix has up to {LONGEST_PREFIX} characters.")
-    prefix = prefix_of(connection, platform)
+    prefix = _prefix_of(connection, platform)
     others = [
         each.issuer
         for each in all_platforms(connection)
-        if each.issuer != platform.issuer and prefix_of(connection, each) == prefix
+        if each.issuer != platform.issuer and _prefix_of(connection, each) == prefix
     ] + [
         each.address
         for each in all_connectors(connection)
@@ -128,6 +128,7 @@ def _check_prefix(connection: Connection, platform: Platform) -> None:
             f"The courses of {others[0]} have the same prefix. Give this site's own, such as "
             f"{platform.kind}-, as its source or connector has it.",
         )
+    return prefix
 
 
 def _save(connection: Connection, platform: Platform) -> None:

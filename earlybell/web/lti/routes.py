@@ -22,8 +22,8 @@ from earlybell.store.people.lti_platforms import (
     Platform,
     all_platforms,
     change_platform,
+    own_prefix,
     platform_named,
-    prefix_of,
 )
 from earlybell.store.people.other_ids import listed_id
 from earlybell.web.context import Site, TheSite, home_of
@@ -142,7 +142,7 @@ def land(request: Request, site: TheSite, viewer: Tutor, id: str) -> Response:
 def _checked(site: Site, token: str, state: str, nonce: str) -> Launch:
     with site.database.reading() as connection:
         platform = platform_named(connection, state.partition(".")[0][:40])
-        prefix = prefix_of(connection, platform)
+        prefix = own_prefix(connection, platform)  # A connector may have been added since.
     keys = site.lately(platform.keys_url, KEYS_LAST_SECONDS, lambda: fetch_keys(platform))
     claims, now = verified(token, platform, keys, nonce, site.clock()), site.clock()
     with site.database.writing() as connection:
