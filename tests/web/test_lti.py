@@ -393,7 +393,7 @@ def test_a_real_moodles_downloads_and_members_hold_its_assistant_to_group_a(
         moodle.members = recorded["reply"]["body"]["members"]
         moodle.launch("3", "2")
         assert new_site.catch_up() == students and len(students) == 28
-        tom, page = moodle.launch("4", "2", email="tom@example.edu", custom={"group_ids": "1"})
+        _, page = moodle.launch("4", "2", email="tom@example.edu", custom={"group_ids": "1"})
         assert page.url.path == "/course"
         seen = set(re.findall(r"/student\?id=(\w+)", page.text))
         assert seen == {id_ for id_ in students if int(id_) % 2}
