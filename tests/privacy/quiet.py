@@ -10,11 +10,13 @@ from earlybell.producers.chunks import ReadOptions
 from earlybell.store.cases.casework import Action, Step, act_on_cases, act_outside_cases, find_cases
 from earlybell.store.cases.deliveries import Queue
 from earlybell.store.cases.referrals import refer
+from earlybell.store.engine.database import put
 from earlybell.store.intake.rejections import keep_aside
 from earlybell.store.people.accounts import grant
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.people.teams import add_member, add_team
 from earlybell.store.people.viewings import record_viewing
+from earlybell.store.schema.lti import lti_members
 from earlybell.store.state.records import Checkpoint, HeldEvent
 from earlybell.store.state.set_aside import save_held
 from tests.web.term import COURSE, QUIET, term
@@ -66,6 +68,7 @@ def fill(workspace, destination="email"):
         mention = Step(Action.NOTE, f"Lives with {QUIET}.")
         act_outside_cases(connection, OPERATOR, "s01", [COURSE], mention, now)
         grant(connection, "mentor", [], [QUIET])
+        put(connection, lti_members, [(COURSE, QUIET, True)])
         record_viewing(connection, now, "mentor", "student page", None, [QUIET, "s01"])
         queue.schedule_new(connection, now)
         queue.note_sent(connection, "mentor@example.org", [case.id], now)
