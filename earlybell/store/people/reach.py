@@ -1,7 +1,8 @@
 """A set of enrolments as SQL, which holds for every id that is joined to a course or a student.
 
 A faculty may have 20,000 enrolments, each placed in it by its own row of a roster. To list them
-under every id is slow, so `has` lists only their courses, and then asks about each row.
+under every id is slow, so `has` lists only their courses, and then asks about each row. Students
+who are placed as a whole, as in a programme, may be on any course.
 """
 
 from functools import cached_property, lru_cache
@@ -11,13 +12,14 @@ from sqlalchemy import CTE, ColumnElement, FromClause, Select, case, select, tup
 
 from earlybell.store.engine.portable import as_stored, has_row
 from earlybell.store.people.other_ids import under_every_id, with_later_ids, with_other_ids
-from earlybell.store.schema.core import aliases, standings
+from earlybell.store.schema.core import aliases, courses, standings
 from earlybell.store.schema.structure import placements
 
 Id = ColumnElement[str]
 Condition = ColumnElement[bool]
 Rows = Select[*tuple[Any, ...]]
 _AFTER_EVERY_ID = "\U0010ffff"
+_COURSES, _JOINED = courses.alias(), aliases.alias()
 
 
 class Reach:
@@ -30,14 +32,21 @@ class Reach:
         year = chosen.c.year
         self._placed = select(placed.course, placed.student).where(is_in_unit(chosen))
         self._of_the_year = is_of_year(year, placed.student)
-        places = union_all(
-            self._placed.where(placed.student == "", year == ""),
-            self._placed.where(placed.course == "", self._of_the_year),
-            *grants,
-        ).cte()
+        whole_courses = self._placed.where(placed.student == "", year == "")
+        places = union_all(whole_courses, *grants).cte()
         own = places.c
         self.courses = with_other_ids(select(own.course).where(own.student == ""), "course")
-        self.students = with_other_ids(select(own.student).where(own.course == ""), "student")
+        tutees = select(own.student).where(own.course == "")
+        self._tutees = with_other_ids(tutees, "student")
+        members = self._placed.where(placed.course == "", self._of_the_year)
+        listed = union_all(tutees, members.with_only_columns(placed.student)).subquery()
+        self.students = with_other_ids(select(listed), "student")
+        # The units in which students are placed with all their courses.
+        self._of_students = (
+            select(chosen.c.kind, chosen.c.name, year)
+            .where(has_row(placements, is_in_unit(chosen), placed.course == ""))
+            .cte()
+        )
         self._granted = under_every_id(select(places).where(own.course != "", own.student != ""))
         # Courses of which it has those of a year, and those of which it has the students placed.
         of_a_year = self._placed.where(placed.student == "", year != "")
@@ -51,14 +60,16 @@ class Reach:
         return _has(self, course, student)
 
     def _condition(self, course: Id, student: Id) -> Condition:
-        own, in_part = (
-            self._granted,
-            union_all(select(self._years.c.course), select(self._parts.c.course)),
+        own, has_members = self._granted, select(self._of_students).exists()
+        in_part = union_all(
+            *(select(self._years.c.course), select(self._parts.c.course)),
+            select(_COURSES.c.course).where(has_members),
+            select(_JOINED.c.id).where(_JOINED.c.of == "course", has_members),
         )
         # In each of these two, the first half is only there so that an index can be used.
         is_granted = student.in_(select(own.c.student)) & tuple_(course, student).in_(select(own))
         is_placed = course.in_(in_part) & self._places(course, student)
-        is_whole = course.in_(select(self.courses)) | student.in_(select(self.students))
+        is_whole = course.in_(select(self.courses)) | student.in_(select(self._tutees))
         return is_whole | is_granted | is_placed
 
     @cached_property
@@ -83,9 +94,9 @@ class Reach:
         def is_in_part(year: Id) -> Condition:
             own = placed.c
             part = tuple_(course, own.course, own.kind, own.name, year)
-            return has_row(
-                placed, own.student == id_, own.course > "", part.in_(select(self._parts))
-            )
+            is_member = tuple_(own.kind, own.name, year).in_(select(self._of_students))
+            is_in = case((own.course == "", is_member), else_=part.in_(select(self._parts)))
+            return has_row(placed, own.student == id_, is_in)
 
         year = years.c.name
         is_their_year = years.c.student == id_, years.c.course == "", years.c.kind == "year"
