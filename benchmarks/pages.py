@@ -5,6 +5,7 @@ python -m benchmarks.pages --cpu           # CPU time in one process, with no ev
 """
 
 import argparse
+import gc
 import html
 import itertools
 import os
@@ -237,6 +238,8 @@ def measure_cpu(workspace: Workspace, courses: list[SimulatedCourse], rounds: in
             kept.renew()
             print(f"Reading the {name}, {attempt}: {time.process_time() - started:.2f} s")
     app = site_app(site)
+    gc.freeze()  # As `serve` does.
+    gc.set_threshold(10_000, 100, 100)
     clients = sign_in(workspace, lambda: TestClient(app))
     print_times(
         time_pages(

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeVar
 from cachetools import TLRUCache, TTLCache
 from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry
+from sqlalchemy import Connection
 
 from earlybell.days import Days
 from earlybell.errors import EarlybellError
@@ -20,9 +21,10 @@ from earlybell.settings import Settings
 from earlybell.store.cases.census import Census
 from earlybell.store.engine.database import Database, read_meta
 from earlybell.store.people.scope import Viewer
+from earlybell.store.people.unit_filters import Names, unit_choices
 from earlybell.store.people.viewings import record_viewing
 from earlybell.store.state.checkpoints import Checkpoints
-from earlybell.store.state.editions import identities_edition
+from earlybell.store.state.editions import ending_edition, identities_edition
 from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.web.classroom import Classroom
 from earlybell.web.kept import Kept
@@ -34,6 +36,7 @@ from earlybell.web.vitals import Vitals
 
 SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
 CLASSROOM_SECONDS = 4
+CHOICES_SECONDS = 600
 T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
@@ -72,7 +75,8 @@ class Site:
             64, lambda key, _, now: now + key[1], clock
         )
         self._earlier_risks = EarlierRisks(database)
-        self.census, self.directory = Kept(self._read_census), Kept(self._read_directory, 1000)
+        self.census, self.directory = Kept(self._read_census), Kept(self._read_directory, 500)
+        self._choices: TTLCache[Hashable, Names] = TTLCache(2000, CHOICES_SECONDS, clock)
         self._viewed: TTLCache[Hashable, bool] = TTLCache(50_000, SAME_VIEWING_SECONDS, clock)
 
     @property
@@ -118,6 +122,17 @@ class Site:
                 record_viewing(connection, self.clock(), *look, new)
             with self._lock:
                 self._viewed.update({(look, each): True for each in new})
+
+    def unit_choices(self, connection: Connection, viewer: Viewer) -> Names:
+        """For the menus of a list. On a large campus they are slow to find, and so are kept."""
+        key = viewer, ending_edition(connection, "sight")
+        with self._lock:
+            found = self._choices.get(key) if self.census.is_long else None
+        if found is None:
+            found = unit_choices(connection, viewer)
+            with self._lock:
+                self._choices[key] = found
+        return found
 
     def log_listing(
         self, viewer: Viewer, what: str, listing: Listing[Any], course: str | None = None

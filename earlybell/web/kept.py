@@ -38,6 +38,10 @@ class Kept(Generic[T]):
             held = self._held
             return held[0] if held and self._clock() < held[1] else self._read_now()
 
+    @property
+    def is_long(self) -> bool:
+        return self._held is not None
+
     async def keep_renewing(self) -> None:
         while True:
             try:

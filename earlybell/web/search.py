@@ -1,7 +1,7 @@
 """Finds people by name, address or id, and puts them in order of name."""
 
+from bisect import bisect
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -17,62 +17,65 @@ from earlybell.store.people.directory import (
 from earlybell.store.people.scope import OPERATOR, Viewer
 from earlybell.words import called, shown_id
 
-
-class _Entry(NamedTuple):
-    """All are folded."""
-
-    called: str
-    words: str  # Everyone shares an address's domain, so it is left out here.
-    with_domain: str
+_ALWAYS_CHECKED = 500  # So few matches are checked against the store as it is now.
 
 
-def _entry(student: str, name: str | None = None, email: str | None = None) -> _Entry:
+def _searched(student: str, name: str | None = None, email: str | None = None) -> tuple[str, str]:
+    """Without an address's domain, which everyone shares, and with it."""
     own, (before, at, domain) = f"{name or ''} {shown_id(student)} ", (email or "").partition("@")
     words = folded(own + before)
-    return _Entry(folded(called(student, name, email)), words, words + folded(at + domain))
+    return words, words + folded(at + domain)
+
+
+def _with_words(texts: Iterable[tuple[str, str]], words: list[str]) -> set[str]:
+    """Of pairs of a student and their text."""
+    for word in words:
+        texts = [pair for pair in texts if word in pair[1]]
+    return {student for student, _ in texts} if words else set()
 
 
 class Directory:
     """The whole campus's. It is asked only about students whom the viewer is known to see."""
 
     def __init__(self, connection: Connection) -> None:
-        self._entries = {row[0]: _entry(*row) for row in directory(connection)}
+        rows = [*directory(connection)]
+        self._texts = {row[0]: _searched(*row) for row in rows}
+        in_order = sorted((folded(called(*row)), row[0]) for row in rows)
+        self._names = [name for name, _ in in_order]
+        self._ranks = {student: rank for rank, (_, student) in enumerate(in_order)}
         self._maybe_unnamed = maybe_unnamed(connection)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._texts)
 
     def matching(
         self, connection: Connection, viewer: Viewer, students: Collection[str], text: str
     ) -> set[str]:
         """Those who have each word in their name, address or id, or the whole as another id."""
-        hidden, words = self._hidden(connection, viewer, students), words_of(text)
-        entries, has_domain = self._entries_of(students, hidden), "@" in text
-        texts = (each.with_domain if has_domain else each.words for each in entries)
-        found: Iterable[tuple[str, str]] = zip(students, texts, strict=True) if words else ()
-        for word in words:
-            found = [pair for pair in found if word in pair[1]]
+        words, part, among = words_of(text), "@" in text, set(students)
+        named = _with_words(((id_, own[part]) for id_, own in self._texts.items()), words)
         # Another id may be an address, so it is hidden along with the name.
-        by_id = {text} | (ids_joined_to(connection, text) - hidden)
-        return {student for student, _ in found} | by_id.intersection(students)
+        found = (named | ids_joined_to(connection, text)) & among
+        doubtful = found if len(found) <= _ALWAYS_CHECKED else found & self._maybe_unnamed
+        hidden = unnamed(connection, viewer, doubtful)
+        by_id_alone = ((id_, _searched(id_)[0]) for id_ in hidden | among.difference(self._texts))
+        return (found - hidden) | _with_words(by_id_alone, words) | ({text} & among)
 
     def meant_by(self, connection: Connection, text: str) -> set[str]:
         """Every id of whoever has just this id or address or, failing that, of those who match."""
         exact = ids_joined_to(connection, text) | with_address(connection, text)
-        if not exact and text not in self._entries:
-            exact = self.matching(connection, OPERATOR, self._entries, text)
+        if not exact and text not in self._texts:
+            exact = self.matching(connection, OPERATOR, self._texts, text)
         return every_id_of(connection, exact | {text})
 
-    def names(self, connection: Connection, viewer: Viewer, students: Collection[str]) -> list[str]:
-        """To sort by: what the viewer's pages call each of them, folded."""
-        hidden = self._hidden(connection, viewer, students)
-        return [each.called for each in self._entries_of(students, hidden)]
-
-    def _hidden(
+    def ranks(
         self, connection: Connection, viewer: Viewer, students: Collection[str]
-    ) -> set[str]:
-        return unnamed(connection, viewer, self._maybe_unnamed.intersection(students))
-
-    def _entries_of(self, students: Iterable[str], hidden: set[str]) -> list[_Entry]:
-        known = self._entries.get
-        return [(id_ not in hidden and known(id_)) or _entry(id_) for id_ in students]
+    ) -> list[float]:
+        """Their places in the order of what the viewer's pages call them."""
+        hidden = unnamed(connection, viewer, self._maybe_unnamed.intersection(students))
+        return [
+            bisect(self._names, folded(called(id_))) - 0.5
+            if rank is None or id_ in hidden
+            else rank
+            for id_, rank in zip(students, map(self._ranks.get, students), strict=True)
+        ]

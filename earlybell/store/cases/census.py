@@ -86,7 +86,10 @@ class Census:
             return np.ones(len(self.courses), bool)
         whole = _places_in(self._course_places, connection.scalars(select(viewer.reach.courses)))
         in_part = self.course[self._within(connection, viewer.reach_of_units)]
-        return np.isin(np.arange(len(self.courses)), np.append(whole, in_part))
+        return _marked(np.append(whole, in_part), len(self.courses))
+
+    def mask_of(self, students: Iterable[str]) -> np.ndarray:
+        return _marked(self.places_of(students), len(self.students))
 
     def places_of(self, students: Iterable[str]) -> np.ndarray:
         """-1 for a student who has come since it was read."""
@@ -102,8 +105,12 @@ class Census:
         course, person = read(reach.enrolments, self._course_places, self._places)
         size = len(self.students)
         pairs = (course * size + person)[(course >= 0) & (person >= 0)]
-        whole = np.isin(self.course, courses) | np.isin(self.person, students)
-        return whole | np.isin(self.course * size + self.person, pairs)
+        mask = (
+            _marked(courses, len(self.courses))[self.course] | _marked(students, size)[self.person]
+        )
+        in_part = _marked(course, len(self.courses))[self.course]
+        mask[in_part] |= np.isin(self.course[in_part] * size + self.person[in_part], pairs)
+        return np.asarray(mask)
 
     def _read(
         self,
@@ -130,6 +137,12 @@ def most(groups: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
     found = np.full(size, np.nan)
     np.fmax.at(found, groups, values)
     return found
+
+
+def _marked(places: np.ndarray, size: int) -> np.ndarray:
+    mask = np.zeros(size + 1, bool)  # The last takes each -1.
+    mask[places] = True
+    return mask[:-1]
 
 
 def _places_in(places: Mapping[str, int], ids: Iterable[str]) -> np.ndarray:

@@ -82,6 +82,16 @@ class Reach:
         )
         return union_all(select(with_later_ids(single)), select(self._granted), of_a_year).cte()
 
+    def standings(self) -> CTE:
+        """The `course` and `student` of them all, some twice. To ask about each row is slower."""
+        own = standings.alias().c
+        rows = select(own.course, own.student)
+        return union_all(
+            rows.where(own.course.in_(select(self.courses))),
+            rows.where(own.student.in_(select(self.students))),
+            rows.where(tuple_(own.course, own.student).in_(select(self.enrolments))),
+        ).cte()
+
     def _places(self, course: Id, student: Id) -> Condition:
         one = select(student.label("student")).correlate_except(None)
         ids = with_other_ids(one, "student", nesting=True)

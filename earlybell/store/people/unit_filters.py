@@ -38,8 +38,9 @@ def unit_choices(connection: Connection, viewer: Viewer, course: str | None = No
     own, seen = placements.c, standings.c
     query = select(own.kind, own.name).distinct()
     if not viewer.admin or course:
-        visible = select(seen.course, seen.student).where(viewer.sees(seen.course, seen.student))
-        rows = (visible.where(seen.course == course) if course else visible).cte()
+        place = seen.course, seen.student
+        in_course = select(*place).where(seen.course == course, viewer.sees(*place))
+        rows = in_course.cte() if course else viewer.reach.standings()
         students = select(rows.c.student).distinct().cte()
         others = select(aliases.c.id).where(
             aliases.c.of == "student", aliases.c.name.in_(select(students))

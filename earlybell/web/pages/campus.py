@@ -5,7 +5,6 @@ from operator import attrgetter
 from fastapi import APIRouter, Request, Response
 
 from earlybell.store.cases.course_summaries import CourseSummary, course_summaries
-from earlybell.store.people.unit_filters import unit_choices
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import page
@@ -37,7 +36,7 @@ def show_campus(request: Request, site: TheSite, viewer: Tutor) -> Response:
     units = chosen_units(request.query_params)
     with site.database.reading() as connection:
         summaries = course_summaries(connection, viewer, site.census(), units)
-        choices = unit_choices(connection, viewer)
+        choices = site.unit_choices(connection, viewer)
     table = Table(
         *("courses", "Courses", "/campus", _COLUMNS, unit_filters(choices)),
         text=lambda row: f"{row.title} {row.course}",

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Request, Response
 
 from earlybell.store.cases.enrolments import course_title
 from earlybell.store.cases.follow_up import TeamFigures, follow_up, team_figures
-from earlybell.store.people.unit_filters import unit_choices
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import page
@@ -37,7 +36,7 @@ def show_follow_up(request: Request, site: TheSite, viewer: Tutor, course: str =
         report = follow_up(connection, viewer, course, units)
         teams, choices = (
             team_figures(connection, viewer, course, units),
-            unit_choices(connection, viewer),
+            site.unit_choices(connection, viewer),
         )
         title = (
             course_title(connection, course) if report.cases or report.other_contacts else course

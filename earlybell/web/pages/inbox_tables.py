@@ -13,7 +13,6 @@ from earlybell.store.cases.casework import Case
 from earlybell.store.cases.enrolments import Enrolment, known_day
 from earlybell.store.cases.inbox import Listed
 from earlybell.store.people.scope import Viewer
-from earlybell.store.people.unit_filters import unit_choices
 from earlybell.web import student_lists as lists
 from earlybell.web.context import Site
 from earlybell.web.table import Column, Filter, Listing, Table
@@ -29,8 +28,8 @@ class InboxTables:
         self, site: Site, connection: Connection, viewer: Viewer, query: Mapping[str, str]
     ) -> None:
         self._site, self._connection, self._viewer, self._query = site, connection, viewer, query
-        self._bands, self._choices = read_bands(connection), unit_choices(connection, viewer)
-        self._sorted_as: dict[str, str] = {}
+        self._bands, self._choices = read_bands(connection), site.unit_choices(connection, viewer)
+        self._sorted_as: dict[str, float] = {}
         self.cases: dict[str, list[Case]] = {}
         self.watched: dict[str, list[Enrolment]] = {}
 
@@ -111,8 +110,8 @@ class InboxTables:
             found = self._site.directory().matching(*asking, students, listing.q)
             rows = [row for row in rows if row.student in found]
         if listing.is_ordered_by("name"):
-            names = self._site.directory().names(*asking, students)
-            self._sorted_as |= zip(students, names, strict=True)
+            ranks = self._site.directory().ranks(*asking, students)
+            self._sorted_as |= zip(students, ranks, strict=True)
         return listing.showing(listing.ordered(rows)[listing.part(len(rows))])
 
     def _student_column(self, details: Mapping[str, list[Any]]) -> Column[Listed]:

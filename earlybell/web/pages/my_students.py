@@ -18,7 +18,7 @@ from earlybell.store.cases.persons import CURRENT_DAYS, Person, Persons
 from earlybell.store.cases.present_reasons import reasons_by_kind
 from earlybell.store.engine.portable import among
 from earlybell.store.people.scope import Viewer
-from earlybell.store.people.unit_filters import Names, in_units, unit_choices, units_of
+from earlybell.store.people.unit_filters import Names, in_units, units_of
 from earlybell.store.schema.core import standings
 from earlybell.store.state.records import SILENCES
 from earlybell.web import student_lists as lists
@@ -58,7 +58,7 @@ class Row(NamedTuple):
 def show_students(request: Request, site: TheSite, viewer: Tutor) -> Response:
     with site.database.reading() as connection:
         everyone = _Everyone(site, connection, viewer, request.query_params)
-        table = _table(unit_choices(connection, viewer), everyone.persons)
+        table = _table(site.unit_choices(connection, viewer), everyone.persons)
         listing = Listing(table, request.query_params, whole=request.url.path.endswith(".csv"))
         found = everyone.ordered(everyone.found(listing), listing)
         listing.showing(everyone.rows(found[listing.part(len(found))]))
@@ -223,12 +223,11 @@ class _Everyone:
         return times[:-1]
 
     def _has(self, students: set[str]) -> np.ndarray:
-        return np.isin(np.arange(len(self._census.students)), self._census.places_of(students))
+        return self._census.mask_of(students)
 
     def _by_name(self, places: np.ndarray) -> np.ndarray:
         students = self._census.students[places].tolist()
-        names = self._site.directory().names(self._connection, self._viewer, students)
-        return np.argsort(sorted(range(len(names)), key=names.__getitem__))
+        return np.array(self._site.directory().ranks(self._connection, self._viewer, students))
 
 
 def _remarks(own: Enrolment, person: Person) -> list[str]:

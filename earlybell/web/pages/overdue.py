@@ -13,7 +13,7 @@ from earlybell.store.cases.overdue import (
 )
 from earlybell.store.cases.referrals import find_referrals
 from earlybell.store.engine.portable import among
-from earlybell.store.people.unit_filters import Names, in_units, unit_choices
+from earlybell.store.people.unit_filters import Names, in_units
 from earlybell.store.schema.core import cases
 from earlybell.web.awaiting import overdue_before, searched_text
 from earlybell.web.context import TheSite
@@ -35,7 +35,7 @@ def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
         if not leads_anything(connection, viewer):
             raise HTTPException(403, "This page is for those who lead a department or a team.")
         is_leader = viewer.is_leader(connection)
-        choices = unit_choices(connection, viewer) if is_leader else {}
+        choices = site.unit_choices(connection, viewer) if is_leader else {}
         listing = Listing(_table(details, names, choices), query)
         units = in_units(chosen_units(query), cases.c.course, cases.c.student)
         rows = overdue_cases(connection, viewer, before, site.today, *units)
