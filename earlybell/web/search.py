@@ -72,7 +72,8 @@ class Directory:
         self, connection: Connection, viewer: Viewer, students: Collection[str]
     ) -> list[float]:
         """Their places in the order of what the viewer's pages call them."""
-        hidden = unnamed(connection, viewer, self._maybe_unnamed.intersection(students))
+        doubtful = set() if viewer.admin else self._maybe_unnamed.intersection(students)
+        hidden = unnamed(connection, viewer, doubtful)
         return [
             bisect(self._names, folded(called(id_))) - 0.5
             if rank is None or id_ in hidden

@@ -62,7 +62,8 @@ def test_silence_everywhere_is_told_from_a_dropped_course(served):
         "b07": ("0", "1"),
     }
     assert rows[BOTH]["last_active"] < rows[BIO_ONLY]["last_active"]
-    assert rows[BIO_ONLY]["courses"] == "Biology (open case, silent, missed work) | Drawing"
+    said = "Biology (open case, silent, missed work, deadline at risk) | Drawing"
+    assert rows[BIO_ONLY]["courses"] == said
     assert rows[BIO_ONLY]["band"] in ("raised", "high") and rows["b07"]["band"] == "low"
     assert listed(adviser, only="all-silent") == [BOTH]
     assert listed(adviser, only="part-silent") == [BIO_ONLY]
@@ -100,7 +101,7 @@ def test_someone_known_only_from_a_roster_has_no_band(school):
 
 
 def test_a_row_holds_only_what_the_viewer_sees(served):
-    change(served, BOTH, ART, risk=0.01, reasons=None, last_active=None)
+    change(served, BOTH, ART, risk=0.01, reasons=None, last_active=None, missed=0, next_deadline=0)
     step = {"student": BOTH, "case": served.case(BIO, BOTH).id, "action": "contacted"}
     served.signed_in(BIO_TUTOR).submit("/student/steps", **step)
     artist, adviser = served.signed_in(ART_TUTOR), served.signed_in(MENTOR)
@@ -111,7 +112,7 @@ def test_a_row_holds_only_what_the_viewer_sees(served):
         "0",
         "",
         "",
-        "Drawing (open case, missed work)",
+        "Drawing (open case)",
     ]
     assert all(narrow[each] != whole[each] for each in fields)
     assert listed(artist, q="Bea") == listed(adviser, only="uncontacted") == []

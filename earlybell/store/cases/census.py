@@ -34,7 +34,7 @@ _NUMBERS = {
     "deadline": case((_own.next_deadline >= LIKELY_TO_MISS, _own.next_due)),
 }
 _PLACE: np.dtype[Any] = np.dtype(np.intp)
-ROW: np.dtype[Any] = np.dtype(
+_ROW: np.dtype[Any] = np.dtype(
     [(name, "f8") for name in (*_NUMBERS, "earlier")]
 )  # NaN where nothing is known.
 # Given each course's last scored day and model: by course and student, the risk a week before.
@@ -56,20 +56,21 @@ class Census:
             for first, stop in pairwise(bounds)
         ]
         # Three arrays, side by side: each enrolment's course, its student, and its numbers.
-        self.course, self.person, self.rows = (
+        self.course, self.person, rows = (
             np.concatenate([np.empty(0, kind), *(piece[at] for piece in pieces)])
-            for at, kind in enumerate((_PLACE, _PLACE, ROW))
+            for at, kind in enumerate((_PLACE, _PLACE, _ROW))
         )
+        self.columns = {name: rows[name].copy() for name in _ROW.names or ()}
         self.students = np.array([*self._places], object)
         self.id_order = np.argsort(sorted(range(len(self.students)), key=self.students.__getitem__))
 
         # A course known only from its roster gives everyone one risk, which says nothing of anyone.
-        risk, size = self.rows["risk"], len(self.courses)
+        risk, size = self.columns["risk"], len(self.courses)
         differ = most(self.course, risk, size) > -most(self.course, -risk, size)
-        self.is_informed = differ | (most(self.course, self.rows["activity"], size) > 0)
+        self.is_informed = differ | (most(self.course, self.columns["activity"], size) > 0)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.course)
 
     def chosen(
         self, connection: Connection, viewer: Viewer, units: Mapping[Kind, str]
@@ -128,7 +129,7 @@ class Census:
         return (
             _places_in(self._course_places, (row[0] for row in found)),
             np.array(places, np.intp),
-            np.array(numbers, float).reshape(-1).view(ROW),
+            np.array(numbers, float).reshape(-1).view(_ROW),
         )
 
 

@@ -42,7 +42,7 @@ def course_summaries(
     """Those in most need come first."""
     chosen, size = census.chosen(connection, viewer, units), len(census.courses)
     course, bands = census.course[chosen], read_bands(connection)
-    risk, as_of, last = (census.rows[name][chosen] for name in ("risk", "as_of", "last_active"))
+    risk, as_of, last = (census.columns[name][chosen] for name in ("risk", "as_of", "last_active"))
     is_enrolled = ~np.isnan(risk)
     kinds = (
         *(is_enrolled, risk >= bands.high, (risk >= bands.raised) & (risk < bands.high)),

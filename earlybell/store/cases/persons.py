@@ -46,7 +46,7 @@ class Persons:
         person = census.person[chosen]
 
         def column(name: str) -> np.ndarray:
-            return np.asarray(census.rows[name][chosen])
+            return np.asarray(census.columns[name][chosen])
 
         def highest(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
             return most(person[counts], values[counts], size)
