@@ -40,7 +40,7 @@ _OF_WORK = (
     *(kinds.Assessment, kinds.Title),
 )
 _OF_THE_CLASS = kinds.Enrolment, kinds.Withdrawal, kinds.Leave, kinds.Staff, kinds.CourseDates
-_TOPICS_OF_WORK = Topic.TITLE, Topic.OUT_OF, Topic.MARK, Topic.TOTAL, Topic.DUE
+_TOPICS_OF_WORK = Topic.TITLE, Topic.OUT_OF, Topic.MARK, Topic.TOTAL, Topic.DUE, Topic.ATTENDANCE
 _TOPICS_OF_IDS = Topic.LISTED, Topic.LINK, Topic.INFERRED, Topic.ZEROS  # Of no one course.
 _TOPICS_OF_THE_CLASS = (
     *(Topic.NAME, Topic.ENROLMENT, Topic.SUSPENDED, Topic.LEAVER, Topic.SECTION),
