@@ -380,3 +380,28 @@ def test_a_table_with_the_focus_stays_live_and_a_page_follows_midnight(served, p
     expect(page.get_by_text("Last active yesterday")).to_be_visible()
     served.now += 11 * 3600
     expect(page.get_by_text("Last active 2 days ago")).to_be_visible(timeout=15_000)
+
+
+def test_from_a_fresh_server_to_an_uploaded_course(page, earlybell):
+    page.goto(first_link(earlybell.serve()))
+    page.get_by_label("E-mail or login").fill(ADMIN)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.get_by_role("link", name="Bring in a course").click()
+    expect(page.get_by_role("heading", name="What to upload")).to_be_visible()
+    assert findings(page) == []
+    for file in (
+        earlybell.write("log.csv", ["student,time", "a,01/02/24 10:00", "b,03/02/24 10:00"]),
+        earlybell.write("class.csv", ["student,name", f"a,{NAME}", "b,Bo"]),
+    ):
+        page.set_input_files("[name=files]", file)  # The second joins the first.
+    page.get_by_role("button", name="Read the files").click()
+    page.get_by_label("What does 01/02/03 mean").select_option("dmy")
+    page.get_by_role("button", name="Read again").click()
+    expect(page.get_by_text("1 Feb 2024 to 3 Feb 2024")).to_be_visible()
+    assert findings(page) == []
+    page.get_by_label("The course's name").fill("Kites")
+    page.get_by_role("button", name="Make the course").click()
+    expect(page.get_by_role("heading", name="Kites")).to_be_visible()
+    expect(page.get_by_role("link", name=NAME)).to_be_visible()

@@ -10,7 +10,8 @@ from sqlalchemy import select
 
 from earlybell.backup.file import read_parts
 from earlybell.backup.saving import back_up
-from earlybell.intake.uploads.runner import Runner
+from earlybell.intake.uploads.questions import for_a_page
+from earlybell.intake.uploads.runner import MOST_TRIES, Runner
 from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.person import find_person
 from earlybell.store.intake.uploads import KEPT_SECONDS
@@ -18,7 +19,9 @@ from earlybell.store.people.accounts import withdraw
 from earlybell.store.schema.core import cases, metadata, rejections, standings
 from earlybell.store.schema.people import course_tutors, people
 from earlybell.store.schema.uploads import upload_pieces, uploads
-from tests.web.uploading import ADA, BEN, Uploader, days_ago, institution, words_in
+from tests.programs import eventually
+from tests.web.school import PASSWORD, Visitor
+from tests.web.uploading import ADA, BEN, Uploader, days_ago, field_in, institution, words_in
 
 ROSTER = f"""course,student,name,email,role,tutor
 LAW,s1,Real One,one@uni.example,student,
@@ -116,6 +119,51 @@ def test_what_the_command_would_ask_is_asked_in_a_form(site):
     dated = columns | {"date_order": "mdy", "start": "2024-01-01", "end": "2024-04-01"}
     course = ada.confirm(**dated)
     assert "From 1 Jan 2024 to 1 Apr 2024" in ada.browser.words("/course", id=course)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Its dates are ambiguous. Give --date-order dmy or mdy.", "Its dates are ambiguous."),
+        ("times are in UTC; --timezone changes it.", "times are in UTC."),
+        ("It is raw. Give --out-of; in Moodle, export it.", "It is raw. In Moodle, export it."),
+        ("of no course (--course names one)", "of no course"),
+        ("In course upload-0123456789, two left.", "In this course, two left."),
+        ("--as-of must be after 2000.", "This must be after 2000."),
+    ],
+)
+def test_a_readers_message_loses_only_its_advice_for_a_terminal(message, shown):
+    assert for_a_page(message) == shown
+
+
+@pytest.mark.parametrize("course", ["", "LAW"])
+def test_a_register_can_be_uploaded_and_then_corrected(campus, course):
+    ben, day = Uploader(campus, BEN), days_ago(2)
+    for mark, rate in ("absent", 0), ("present", 1):
+        register = f"student,date,attendance\ns1,{day},{mark}\ns2,{day},present\n"
+        assert "Entries in the register" in ben.send({"register.csv": register}, course)
+        course = ben.confirm()
+        rates = campus.rows(standings.c.course, standings.c.student, standings.c.attendance)
+        assert {id_[-2:]: own for at, id_, own in rates if at == course} == {"s1": rate, "s2": 1}
+
+
+def test_any_site_of_a_cluster_takes_up_an_upload(on_cluster):
+    first, second = on_cluster.serve("site"), on_cluster.serve("serve")
+    link = on_cluster("accounts", "add", ADA).stdout
+    with Visitor(first.url) as browser:
+        browser.submit("/welcome", key=link.strip().partition("=")[2], password=PASSWORD)
+        log = ("log.csv", clicks("C", "a", "b") + "\n" * 1_500_000)  # It is stored in pieces.
+        csrf = field_in(browser.text("/upload"), "csrf")
+        address = browser.post("/upload", data={"csrf": csrf}, files={"files": log}).headers[
+            "location"
+        ]
+        first.kill()
+        browser.base_url = second.url
+        eventually(lambda: "Students 2 " in words_in(browser.get(address)))
+        browser.submit("/upload/check", id=address.partition("=")[2], action="add", named="C")
+        landing = eventually(lambda: browser.get(address).headers.get("location"))
+        assert "Untitled course" in browser.text(landing)
+    assert [row["activity"] for row in on_cluster.rows("students")] == ["2", "2"]
 
 
 def test_of_several_courses_only_the_ticked_one_is_kept(site):
@@ -276,6 +324,15 @@ def test_a_process_of_its_own_reads_it_and_only_one_site_has_a_lane(site):
     assert "Reading your files" in ada.browser.text(address)
     runner.run(id_, lane)
     assert "Students 2 " in words_in(ada.browser.get(address))
+
+
+def test_an_upload_that_stops_site_after_site_is_given_up(site):
+    ada, runner = Uploader(site, ADA), Runner(site.site.settings, site.database)
+    address = ada.post({"log.csv": clicks("C", "a")}).headers["location"]
+    with site.database.writing() as connection:
+        connection.execute(uploads.update().values(tries=MOST_TRIES))
+    runner.run(*runner.due()[0])
+    assert "Reading stopped before its end" in ada.browser.text(address) and runner.due() == []
 
 
 def test_no_route_answers_a_stranger(site):

@@ -25,6 +25,7 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Contact, Held, Memory, Shelf, Topic
 from earlybell.store.engine.database import Database
+from earlybell.store.intake.connectors import all_connectors
 from earlybell.store.intake.sources import all_sources
 from earlybell.store.people.other_ids import ids_of, with_other_ids
 from earlybell.store.people.scope import Viewer
@@ -235,6 +236,7 @@ class InstitutionsCourse(Fence):
             ) | dict(connection.execute(on_it).all())
             self.ids = set(connection.scalars(ids_of(course, "course")))
             prefixes = [each.prefix for each in all_sources(connection)]
+            prefixes += [each.prefix for each in all_connectors(connection)]
         fitting = (each for each in prefixes if any(id_.startswith(each) for id_ in self.ids))
         self.prefix = max(fitting, key=len, default="")
 

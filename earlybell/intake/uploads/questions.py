@@ -15,6 +15,7 @@ from earlybell.producers.formats.tables.columns import HEADINGS
 from earlybell.producers.parsing.date_words import LANGUAGES
 from earlybell.settings import Settings
 from earlybell.store.intake.uploads import Answers
+from earlybell.uploaded import MARK
 
 
 class Question(NamedTuple):
@@ -100,10 +101,16 @@ def asked_by(*messages: str) -> set[str]:
 def for_a_page(message: str) -> str:
     """Without its advice for the command line, in whose place the form stands."""
     message = re.sub(r" \(--[^()]*\)", "", message)
-    kept = [each for each in _CLAUSE.split(message) if not _FOR_A_TERMINAL.search(each)]
-    if not kept:
-        return _OPTION.sub(lambda found: f"The choice of {found[1].replace('-', ' ')}", message)
-    return re.sub(r";$", ".", " ".join(kept))
+    message = re.sub(rf"course {MARK}\w+", "this course", message)  # Its id means nothing to her.
+    kept: list[str] = []
+    follows_a_gap = False
+    for clause in _CLAUSE.split(message):
+        if _FOR_A_TERMINAL.search(clause):
+            kept[-1:], follows_a_gap = [re.sub(";$", ".", each) for each in kept[-1:]], bool(kept)
+        else:
+            kept.append(clause[:1].upper() + clause[1:] if follows_a_gap else clause)
+            follows_a_gap = False
+    return " ".join(kept) or _OPTION.sub("This", message)
 
 
 def answer(answers: Answers, name: str) -> str | None:

@@ -22,7 +22,7 @@ from earlybell.log.messages import FILE_SOURCE
 from earlybell.producers.chunks import CHUNK_EVENTS, Chunk, ReadOptions
 from earlybell.producers.files import MissingCourseError, read_paths
 from earlybell.producers.identity.homes import OtherCourseError
-from earlybell.producers.memory import Memory, Topic
+from earlybell.producers.memory import Memory
 from earlybell.producers.publisher import Backfill
 from earlybell.store.engine.database import put
 from earlybell.store.intake.remembered import recall, remember
@@ -155,7 +155,7 @@ class _Reading:
         if ticked := named.keys() & upload.answers.get("named", []):
             chosen = ticked
         elif doubt:
-            raise doubt
+            raise EarlybellError(f"{doubt} If it is, tick that course.")
         elif known:
             chosen = named.keys() & {*known, upload.course}
         else:
@@ -186,9 +186,8 @@ class _Reading:
         with self._database.reading() as connection:
             own = select(standings.c.student).where(standings.c.course == course)
             known = set(connection.scalars(own))
-        titles = {id_: title for (_, title), (id_, _) in fence.shelf(Topic.TITLE, course).items()}
         days = self._workspace.days
-        summarise(self.findings, self._events, days, fence.listed_as, fence.names, known, titles)
+        summarise(self.findings, self._events, days, fence.listed_as, fence.names, known)
 
     def _chunks(
         self, paths: list[Path], options: ReadOptions, memory: Memory, start: float, end: float

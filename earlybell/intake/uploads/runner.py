@@ -21,9 +21,9 @@ from earlybell.errors import EarlybellError
 from earlybell.settings import Settings
 from earlybell.store.engine.database import Database
 from earlybell.store.intake import uploads as store
-from earlybell.store.intake.uploads import Findings, State
+from earlybell.store.intake.uploads import Findings, State, Upload
 
-LANES = 3
+LANES, MOST_TRIES = 3, 2
 POLL_SECONDS = 0.5
 LONGEST_SECONDS = 15 * 60
 _FAILED = (
@@ -75,11 +75,18 @@ class Runner:
                 upload = store.find_upload(connection, id_) if has_turn else None
             if not upload or upload.state not in (State.READING, State.ADDING):
                 return
+            if upload.tries >= MOST_TRIES:  # It may be what uses up those sites' memory.
+                return self._give_up(upload, f"{MOST_TRIES} sites stopped while they read it")
+            with self._database.writing() as connection:
+                store.change_upload(connection, id_, upload.state, tries=upload.tries + 1)
             if (code := self._supervise(id_)) and not self._stopping.is_set():
-                logger.error("The process that read an upload ended with status %d.", code)
-                failed = {"state": State.WAITING, "findings": Findings(problem=_FAILED)}
-                with self._database.writing() as connection:
-                    store.change_upload(connection, id_, upload.state, **failed)
+                self._give_up(upload, f"its process ended with status {code}")
+
+    def _give_up(self, upload: Upload, why: str) -> None:
+        logger.error("An upload failed: %s.", why)
+        failed = {"state": State.WAITING, "findings": Findings(problem=_FAILED)}
+        with self._database.writing() as connection:
+            store.change_upload(connection, upload.id, upload.state, **failed)
 
     def _supervise(self, id_: str) -> int:
         deadline = time.monotonic() + LONGEST_SECONDS

@@ -21,17 +21,14 @@ def summarise(
     listed_as: Callable[[str], str],
     names: Mapping[str, Contact],
     known: Collection[str],
-    titles: Mapping[str, str],
 ) -> None:
-    """`known` are the course's students so far, and `titles` its assessments' by id."""
+    """`known` are the course's students so far."""
     listed_as = cache(listed_as)
     voided = {each.target for each in events if type(each) is kinds.Void}
     students: dict[str, Student] = {}
     staff, clicked = set(), set()
     work = {
-        each.assessment: Work(titles.get(each.assessment, each.assessment))
-        for each in events
-        if hasattr(each, "assessment")
+        each.assessment: Work(each.assessment) for each in events if hasattr(each, "assessment")
     }
     marks: defaultdict[str, dict[str, float | None]] = defaultdict(dict)
     handed_in: defaultdict[str, set[str]] = defaultdict(set)

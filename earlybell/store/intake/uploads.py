@@ -76,6 +76,7 @@ class Upload(Struct):
     files: list[str]
     answers: Answers
     findings: Findings
+    tries: int = 0
 
 
 def new_upload_id() -> str:

@@ -15,6 +15,7 @@ uploads = Table(
     Column("state", Text, nullable=False),
     Column("expires", Double, nullable=False),
     Column("progress", Double, nullable=False),
+    Column("tries", Integer, nullable=False),  # How many sites have begun its present step.
     Column("files", Text, nullable=False),  # Their names, as JSON. So are the next two.
     Column("answers", Text, nullable=False),
     Column("findings", Text, nullable=False),

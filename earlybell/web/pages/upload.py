@@ -116,6 +116,7 @@ def answer_upload(request: Request, site: TheSite, viewer: Tutor, form: Submitte
                 state=State.ADDING if adds else State.READING,
                 answers=answers,
                 progress=0,
+                tries=0,
                 expires=site.clock() + KEPT_SECONDS,
             )
     return RedirectResponse(_address(upload), 303)

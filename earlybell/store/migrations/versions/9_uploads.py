@@ -18,6 +18,7 @@ def upgrade() -> None:
         Column("state", Text, nullable=False),
         Column("expires", Double, nullable=False),
         Column("progress", Double, nullable=False),
+        Column("tries", Integer, nullable=False),
         Column("files", Text, nullable=False),
         Column("answers", Text, nullable=False),
         Column("findings", Text, nullable=False),
