@@ -20,7 +20,7 @@ from earlybell.store.schema.core import cases, metadata, rejections, standings
 from earlybell.store.schema.people import course_tutors, people
 from earlybell.store.schema.uploads import upload_pieces, uploads
 from tests.programs import eventually
-from tests.web.school import PASSWORD, Visitor
+from tests.web.school import ADMIN, PASSWORD, Visitor
 from tests.web.uploading import ADA, BEN, Uploader, days_ago, field_in, institution, words_in
 
 ROSTER = f"""course,student,name,email,role,tutor
@@ -91,6 +91,19 @@ def test_real_moodle_downloads_make_a_course_with_its_true_alerts(site, shared):
 
     other = {"log.csv": (folder / "log-SKL100.csv").read_bytes()}
     assert "another id than it has had" in ada.send(other, course)
+
+
+def test_real_downloads_add_their_marks_to_the_institutions_course_and_no_click_twice(site, shared):
+    folder = shared / "formats/moodle-4.3/downloads"
+    log, grades = folder / "log-BIO101.csv", folder / "grades-BIO101-pct.csv"
+    site.ingest(log=log.read_text())
+    before, admin = site.rows(*ACTIVITY), Uploader(site, ADMIN)
+    known = site.rows(people), site.rows(metadata.tables["aliases"])
+    admin.send({each.name: each.read_bytes() for each in (log, grades)}, "2")
+    assert admin.confirm() == "2"
+    assert site.rows(*ACTIVITY) == before
+    assert (site.rows(people), site.rows(metadata.tables["aliases"])) == known
+    assert "22%" in admin.browser.words("/student", id="9")
 
 
 def test_next_weeks_files_add_only_what_is_new(site):
