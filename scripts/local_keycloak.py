@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tarfile
@@ -52,6 +53,7 @@ def keycloak(folder: Path, realm: dict[str, Any]) -> Iterator[str]:
             env=os.environ | {"JAVA_OPTS": _JAVA},
             stdout=output,
             stderr=output,
+            start_new_session=True,  # The script starts Java, which must end with it.
         )
     try:
         issuer = f"http://127.0.0.1:{port}/realms/{realm['realm']}"
@@ -62,7 +64,8 @@ def keycloak(folder: Path, realm: dict[str, Any]) -> Iterator[str]:
             time.sleep(0.5)
         yield issuer
     finally:
-        process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
