@@ -22,7 +22,7 @@ def histories_of(events):
     for event in events:
         if event.course not in histories:
             histories[event.course] = History(event.course, DAYS, archive, None)
-        histories[event.course].record(event, event.time.timestamp(), "file")
+        histories[event.course].record([(event, event.time.timestamp())], "file")
     return list(histories.values())
 
 

@@ -6,10 +6,9 @@ holds state, cases and the offset together. `CoursesFailed` says which courses w
 """
 
 import logging
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby, repeat
+from itertools import chain, groupby
 from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
@@ -42,18 +41,20 @@ from earlybell.log.messages import (
 )
 from earlybell.store.state.records import Archive, Checkpoint, Parting
 from earlybell.streams.core.amendments import Amendments, erase_forgotten
-from earlybell.streams.core.blame import Blame, describe, is_a_courses_fault, suspects_apart
+from earlybell.streams.core.blame import Blame, describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.decoding import events_in
-from earlybell.streams.core.history.history import APPLIED, RESULTS
+from earlybell.streams.core.history.history import RESULTS, Recorded, Timed
 from earlybell.streams.core.joining import Moves
 from earlybell.streams.core.loaded_courses import LoadedCourses
-from earlybell.streams.core.scoring.closing import Rules, close_days
+from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.core.scoring.full_blend import Pause
+from earlybell.streams.core.waiting_closes import WaitingCloses
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
+MESSAGES_AT_ONCE = 500  # Their events then stay in the processor's cache until they are recorded.
 # These are carried out, not recorded in a course's history.
 CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
 
@@ -74,9 +75,8 @@ class Partition:
         self.loaded = LoadedCourses(rules.days, archive, is_home)
         # (source, event) to be published again, because they belong in another partition.
         self.strays: list[tuple[str, Event]] = []
-        self._suspects = suspects
         self._amendments = Amendments(self.loaded)
-        self._closes: list[tuple[Course, int]] = []
+        self._closes = WaitingCloses(self.loaded, rules, suspects)
         self._sources: set[str] = set()
         self._saved_offset = offset
 
@@ -85,9 +85,12 @@ class Partition:
         if messages[0].offset < self.offset:
             messages = [message for message in messages if message.offset >= self.offset]
         for (source, everywhere), run in _by_source(messages):
-            decoded = map(events_in, run, repeat(partial(self._reject, source)))
-            yield from self._apply(zip(run, decoded, strict=True), source, everywhere)
+            for start in range(0, len(run), MESSAGES_AT_ONCE):
+                some = run[start : start + MESSAGES_AT_ONCE]
+                decoded = events_in(some, partial(self._reject, source))
+                yield from self._apply(zip(some, decoded, strict=True), source, everywhere)
         if messages:
+            yield from self._carry_out(messages[-1])
             self.offset = messages[-1].offset + 1
 
     def due_to_close(self, now: float) -> list[tuple[Course, int]]:
@@ -158,15 +161,14 @@ class Partition:
         source: str,
         everywhere: bool = False,
     ) -> Iterator[Pause]:
-        """Record each event in its course, and carry out the control records among them."""
-        sender, counts = source.removeprefix(MOVED_FROM), [0] * len(RESULTS)
-        found: dict[str, Course | None] = {}  # By the id that events give.
-        courses = self.loaded.courses
-        changed: set[Course] = set()
-        is_waiting = False  # Whether closes or amendments must be carried out before an event.
-        blame, timely, zone, epoch = Blame(), 0.0, None, epoch_in(None)
+        """Courses are independent, so events are gathered by course until a control record."""
+        gathered: dict[str, list[Timed]] = {}  # By the course's id, as the events give it.
+        homes: dict[str, Course] = {}
+        amendments, courses = self._amendments, self.loaded.courses
+        is_waiting = False  # Whether amendments must be carried out before an event.
+        timely, zone, epoch = 0.0, None, epoch_in(None)
         for message, events in decoded:
-            if is_waiting and self._amendments.must_settle_before(events):
+            if is_waiting and amendments.must_settle_before(events):
                 yield from self._carry_out(message)
                 is_waiting = False
             # No time up to this is in the future. Any other is checked against its own message.
@@ -178,33 +180,53 @@ class Partition:
                 if not EARLIEST <= instant <= timely and self._is_untimely(event, source, message):
                     continue
                 if type(event) in CONTROL_RECORDS:
-                    blame.raise_any()
-                    self._note_changed(changed, sender, message)
+                    if gathered:
+                        yield from self._record(gathered, homes, source, message)
+                        gathered.clear()
                     yield from self._obey(event, message, source, everywhere)
-                    is_waiting = bool(self._closes) or self._amendments.are_waiting
-                    found.clear()
+                    is_waiting = amendments.are_waiting
                     continue
                 if is_waiting:
                     yield from self._carry_out(message)
                     is_waiting = False
-                if (course := found.get(id_ := event.came_as or event.course)) is None:
-                    course = courses.get(id_) or self._course_for(event, events, source, message)
-                    found[id_] = course
-                    if course is None:
-                        continue
+                if own := gathered.get(id_ := event.came_as or event.course):
+                    own.append((event, instant))
+                elif course := courses.get(id_) or self._course_for(event, events, source, message):
+                    gathered[id_], homes[id_] = [(event, instant)], course
+        yield from self._record(gathered, homes, source, message)
+        if is_waiting:
+            yield from self._carry_out(message)
+
+    def _record(
+        self,
+        gathered: dict[str, list[Timed]],
+        homes: dict[str, Course],
+        source: str,
+        latest: Message,
+    ) -> Iterator[Pause]:
+        closes, sender = self._closes, source.removeprefix(MOVED_FROM)
+        if closes.courses and any(
+            closes.must_precede(homes[id_], gathered[id_]) for id_ in gathered
+        ):
+            yield from closes.carry_out()
+        is_live, received = sender not in (FILE_SOURCE, CLOCK_SOURCE), latest.timestamp
+        counts: list[Recorded] = []
+        changed = []
+        with Blame() as blame:
+            for id_, events in gathered.items():
+                course = homes[id_]
                 try:
-                    counts[result := course.history.record(event, instant, sender)] += 1
+                    counts.append(recorded := course.history.record(events, sender))
                 except Exception as error:
                     blame.note([course.name], error)
                     continue
-                if result == APPLIED:
-                    changed.add(course)
-        blame.raise_any()
-        self._note_changed(changed, sender, message)
-        if sender == source:  # What a join moves was counted when it first came.
-            self._tally(counts, source, message)
-        if is_waiting:
-            yield from self._carry_out(message)
+                if recorded[0]:
+                    course.head.unreviewed, course.received = True, received
+                    course.head.live |= is_live
+                    changed.append(course)
+        self.loaded.changed(*changed)
+        if counts and sender == source:  # What a join moves was counted when it first came.
+            self._tally(map(sum, zip(*counts, strict=True)), source, latest)
 
     def _course_for(
         self, event: Event, fellows: list[AnyEvent], source: str, message: Message
@@ -242,16 +264,7 @@ class Partition:
         self.loaded.pending.rejections.append(Rejection(label, place, reason, text))
         self.loaded.pending.tallies[label, "rejected"] += 1
 
-    def _note_changed(self, courses: set[Course], source: str, latest: Message) -> None:
-        """Empties the set."""
-        is_live, received = source not in (FILE_SOURCE, CLOCK_SOURCE), latest.timestamp
-        for course in courses:
-            course.head.unreviewed, course.received = True, received
-            course.head.live |= is_live
-        self.loaded.changed(*courses)
-        courses.clear()
-
-    def _tally(self, counts: list[int], source: str, latest: Message) -> None:
+    def _tally(self, counts: Iterable[int], source: str, latest: Message) -> None:
         pending, label = self.loaded.pending, self._label(source)
         for result, count in zip(RESULTS, counts, strict=True):
             if count:
@@ -261,7 +274,7 @@ class Partition:
     def _obey(
         self, control: AnyEvent, message: Message, source: str, everywhere: bool
     ) -> Iterator[Pause]:
-        if (self._closes and not isinstance(control, Close)) or (
+        if (self._closes.courses and not isinstance(control, Close)) or (
             self._amendments.are_waiting and not isinstance(control, Campuswide)
         ):
             yield from self._carry_out(message)
@@ -287,7 +300,10 @@ class Partition:
             through = min(
                 control.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
             )
-            self._closes.append((course := self.loaded.open(control.course), through))
+            course = self.loaded.open(control.course)
+            if control.cases is not None and course in self._closes.courses:
+                yield from self._closes.carry_out()
+            self._closes.add(course, through)
             if control.cases is not None:
                 with Blame() as blame, blame.on(course.name):
                     course.inherit(control.cases, through, self.loaded.pending)
@@ -298,34 +314,14 @@ class Partition:
 
     def _carry_out(self, message: Message) -> Iterator[Pause]:
         """Closes and amendments that come together are done together, which is far quicker."""
-        closes = [
-            (course, through)
-            for course, through in self._closes
-            if through > (course.head.closed or 0) or course.head.unreviewed
-        ]
-        self._closes = []
-        cases = [case.id for course, _ in closes for case in course.head.caseload.cases.values()]
-        resolved = self.loaded.archive.resolved(cases) if cases else set()
-        theirs = defaultdict(list)
-        for case in (
-            self.loaded.archive.tutors_cases([own.name for own, _ in closes]) if closes else ()
-        ):
-            theirs[case.course].append(case)
-        with Blame() as blame:
-            for together in suspects_apart(closes, lambda each: each[0].name, self._suspects):
-                with blame.on(*{course.name for course, _ in together}):
-                    for course, through in together if resolved or theirs else ():
-                        course.head.caseload.release(resolved, through)
-                        ending = self._rules.days.end(through)
-                        course.follow(theirs[course.name], ending, self.loaded.pending)
-                    yield from close_days(together, self._rules, self.loaded.pending)
-        self.loaded.changed(*(course for course, _ in closes))
+        yield from self._closes.carry_out()
         if self._amendments.are_waiting:
             yield from self._move(self._amendments.settle(message.timestamp / 1000), message)
 
     def _move(self, moves: Moves, message: Message) -> Iterator[Pause]:
         for source, events in list(moves):
             yield from self._apply([(message, events)], source)
+            yield from self._closes.carry_out()
 
     def _resume(self, control: Resume, message: Message) -> Iterator[Pause]:
         """The record names the failure that it answers, so a replay cannot try it again."""
@@ -343,6 +339,7 @@ class Partition:
                 events = [decoder.decode(each.event) for each in run]
                 as_it_came = Message(message.offset, int(received * 1000), (), None)
                 yield from self._apply([(as_it_came, events)], source)
+            yield from self._closes.carry_out()
 
     def _label(self, source: str) -> str:
         """Sources become metric labels, so their number is bounded."""

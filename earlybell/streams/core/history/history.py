@@ -1,7 +1,7 @@
 """One course's history: takes events in, drops duplicates, and saves what changed."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -18,15 +18,16 @@ from earlybell.streams.core.history.counting import count_days, count_new_entrie
 from earlybell.streams.core.history.entries import NOT_A_CLICK, entry_of
 from earlybell.streams.core.history.fact_codes import facts_in
 from earlybell.streams.core.history.facts import WHOLE_CLASS, Facts, Kind
-from earlybell.streams.core.history.ledger import NO_DAY, Ledger, Origin, stored_clicks
+from earlybell.streams.core.history.ledger import NO_DAY, Ledger, LedgerDay, Origin, stored_clicks
 from earlybell.streams.core.history.names import Names, Students
 from earlybell.streams.core.history.openings import NO_RESOURCE, Openings, resource_key
 from earlybell.streams.core.history.runs import FOREVER, Run, run_on, runs_of
 
 MAX_FACT_CHUNKS = 64
-# What can become of an event, by the number that `History.record` returns.
-RESULTS = "applied", "duplicate", "skipped"
-APPLIED, DUPLICATE, SKIPPED = range(len(RESULTS))
+RESULTS = "applied", "duplicate", "skipped"  # What can become of an event.
+Recorded = tuple[int, int, int]  # How many events had each of the results.
+Timed = tuple[Any, float]  # An event, and its time as an instant that has been checked.
+_SIGNS_OF_LIFE = Submission, Mark, Attendance  # And clicks.
 
 
 class _SavedFacts(Struct, array_like=True):
@@ -72,41 +73,57 @@ class History:
             for day, _, opened in by_day:
                 self._openings.add(day, opened)
 
-    def record(self, event: Any, instant: float, source: str) -> int:
-        """Every event comes this way. `instant` is its time, which the caller has checked."""
-        ledger_day = self.ledger_day
-        if not ledger_day.start <= instant < ledger_day.end:
-            ledger_day = self.ledger_day = self.ledger.day(self.days.of(instant))
-        key, voided = event_key(event.id), self.identities.voided
-        if key in ledger_day.seen:
-            return DUPLICATE
-        if key in voided[ANY_SOURCE] or key in voided[source]:
-            return SKIPPED
-        student: Any = getattr(event, "student", None)
-        if (row := self.students.get(student) if student else WHOLE_CLASS) is None:
-            if student in self.identities.forgotten:
-                return SKIPPED
-            row = self.students[student]
+    def record(self, events: Sequence[Timed], source: str) -> Recorded:
+        """Every event comes this way. These all came under one id of the course."""
+        given = events[0][0].came_as or events[0][0].course
+        origin = Origin(source, "" if given == self.name else given)
+        voided, own_voided = self.identities.voided[ANY_SOURCE], self.identities.voided[source]
+        has_voids, rows, latest = bool(voided or own_voided), self.students, self.latest
+        start = end = 0.0
+        duplicates = skipped = 0
+        for event, instant in events:
+            if not start <= instant < end:
+                day = self._turn_to(instant, origin)
+                start, end, seen = day.start, day.end, day.seen
+            if (key := event_key(event.id)) in seen:
+                duplicates += 1
+                continue
+            is_click = type(event) is Activity
+            student: Any = event.student if is_click else getattr(event, "student", None)
+            row = rows.get(student) if student else WHOLE_CLASS
+            if (has_voids and (key in voided or key in own_voided)) or (
+                row is None and student in self.identities.forgotten
+            ):
+                skipped += 1
+                continue
+            if row is None:
+                row = rows[student]
+            seen.add(key)
+            day.keys.append(key)
+            if is_click:
+                day.entries.append(entry_of(event, row))
+                day.resources.append(resource_key(event.resource))
+                if event.feed:
+                    day.feeds.add(event.feed)
+            else:
+                day.entries.append(NOT_A_CLICK)
+                day.resources.append(NO_RESOURCE)
+                self._record_facts(event, row, instant, key)
+            if instant > latest and (is_click or isinstance(event, _SIGNS_OF_LIFE)):
+                latest = instant
+        if applied := len(events) - duplicates - skipped:
+            self.latest, self._is_counted = latest, False
+            if origin.course:
+                self.other_ids.add(origin.course)
+        return applied, duplicates, skipped
 
-        other_id = "" if (given := event.came_as or event.course) == self.name else given
-        if ledger_day.origin != (source, other_id):
-            ledger_day.come_from(Origin(source, other_id))
-            self.other_ids.update(filter(None, [other_id]))
-        ledger_day.seen.add(key)
-        ledger_day.keys.append(key)
-        self._is_counted = False
-        if type(event) is not Activity:
-            ledger_day.entries.append(NOT_A_CLICK)
-            ledger_day.resources.append(NO_RESOURCE)
-            self._record_facts(event, row, instant, key)
-            return APPLIED
-        ledger_day.entries.append(entry_of(event, row))
-        ledger_day.resources.append(resource_key(event.resource))
-        if event.feed:
-            ledger_day.feeds.add(event.feed)
-        if instant > self.latest:
-            self.latest = instant
-        return APPLIED
+    def _turn_to(self, instant: float, origin: Origin) -> LedgerDay:
+        day = self.ledger_day
+        if not day.start <= instant < day.end:
+            day = self.ledger_day = self.ledger.day(self.days.of(instant))
+        if day.origin != origin:
+            day.come_from(origin)
+        return day
 
     @property
     def clicks(self) -> Clicks:
@@ -183,8 +200,6 @@ class History:
             self.facts.add(kind, row, item, time, value, key)
         row = self.students.merges.get(row, row)
         self.told.add(row)
-        if isinstance(event, Submission | Mark | Attendance):
-            self.latest = max(self.latest, time)
         if isinstance(event, Mark | Attendance):
             self.marked.add(row)
         elif isinstance(event, CourseDates):

@@ -72,7 +72,8 @@ class LedgerDay:
 
     def __init__(self, day: int, start: float, end: float, stored: list[bytes]) -> None:
         self.day, self.start, self.end = day, start, end
-        self.keys, self.entries, self.resources = array("Q"), array("q"), array("I")
+        # No entry is negative, and an unsigned array is far quicker to append to.
+        self.keys, self.entries, self.resources = array("Q"), array("Q"), array("I")
         self.origin = Origin()  # Of the entries past the end of `_origin_numbers`.
         self._origins: dict[Origin, int] = {}
         self._origin_numbers = array("H")
@@ -127,7 +128,7 @@ class LedgerDay:
             self._origin_numbers = array("H", self.origins()[1][~goes].tobytes())
             self.keys, self.entries = (
                 array("Q", keys[~goes].tobytes()),
-                array("q", entries[~goes].tobytes()),
+                array("Q", entries[~goes].tobytes()),
             )
             self.resources = array("I", np.array(self.resources, np.uint32)[~goes].tobytes())
             self.seen, self.counted = set(self.keys), len(self.entries)

@@ -1,7 +1,6 @@
 """Which resources each student of a course has opened, and on which day first."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 
 import numpy as np
 
@@ -14,15 +13,15 @@ from earlybell.streams.core.history.runs import FOREVER
 DAY_BITS, ROW_BITS, KEY_BITS = 20, 22, 21
 KEY_SHIFT = DAY_BITS + ROW_BITS
 DAY_MASK, ROW_MASK = (1 << DAY_BITS) - 1, (1 << ROW_BITS) - 1
+_KEY_MASK = (1 << KEY_BITS) - 1
 NO_RESOURCE = 0
 NO_OPENINGS = np.empty(0, np.int64)
 _MOST_WAITING = 4096  # And as many more as are sorted already, so that each is sorted few times.
 
 
-@lru_cache(1 << 16)
 def resource_key(resource: str | None) -> int:
     """The hash by which a resource is known. A name made by `id_for_key` gives that key back."""
-    return (event_key(resource) & (1 << KEY_BITS) - 1 or 1) if resource else NO_RESOURCE
+    return (event_key(resource) & _KEY_MASK or 1) if resource else NO_RESOURCE
 
 
 def undated_openings(entries: np.ndarray, resources: np.ndarray) -> np.ndarray:

@@ -52,15 +52,14 @@ class Rules:
         return self.model
 
 
-class _CourseDay(NamedTuple):
+class CourseDay(NamedTuple):
     course: Course
     day: int
     is_repeat: bool
 
 
-def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
-    """Close each course through its day. Yields between slices, for other work to go on."""
-    due = [each for course, through in closes for each in _advance(course, through)]
+def close_days(due: list[CourseDay], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
+    """Yields between slices, for other work to go on."""
     reviewing: Iterator[Pause] = iter(())
     for together in stackable(due, lambda each: each.course.history):
         moments = [end_of(each.course.history, each.day) for each in together]
@@ -75,20 +74,20 @@ def close_days(closes: list[tuple[Course, int]], rules: Rules, out: Checkpoint) 
     yield from reviewing
 
 
-def _advance(course: Course, through: int) -> list[_CourseDay]:
+def advance_clock(course: Course, through: int) -> list[CourseDay]:
     """Moves the course's clock, and returns the days that must be scored for it."""
     head, days = course.head, list(course.days_to_close(through))
     if not days and head.scored and head.unreviewed and through <= (head.closed or 0):
         # Files have come late. The day's score stands, but what they show must not go unheard.
         days = [head.scored]
-    due = [_CourseDay(course, day, day == head.scored) for day in days]
+    due = [CourseDay(course, day, day == head.scored) for day in days]
     head.unreviewed, head.closed = False, max(through, head.closed or through)
     head.scored = days[-1] if days else head.scored
     return due
 
 
 def _review_stack(
-    due: list[_CourseDay],
+    due: list[CourseDay],
     begins_run: Sequence[bool],
     scoring: Scoring,
     rules: Rules,
@@ -141,7 +140,7 @@ def _keep_later_marks(history: History, closed: float) -> None:
 
 
 def _teach(
-    due: list[_CourseDay], classes: list[Cohort], rules: Rules
+    due: list[CourseDay], classes: list[Cohort], rules: Rules
 ) -> Iterator[tuple[bool, RiverWeights]]:
     """For each day: whether it begins a run, and its course's river weights after its lesson."""
     ripened = {
@@ -171,9 +170,7 @@ def _give_lessons(course: Course, then: Cohort, now: Cohort, rules: Rules) -> No
         head.deadline_weights = teach(weights.deadline, ripe, DEADLINE_RATE)
 
 
-def _review(
-    due: _CourseDay, cohort: Cohort, review: Review, begins_run: bool, rules: Rules
-) -> bool:
+def _review(due: CourseDay, cohort: Cohort, review: Review, begins_run: bool, rules: Rules) -> bool:
     """Closes cases and adds to the budget. True if the day may open cases."""
     head, calendar, day = due.course.head, cohort.calendar, due.day
     if begins_run:

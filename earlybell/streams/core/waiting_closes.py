@@ -1,0 +1,49 @@
+"""Days that have closed in the log and wait to be scored, as many together are far quicker."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from earlybell.events import Activity, Submission
+from earlybell.streams.core.blame import Blame, suspects_apart
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.history.history import Timed
+from earlybell.streams.core.loaded_courses import LoadedCourses
+from earlybell.streams.core.scoring.closing import CourseDay, Rules, advance_clock, close_days
+from earlybell.streams.core.scoring.full_blend import Pause
+
+_TELL_ONLY_OF_THEIR_DAY = frozenset({Activity, Submission})
+
+
+class WaitingCloses:
+    def __init__(self, loaded: LoadedCourses, rules: Rules, suspects: Collection[str]) -> None:
+        self._loaded, self._rules, self._suspects = loaded, rules, suspects
+        self.courses: dict[Course, int] = {}  # Each with the day of its first waiting close.
+        self._days: list[CourseDay] = []
+
+    def add(self, course: Course, through: int) -> None:
+        if through > (course.head.closed or 0) or course.head.unreviewed:
+            self.courses.setdefault(course, through)
+            with Blame() as blame, blame.on(course.name):
+                self._days += advance_clock(course, through)
+
+    def must_precede(self, course: Course, events: Sequence[Timed]) -> bool:
+        """Whether recording these first could change the scores or cases of a closed day."""
+        if course not in self.courses:
+            return False
+        end = self._rules.days.end(course.head.closed or 0)
+        return any(
+            instant <= end or type(event) not in _TELL_ONLY_OF_THEIR_DAY
+            for event, instant in events
+        )
+
+    def carry_out(self) -> Iterator[Pause]:
+        courses, days, self.courses, self._days = self.courses, self._days, {}, []
+        cases = [case.id for course in courses for case in course.head.caseload.cases.values()]
+        resolved = self._loaded.archive.resolved(cases) if cases else set()
+        with Blame() as blame:
+            for course, through in courses.items() if resolved else ():
+                with blame.on(course.name):
+                    course.head.caseload.release(resolved, through)
+            for together in suspects_apart(days, lambda each: each.course.name, self._suspects):
+                with blame.on(*{each.course.name for each in together}):
+                    yield from close_days(together, self._rules, self._loaded.pending)
+        self._loaded.changed(*courses)
