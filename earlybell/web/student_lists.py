@@ -1,11 +1,15 @@
 """What the lists of students share: their ticks, their filters by unit and band, and some words."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
+from sqlalchemy import Connection
+
+from earlybell.store.people.scope import Viewer
 from earlybell.store.people.unit_filters import Names
 from earlybell.units import KINDS, Kind
-from earlybell.web.table import Filter, Ticks, given
+from earlybell.web.context import Site
+from earlybell.web.table import Filter, Listing, Ticks, given
 
 BANDS = {"high": "High", "raised": "Raised", "low": "Low"}
 STATUSES = {"alert": "Open case", "watch": "Watch list", "ok": "No case", "withdrawn": "Withdrawn"}
@@ -23,6 +27,31 @@ AnyRow = TypeVar("AnyRow")
 def ticks(name: Callable[[Row], str]) -> Ticks[Row]:
     """For the bar of templates/many.html."""
     return Ticks("many", "student", lambda row: row.student, name)
+
+
+class ByName:
+    """Searches and sorts one request's lists by name, before their rows' names have been read."""
+
+    def __init__(self, site: Site, connection: Connection, viewer: Viewer) -> None:
+        self._directory, self._asking = site.directory, (connection, viewer)
+        self._ranks: dict[str, float] = {}
+
+    def rank(self, row: OfAStudent) -> float:
+        """The order of the column "name"."""
+        return self._ranks[row.student]
+
+    def arranged(self, listing: Listing[Row], rows: Iterable[Row]) -> list[Row]:
+        """A row is also found by its table's `text`, if that has one."""
+        kept = listing.filtered(rows)
+        students = [row.student for row in kept]
+        if listing.q:
+            found = self._directory().matching(*self._asking, students, listing.q)
+            by_text = set(listing.searched(kept) if listing.table.text else ())
+            kept = [row for row in kept if row.student in found or row in by_text]
+        if listing.is_ordered_by("name"):
+            ranks = self._directory().ranks(*self._asking, students)
+            self._ranks |= zip(students, ranks, strict=True)
+        return listing.ordered(kept)
 
 
 def unit_filters(

@@ -29,7 +29,7 @@ class InboxTables:
     ) -> None:
         self._site, self._connection, self._viewer, self._query = site, connection, viewer, query
         self._bands, self._choices = read_bands(connection), site.unit_choices(connection, viewer)
-        self._sorted_as: dict[str, float] = {}
+        self._by_name = lists.ByName(site, connection, viewer)
         self.cases: dict[str, list[Case]] = {}
         self.watched: dict[str, list[Enrolment]] = {}
 
@@ -103,21 +103,14 @@ class InboxTables:
         return listing.showing([row for row in listing.rows if row.student in self.watched])
 
     def _listing(self, table: Table[Listed], rows: list[Listed]) -> Listing[Listed]:
-        listing, asking = Listing(table, self._query), (self._connection, self._viewer)
-        rows = listing.filtered(rows)
-        students = [row.student for row in rows]
-        if listing.q:
-            found = self._site.directory().matching(*asking, students, listing.q)
-            rows = [row for row in rows if row.student in found]
-        if listing.is_ordered_by("name"):
-            ranks = self._site.directory().ranks(*asking, students)
-            self._sorted_as |= zip(students, ranks, strict=True)
-        return listing.showing(listing.ordered(rows)[listing.part(len(rows))])
+        listing = Listing(table, self._query)
+        found = self._by_name.arranged(listing, rows)
+        return listing.showing(found[listing.part(len(found))])
 
     def _student_column(self, details: Mapping[str, list[Any]]) -> Column[Listed]:
         return Column(
             *("name", "Student", lambda row: details[row.student][0].name),
-            order=lambda row: self._sorted_as[row.student],
+            order=self._by_name.rank,
             also={"student": attrgetter("student")},
         )
 

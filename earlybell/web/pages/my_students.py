@@ -147,14 +147,14 @@ class _Everyone:
         self.persons = Persons(self._census, chosen, site.today)
 
     def found(self, listing: Listing[Row]) -> np.ndarray:
-        own, bands = self.persons, self._bands
+        own, bands, has = self.persons, self._bands, self._census.mask_of
         asking = self._connection, self._viewer
         masks: dict[tuple[str, str], Callable[[], np.ndarray]] = {
             ("band", "high"): lambda: own.risk >= bands.high,
             ("band", "raised"): lambda: (own.risk >= bands.raised) & (own.risk < bands.high),
             ("band", "low"): lambda: own.risk < bands.raised,
-            ("only", "alert"): lambda: self._has(persons.with_open_cases(*asking, *self._in_units)),
-            ("only", "watch"): lambda: self._has(persons.watched(*asking, *self._in_units)),
+            ("only", "alert"): lambda: has(persons.with_open_cases(*asking, *self._in_units)),
+            ("only", "watch"): lambda: has(persons.watched(*asking, *self._in_units)),
             ("only", "rising"): lambda: own.change >= CLEAR_CHANGE,
             ("only", "all-silent"): lambda: (own.silent > 0) & ~own.active_elsewhere,
             ("only", "part-silent"): lambda: own.active_elsewhere,
@@ -168,7 +168,7 @@ class _Everyone:
                 mask &= masks[choice]() if choice in masks else False
         if listing.q:
             students = self._census.students[mask].tolist()
-            mask &= self._has(self._site.directory().matching(*asking, students, listing.q))
+            mask &= has(self._site.directory().matching(*asking, students, listing.q))
         return mask.nonzero()[0]
 
     def ordered(self, places: np.ndarray, listing: Listing[Row]) -> np.ndarray:
@@ -221,9 +221,6 @@ class _Everyone:
         times = np.zeros(len(self._census.students) + 1)  # The last takes those not in the census.
         times[self._census.places_of(contacts)] = [*contacts.values()]
         return times[:-1]
-
-    def _has(self, students: set[str]) -> np.ndarray:
-        return self._census.mask_of(students)
 
     def _by_name(self, places: np.ndarray) -> np.ndarray:
         students = self._census.students[places].tolist()

@@ -20,7 +20,7 @@ from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.pages.referrals import COLUMNS
 from earlybell.web.rendering import called, page
-from earlybell.web.student_lists import chosen_units, ticks, unit_filters
+from earlybell.web.student_lists import ByName, chosen_units, ticks, unit_filters
 from earlybell.web.table import Column, Listing, Table
 
 router = APIRouter()
@@ -30,21 +30,16 @@ router = APIRouter()
 def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
     before, query = overdue_before(site), request.query_params
     details: dict[str, Case] = {}  # Of the rows that are shown.
-    names: dict[str, str] = {}  # Of everyone, to search and sort by.
     with site.database.reading() as connection:
         if not leads_anything(connection, viewer):
             raise HTTPException(403, "This page is for those who lead a department or a team.")
         is_leader = viewer.is_leader(connection)
         choices = site.unit_choices(connection, viewer) if is_leader else {}
-        listing = Listing(_table(details, names, choices), query)
+        by_name = ByName(site, connection, viewer)
+        listing = Listing(_table(details, by_name, choices), query)
         units = in_units(chosen_units(query), cases.c.course, cases.c.student)
         rows = overdue_cases(connection, viewer, before, site.today, *units)
-        if listing.q or (listing.order and listing.order.key == "name"):
-            everyone = [row.student for row in rows]
-            names |= zip(
-                everyone, site.directory().names(connection, viewer, everyone), strict=True
-            )
-        rows = listing.arranged(rows)
+        rows = by_name.arranged(listing, rows)
         shown = rows[listing.part(len(rows))]
         wanted = among(cases.c.id, (row.id for row in shown))
         details |= {case.id: case for case in find_cases(connection, viewer, wanted)}
@@ -72,7 +67,7 @@ def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
     )
 
 
-def _table(details: dict[str, Case], names: dict[str, str], choices: Names) -> Table[Overdue]:
+def _table(details: dict[str, Case], by_name: ByName, choices: Names) -> Table[Overdue]:
     def name(row: Overdue) -> str:
         return called(row.student, details[row.id].name)
 
@@ -81,7 +76,7 @@ def _table(details: dict[str, Case], names: dict[str, str], choices: Names) -> T
             "name",
             "Student",
             name,
-            order=lambda row: names[row.student],
+            order=by_name.rank,
             also={"student": attrgetter("student")},
         ),
         Column("course", "Course", attrgetter("title")),
@@ -100,6 +95,6 @@ def _table(details: dict[str, Case], names: dict[str, str], choices: Names) -> T
         "/overdue",
         columns=columns,
         filters=unit_filters(choices),
-        text=lambda row: f"{names[row.student]} {row.student} {row.title} {row.assignee or ''}",
+        text=lambda row: f"{row.title} {row.assignee or ''}",
         ticks=ticks(name),
     )
