@@ -19,6 +19,7 @@ from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import course_titles, people, tutors
 from earlybell.store.schema.site import accounts, unconfirmed
 from earlybell.store.state.identities import alias_names
+from earlybell.uploaded import is_uploaded
 
 _COUNTED = "courses", "tutees", "students", "units", "unknown"
 ACCOUNT_FIELDS = "login", "name", "admin", "disabled", *_COUNTED, "unconfirmed"
@@ -70,7 +71,8 @@ class Grantable:
         id_ = text if text in self._students else person_id(text)
         if id_ not in self._students and (email := email_in(text)):
             owners = select(people.c.student).where(people.c.email == email)
-            found = sorted(set(map(self._listed, self._connection.scalars(owners))))
+            vouched = (own for own in self._connection.scalars(owners) if not is_uploaded(own))
+            found = sorted(set(map(self._listed, vouched)))
             if len(found) > 1:
                 raise EarlybellError(f"{email} is the address of {' and '.join(found)}. Name one.")
             id_ = found[0] if found else id_

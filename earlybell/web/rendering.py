@@ -17,6 +17,7 @@ from earlybell.store.cases.bands import read_bands
 from earlybell.store.state.editions import ending_edition
 from earlybell.store.state.set_aside import set_aside_for
 from earlybell.tables import write_csv
+from earlybell.uploaded import is_uploaded
 from earlybell.web.awaiting import Awaiting
 from earlybell.web.context import Site
 from earlybell.web.forms import Submission, new_stamp
@@ -86,6 +87,7 @@ templates.globals |= {
     "called": called,
     "STATUSES": STATUSES,
 }
+templates.tests["uploaded"] = is_uploaded
 templates.filters |= {
     "plural": plural,
     "span": span,

@@ -112,7 +112,7 @@ def test_next_weeks_files_add_only_what_is_new(site):
     course = ada.confirm()
     shown = ada.send({"log.csv": clicks("C", "a", "b", "c", days=(10, 9, 2))}, course)
     assert "Students 3 1 new to the course" in shown
-    ada.confirm()
+    assert f"/upload?course={ada.confirm()}" in ada.browser.text("/course", id=course)
     assert site.rows(*ACTIVITY) == {(course, f"{course}:{id_}", 3) for id_ in "abc"}
 
 
