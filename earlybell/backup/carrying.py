@@ -6,6 +6,7 @@ from earlybell.backup.saving import batches
 from earlybell.store.cases.outbox import SENT_UNTIL, was_sent
 from earlybell.store.engine.database import put, read_meta, write_meta
 from earlybell.store.people.credentials import Kind
+from earlybell.store.schema.connectors import connector_courses
 from earlybell.store.schema.core import cases, outbox, withheld
 from earlybell.store.schema.referrals import referral_news
 from earlybell.store.schema.site import credentials, notices
@@ -37,6 +38,11 @@ def assume_sent(restored: Connection, until: float) -> int:
     restored.execute(delete(referral_news).where(referral_news.c.time <= until))
     sent = delete(outbox).where(outbox.c.alert.in_(select(cases.c.id).where(was_sent(restored))))
     return len(set(restored.scalars(sent.returning(outbox.c.alert))))
+
+
+def rewind_connectors(restored: Connection) -> None:
+    """What they had published may have been left in another log, so they read everything again."""
+    restored.execute(delete(connector_courses))
 
 
 def end_sessions(restored: Connection) -> None:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from earlybell.backup.carrying import assume_sent, carry_deliveries, end_sessions
+from earlybell.backup.carrying import assume_sent, carry_deliveries, end_sessions, rewind_connectors
 from earlybell.backup.erasures import forget_again
 from earlybell.backup.revocations import (
     access_in,
@@ -90,6 +90,7 @@ def restore(settings: Settings, file: BinaryIO, name: str, choices: Choices) -> 
             with Workspace(settings, bind=False) as target:
                 with target.database.reading() as old, source.database.writing() as new:
                     end_sessions(new)
+                    rewind_connectors(new)
                     if is_same_store:
                         carry_deliveries(old, new, time.time())
                     elif not choices.is_latest:

@@ -9,7 +9,8 @@ settings:
   timezone: ""
   site_url: ""
 
-# A Secret of yours, whose keys become environment variables: EARLYBELL_DATABASE, and any of
+# A Secret of yours, whose keys become environment variables: EARLYBELL_DATABASE,
+# EARLYBELL_SECRET_KEY, and any of
 # EARLYBELL_KAFKA_PASSWORD, EARLYBELL_SMTP_PASSWORD, EARLYBELL_WEBHOOKS and the like.
 secret: earlybell
 

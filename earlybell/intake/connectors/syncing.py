@@ -11,6 +11,7 @@ from earlybell.intake.connectors.batch import Batch
 from earlybell.intake.connectors.managing import cutoff_of, is_wanted, opened
 from earlybell.producers.connectors.records import (
     EXCUSED,
+    Contents,
     Course,
     Disconnected,
     Glance,
@@ -171,37 +172,44 @@ class _Sync:
 
     def _sync_course(self, platform: Platform, course: Course, now: float) -> Cursor:
         """`now` is from before anything was asked of it. Nothing is kept unless all is answered."""
-        batch, cursor = self._batch, self._cursors.get(course.id, Cursor())
-        glance, known = platform.glance(course), batch.recall.known(course)
+        glance, known = platform.glance(course), self._batch.recall.known(course)
         if self._is_unused(course, glance, now):
             return Cursor(now, digests={_UNUSED: ""})
-        name, before, roles = self._connector.prefix + course.id, cursor, dict(known.roles)
+        # With nobody known, the course is new to us, or retention has cleared it.
+        cursor = before = self._cursors.get(course.id, Cursor()) if known.roles else Cursor()
+        roles = dict(known.roles)
         if self._may_have_changed(glance, cursor, now):
             contents = platform.read(course, known, now)
-            tables = tables_of(course, contents, batch.recall, self._connector.pass_percent, now)
-            # A new run of the course needs every table again.
-            digests = {each: digest(course.start, rows) for each, rows in tables.items()}
-            batch.add(name, {n: tables[n] for n in tables if digests[n] != cursor.digests.get(n)})
-            batch.recall.note(course, contents)
-            batch.close_days(name, self._last_whole_day(now), now)
+            cursor = self._add_contents(course, contents, glance, cursor, now)
             roles |= {person.id: person.role for person in contents.people}
-            dates = [*(work.due or 0 for work in contents.work), *contents.own_dates.values()]
-            next_due = min((due for due in dates if now <= due < EXCUSED), default=None)
-            digests[_SIGNATURE] = glance.signature
-            cursor = Cursor(now, next_due, has_results(course, now), digests)
-            self.report.read += 1
         untold_since = before.read - DAY_SECONDS if _SIGNATURE in before.digests else 0
-        seen = sorted(
-            (self._connector.prefix + person, time)
+        seen = {
+            person: time
             for person, time in glance.visits.items()
             if roles.get(person) == STUDENT
             and (time > untold_since or known.roles.get(person) != STUDENT)
-        )
-        visits = visit_events(name, seen, self._days, now)
+        }
+        visits = visit_events(course, seen, self._batch.recall, self._days, now)
         told = digest(*(visit.id for visit in visits))
         if told != before.digests.get(_VISITS):
-            batch.visits += visits
+            self._batch.visits += visits
         return cursor._replace(digests={**cursor.digests, _VISITS: told}, problem=None)
+
+    def _add_contents(
+        self, course: Course, contents: Contents, glance: Glance, before: Cursor, now: float
+    ) -> Cursor:
+        """Only the tables that have changed. A new run of the course needs every one again."""
+        batch, name = self._batch, self._connector.prefix + course.id
+        tables = tables_of(course, contents, batch.recall, self._connector.pass_percent, now)
+        digests = {each: digest(course.start, rows) for each, rows in tables.items()}
+        batch.add(name, {n: tables[n] for n in tables if digests[n] != before.digests.get(n)})
+        batch.recall.note(course, contents)
+        batch.close_days(name, self._last_whole_day(now), now)
+        self.report.read += 1
+        dates = [*(work.due or 0 for work in contents.work), *contents.own_dates.values()]
+        next_due = min((due for due in dates if now <= due < EXCUSED), default=None)
+        digests[_SIGNATURE] = glance.signature
+        return Cursor(now, next_due, has_results(course, now), digests)
 
     def _is_unused(self, course: Course, glance: Glance, now: float) -> bool:
         last_used = max([course.start or 0, *glance.visits.values()])

@@ -103,7 +103,7 @@ class Known(NamedTuple):
 class Glance(NamedTuple):
     """The little that is asked of every running course at every sync."""
 
-    visits: Mapping[str, float]  # When each person was last in the course.
+    visits: Mapping[str, float]  # When each student was last in the course.
     size: int  # How many people it has.
     signature: str  # Differs once the course has changed.
     has_new_work: bool  # Handed in or marked since it was last read.

@@ -1,7 +1,7 @@
 """Writes what a platform said as the plain tables of docs/tables.md, for the files' own readers."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -83,19 +83,21 @@ def tables_of(
 
 
 def visit_events(
-    course: str, visits: Iterable[tuple[str, float]], days: Days, now: float
+    course: Course, visits: Mapping[str, float], recall: Recall, days: Days, now: float
 ) -> list[Activity]:
     """One for each student's day, however often it is seen."""
+    seen = sorted((recall.prefix + student, min(time, now)) for student, time in visits.items())
     return [
         Activity(
-            id=digest("visit", student, days.of(min(time, now))),
-            time=datetime.fromtimestamp(min(time, now), UTC),
-            course=course,
+            id=digest("visit", student, days.of(time)),
+            time=datetime.fromtimestamp(time, UTC),
+            course=recall.prefix + course.id,
             student=student,
             channel="navigation",
             feed="visit",
         )
-        for student, time in visits
+        for student, time in seen
+        if not recall.memory.is_forgotten(student)
     ]
 
 

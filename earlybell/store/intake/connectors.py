@@ -71,7 +71,6 @@ def prefix_at(connection: Connection, address: str) -> str | None:
 
 
 def insert_connector(connection: Connection, connector: Connector) -> None:
-    forget_cursors(connection, connector.name)  # A restore may have left those of a namesake.
     row = asdict(connector) | {"courses": json.dumps(connector.courses)}
     connection.execute(connectors.insert().values(row))
 

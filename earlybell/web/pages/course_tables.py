@@ -57,10 +57,10 @@ class CourseTables:
 
     def of_students(self, csv_name: str) -> Table[Enrolment]:
         markbook, students = self.room.markbook, self.students
-        of_activity: dict[str, Callable[[Enrolment], Any]] = {
-            "activity": attrgetter("activity"),
-            "last_active": lambda own: (day := self._active(own)) and iso(day),
-        }
+        has_last_days = self.room.activity or self.room.has_only_visits
+        of_activity: dict[str, Callable[[Enrolment], Any]] = {"activity": attrgetter("activity")}
+        if not has_last_days:
+            of_activity["last_active"] = lambda own: (day := self._active(own)) and iso(day)
         columns = [
             self._name_column(
                 {"course": attrgetter("course"), "email": attrgetter("email")}
@@ -82,15 +82,16 @@ class CourseTables:
                 also={"reasons": self.concerns, "case": self._case_in_words},
             ),
         ]
-        if self.room.activity:
-            columns += [
+        if has_last_days:
+            columns.append(
                 Column(
                     *("last_active", "Last active", self._active, "day"),
                     order=lambda own: own.last_active or 0,
                     high_first=False,
-                ),
-                Column("activity", "Activity", attrgetter("activity"), "number"),
-            ]
+                )
+            )
+        if self.room.activity:
+            columns.append(Column("activity", "Activity", attrgetter("activity"), "number"))
         if any(own.attendance is not None for own in students):
             rate = attrgetter("attendance")
             columns.append(Column("attendance", "Attendance", rate, "share", high_first=False))

@@ -96,7 +96,11 @@ class Canvas:
         self._enrolments = rows = list(self._api.every(path, replies.Enrollment, state=states))
         visits: dict[str, float] = {}
         for row in sorted(rows, key=lambda each: instant(each.last_activity_at) or 0):
-            if row.last_activity_at and row.enrollment_state not in GONE:
+            if (
+                row.last_activity_at
+                and role_in(row) == STUDENT
+                and row.enrollment_state not in GONE
+            ):
                 visits[canvas_id(row.user.id)] = row.last_activity_at.timestamp()
         # Only staff change marks and deadlines, and they must visit the course to do so.
         people = [

@@ -44,6 +44,10 @@ def is_surely_a_student(user: replies.User) -> bool:
     return [role.shortname for role in user.roles] == ["student"]
 
 
+def may_be_a_student(user: replies.User) -> bool:
+    return _STAFF.isdisjoint(role.shortname for role in user.roles)
+
+
 class People:
     def __init__(
         self,
@@ -92,7 +96,7 @@ class People:
         if not names and self._known.get(str(user.id)) == STUDENT:
             return STUDENT  # Some enrolment methods take a student's role as they suspend them.
         studies = "student" in names or user.id in self._graded | self._holders[_STUDIES]
-        if studies and names.isdisjoint(_STAFF):
+        if studies and may_be_a_student(user):
             return STUDENT
         teaches = user.id in self._holders[_SEES_GRADES] and names - _ADMINISTRATORS - {"student"}
         return TUTOR if teaches else OTHER_STAFF

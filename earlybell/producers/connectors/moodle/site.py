@@ -16,7 +16,12 @@ from earlybell.producers.connectors.moodle.api import (
 )
 from earlybell.producers.connectors.moodle.gradebook import Activities, Gradebook
 from earlybell.producers.connectors.moodle.handing_in import HandingIn
-from earlybell.producers.connectors.moodle.people import People, enrolled_users, is_surely_a_student
+from earlybell.producers.connectors.moodle.people import (
+    People,
+    enrolled_users,
+    is_surely_a_student,
+    may_be_a_student,
+)
 from earlybell.producers.connectors.records import (
     Contents,
     Course,
@@ -121,7 +126,11 @@ class Moodle:
             for u in users
         ]
         return Glance(
-            {str(user.id): user.lastcourseaccess for user in users if user.lastcourseaccess},
+            {
+                str(user.id): user.lastcourseaccess
+                for user in filter(may_be_a_student, users)
+                if user.lastcourseaccess
+            },
             len(users),
             digest(course, self._courses[course.id], self._activities[course.id], people),
             course.id in self._with_new_work,
