@@ -76,7 +76,6 @@ def test_teachers_see_whom_they_see_on_the_platform(school, site):
 
 def test_an_idle_sync_reads_no_course_and_publishes_nothing(school, site):
     school.connect(site).sync()
-    school.sync(hours_later=1)
     before, site.asked = len(school.log.messages[0]), []
     report = school.sync(hours_later=1)
     assert (report.courses, report.read, report.events) == (1, 0, 0)

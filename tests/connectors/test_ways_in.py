@@ -30,6 +30,7 @@ PAGE = "/setup/connectors"
 def test_an_administrator_adds_tests_syncs_changes_and_removes_one(school, moodle):
     with school.database.writing() as connection:
         add_account(connection, ADMIN, "Head", True)
+        add_account(connection, f"u{TEACHER}@example.edu")
     with Served(school.database, now=NOW, secret_key="k" * 32).running() as served:
         admin, form = served.signed_in(ADMIN), {"platform": "moodle", "token": TOKEN}
         refused = admin.submit(PAGE, address=moodle.address, past_days="soon", **form)

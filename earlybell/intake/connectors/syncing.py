@@ -182,17 +182,12 @@ class _Sync:
             contents = platform.read(course, known, now)
             cursor = self._add_contents(course, contents, glance, cursor, now)
             roles |= {person.id: person.role for person in contents.people}
-        untold_since = before.read - DAY_SECONDS if _SIGNATURE in before.digests else 0
-        seen = {
-            person: time
-            for person, time in glance.visits.items()
-            if roles.get(person) == STUDENT
-            and (time > untold_since or known.roles.get(person) != STUDENT)
-        }
-        visits = visit_events(course, seen, self._batch.recall, self._days, now)
-        told = digest(*(visit.id for visit in visits))
+        seen = {id_: time for id_, time in glance.visits.items() if roles.get(id_) == STUDENT}
+        told = digest(*sorted((id_, self._days.of(time)) for id_, time in seen.items()))
         if told != before.digests.get(_VISITS):
-            self._batch.visits += visits
+            since = before.read - DAY_SECONDS if _SIGNATURE in before.digests else 0
+            news = {n: t for n, t in seen.items() if t > since or known.roles.get(n) != STUDENT}
+            self._batch.visits += visit_events(course, news, self._batch.recall, self._days, now)
         return cursor._replace(digests={**cursor.digests, _VISITS: told}, problem=None)
 
     def _add_contents(
