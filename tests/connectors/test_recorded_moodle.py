@@ -123,6 +123,8 @@ def test_missed_work_heeds_extensions_and_drafts(synced):
         return {title for title, _ in synced.books["2"].missed(student)}
 
     assert missed("8") == {"Essay 1", "Quiz 1", "Essay 2", LAB}
+    states = {each.assessment: each.state for each in synced.books["2"].work("21")}
+    assert states["Quiz 1"] == states[LAB] == "handed in"
     assert missed("16") == missed("17") == {"Essay 2"}
     assert missed("7") == missed("18") == set()
 

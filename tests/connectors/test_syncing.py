@@ -185,3 +185,12 @@ def test_a_large_class_is_read_page_by_page(school, moodle, monkeypatch):
     monkeypatch.setattr("earlybell.producers.connectors.moodle.people.PAGE_USERS", 10)
     school.connect(moodle).sync()
     assert school.enrolled() == CLASS and not school.work_of(LATECOMER)["Essay"]["missed"]
+
+
+def test_any_title_reaches_the_pages_as_it_is(school, canvas):
+    titles = 'a;b;c;d;e;f;g;h;i\tj|k, "l"', "=SUM(A1)\nTotal", "\u8ad6\u6587 <b>1,000</b>"
+    for task, title in zip(canvas.courses[7].tasks, titles, strict=True):
+        task.title = title
+    assert not school.connect(canvas).sync().rejected
+    work = school.work_of(WEAK)
+    assert set(work) == set(titles) and work[titles[0]]["mark"] == 0.1

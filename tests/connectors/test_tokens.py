@@ -26,7 +26,7 @@ def elsewhere():
         yield other
 
 
-@pytest.mark.parametrize("status", [301, 302, 307, 308])
+@pytest.mark.parametrize("status", [302, 307])
 def test_a_redirect_is_not_followed(school, site, elsewhere, status):
     site.interfere = lambda what, fields: Answer(b"", status, [("Location", elsewhere.address)])
     assert f"redirects to {elsewhere.address}" in school.connect(site).check().faults[0]

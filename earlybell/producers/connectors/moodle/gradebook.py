@@ -56,7 +56,9 @@ class Gradebook:
                     contents.totals[student] = self._total(item, own.gradeitems)
                 elif work := by_id.get(_id_of(item)):
                     if item.graderaw is not None:
-                        contents.results[student, work.id] = self._result(item, work)
+                        result = contents.results[student, work.id] = self._result(item, work)
+                        if not work.offline:  # Of a quiz, this is when it was last attempted.
+                            result.submitted = item.gradedatesubmitted or result.submitted
                     elif item.status == _DROPPED:
                         contents.own_dates[student, work.id] = EXCUSED
 

@@ -123,7 +123,7 @@ class Grade(Struct):
 class Flags(Struct):
     userid: int
     extensionduedate: int = 0
-    workflowstate: str | None = None
+    workflowstate: str | None = None  # So that a release of marks shows as a change.
 
 
 class AssignmentRecords(Struct):
@@ -206,6 +206,7 @@ class GradeItem(Struct):
     graderaw: float | None = None
     grademin: float = 0
     grademax: float | None = None
+    gradedatesubmitted: int | None = None
     gradedategraded: int | None = None
     gradeishidden: bool = False
     gradeneedsupdate: bool = False
