@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal, NamedTuple
-from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, delete, select, update
 
@@ -61,13 +60,6 @@ def connector_named(connection: Connection, name: str) -> Connector:
         if connector.name == name:
             return connector
     raise EarlybellError(f"There is no connector {name}. `earlybell connectors` lists them.")
-
-
-def prefix_at(connection: Connection, address: str) -> str | None:
-    """What goes before the ids of the platform on this address's host, if it has a connector."""
-    host = urlsplit(address).netloc.lower()
-    found = (each for each in all_connectors(connection) if urlsplit(each.address).netloc == host)
-    return next((each.prefix for each in found), None)
 
 
 def insert_connector(connection: Connection, connector: Connector) -> None:
