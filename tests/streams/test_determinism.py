@@ -2,13 +2,14 @@
 
 import json
 import random
+from datetime import date
 
 import pytest
 
 from earlybell.days import Days
 from earlybell.events import encoder
 from earlybell.producers import simulator
-from tests.campus import START, Campus, at
+from tests.campus import START, Campus, at, on
 
 LAST_DAY = 44
 
@@ -58,6 +59,33 @@ def test_living_through_the_days_with_restarts_gives_the_backfills_scores(
             campus.process()
         campus.wait(hours=2)
     assert campus.scores() == pytest.approx(reference.scores(), abs=1e-6)
+
+
+@pytest.mark.parametrize("late", ["activity", "submission", "mark"])
+def test_a_backlog_of_many_closes_scores_each_day_without_what_came_after_its_close(
+    tmp_path, events, late
+):
+    days, draw = 24, random.Random(late)
+    by_day = [[] for _ in range(LAST_DAY + 4)]
+    for event in events:
+        day = max(0, (date.fromisoformat(event["time"][:10]) - START).days)
+        is_late = event["type"] == late and draw.random() < (0.01 if late == "activity" else 0.3)
+        by_day[day + 2 * is_late].append(event)
+    courses, results = sorted({event["course"] for event in events}), []
+    for is_backlog in False, True:
+        campus = Campus(tmp_path / str(is_backlog))
+        for day in range(days):
+            campus.now = at(day + 1, 1).timestamp()
+            campus.publish(sorted(by_day[day], key=lambda event: event["course"]))
+            closes = [campus.event("close", course=each, through=on(day)) for each in courses]
+            campus.publish(closes, "clock")
+            if not is_backlog:
+                campus.consume()
+        campus.process()
+        results.append((campus.scores(), sorted(alert["id"] for alert in campus.alerts())))
+    (scores, alerts), (backlog_scores, backlog_alerts) = results
+    assert backlog_scores == pytest.approx(scores, abs=1e-6)
+    assert backlog_alerts == alerts != []
 
 
 @pytest.mark.parametrize("day", [9, 23, 36])

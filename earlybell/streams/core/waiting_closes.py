@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from earlybell.events import Activity, Submission
+from earlybell.events import Activity, Event, Submission
 from earlybell.streams.core.blame import Blame, suspects_apart
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.history.history import Timed
 from earlybell.streams.core.loaded_courses import LoadedCourses
 from earlybell.streams.core.scoring.closing import CourseDay, Rules, advance_clock, close_days
 from earlybell.streams.core.scoring.full_blend import Pause
-
-_TELL_ONLY_OF_THEIR_DAY = frozenset({Activity, Submission})
 
 
 class WaitingCloses:
@@ -30,9 +28,8 @@ class WaitingCloses:
         if course not in self.courses:
             return False
         end = self._rules.days.end(course.head.closed or 0)
-        return any(
-            instant <= end or type(event) not in _TELL_ONLY_OF_THEIR_DAY
-            for event, instant in events
+        return bool(course.history.clicks.visit_days) or not all(
+            instant > end and _tells_only_of_its_day(event) for event, instant in events
         )
 
     def carry_out(self) -> Iterator[Pause]:
@@ -47,3 +44,8 @@ class WaitingCloses:
                 with blame.on(*{each.course.name for each in together}):
                     yield from close_days(together, self._rules, self._loaded.pending)
         self._loaded.changed(*courses)
+
+
+def _tells_only_of_its_day(event: Event) -> bool:
+    """A last visit also tells of the days before it: see features/visits.py."""
+    return event.feed != "visit" if type(event) is Activity else type(event) is Submission

@@ -41,11 +41,11 @@ def opened_in(stack: Stack, enrolled: np.ndarray) -> Opened:
     openings, owners = np.concatenate(each), np.arange(len(each)).repeat(list(map(len, each)))
     rows, days = rows_of(openings) + stack.starts[owners], openings & DAY_MASK
     keys = owners << KEY_BITS | openings >> KEY_SHIFT
-    is_known = (days <= stack.day[owners]) & enrolled[rows]
-    rows, days, keys = rows[is_known], days[is_known], keys[is_known]
+    (known,) = (days <= np.where(enrolled, stack.by_row(stack.day), -1)[rows]).nonzero()
+    rows, days, keys = rows.take(known), days.take(known), keys.take(known)
 
     is_first = np.diff(keys, prepend=-1) > 0
-    by_class = Groups(keys[is_first] >> KEY_BITS, len(each))
+    by_class = Groups(keys.compress(is_first) >> KEY_BITS, len(each))
     by_resource = Groups(is_first.cumsum() - 1, len(by_class.of))
     openers = np.bincount(by_resource.of)
     readers = stack.by_class.totals(np.bincount(rows, minlength=stack.size) > 0)
