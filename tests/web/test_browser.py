@@ -310,7 +310,7 @@ def enter(page, served, address, login=BIO_TUTOR):
 def test_an_adviser_finds_a_student_from_another_page_by_keyboard_on_a_phone(served, page):
     page.set_viewport_size({"width": 360, "height": 800})
     enter(page, served, "/follow-up", MENTOR)
-    page.get_by_role("link", name="Follow-up").focus()
+    page.get_by_role("navigation", name="Main").get_by_role("link").last.focus()
     page.keyboard.press("Tab")
     page.keyboard.type("TWOCOURSE, emile\n")
     last_cell = page.get_by_role("cell", name="None noted")
