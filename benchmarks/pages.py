@@ -26,7 +26,6 @@ from tempfile import TemporaryDirectory
 import httpx2
 import numpy as np
 from fastapi.testclient import TestClient
-from prometheus_client import CollectorRegistry
 from sqlalchemy import Connection, func, select
 
 from earlybell.events import Activity
@@ -231,7 +230,7 @@ def measure_cpu(workspace: Workspace, courses: list[SimulatedCourse], rounds: in
     """What `serve` reads ahead in the background is read between requests, and timed apart."""
     database = workspace.database
     blend = cache(lambda: load_serving(Registry(database)))
-    site = Site(workspace.settings, database, Checkpoints(database), blend, CollectorRegistry())
+    site = Site(workspace.settings, database, Checkpoints(database), blend)
     for attempt in "first", "again":
         for name, kept in ("census", site.census), ("directory", site.directory):
             started = time.process_time()

@@ -16,13 +16,15 @@ from earlybell.store import schema
 from earlybell.store.engine.database import Database
 from earlybell.store.schema.core import alembic_version, forgotten, meta, metadata, partitions
 from earlybell.store.schema.uploads import upload_pieces, uploads
+from earlybell.store.schema.workers import worker_totals, workers
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.identities import read_forgotten
 
 ERASURES = meta, forgotten
 ACCESS, DISABLED = "access", "disabled"  # A list of erasures has these in place of the accounts.
 TABLES = (*ERASURES, *(t for t in metadata.sorted_tables if t not in (*ERASURES, alembic_version)))
-_LEFT_OUT = uploads, upload_pieces  # Files as they came, from which no restore could erase anyone.
+# Files as they came, from which no restore could erase anyone; and workers that it would not have.
+_LEFT_OUT = uploads, upload_pieces, workers, worker_totals
 _ROWS, _ROWS_WITH_BLOBS = 5000, 100  # To a part.
 
 

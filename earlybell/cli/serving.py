@@ -5,6 +5,7 @@ Each part imports what it needs: a gateway has no use for the models' libraries.
 
 import asyncio
 import logging
+import socket
 import sys
 import time
 from collections.abc import Callable
@@ -64,6 +65,11 @@ class Server:
         self._app = http_app(self._metrics, self._health)
         self.http = HttpServer(self._app, listener, settings.gateway_wait_seconds + 2)
         self._jobs: list[Callable[[], Job]] = []
+        if service:
+            from earlybell.streams.runtime.recording import Recorder
+
+            name = f"{socket.gethostname()}:{self._port}"
+            self.add_job(Recorder(service.worker, database, name).keep_recording)
 
     def watch_broker(self, workspace: Workspace) -> None:
         if self._settings.kafka:
@@ -97,13 +103,11 @@ class Server:
             database,
             Checkpoints(database),
             (lambda: service.worker.rules.blend) if service else _following_champion(database),
-            self._metrics,
             simulated=simulated,
         )
         with database.writing() as connection:  # For the links that `accounts invite` prints.
             write_meta(connection, "site address", self.address)
         self._app.mount("/", site_app(site))
-        self.http.jobs.append(site.vitals.keep_sampling)
         self.http.jobs += site.census.keep_renewing, site.directory.keep_renewing
         self.http.jobs.append(Runner(settings, database).keep_running)
         self.http.on_stop = site.stopping.set

@@ -34,10 +34,20 @@ def status(
         print(json.dumps(asdict(found), indent=1))
         return
     print(f"Model: {found.model}")
+    fields: tuple[str, ...]
     if found.sources:
         print("\nSources")
         fields = ("name", "state", "applied", "duplicate", "skipped", "rejected", "last_event")
         show(map(asdict, found.sources), fields, Format.TABLE)
+    if found.connectors:
+        print("\nConnectors")
+        fields = ("name", "platform", "syncing", "last_sync")
+        show(map(asdict, found.connectors), fields, Format.TABLE)
+    if found.workers:
+        print("\nWorkers")
+        rows = (asdict(each) | {"partitions": len(each.partitions or [])} for each in found.workers)
+        fields = ("name", "state", "partitions", "events_a_second", "lag", "last_heard")
+        show(rows, fields, Format.TABLE)
     if found.courses:
         print("\nCourses")
         rows = (asdict(each) | {"unmatched": len(each.unmatched)} for each in found.courses)

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, func, select
 from earlybell.days import Days, iso
 from earlybell.errors import DamagedState
 from earlybell.intake.access_changes import access_findings
-from earlybell.intake.connectors.findings import connector_findings
+from earlybell.intake.connectors.findings import ConnectorStatus, connector_statuses
 from earlybell.intake.drops import drop_findings
 from earlybell.intake.source_status import SourceStatus, source_statuses
 from earlybell.intake.stored import StoredMemory
+from earlybell.intake.worker_status import WorkerStatus, worker_findings, worker_statuses
 from earlybell.log.journal import Journal
 from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Topic
@@ -21,6 +22,7 @@ from earlybell.store.schema.core import cases, courses, rejections, standings
 from earlybell.store.schema.intake import drops
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.set_aside import held_counts, set_aside_courses
+from earlybell.store.workers import latest_reports
 from earlybell.streams.core.features.context import LEAST_UNMATCHED
 from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
@@ -54,6 +56,8 @@ class SetAsideStatus:
 class Status:
     model: str
     sources: list[SourceStatus] = field(default_factory=list)
+    connectors: list[ConnectorStatus] = field(default_factory=list)
+    workers: list[WorkerStatus] = field(default_factory=list)
     courses: list[CourseStatus] = field(default_factory=list)
     set_aside: list[SetAsideStatus] = field(default_factory=list)
     rejection_reasons: dict[str, int] = field(default_factory=dict)
@@ -82,11 +86,17 @@ def read_status(database: Database, now: float) -> Status:
     if backlog := _backlog(database, checkpoints):
         say(f"{backlog:,} messages in the log are not processed yet. Is `earlybell serve` running?")
     with database.reading() as connection:
+        reports = latest_reports(connection)
+        status.workers = worker_statuses(reports, days, now)
+        status.findings += worker_findings(reports, now)
         _add_set_aside(status, connection, days)
         for source, warning in source_statuses(connection, days, now):
             status.sources.append(source)
             status.findings += [warning] if warning else []
-        status.findings += drop_findings(connection) + connector_findings(connection, days, now)
+        status.findings += drop_findings(connection)
+        status.connectors = connector_statuses(connection, days, now)
+        for connector in status.connectors:
+            status.findings += [f"Connector {connector.name}: {x}" for x in connector.problems]
         reasons = select(rejections.c.reason, func.count()).group_by(rejections.c.reason)
         top = connection.execute(reasons.order_by(func.count().desc()).limit(MOST_NAMED))
         status.rejection_reasons = {row.reason: row[1] for row in top}
@@ -125,7 +135,7 @@ def read_status(database: Database, now: float) -> Status:
 
 
 def _backlog(database: Database, checkpoints: Checkpoints) -> int:
-    """The journal's unprocessed messages. Kafka's are the consumer lag among the metrics."""
+    """The journal's unprocessed messages. Kafka's are the workers' lag."""
     if not checkpoints.follows_journal():
         return 0
     with closing(Journal(database.folder)) as journal:

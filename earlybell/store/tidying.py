@@ -10,6 +10,7 @@ from earlybell.store.schema.core import cases, models, outbox, rejections, train
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.people import access_changes
 from earlybell.store.schema.site import attempts, credentials, handling
+from earlybell.store.workers import delete_old_reports
 
 REJECTED_BYTES = 256 << 20  # For each source.
 _ROW_BYTES = 500  # What a rejection takes besides its text, or a little more.
@@ -33,6 +34,7 @@ def tidy(connection: Connection, now: float) -> None:
         mark_changed(connection)
     _trim_trainings_and_models(connection)
     _trim_rejections(connection)
+    delete_old_reports(connection, now)
 
 
 def _trim_trainings_and_models(connection: Connection) -> None:

@@ -11,7 +11,6 @@ from typing import Annotated, Any, TypeVar
 
 from cachetools import TLRUCache, TTLCache
 from fastapi import Depends, Request
-from prometheus_client import CollectorRegistry
 from sqlalchemy import Connection
 
 from earlybell.days import Days
@@ -32,7 +31,6 @@ from earlybell.web.passwords import Throttle
 from earlybell.web.search import Directory
 from earlybell.web.table import Listing
 from earlybell.web.trends import EarlierRisks
-from earlybell.web.vitals import Vitals
 
 SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
 CLASSROOM_SECONDS = 4
@@ -57,14 +55,12 @@ class Site:
         database: Database,
         checkpoints: Checkpoints,
         blend: Callable[[], Blend],
-        metrics: CollectorRegistry,
         clock: Callable[[], float] = time.time,
         simulated: bool = False,
     ) -> None:
         self.settings, self.database, self.blend, self.clock = settings, database, blend, clock
         self.simulated = simulated
         self.days, self.checkpoints = Days(settings.timezone), checkpoints
-        self.vitals = Vitals(metrics, self.checkpoints, clock)
         with database.reading() as connection:
             self._secret = f"{read_meta(connection, 'secret')}".encode()
         self.throttle = Throttle()

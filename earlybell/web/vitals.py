@@ -1,100 +1,111 @@
-"""The last five minutes of the system's running, for the system page."""
+"""The workers' totals, merged into the System page's figures and charts."""
 
-import asyncio
-from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
-from itertools import pairwise
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from prometheus_client import CollectorRegistry
+from earlybell.store.workers import Period, Report, Totals
+from earlybell.words import span
 
-from earlybell.errors import EarlybellError
-from earlybell.store.state.checkpoints import Checkpoints
-
-SAMPLE_SECONDS, SAMPLES = 5, 61
-RATE_OF_SAMPLES = 6
-CHECKPOINT_SECONDS = 20  # The longest between two, under live load.
+LONGEST_SECONDS = 3600  # The last bound that workers count to.
 
 
-class Sample(NamedTuple):
-    time: float
-    events: int  # Taken by all workers, ever. The rest are this process's.
-    latencies: dict[float, float]  # Messages scored within each bound, ever.
-    lag: int
-    online_auc: dict[str, float]
-    labels: int
-    drift_alarms: int
+class Stage(NamedTuple):
+    title: str
+    meaning: str
+
+
+STAGES = {
+    "score": Stage("Receipt to score", "From a message's arrival in the log to its stored score."),
+    "alert": Stage("Receipt to alert", "From the message behind an alert to the stored alert."),
+    "wait": Stage("Wait", "How long a batch lay in the log before a worker took it."),
+    "apply": Stage("Apply", "Adding a batch of events to its courses."),
+    "rescore": Stage("Rescore", "Scoring the students whom new events changed."),
+    "close": Stage("End of day", "Scoring every student of a partition as a day ends."),
+    "checkpoint": Stage("Checkpoint", "Saving a partition's changes."),
+}
+
+
+@dataclass
+class Interval:
+    start: int
+    rate: float | None = None  # None if no worker ran.
+    lag: float | None = None  # The mean.
+    totals: Totals = field(default_factory=Totals)
+
+
+class LogScale:
+    """Whole powers of ten around some latencies, so that a slow spell flattens no other bar."""
+
+    def __init__(self, seconds: Iterable[float]) -> None:
+        powers = [self._power(each) for each in seconds]
+        self._low, self._high = math.ceil(min(powers)) - 1, math.ceil(max(powers))
+        self._low -= self.share(10 ** min(powers)) < 0.1
+
+    def share(self, seconds: float) -> float:
+        return (self._power(seconds) - self._low) / (self._high - self._low)
+
+    @property
+    def labels(self) -> list[str]:
+        """From the top."""
+        return [_short(10.0**power) for power in range(self._high, self._low - 1, -1)]
+
+    @staticmethod
+    def _power(seconds: float) -> float:
+        return math.log10(min(seconds, 2 * LONGEST_SECONDS))
 
 
 class Vitals:
+    """Buckets are added before a percentile is taken: workers' percentiles cannot be averaged."""
+
     def __init__(
-        self, metrics: CollectorRegistry, checkpoints: Checkpoints, clock: Callable[[], float]
+        self,
+        reports: Sequence[Report],
+        totals: Iterable[tuple[int, str, Totals]],
+        period: Period,
+        now: float,
     ) -> None:
-        self._metrics, self._checkpoints, self._clock = metrics, checkpoints, clock
-        self._samples: deque[Sample] = deque(maxlen=SAMPLES)
-        self.sample()
+        self.period = period
+        self.running = sorted((r for r in reports if r.is_running(now)), key=lambda r: r.name)
+        self.rate = sum(each.rate for each in self.running)
+        self.lag = sum(each.lag for each in self.running)
+        self.overall = Totals()
+        self.by_worker: defaultdict[str, Totals] = defaultdict(Totals)
+        intervals = {start: Interval(start) for start in period.starts(now)}
+        counted_to = {each.id: each.seen for each in self.running}
+        for start, worker, own in totals:
+            interval = intervals[start]
+            seconds = min(period.seconds, counted_to.get(worker, now) - start) or 1
+            interval.rate = (interval.rate or 0) + own.events / seconds
+            interval.lag = (interval.lag or 0) + own.lag_seconds / seconds
+            for merged in interval.totals, self.by_worker[worker], self.overall:
+                merged.add_latencies(own.latencies)
+        self.intervals = list(intervals.values())
+        for interval in self.intervals:
+            if interval.start >= min(counted_to.values(), default=math.inf):
+                interval.rate = interval.lag = 0  # Drawn once every worker has reported on it.
 
-    async def keep_sampling(self) -> None:
-        while True:
-            await asyncio.sleep(SAMPLE_SECONDS)
-            with suppress(EarlybellError):  # /ready tells of a store that is down.
-                await asyncio.to_thread(self.sample)
-
-    def sample(self) -> None:
-        samples = [each for family in self._metrics.collect() for each in family.samples]
-
-        def values(name: str, label: str = "") -> dict[str, float]:
-            own = (each for each in samples if each.name == f"earlybell_{name}")
-            return {each.labels.get(label, ""): each.value for each in own}
-
-        buckets = values("receipt_to_score_seconds_bucket", "le")
-        self._samples.append(
-            Sample(
-                self._clock(),
-                sum(events for events, _ in self._checkpoints.tallies().values()),
-                {float(bound): count for bound, count in buckets.items()},
-                int(sum(values("consumer_lag_messages", "partition").values())),
-                values("online_roc_auc", "model"),
-                int(sum(values("online_labels_total").values())),
-                int(sum(values("drift_alarms_total").values())),
-            )
+    def latencies(self, stage: str) -> list[tuple[float, float] | None]:
+        """For each interval, the median and the 99th percentile, if anything was timed."""
+        pairs = (
+            (each.totals.percentile(stage, 0.5), each.totals.percentile(stage, 0.99))
+            for each in self.intervals
         )
+        return [(median, tail) if median and tail else None for median, tail in pairs]
 
-    @property
-    def latest(self) -> Sample:
-        return self._samples[-1]
-
-    @property
-    def has_agents(self) -> bool:
-        return bool(self.latest.latencies)
-
-    def rate(self) -> float:
-        return float(np.mean(self.rates()[-RATE_OF_SAMPLES:] or [0]))
-
-    def rates(self) -> list[float]:
-        """Events are counted at checkpoints, so each rise is spread over the wait for it.
-
-        The latest samples are left out while a checkpoint may yet come for them.
-        """
-        samples, rates = list(self._samples), list[float]()
-        for at, (before, sample) in enumerate(pairwise(samples), 1):
-            waited = samples[len(rates)]
-            if sample.events != before.events:
-                rates += [_rate(waited, sample)] * (at - len(rates))
-            elif sample.time - waited.time > CHECKPOINT_SECONDS:
-                rates.append(0)
-        return rates
-
-    def latency(self, share: float) -> float | None:
-        """The bound within which this share of the messages were scored. None if none were."""
-        first, last = self._samples[0].latencies, self.latest.latencies
-        counts = np.array([count - first[bound] for bound, count in last.items()])
-        if not counts.any():
-            return None
-        return list(last)[int(counts.searchsorted(share * counts[-1]))]
+    def scale(self, stage: str) -> LogScale:
+        return LogScale(each for pair in self.latencies(stage) if pair for each in pair)
 
 
-def _rate(earlier: Sample, later: Sample) -> float:
-    return (later.events - earlier.events) / max(later.time - earlier.time, 1)
+def bound_in_words(seconds: float | None) -> str:
+    if seconds is None:
+        return "\N{EN DASH}"
+    if seconds > LONGEST_SECONDS:
+        return "over an hour"
+    return _short(seconds) if seconds <= 60 else span(seconds)
+
+
+def _short(seconds: float) -> str:
+    return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:,g} s"

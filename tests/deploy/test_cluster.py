@@ -15,6 +15,7 @@ from pydantic import SecretStr
 
 from earlybell.days import DAY_SECONDS, Days
 from earlybell.events import encoder
+from earlybell.intake.status import read_status
 from earlybell.models.card import STARTER_FILE, read_card
 from earlybell.producers.simulator import Campus
 from earlybell.store.cases import listings
@@ -26,6 +27,7 @@ from earlybell.store.people.credentials import Kind, issue
 from earlybell.store.schema.core import set_aside
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.records import SetAside
+from earlybell.store.workers import PERIODS, totals_in
 from tests.deploy.cluster import Cluster, get
 from tests.deploy.files import DASHBOARDS, RULES
 from tests.outreach.receivers import Mailbox, Receiver
@@ -57,10 +59,12 @@ def test_a_cluster_from_its_first_start_to_its_last_stop(tmp_path):
         a_drop_is_taken_once(cluster, database, drop)
         either_gateway_takes_good_and_bad_input(cluster, platform, drop)
         each_alert_is_sent_once(database, receiver, tutor)
+        either_site_charts_both_workers(cluster, database, tutor)
         every_query_has_data_and_an_alarm_is_routed(cluster, database)
         a_frozen_broker_leaves_the_pages_up_and_loses_no_request(cluster, platform, tutor)
         a_store_outage_restarts_nothing(cluster, platform, database)
         all_stop_cleanly_having_named_nobody(cluster, token)
+        the_same_two_workers_are_shown_as_stopped(database)
         assert set(Counter(head["webhook-id"] for _, head in receiver.taken).values()) == {1}
 
 
@@ -85,7 +89,7 @@ def a_link_and_a_session_hold_on_either_site(cluster, database):
     assert tutor.submit(f"{second.url}/welcome", key=key, password=PASSWORD).is_redirect
     assert tutor.get("/welcome", params={"key": key}).status_code == 410
     for site in first, second:
-        assert "in the workers" in tutor.words(f"{site.url}/system")
+        assert "All workers together" in tutor.words(f"{site.url}/system")
     return tutor
 
 
@@ -122,6 +126,28 @@ def each_alert_is_sent_once(database, receiver, tutor):
     eventually(all_are_sent)
     page = re.search(r'href="(/student\?[^"]+)"', tutor.text("/inbox"))[1].replace("&amp;", "&")
     assert "The middle half of the class" in tutor.words(page)
+
+
+def either_site_charts_both_workers(cluster, database, tutor):
+    def all_are_counted():
+        with database.reading() as connection:
+            totals = totals_in(connection, PERIODS["hour"], time.time())
+        stored = sum(sum(results(database, source).values()) for source in ("file", "lms"))
+        busy = {worker for _, worker, own in totals if own.events and "score" in own.latencies}
+        return len(busy) == 2 and round(sum(own.events for *_, own in totals)) == stored
+
+    eventually(all_are_counted)
+    ports = {each.address.split(":")[1] for each in cluster.roles["worker"]}
+    for site in cluster.roles["site"]:
+        page = tutor.words(f"{site.url}/system")
+        listed = dict(re.findall(r":(\d+) starter\S* Running \d+ \w+ ago (\d+)", page))
+        assert listed.keys() == ports and "0" not in listed.values()
+        assert "no worker:" not in page
+        assert re.search(r"99% are scored within \d", page)
+
+
+def the_same_two_workers_are_shown_as_stopped(database):
+    assert [each.state for each in read_status(database, time.time()).workers] == ["stopped"] * 2
 
 
 def every_query_has_data_and_an_alarm_is_routed(cluster, database):

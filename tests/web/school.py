@@ -8,7 +8,6 @@ from functools import cache
 
 import httpx2
 import uvicorn
-from prometheus_client import CollectorRegistry
 from sqlalchemy import select
 
 from earlybell.days import DAY_SECONDS
@@ -114,14 +113,13 @@ class Visitor(httpx2.Client):
 
 
 class Served:
-    def __init__(self, database, metrics=None, now=NOW + 60, **settings):
+    def __init__(self, database, now=NOW + 60, **settings):
         self.database, self.now = database, now
         self.site = Site(
             Settings(**setting_for(database.place), **settings),
             database,
             Checkpoints(database),
             starter,
-            metrics or CollectorRegistry(),
             lambda: self.now,
         )
         self.app, self._visitors = site_app(self.site), []

@@ -25,6 +25,7 @@ from earlybell.workspace import Workspace
 from tests.outreach.receivers import SECRET, Mailbox, Receiver
 from tests.privacy.traces import traces
 from tests.programs import eventually, require_programs
+from tests.web.reports import report_a_day
 from tests.web.school import ADMIN, ART, BIO, BIO_TUTOR, BOTH, MENTOR, NAMES, PASSWORD, Visitor
 from tests.web.term import COURSE, term
 
@@ -130,6 +131,7 @@ def test_from_a_posted_event_to_a_live_alert_to_a_closed_case(page, earlybell):
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
 def test_every_page_is_accessible_and_loads_nothing_from_elsewhere(page, served, width, scheme):
     asked = set()
+    report_a_day(served.database, served.now)
     page.on("request", lambda request: asked.add(request.url))
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)

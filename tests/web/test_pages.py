@@ -1,27 +1,22 @@
-"""What the student, course, campus and system pages show."""
+"""What the student, course and campus pages show."""
 
 import csv
 import io
 import re
 
-import pytest
 from sqlalchemy import select, update
 
 from earlybell.days import Days
-from earlybell.events import Rejection
-from earlybell.intake.status import read_status
 from earlybell.store.cases import listings
 from earlybell.store.cases.enrolments import ClassRisks, find_enrolments
 from earlybell.store.engine.database import put
-from earlybell.store.intake.rejections import keep_aside
-from earlybell.store.intake.sources import add_source, count_skips, revoke_source
 from earlybell.store.people.scope import OPERATOR
-from earlybell.store.schema.core import standings, tallies
+from earlybell.store.schema.core import standings
 from earlybell.store.schema.people import course_titles, people
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.web.classroom import Classroom
 from earlybell.web.rendering import link
-from tests.campus import START, at, starter
+from tests.campus import START, at
 from tests.web.school import ADMIN, ART, BIO, BIO_ONLY, BIO_TUTOR, BOTH, NOW, Served
 
 HOSTILE = "=cmd()<script>alert(1)</script>\r\n\"'><img src=x>"
@@ -181,49 +176,3 @@ def test_the_campus_counts_each_course(served):
     assert "Courses 2 Enrolments 100 Open cases 4 Not yet contacted 4" in page
     assert "Biology BIO101 50 96% 2 high, 0 raised 2 2 17 Sep" in page
     assert "Biology" not in served.signed_in(ADMIN).words("/campus", q="draw")
-
-
-def test_the_system_page_measures_the_flow(school):
-    with Served(school.database, school.worker.metrics.registry).running() as served:
-        school.publish([school.event("activity", "b01", hour=1) for _ in range(30)])
-        school.now += 0.2
-        school.process()
-        served.now += 10
-        served.site.vitals.sample()
-        page = served.signed_in(ADMIN).words("/system")
-        assert "Events a second 3.0 Half are scored within 250 ms" in page
-        assert "Lag 0" in page and starter().version in page
-
-
-def test_the_system_page_says_of_each_source_what_status_does(served):
-    with served.database.writing() as connection:
-        for name in "lms", "mute", "old", "odd":
-            add_source(connection, name, "", served.now)
-        for name in "old", "odd":
-            count_skips(connection, name, {"of staff": 4}, served.now)
-        revoke_source(connection, "old", served.now)
-        keep_aside(connection, [Rejection("odd", "line 1", "no time", b"{")], served.now)
-    served.now += 40 * 3600
-    page = served.signed_in(ADMIN).words("/system")
-    assert "Source lms has sent nothing for 40 hours" in page
-    assert "mute Never Source mute has sent nothing" in page
-    assert "for silence. 0 0 4 1 old Revoked 40 hours ago 0 0 4 0" in page
-    findings = read_status(served.database, served.now).findings
-    assert sum(each in page for each in findings if each.startswith("Source")) == 3
-
-
-@pytest.mark.parametrize("period", [2, 3, 4])
-def test_a_steady_flow_is_drawn_steady_however_seldom_it_is_saved(served, period):
-    vitals = served.site.vitals
-    for sample in range(1, 24):
-        served.now += 5
-        if sample % period == 0:
-            with served.database.writing() as connection:
-                more = update(tallies).values(events=tallies.c.events + 50 * 5 * period)
-                connection.execute(more.filter_by(source="lms", result="applied"))
-        vitals.sample()
-    assert set(vitals.rates()) == {50} and vitals.rate() == 50
-    for _ in range(12):
-        served.now += 5
-        vitals.sample()
-    assert vitals.rate() == 0

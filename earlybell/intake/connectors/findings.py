@@ -1,5 +1,7 @@
 """What is wrong with the connectors, in words."""
 
+from dataclasses import dataclass
+
 from sqlalchemy import Connection
 
 from earlybell.days import DAY_SECONDS, Days, iso
@@ -9,12 +11,26 @@ from earlybell.store.intake.connectors import Connector, all_connectors, course_
 _MOST_PROBLEMS = 10
 
 
-def connector_findings(connection: Connection, days: Days, now: float) -> list[str]:
-    """For `status`."""
+@dataclass
+class ConnectorStatus:
+    name: str
+    platform: str
+    syncing: bool
+    last_sync: str | None  # The last that finished.
+    problems: list[str]
+
+
+def connector_statuses(connection: Connection, days: Days, now: float) -> list[ConnectorStatus]:
+    """For `status` and the System page alike."""
     return [
-        f"Connector {connector.name}: {problem}"
-        for connector in all_connectors(connection)
-        for problem in problems_of(connection, connector, days, now)
+        ConnectorStatus(
+            each.name,
+            each.platform,
+            each.is_syncing,
+            days.moment(int(each.synced)).isoformat() if each.synced else None,
+            problems_of(connection, each, days, now),
+        )
+        for each in all_connectors(connection)
     ]
 
 

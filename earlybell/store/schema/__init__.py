@@ -10,6 +10,7 @@ from earlybell.store.schema import (
     site,
     structure,
     uploads,
+    workers,
 )
 
 __all__ = [
@@ -22,7 +23,8 @@ __all__ = [
     "site",
     "structure",
     "uploads",
+    "workers",
 ]
 
 OLDEST_FORMAT = 2  # That of the first release.
-FORMAT = 10  # The last revision in store/migrations.
+FORMAT = 11  # The last revision in store/migrations.

@@ -100,6 +100,23 @@ class Metrics:
         for result in EVENT_RESULTS:
             self.events.labels(source, result)
 
+    def latencies(self) -> dict[str, dict[str, int]]:
+        """Since the start, by stage, "score" and "alert": the count of each bucket on its own."""
+        found: dict[str, dict[str, int]] = {}
+        whole = {"score": self.receipt_to_score, "alert": self.receipt_to_alert}
+        for name, histogram in (*whole.items(), ("", self.stage)):
+            (family,) = histogram.collect()
+            for sample in family.samples:
+                if bound := sample.labels.get("le"):
+                    buckets = found.setdefault(sample.labels.get("stage", name), {})
+                    buckets[bound] = int(sample.value) - sum(buckets.values())
+        return found
+
+    def online_aucs(self) -> dict[str, float]:
+        (family,) = self.online_auc.collect()
+        known = (each for each in family.samples if np.isfinite(each.value))
+        return {each.labels["model"]: each.value for each in known}
+
     def _counter(self, name: str, documentation: str, *labels: str) -> Counter:
         return Counter(f"earlybell_{name}_total", documentation, labels, registry=self.registry)
 

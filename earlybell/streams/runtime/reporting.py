@@ -7,9 +7,7 @@ import numpy as np
 from earlybell.models.blend import Blend
 from earlybell.models.online import OnlineQuality
 from earlybell.store.state.records import Checkpoint
-from earlybell.streams.runtime.metrics import Metrics
-
-STAGES = "wait", "apply", "close", "rescore", "checkpoint"
+from earlybell.streams.runtime.metrics import STAGES, Metrics
 
 
 class Reporter:

@@ -11,7 +11,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from earlybell.errors import EarlybellError
-from earlybell.log.messages import Batch, Log
+from earlybell.log.messages import CLOCK_SOURCE, Batch, Log
 from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.store.state.checkpoints import Checkpoints
@@ -68,6 +68,7 @@ class Worker:
         self._backlog_at = self._turn_taken_at = 0.0
         self._dropping_since: dict[int, float] = {}
         self._fenced_at = math.inf
+        self._events_passed_on = 0  # To checkpoints, or with partitions that were released.
         self.serve(rules.blend)
         for (source, _), (_, received) in checkpoints.tallies().items():
             self._reporter.heard(source, received)
@@ -240,6 +241,10 @@ class Worker:
         waiting = [owned.waiting_since or now for owned in partitions if not owned.busy]
         return now - min([now, *waiting, *list(self._dropping_since.values())])
 
+    def events_taken(self) -> int:
+        """Since the start, saved or not."""
+        return self._events_passed_on + sum(map(_unsaved_events, self.partitions.values()))
+
     def settle(self) -> None:
         """Finish all scoring and save everything."""
         free = [owned for owned in self.partitions.values() if not owned.busy]
@@ -292,6 +297,7 @@ class Worker:
 
     def _save(self, owned: OwnedPartition) -> None:
         now, cause, owned.busy = self.clock(), owned.cause, True  # If this fails, it stays unsaved.
+        self._events_passed_on += _unsaved_events(owned)
         with self._setting_aside():
             checkpoint = owned.partition.take_checkpoint(now)
 
@@ -329,3 +335,9 @@ class Worker:
     def _release(self, owned: OwnedPartition) -> None:
         del self.partitions[owned.lease.partition]
         self.metrics.lag.remove(owned.lease.partition)
+        self._events_passed_on += _unsaved_events(owned)
+
+
+def _unsaved_events(owned: OwnedPartition) -> int:
+    tallies = owned.partition.loaded.pending.tallies
+    return sum(events for (source, _), events in tallies.items() if source != CLOCK_SOURCE)

@@ -2,20 +2,25 @@
 
 from collections.abc import Mapping
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
+from earlybell.intake.connectors.findings import connector_statuses
+from earlybell.intake.drops import drop_findings
 from earlybell.intake.source_status import source_statuses
+from earlybell.intake.worker_status import worker_findings, worker_statuses
 from earlybell.store.cases.deliveries import delivery_status
 from earlybell.store.models import Registry
 from earlybell.store.people.accounts import login_of
 from earlybell.store.people.known import names_of
 from earlybell.store.people.viewings import latest_viewings
 from earlybell.store.state.set_aside import held_counts, set_aside_courses
+from earlybell.store.workers import PERIODS, latest_reports, totals_in
 from earlybell.web.context import TheSite
 from earlybell.web.rendering import page
 from earlybell.web.table import PAGE_ROWS, Column, Filter, Listing, Table
+from earlybell.web.vitals import STAGES, Vitals, bound_in_words
 
 router = APIRouter()
 
@@ -47,6 +52,40 @@ _DELIVERIES: Table[Any] = Table(
     ],
     prefix="deliveries_",
 )
+_CONNECTORS: Table[Any] = Table(
+    *("connectors", "Connected platforms", "/system"),
+    [
+        Column("connector", "Connector", attrgetter("name")),
+        Column("platform", "Platform", lambda row: row.platform.title()),
+        Column("last_sync", "Last sync", attrgetter("last_sync"), high_first=True),
+        Column("problems", "State", attrgetter("problems"), wide=True),
+    ],
+    prefix="connectors_",
+)
+
+
+def _workers_table(vitals: Vitals) -> Table[Any]:
+    return Table(
+        *("workers", "Workers of the last day", "/system"),
+        [
+            Column("worker", "Worker", attrgetter("name"), also={"model": attrgetter("model")}),
+            Column("state", "State", attrgetter("state"), also={"heard": attrgetter("last_heard")}),
+            Column("started", "Started", attrgetter("started"), high_first=True),
+            Column(
+                *("partitions", "Partitions"),
+                lambda row: None if row.partitions is None else len(row.partitions),
+                "number",
+            ),
+            Column("events_a_second", "Events a second", attrgetter("events_a_second"), "number"),
+            Column("lag", "Lag", attrgetter("lag"), "number"),
+            Column(
+                *("score_p99_seconds", "99% scored within"),
+                lambda row: vitals.by_worker[row.id].percentile("score", 0.99),
+                "number",
+            ),
+        ],
+        prefix="workers_",
+    )
 
 
 def _set_aside_table(held: Mapping[str, int]) -> Table[Any]:
@@ -81,16 +120,26 @@ def _viewings_table(names: Mapping[str, str]) -> Table[Any]:
 
 
 @router.get("/system")
-def show_system(request: Request, site: TheSite) -> Response:
-    query = request.query_params
+def show_system(request: Request, site: TheSite, last: Literal["hour", "day"] = "hour") -> Response:
+    query, now, period = request.query_params, site.clock(), PERIODS[last]
     with site.database.reading() as connection:
-        feeds = source_statuses(connection, site.days, site.clock())
+        reports = latest_reports(connection)
+        vitals = Vitals(reports, totals_in(connection, period, now), period, now)
+        findings = worker_findings(reports, now) + drop_findings(connection)
+        feeds = source_statuses(connection, site.days, now)
+        connectors = connector_statuses(connection, site.days, now)
         deliveries = delivery_status(connection, site.settings.destinations())
         held, set_aside = held_counts(connection), set_aside_courses(connection)
     return page(
         request,
         "system.html",
-        vitals=site.vitals,
+        last=last,
+        vitals=vitals,
+        stages=STAGES,
+        in_words=bound_in_words,
+        findings=findings,
+        workers=_workers_table(vitals).listing(query, worker_statuses(reports, site.days, now)),
+        connectors=_CONNECTORS.listing(query, connectors),
         feeds=_FEEDS.listing(query, feeds),
         aside=_set_aside_table(held).listing(query, sorted(set_aside.values())),
         card=site.blend().card,
