@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
 
+from earlybell.background import run_until_stopped
 from earlybell.days import Days
 from earlybell.errors import EarlybellError
 from earlybell.outreach.chat import Chat
@@ -55,18 +55,13 @@ def send_test(destination: Destination, to: str) -> str | None:
 
 
 async def keep_delivering(courier: Courier) -> None:
-    thread = ThreadPoolExecutor(1, courier.destination.name)
-    try:
-        while True:
-            try:
-                await asyncio.wrap_future(thread.submit(courier.deliver))
-            except EarlybellError as error:
-                logger.error("Delivery to %s waits: %s", courier.destination.name, error)
-                await asyncio.sleep(FIRST_RETRY_SECONDS)
-            except Exception:  # A fault in one destination must not stop the scoring.
-                logger.exception("Delivery to %s failed.", courier.destination.name)
-                await asyncio.sleep(LEASE_SECONDS)
-            await asyncio.sleep(POLL_SECONDS)
-    finally:
-        courier.stopping.set()
-        thread.shutdown()
+    while True:
+        try:
+            await run_until_stopped(courier.deliver, courier.stopping)
+        except EarlybellError as error:
+            logger.error("Delivery to %s waits: %s", courier.destination.name, error)
+            await asyncio.sleep(FIRST_RETRY_SECONDS)
+        except Exception:  # A fault in one destination must not stop the scoring.
+            logger.exception("Delivery to %s failed.", courier.destination.name)
+            await asyncio.sleep(LEASE_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)

@@ -2,22 +2,28 @@
 
 import asyncio
 import ssl
+import threading
 from base64 import b64decode
 
 import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 from pydantic import ValidationError
+from sqlalchemy import select
 from starlette.applications import Starlette
 from starlette.responses import HTMLResponse, JSONResponse
 from starlette.routing import Route
 
+from earlybell import background
 from earlybell.outreach import courier, smtp
+from earlybell.outreach.dispatch import keep_delivering
 from earlybell.settings import Settings
+from earlybell.settings.site import MAIL
 from earlybell.store.cases.deliveries import LEASE_SECONDS
-from earlybell.store.schema.core import cases
+from earlybell.store.schema.core import cases, outbox
 from tests.outreach.receivers import Mailbox
 from tests.outreach.test_delivery import Post
+from tests.programs import eventually
 from tests.web.school import BIO_ONLY, BIO_TUTOR, listening
 
 pytestmark = pytest.mark.parametrize("store_kind", ["sqlite"])
@@ -105,6 +111,36 @@ def test_a_server_that_is_slow_to_accept_gets_the_message_once(database, monkeyp
         post = Post(database, **slow.settings).queue(cases.c.student == BIO_ONLY)
         assert [post.deliver(), post.deliver(3600)] == [1, 0]
     assert slow.recipients == [BIO_TUTOR] and by_another_process == [0]
+
+
+def test_a_stop_waits_a_little_for_a_slow_server_and_loses_no_alert(database, monkeypatch):
+    accept = threading.Event()
+
+    class Stuck(Mailbox):
+        async def handle_DATA(self, *arguments):
+            accepted = await super().handle_DATA(*arguments)
+            await asyncio.to_thread(accept.wait, 120)
+            return accepted
+
+    async def stop_in_mid_message():
+        delivering = asyncio.create_task(keep_delivering(post.couriers()[0]))
+        await asyncio.to_thread(eventually, lambda: stuck.mail)
+        delivering.cancel()
+
+    def queued():
+        with database.reading() as connection:
+            return len(connection.execute(select(outbox).filter_by(destination=MAIL)).all())
+
+    monkeypatch.setattr(background, "STOP_SECONDS", 0.1)
+    with Stuck().running() as stuck:
+        post = Post(database, **stuck.settings).queue(cases.c.student == BIO_ONLY)
+        before = set(threading.enumerate())
+        asyncio.run(stop_in_mid_message())
+        left = [own for own in set(threading.enumerate()) - before if own.name.endswith("(run)")]
+        assert queued() == 1 and [own.daemon for own in left] == [True]
+        accept.set()
+        left[0].join()
+    assert queued() == 0
 
 
 def test_half_given_or_unsafe_oauth_settings_are_refused(store_kind):

@@ -6,7 +6,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
+from earlybell.background import run_until_stopped
 from earlybell.errors import EarlybellError, StoreUnavailable
 from earlybell.intake.connectors.syncing import sync_connector
 from earlybell.producers.connectors.http import Stopped
@@ -21,13 +23,10 @@ logger = logging.getLogger(__name__)
 
 async def keep_syncing(workspace: Workspace) -> None:
     stop = threading.Event()
-    try:
-        while True:
-            with suppress(StoreUnavailable):  # /ready tells of it.
-                await asyncio.to_thread(sync_due, workspace, stop)
-            await asyncio.sleep(POLL_SECONDS)
-    finally:
-        stop.set()
+    while True:
+        with suppress(StoreUnavailable):  # /ready tells of it.
+            await run_until_stopped(partial(sync_due, workspace, stop), stop)
+        await asyncio.sleep(POLL_SECONDS)
 
 
 def sync_due(

@@ -65,7 +65,7 @@ def _is_loopback(host: str) -> bool:
 
 
 class Client:
-    """A `patient` one waits and tries again. Setting `stop` ends its waiting and its requests."""
+    """A `patient` one waits and tries again. Once `stop` is set, it sends no new request."""
 
     def __init__(
         self, address: str, token: str, patient: bool = True, stop: threading.Event | None = None
