@@ -4,10 +4,12 @@ import html
 import json
 import re
 import time
+from base64 import b64decode, b64encode
 from contextlib import closing, contextmanager
 
 import msgspec
 import pytest
+from itsdangerous import TimestampSigner
 from sqlalchemy import select
 
 from earlybell.privacy.erasure import forget_person
@@ -29,7 +31,7 @@ from earlybell.store.schema.site import steps
 from earlybell.units import Place
 from earlybell.web.lti.claims import Claims
 from earlybell.web.lti.keys import public_keys, signing_key
-from earlybell.web.lti.members import Member
+from earlybell.web.lti.members import Member, may_be_teachers
 from earlybell.web.lti.registration import described, register
 from earlybell.web.rendering import link
 from earlybell.workspace import Workspace
@@ -248,6 +250,9 @@ def test_two_sites_cannot_share_their_course_numbers(moodle, site):
     plain = head.submit("/setup/lti/add", **canvas, prefix="c-", address="http://canvas.example")
     assert "begins https" in plain.text
     assert head.submit("/setup/lti/add", **canvas, prefix="c-").status_code == 303
+    # Another Canvas has the same issuer, and its own course 2.
+    second = canvas | {"name": "second", "client_id": "20001", "prefix": "c-"}
+    assert "platform canvas have the same prefix" in head.submit("/setup/lti/add", **second).text
     with site.database.writing() as connection:
         insert_connector(connection, Connector("other", "moodle", "https://other.example"))
     assert "have the same prefix" in moodle.launch(TEACHER, BIO)[1].text
@@ -274,6 +279,23 @@ def test_a_student_sees_nothing_until_the_view_is_on_and_then_only_herself(moodl
     change(site, student_view=True)
     site.now += 3601
     assert student.get("/me").status_code == 403
+
+
+@on_sqlite
+def test_the_cookies_key_opens_no_students_view_and_signing_out_ends_one(moodle, site):
+    change(site, student_view=True)
+    student, _ = moodle.launch(BOTH, BIO, LEARNER)
+    signer = TimestampSigner(site.site.key_for("session"))  # Which a backup would give.
+    session = b64decode(signer.unsign(student.cookies["earlybell"]))
+
+    def status_with(text):
+        cookie = signer.sign(b64encode(text)).decode()
+        return site.nobody(cookies={"earlybell": cookie}).get("/me").status_code
+
+    assert status_with(session) == 200
+    assert status_with(session.replace(BOTH.encode(), BIO_ONLY.encode())) == 403
+    student.submit("/logout")
+    assert status_with(session) == 403
 
 
 def test_asking_for_help_reaches_the_tutor_once(moodle, site):
@@ -332,6 +354,32 @@ def test_names_and_roles_is_the_roster_of_a_course_that_has_none(new_site):
         moodle.launch(TEACHER, "2")
         assert "12" not in new_site.catch_up()
         assert export_person(new_site.database, "12") == {"ids": ["12"]}
+
+
+def test_the_real_moodles_list_enrols_its_students_and_not_its_assistant(shared, new_site):
+    recorded = json.loads((shared / "formats/moodle-4.3/lti/nrps.json").read_text())
+    with platform_of(new_site) as moodle:
+        moodle.members = recorded["reply"]["body"]["members"]
+        moodle.launch("3", "2")
+    assert new_site.catch_up().keys() == {own["user_id"] for own in moodle.members} - {"3", "4"}
+
+
+def test_a_learner_is_in_doubt_only_if_few_of_the_class_are_like_them():
+    def in_doubt(at_staff_domain, unnumbered):
+        teacher = Member("t", ["Instructor"], email="t@uni.example")
+        learners = [
+            Member(
+                f"{n}",
+                ["Learner"],
+                email=f"{n}@{'' if n in at_staff_domain else 'students.'}UNI.example",
+                lis_person_sourcedid="" if n in unnumbered else f"U{n}",
+            )
+            for n in range(10)
+        ]
+        return may_be_teachers([teacher, *learners])
+
+    assert in_doubt([0], [1, 2]) == {"0", "1", "2"}
+    assert in_doubt(range(10), range(3)) == in_doubt([], range(10)) == set()
 
 
 def test_canvas_gives_its_own_numbers_and_holds_a_teacher_to_her_sections(new_site):

@@ -18,6 +18,7 @@ TOKEN_DAYS, LINK_DAYS = 365, 3
 
 class Kind(StrEnum):
     SESSION = "session"
+    VISIT = "visit"  # A student's, to their own view. It has no account.
     TOKEN = "token"
     SETUP = "setup"  # A link that makes the first administrator.
     INVITATION = "invitation"  # A link that sets an account's password.
@@ -64,6 +65,11 @@ def holder(connection: Connection, kind: Kind, secret: str, now: float) -> Viewe
     query = select(*VIEWER).select_from(held).where(_live(secret, now), ~accounts.c.disabled)
     row = connection.execute(query.where(credentials.c.kind == kind)).first()
     return Viewer(*row) if row else None
+
+
+def is_held(connection: Connection, kind: Kind, secret: str, now: float) -> bool:
+    query = select(credentials.c.hash).where(_live(secret, now), credentials.c.kind == kind)
+    return connection.scalar(query) is not None
 
 
 def link(connection: Connection, secret: str, now: float) -> Row[Any] | None:

@@ -103,6 +103,12 @@ def _is_same_site(platform: Platform, connector: Connector) -> bool:
     return (ours.netloc, ours.path.rstrip("/")) == (theirs.netloc, theirs.path.rstrip("/"))
 
 
+def _is_surely_same(platform: Platform, other: Platform) -> bool:
+    """Every Canvas site has the same issuer, so only a Moodle can be registered twice."""
+    is_same_moodle = platform.kind == other.kind == MOODLE and platform.issuer == other.issuer
+    return is_same_moodle or platform.name == other.name
+
+
 def _prefix_of(connection: Connection, platform: Platform) -> str:
     connector = connector_of(connection, platform)
     return connector.prefix if connector else platform.prefix
@@ -114,9 +120,9 @@ def own_prefix(connection: Connection, platform: Platform) -> str:
         raise FieldError("prefix", f"A prefix has up to {LONGEST_PREFIX} characters.")
     prefix = _prefix_of(connection, platform)
     others = [
-        each.issuer
+        f"the platform {each.name}"
         for each in all_platforms(connection)
-        if each.issuer != platform.issuer and _prefix_of(connection, each) == prefix
+        if not _is_surely_same(platform, each) and _prefix_of(connection, each) == prefix
     ] + [
         each.address
         for each in all_connectors(connection)

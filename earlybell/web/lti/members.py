@@ -17,6 +17,7 @@ from earlybell.web.lti.claims import LTI, Launch, has_role
 
 SCOPE = "https://purl.imsglobal.org/spec/lti-nrps/scope/contextmembership.readonly"
 MOST_PAGES = 1000
+MOST_TEACHERS_SHARE = 0.2  # Of a class. More who differ in one way are a kind of student.
 _ACCEPT = {"Accept": "application/vnd.ims.lti-nrps.v2.membershipcontainer+json"}
 _TEST_STUDENT = "http://purl.imsglobal.org/vocab/lti/system/person#TestUser"
 
@@ -39,6 +40,10 @@ class Member(msgspec.Struct):
         return self.message[0].custom if self.message else {}
 
     @property
+    def domain(self) -> str:
+        return (self.email or "").partition("@")[2].lower()
+
+    @property
     def is_instructor(self) -> bool:
         return has_role(self.roles, "Instructor")
 
@@ -51,6 +56,20 @@ class Member(msgspec.Struct):
 
 class _Page(msgspec.Struct):
     members: list[Member]
+
+
+def may_be_teachers(members: list[Member]) -> set[str]:
+    """The `user_id` of each of Moodle's Learners who differs from the class as a teacher would.
+
+    Most of the class has an ID number and they have none, or their address is at an Instructor's
+    domain and most of the class's are at another.
+    """
+    learners = [each for each in members if each.is_learner]
+    of_staff = {each.domain for each in members if each.is_instructor} - {""}
+    unnumbered = {each.user_id for each in learners if not each.lis_person_sourcedid}
+    like_staff = {each.user_id for each in learners if each.domain in of_staff}
+    most = MOST_TEACHERS_SHARE * len(learners)
+    return {id_ for few in (unnumbered, like_staff) if len(few) <= most for id_ in few}
 
 
 def sections_in(custom: dict[str, Any]) -> list[str]:

@@ -1,5 +1,7 @@
 """The student's own view of one course. It shows no risk, rank, case, mark or classmate."""
 
+import json
+import secrets
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -10,6 +12,8 @@ from earlybell.errors import FieldError
 from earlybell.store.cases.casework import Action
 from earlybell.store.cases.concerns import ask_for_help
 from earlybell.store.cases.enrolments import find_enrolments
+from earlybell.store.people import credentials
+from earlybell.store.people.credentials import Kind
 from earlybell.store.people.launched import is_launched
 from earlybell.store.people.lti_platforms import all_platforms
 from earlybell.store.people.other_ids import listed_id, student_ids
@@ -34,18 +38,22 @@ class Visit(NamedTuple):
 
 
 def begin_visit(request: Request, site: Site, launch: Launch) -> None:
-    """Kept apart from a tutor's session, so that no other page takes it for one."""
-    ends = site.clock() + VISIT_SECONDS
-    request.session["visit"] = launch.platform.name, launch.course, launch.person, ends
+    """The key says who is visiting. Its hash is stored, so no signed cookie alone can pass."""
+    key = json.dumps([secrets.token_urlsafe(), launch.platform.name, launch.course, launch.person])
+    with site.database.writing() as connection:
+        credentials.issue(connection, Kind.VISIT, "", site.clock(), VISIT_SECONDS, secret=key)
+    request.session["key"] = key
 
 
 def _visiting(request: Request, site: TheSite) -> Visit:
-    platform, course, student, ends = request.session.get("visit") or ("", "", "", 0)
+    key = request.session.get("key", "")
     with site.database.reading() as connection:
-        is_on = any(own.name == platform and own.student_view for own in all_platforms(connection))
-        if not is_on or ends < site.clock():
-            raise HTTPException(403, "Open earlybell from your course to see this page.")
-        return Visit(listed_id(connection, course, "course"), listed_id(connection, student))
+        if credentials.is_held(connection, Kind.VISIT, key, site.clock()):
+            _, platform, course, student = json.loads(key)
+            if any(own.name == platform and own.student_view for own in all_platforms(connection)):
+                course = listed_id(connection, course, "course")
+                return Visit(course, listed_id(connection, student))
+    raise HTTPException(403, "Open earlybell from your course to see this page.")
 
 
 Visiting = Annotated[Visit, Depends(_visiting)]

@@ -21,7 +21,7 @@ from earlybell.store.schema.people import course_titles
 from earlybell.units import Place
 from earlybell.web.context import Site
 from earlybell.web.lti.claims import Launch
-from earlybell.web.lti.members import Member, sections_in
+from earlybell.web.lti.members import Member, may_be_teachers, sections_in
 from earlybell.workspace import Workspace
 
 
@@ -43,7 +43,10 @@ def take_roster(site: Site, launch: Launch, members: list[Member]) -> None:
     gone = {id_ for id_, was_listed in before.items() if was_listed and id_ not in listed}
     if len(gone) > max(MASS_REMOVAL_STUDENTS, MASS_REMOVAL_SHARE * sum(before.values())):
         gone = set()  # More likely the end of term, or a short answer.
-    new = {id_ for id_ in learners if not before.get(id_)}
+    # Left out, they join with their first click or work, and cannot be said never to have started.
+    in_doubt = set() if launch.platform.kind == CANVAS else may_be_teachers(members)
+    sure = (id_ for id_, each in learners.items() if id_ in before or each.user_id not in in_doubt)
+    new = {id_ for id_ in sure if not before.get(id_)}
 
     chunk = Chunk()
     chunk.events += _events(launch, new, gone, staff, is_first=not before, now=now)
