@@ -46,10 +46,9 @@ def campus_breaks(connection: Connection) -> list[Break]:
     ]
 
 
-def latest_runs(database: Database, days: Days) -> dict[str, Run]:
-    """The dates that courses have, wherever they came from."""
-    checkpoints = Checkpoints(database)
-    histories = _histories(checkpoints, days, checkpoints.course_names())
+def latest_runs(database: Database, days: Days, courses: Iterable[str]) -> dict[str, Run]:
+    """The dates that they have, wherever those came from. It reads each one's stored state."""
+    histories = _histories(Checkpoints(database), days, courses)
     return {history.name: history.runs()[-1] for history in histories}
 
 

@@ -125,13 +125,22 @@ def test_teams_are_made_and_staffed(site):
     assert "Optional Add support teams" in admin.words("/setup")
 
 
+def test_the_checklist_reads_only_a_few_courses(site, admin, monkeypatch):
+    monkeypatch.setattr("earlybell.web.setup.terms.MOST_READ", 1)
+    assert "Lacking them: at least 1 course." in admin.words("/setup")
+    admin.submit("/setup/terms/dates", course="ART", start="2020-01-06")
+    assert "Lacking them: 1 course." in admin.words("/setup")
+    admin.submit("/setup/terms/dates", course="LAW", start="2020-01-06")
+    assert "Every course has its dates." in admin.words("/setup")
+
+
 def test_dates_and_breaks_reach_courses_wherever_their_dates_came_from(site, admin):
     site.ingest(
         dates=f"id,type,time,course,start,end\nd,course,{days_ago(9)},ART,2020-01-06,2020-06-01"
     )
 
     def runs():
-        found = latest_runs(site.database, site.site.days).items()
+        found = latest_runs(site.database, site.site.days, ["ART", "LAW"]).items()
         return {course: (run.end - run.start, len(run.breaks)) for course, run in found}
 
     def set_dates(**fields):

@@ -10,6 +10,8 @@ from sqlalchemy import Connection, select
 
 from earlybell.errors import FieldError
 from earlybell.intake.terms import Calendar, campus_breaks, latest_runs, span_of
+from earlybell.producers.memory import Topic
+from earlybell.store.intake.remembered import courses_with
 from earlybell.store.schema.people import course_titles
 from earlybell.web.context import Site, TheSite
 from earlybell.web.forms import Submission, Submitted
@@ -20,6 +22,7 @@ from earlybell.words import plural
 from earlybell.workspace import Workspace
 
 router = APIRouter(prefix="/setup/terms")
+MOST_READ = 20  # Courses, for the checklist.
 
 
 class Term(NamedTuple):
@@ -30,15 +33,26 @@ class Term(NamedTuple):
     breaks: int
 
 
+def _dates_step(site: Site, connection: Connection) -> Step:
+    """Dates that came as events are only in a course's state, so a few such courses are read."""
+    every = site.checkpoints.course_names()
+    unknown = sorted(set(every).difference(courses_with(connection, Topic.DATES)))
+    runs = latest_runs(site.database, site.days, unknown[:MOST_READ])
+    undated, is_sample = sum(run.start is None for run in runs.values()), len(unknown) > MOST_READ
+    words = "Without dates, neither breaks nor the end of term stop alerts."
+    if undated:
+        words += f" Lacking them: {'at least ' if is_sample else ''}{plural(undated, 'course')}."
+    elif is_sample:
+        words = "Courses have dates. Term dates shows whether any lacks them."
+    elif every:
+        words = "Every course has its dates."
+    return Step("Give term dates", bool(every) and not undated, words, router.prefix)
+
+
 def steps(site: Site, connection: Connection) -> list[Step]:
-    terms = _terms(site, connection)
-    undated = sum(term.start is None for term in terms)
-    words = "Every course has its dates." if terms and not undated else ""
-    words = words or "Without dates, neither breaks nor the end of term stop alerts."
-    words += f" Lacking them: {plural(undated, 'course')}." * bool(undated)
     breaks = len(campus_breaks(connection))
     return [
-        Step("Give term dates", bool(terms) and not undated, words, router.prefix),
+        _dates_step(site, connection),
         Step(
             "List the breaks",
             bool(breaks),
@@ -101,9 +115,10 @@ def _change(
 
 def _terms(site: Site, connection: Connection) -> list[Term]:
     titles = dict(connection.execute(select(course_titles.c.course, course_titles.c.title)).all())
+    runs = latest_runs(site.database, site.days, site.checkpoints.course_names())
     return [
         Term(course, titles.get(course, course), run.start, run.end, len(run.breaks))
-        for course, run in sorted(latest_runs(site.database, site.days).items())
+        for course, run in sorted(runs.items())
     ]
 
 
