@@ -100,6 +100,12 @@ class Submission:
             return cls(site)
 
 
+def secret_for(request: Request, form: Submission) -> str:
+    """Only a secret's hash is stored, so a second click has to work the same one out again."""
+    sent = form.key if form.get("stamp") else secrets.token_hex()
+    return form.site.key_for(f"{request.url.path} {request.session['key']} {sent}")[:48]
+
+
 async def submission_of(request: Request, site: TheSite) -> Submission:
     form = await request.form(max_files=0)
     names = (name for name in form if name != "csrf")

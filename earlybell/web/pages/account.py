@@ -1,7 +1,5 @@
 """A person's own password and API tokens."""
 
-from secrets import token_hex
-
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
@@ -13,7 +11,7 @@ from earlybell.store.people.credentials import TOKEN_DAYS, Kind
 from earlybell.store.people.launched import is_launched
 from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
-from earlybell.web.forms import Submission, Submitted
+from earlybell.web.forms import Submission, Submitted, secret_for
 from earlybell.web.guard import Field, Tutor, begin_session
 from earlybell.web.pages.signin import check_password
 from earlybell.web.passwords import hash_password
@@ -49,9 +47,7 @@ def make_token(
 ) -> Response:
     if is_launched(viewer.tutor):  # It would outlast her place on the course.
         raise HTTPException(403, "An API token needs an account of your own.")
-    # Only its hash is stored, so a second click must be able to work the same token out again.
-    seed = f"token {request.session['key']} {form.key if form.get('stamp') else token_hex()}"
-    token, now = f"eb_{Kind.TOKEN}_{site.key_for(seed)[:48]}", site.clock()
+    token, now = f"eb_{Kind.TOKEN}_{secret_for(request, form)}", site.clock()
     with site.database.writing() as connection:
         if not form.earlier(connection):
             seconds = TOKEN_DAYS * DAY_SECONDS

@@ -22,10 +22,10 @@ from earlybell.store.schema.core import courses
 from earlybell.store.schema.people import course_titles
 from earlybell.units import KINDS
 from earlybell.web.context import Site, TheSite, home_of
-from earlybell.web.forms import Submission, Submitted
+from earlybell.web.forms import Submission, Submitted, secret_for
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import link
-from earlybell.web.setup.frame import Section, Step, secret_for, setup_page
+from earlybell.web.setup.frame import Section, Step, setup_page
 from earlybell.web.table import Column, Filter, Table
 from earlybell.words import called, plural
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from secrets import token_hex
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
@@ -52,9 +51,3 @@ def setup_page(
 def listed_in(form: Submission, name: str) -> list[str]:
     """The ids in a field that takes several, with commas between."""
     return [part.strip() for part in form.get(name).split(",") if part.strip()]
-
-
-def secret_for(request: Request, form: Submission) -> str:
-    """Only a secret's hash is stored, so a second click has to work the same one out again."""
-    seed = f"set-up {request.session['key']} {form.key if form.get('stamp') else token_hex()}"
-    return form.site.key_for(seed)[:48]

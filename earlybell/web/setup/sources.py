@@ -12,10 +12,10 @@ from earlybell.intake.sources import change_source, describe_source, new_source
 from earlybell.store.intake.sources import Right, all_sources, revoke_source, source_with
 from earlybell.store.people import unconfirmed
 from earlybell.web.context import Site, TheSite
-from earlybell.web.forms import Submission, Submitted
+from earlybell.web.forms import Submission, Submitted, secret_for
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import link
-from earlybell.web.setup.frame import Section, Step, listed_in, secret_for, setup_page
+from earlybell.web.setup.frame import Section, Step, listed_in, setup_page
 from earlybell.web.table import Column, Table
 
 router = APIRouter(prefix="/setup/sources")
