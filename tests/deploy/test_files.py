@@ -6,6 +6,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
+from earlybell.settings import Settings
 from tests.deploy.files import (
     CHART,
     DASHBOARDS,
@@ -88,11 +89,23 @@ def test_a_large_number_and_one_roles_setting_reach_the_pod_as_written(tmp_path)
     assert gateway == site | own != site
 
 
+def test_the_ingress_takes_the_largest_body_that_a_process_does():
+    def body_size(*options):
+        annotations = chart(*options)["Ingress", "earlybell"]["metadata"]["annotations"]
+        return annotations["nginx.ingress.kubernetes.io/proxy-body-size"]
+
+    usual = {name: field.default for name, field in Settings.model_fields.items()}
+    assert body_size() == f"{usual['upload_mb'] + 1}m"
+    assert body_size("--set=settings.upload_mb=1") == f"{usual['gateway_body_mb'] + 1:.0f}m"
+    assert body_size("--set=roles.site.settings.upload_mb=300") == "301m"
+
+
 @pytest.mark.parametrize(
     ("value", "why"),
     [
         ("settings.database=postgresql://db/x", "database is a secret"),
         ("roles.site.settings.smtp_password=x", "smtp_password is a secret"),
+        ("settings.smtp_oauth_refresh_token=x", "smtp_oauth_refresh_token is a secret"),
         ("settings.timezone=", "set settings.timezone"),
         ("trustedProxies=", "set trustedProxies"),
         ("roles.worker.replica=3", "replica"),

@@ -10,7 +10,7 @@ settings:
   site_url: ""
 
 # A Secret of yours, whose keys become environment variables: EARLYBELL_DATABASE,
-# EARLYBELL_SECRET_KEY, and any of
+# EARLYBELL_SECRET_KEY (for connectors and LTI: `openssl rand -hex 32`), and any of
 # EARLYBELL_KAFKA_PASSWORD, EARLYBELL_SMTP_PASSWORD, EARLYBELL_WEBHOOKS and the like.
 secret: earlybell
 
@@ -41,7 +41,7 @@ roles:
     replicas: 2
     resources:
       requests: { cpu: 250m, memory: 768Mi }
-      limits: { memory: 2Gi }
+      limits: { memory: 6Gi } # It also reads tutors' uploads.
 
 # For the host of site_url: the gateway's addresses go to the gateways, and the rest to the sites.
 ingress:

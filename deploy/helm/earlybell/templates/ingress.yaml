@@ -2,12 +2,19 @@
 {{- $_ := required "set trustedProxies, or everyone would share one limit on failed sign-ins" .Values.trustedProxies }}
 {{- $name := include "earlybell.name" . }}
 {{- $host := (urlParse .Values.settings.site_url).hostname }}
+{{- $megabytes := 0 }}
+{{- range $role, $setting := dict "site" (list "upload_mb" 100) "gateway" (list "gateway_body_mb" 64) }}
+{{- $settings := mergeOverwrite (deepCopy $.Values.settings) ((get $.Values.roles $role).settings | default dict) }}
+{{- $megabytes = get $settings (first $setting) | default (last $setting) | ceil | max $megabytes }}
+{{- end }}
+{{- /* ingress-nginx takes 1 MB unless it is told. The extra one is for the rest of a form. */}}
+{{- $bodySize := dict "nginx.ingress.kubernetes.io/proxy-body-size" (printf "%dm" (add1 $megabytes)) }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: {{ $name }}
   labels: {{- include "earlybell.labels" . | nindent 4 }}
-  annotations: {{ toJson .Values.ingress.annotations }}
+  annotations: {{ mergeOverwrite $bodySize .Values.ingress.annotations | toJson }}
 spec:
   {{- with .Values.ingress.className }}
   ingressClassName: {{ quote . }}
