@@ -1,5 +1,6 @@
 """Days that have closed in the log and wait to be scored, as many together are far quicker."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from earlybell.events import Activity, Event, Submission
@@ -36,10 +37,15 @@ class WaitingCloses:
         courses, days, self.courses, self._days = self.courses, self._days, {}, []
         cases = [case.id for course in courses for case in course.head.caseload.cases.values()]
         resolved = self._loaded.archive.resolved(cases) if cases else set()
+        by_tutors, names = defaultdict(list), [course.name for course in courses]
+        for case in self._loaded.archive.tutors_cases(names) if names else ():
+            by_tutors[case.course].append(case)
         with Blame() as blame:
-            for course, through in courses.items() if resolved else ():
+            for course, through in courses.items() if resolved or by_tutors else ():
                 with blame.on(course.name):
                     course.head.caseload.release(resolved, through)
+                    ending = self._rules.days.end(through)
+                    course.follow(by_tutors[course.name], ending, self._loaded.pending)
             for together in suspects_apart(days, lambda each: each.course.name, self._suspects):
                 with blame.on(*{each.course.name for each in together}):
                     yield from close_days(together, self._rules, self._loaded.pending)
