@@ -1,6 +1,6 @@
 """The ids of courses that tutors upload, and of their people, which no other id can meet.
 
-A course is `upload-` and ten random digits. Its people have the course's id and a colon before
+A course is `upload-` and ten random hex digits. Its people have the course's id and a colon before
 the ids that the files gave them. What is known of them is only the tutor's word.
 """
 

@@ -27,10 +27,10 @@ from earlybell.store.intake.connectors import Connector, Cursor
 from earlybell.workspace import Workspace
 
 COURSES_TOGETHER = 25
-MOST_UNANSWERED = 3  # Courses in a row. One may be too large; so many mean that the site is down.
+MOST_UNANSWERED = 3  # Courses in a row. One may just be too large; three mean the site is down.
 CLOCK_SLACK_SECONDS = 120  # The platform's clock may be behind ours.
-UNUSED_DAYS = 28  # A course with no end, and no visit for so long, is not read however recent.
-_SIGNATURE, _VISITS, _UNUSED = "signature", "visits", "unused"  # Beside the tables' digests.
+UNUSED_DAYS = 28  # A course with no end date is skipped only after this long with no visit.
+_SIGNATURE, _VISITS, _UNUSED = "signature", "visits", "unused"  # Keys in `Cursor.digests`.
 
 
 @dataclass
@@ -193,7 +193,7 @@ class _Sync:
     def _add_contents(
         self, course: Course, contents: Contents, glance: Glance, before: Cursor, now: float
     ) -> Cursor:
-        """Only the tables that have changed. A new run of the course needs every one again."""
+        """Adds the tables that have changed, or all of them if the course's start has."""
         batch, name = self._batch, self._connector.prefix + course.id
         tables = tables_of(course, contents, batch.recall, self._connector.pass_percent, now)
         digests = {each: digest(course.start, rows) for each, rows in tables.items()}

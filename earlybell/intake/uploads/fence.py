@@ -206,14 +206,14 @@ class OwnCourse(Fence):
         )
 
     def _outside(self, id_: str) -> str:
-        """The course's own exports have ids that are whole already."""
+        """Puts the course before an id. Those in earlybell's own exports have it already."""
         return id_ and self._lead + self._inside(id_)
 
     def _inside(self, id_: str) -> str:
         return id_.removeprefix(self._lead)
 
     def _event_id(self, id_: str) -> str:
-        """A void reaches every course, so no file may choose the key that it names."""
+        """Hashed with the course, so that a void in a file cannot name another course's event."""
         text = f"{self._lead}{event_key(id_)}".encode()
         return id_for_key(int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()))
 

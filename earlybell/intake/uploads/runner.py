@@ -75,7 +75,7 @@ class Runner:
                 upload = store.find_upload(connection, id_) if has_turn else None
             if not upload or upload.state not in (State.READING, State.ADDING):
                 return
-            if upload.tries >= MOST_TRIES:  # It may be what uses up those sites' memory.
+            if upload.tries >= MOST_TRIES:  # This upload may be what made them run out of memory.
                 return self._give_up(upload, f"{MOST_TRIES} sites stopped while they read it")
             with self._database.writing() as connection:
                 store.change_upload(connection, id_, upload.state, tries=upload.tries + 1)

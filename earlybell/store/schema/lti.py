@@ -35,5 +35,5 @@ lti_members = Table(
     metadata,
     Column("course", Text, primary_key=True),
     Column("student", Text, primary_key=True),
-    Column("is_listed", Boolean, nullable=False),  # Still.
+    Column("is_listed", Boolean, nullable=False),  # False once a later list lacks them.
 )

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @contextmanager
 def asking(address: str, for_what: str) -> Iterator[None]:
-    """Words a failure. Redirects are not followed, so that no token goes to another host."""
+    """Turns a failed request into an error that names the host and the cause."""
     try:
         yield
     except httpx2.HTTPStatusError as error:

@@ -49,7 +49,7 @@ class Member(msgspec.Struct):
 
     @property
     def is_learner(self) -> bool:
-        """Moodle says so of a non-editing teacher too."""
+        """Moodle lists a non-editing teacher as a Learner too: see `may_be_teachers`."""
         is_other = self.is_instructor or _TEST_STUDENT in self.roles
         return has_role(self.roles, "Learner") and not is_other
 

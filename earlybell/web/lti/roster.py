@@ -80,7 +80,7 @@ def _events(
                 time=joined,
                 course=course,
                 student=id_,
-                role="unknown",  # So it gives way to any word that they are staff.
+                role="unknown",  # So any source that says they are staff overrules it.
                 undated=is_first,
             )
             for id_ in sorted(new)

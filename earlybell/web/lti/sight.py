@@ -44,7 +44,7 @@ def sight_of_teacher(
     if any(each.user_id == claims.sub and each.is_instructor for each in members):
         return Sight(whole=True)
     groups = by_roster.groups or _own_groups(connection, directory, launch)
-    # The launch numbers her groups but does not name them. More on record means an old record.
+    # The launch gives her groups' ids, not their names. If we know of more, our record is old.
     present = re.findall(r"[0-9]+", str(claims.custom.get("group_ids", "")))
     return Sight(groups=groups if len(groups) <= len(present) else frozenset())
 
@@ -58,7 +58,7 @@ def _is_known_to_connector(connection: Connection, directory: Directory, launch:
 
 
 def _given_by_roster(connection: Connection, directory: Directory, launch: Launch) -> Sight:
-    """To the row with her id on the platform, whatever address the launch gives."""
+    """What a roster grants to her platform id. The launch's e-mail address is not trusted."""
     ids = launch.person, directory.student(launch.person)
     logins = {directory.memory.value(Topic.LOGIN, "", id_) or id_.lower() for id_ in ids}
     course = set(connection.scalars(ids_of(launch.course, "course")))

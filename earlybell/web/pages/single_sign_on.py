@@ -127,7 +127,7 @@ def _talking_to_provider(request: Request, site: Site) -> Iterator[None]:
         RuntimeError,
     ) as error:
         logger.error("The OIDC provider failed: %s: %s", type(error).__name__, error)
-        request.app.state.provider = provider_of(site.settings)  # The old one keeps such a reply.
+        request.app.state.provider = provider_of(site.settings)  # The old one caches bad replies.
         raise HTTPException(
             502,
             "The sign-on provider is not answering as it should, perhaps for maintenance. Try "

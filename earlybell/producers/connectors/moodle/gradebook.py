@@ -11,9 +11,8 @@ from earlybell.producers.connectors.records import EXCUSED, Contents, Refused, R
 _DEADLINES = frozenset({"duedate", "timeclose", "deadline", "submissionend"})
 _NUMERIC_RANGE = re.compile(r"-?[\d.,]+&ndash;[\d.,]+")  # A scale's range has its words.
 _NO_RANGE = "&ndash;"  # An item that takes only text.
-_DROPPED = (
-    "dropped"  # From the total: it is excluded, or is the lowest in a category that drops it.
-)
+# Left out of the total: it is excluded, or is the lowest in a category that drops it.
+_DROPPED = "dropped"
 _PASS_ICON = re.compile(r'title="(Pass|Fail)"')
 
 
