@@ -48,10 +48,12 @@ def ingest_paths(
     options: ReadOptions,
     watch: Callable[[Chunk], None] = lambda chunk: None,
     other_rosters: Callable[[], Listing] = Listing,
+    origin: str = "",
 ) -> Receipt:
     """Returns once all is durable, but not processed. After a failure, the same call is safe.
 
     `other_rosters` gives whom the rest of a full roster lists, if these files are only a part.
+    `origin` is named for changes of access, where the files' own names would mean nothing.
     """
     database, receipt = workspace.database, Receipt()
     memory = StoredMemory(database, workspace.days)
@@ -74,7 +76,8 @@ def ingest_paths(
         # Nearly any file can join ids or name units, but only a roster grants.
         files = sorted(memory.listing.files)
         files += [path.name for path in paths if joined or (places_any and not files)]
-        receipt.access = record_changes(connection, granted + joined, files, time.time())
+        changers = [origin] if origin else files
+        receipt.access = record_changes(connection, granted + joined, changers, time.time())
         count_skips(connection, FILE_SOURCE, receipt.skipped, time.time())
     return receipt
 

@@ -55,6 +55,7 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     columns: Mapping[str, str] = field(default_factory=dict)
     out_of: float | None = None
+    maxima: Mapping[str, float] = field(default_factory=dict)  # By assessment. They beat `out_of`.
     pass_mark: Option[float | None] = Option(None)
     full_roster: bool = False
     allow_mass_removal: bool = False

@@ -83,9 +83,8 @@ class Classroom:
         self.markbook = Markbook(cohort, self.present)
         self.activity, self.clicks_today = self._class_days(cohort.roster.member)
         is_offline = cohort.work.done.any() or cohort.register().counts.any()
-        self.has_evidence = bool(
-            self.has_feed or self.activity or self.has_only_visits or is_offline
-        )
+        self.has_risks = bool(self.has_feed or self.activity or is_offline)  # What models see.
+        self.has_evidence = self.has_risks or self.has_only_visits
         self.exodus = None if self.has_ended else exodus_of(cohort)
         self.students: set[str] | None = None  # Those who count, unless the whole class does.
 

@@ -37,6 +37,10 @@ def test_an_administrator_adds_tests_syncs_changes_and_removes_one(school, moodl
         assert refused.status_code == 400 and "Give a number." in refused.text
         assert moodle.address in refused.text and not moodle.asked
 
+        wrong = admin.submit(PAGE, address=moodle.address, platform="moodle", token="0" * 32)
+        assert wrong.status_code == 400 and "Nothing was added." in wrong.text
+        assert moodle.address in wrong.text and moodle.address not in admin.text(PAGE)
+
         moodle.lacking = {"moodle/grade:viewhidden"}
         added = admin.submit(PAGE, address=moodle.address, name="lms", **form)
         assert "lacks moodle/grade:viewhidden, in course 7" in added.text
@@ -54,7 +58,11 @@ def test_an_administrator_adds_tests_syncs_changes_and_removes_one(school, moodl
 
         teacher = served.signed_in(f"u{TEACHER}@example.edu")
         assert "Only each student's last visit is known" in teacher.words("/course", id="7")
-        assert "Only their last visit" in teacher.words("/student", id=STOPPED)
+        stopped = teacher.words("/student", id=STOPPED)
+        assert "Only their last visit" in stopped and "Low risk" not in stopped
+        assert "See reasons" in teacher.words("/inbox")
+        assert "Low risk" not in teacher.words("/inbox")
+        assert "by connector lms: " in admin.words("/setup/status")
         for path in "", "/test", "/sync", "/change", "/remove":
             assert teacher.submit(PAGE + path, connector="lms").status_code == 403
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 
 import pytest
 from fastapi.routing import iter_route_contexts
@@ -114,6 +115,27 @@ def test_next_weeks_files_add_only_what_is_new(site):
     assert "Students 3 1 new to the course" in shown
     assert f"/upload?course={ada.confirm()}" in ada.browser.text("/course", id=course)
     assert site.rows(*ACTIVITY) == {(course, f"{course}:{id_}", 3) for id_ in "abc"}
+
+
+def test_each_assessment_is_asked_its_own_maximum_which_is_remembered(site):
+    ada = Uploader(site, ADA)
+    sheet = "Student ID,Name,Essay,Quiz\na,Al,60,8\nb,Bo,80,10\n"
+    shown = ada.send({"marks.csv": sheet})
+    assert shown.index("What is each marked out of?") < shown.index("More choices")
+    essay, quiz = re.findall(r'name="(out_of:[^"]*)"', ada.browser.text(ada.address))
+    assert "cannot be out of 10, as it has a 80." in ada.answer(**{essay: "10"})
+    assert "Give a number" in ada.answer(**{essay: "ten"})
+    shown = ada.answer(**{essay: "100", quiz: "10"})
+    assert "2 70%" in shown and "2 90%" in shown
+    course = ada.confirm(**{essay: "100", quiz: "10"})
+    shown = ada.send({"marks.csv": sheet + "c,Cy,40,3\n"}, course)
+    assert "3 60%" in shown and "3 70%" in shown and "marked out of?" not in shown
+
+
+def test_a_document_is_named_as_one_and_no_encoding_is_asked_for(site):
+    shown = Uploader(site, ADA).send({"essay.pdf": b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n"})
+    assert "essay.pdf is a document or a picture." in shown
+    assert shown.index("More choices") < shown.index("How was the text saved?")
 
 
 def test_what_the_command_would_ask_is_asked_in_a_form(site):

@@ -48,7 +48,7 @@ class Batch:
             with TemporaryDirectory(prefix="earlybell-sync-") as folder:
                 paths = write_files(Path(folder), self._tables, self.visits)
                 options = ReadOptions(workspace.days, now, decimal=".")
-                receipt = ingest_paths(workspace, paths, options)
+                receipt = ingest_paths(workspace, paths, options, origin=f"connector {self._name}")
         publish(workspace.log, CLOCK_SOURCE, self._closes)
         with workspace.database.writing() as connection:
             connector_named(connection, self._name)  # Raises if it has just been removed.

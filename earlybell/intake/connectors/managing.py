@@ -28,6 +28,13 @@ _SCOPE = {"courses", "past_days", "pass_percent"}
 
 
 def add_connector(connection: Connection, settings: Settings, given: Connector, token: str) -> None:
+    store.insert_connector(connection, checked_connector(connection, settings, given, token))
+
+
+def checked_connector(
+    connection: Connection, settings: Settings, given: Connector, token: str
+) -> Connector:
+    """As it would be stored, so that it can be tested first."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,63}", given.name):
         raise FieldError("name", "A name is up to 64 small letters, digits, dots and dashes.")
     if given.platform not in PLATFORMS:
@@ -47,7 +54,7 @@ def add_connector(connection: Connection, settings: Settings, given: Connector, 
                 f"Each site numbers its people from 1, so they would be mixed with those of "
                 f"{other.name}. Give this one a prefix of its own, such as {new.platform}2-.",
             )
-    store.insert_connector(connection, replace(new, sealed_token=_sealed(settings, token)))
+    return replace(new, sealed_token=_sealed(settings, token))
 
 
 def alter_connector(

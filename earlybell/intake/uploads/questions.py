@@ -42,7 +42,7 @@ QUESTIONS = {
     "timezone": Question("The time zone of the files' times, such as Europe/London", "text"),
     "as_of": Question("The day on which undated marks or lists were true", "date"),
     "decimal": Question("How is one and a half written?", choices={".": "1.5", ",": "1,5"}),
-    "out_of": Question("The greatest mark, where the files do not give it", "number"),
+    "out_of": Question("One greatest mark for all the work that has none", "number"),
     "encoding": Question(
         "How was the text saved?",
         choices={
@@ -87,6 +87,7 @@ COLUMNS = {
     if field in HEADINGS
 }
 ANSWERS = (*QUESTIONS, *(f"column_{each}" for each in COLUMNS), "named", "title", "start", "end")
+MAXIMUM_OF = "out_of:"  # With an assessment's id, the name of the answer that gives its maximum.
 _OPTIONS = "|".join((*QUESTIONS, "columns", "course", "pass_mark", "prefix")).replace("_", "-")
 _OPTION = re.compile(rf"(?<![\w-])--({_OPTIONS})\b")
 _FOR_A_TERMINAL = re.compile(rf"{_OPTION.pattern}|docs/\w+\.md|`earlybell ")
@@ -134,6 +135,11 @@ def options_from(answers: Answers, settings: Settings, prefix: str = "") -> Read
         encoding=given["encoding"] or "utf-8",
         columns={each: own for each in COLUMNS if (own := answer(answers, f"column_{each}"))},
         out_of=_number("out_of", given["out_of"], 0.001, 1e9),
+        maxima={
+            name.removeprefix(MAXIMUM_OF): _number(name, own[0], 0.001, 1e9)
+            for name, own in answers.items()
+            if name.startswith(MAXIMUM_OF)
+        },
         full_roster=bool(given["full_roster"]),
         allow_mass_removal=bool(given["allow_mass_removal"]),
         prefix=prefix,

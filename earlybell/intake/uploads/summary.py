@@ -28,7 +28,9 @@ def summarise(
     students: dict[str, Student] = {}
     staff, clicked = set(), set()
     work = {
-        each.assessment: Work(each.assessment) for each in events if hasattr(each, "assessment")
+        each.assessment: Work(each.assessment, id=each.assessment)
+        for each in events
+        if hasattr(each, "assessment")
     }
     marks: defaultdict[str, dict[str, float | None]] = defaultdict(dict)
     handed_in: defaultdict[str, set[str]] = defaultdict(set)
@@ -56,6 +58,9 @@ def summarise(
             case kinds.Mark() if not event.withheld:
                 own.marks += id_ not in marks[event.assessment]
                 marks[event.assessment][id_] = event.score
+                work[event.assessment].has_raw_marks |= (
+                    event.score is None and event.points is not None
+                )
             case kinds.Enrolment() | kinds.Withdrawal():
                 own.has_left = type(event) is kinds.Withdrawal
             case kinds.Staff():

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mimetypes
 import re
 import unicodedata
 import zipfile
@@ -22,6 +23,7 @@ from earlybell.producers.parsing.inputs import Input, folders_in
 from earlybell.producers.parsing.workbook_limits import MAX_WORKBOOK_BYTES, refuse_if_large
 
 HEADER_WITHIN_ROWS = 30
+_NOT_DATA = "application/pdf", "application/msword", "image/"
 MAX_LINE_CHARACTERS = 1_000_000
 SEPARATORS = ",;\t|"
 _SECRET = re.compile("passw|kennwort|contrasena|motdepasse")
@@ -139,6 +141,11 @@ def text_of_file(file: Input, encoding: str) -> Iterator[io.TextIOWrapper]:
         with file.open() as stream:
             yield io.TextIOWrapper(stream, encoding, newline="")
     except UnicodeError:
+        if (mimetypes.guess_type(file.name)[0] or "").startswith(_NOT_DATA):
+            raise EarlybellError(
+                f"{file.name} is a document or a picture. earlybell reads tables and logs, saved "
+                "as CSV, Excel, OpenDocument or JSON."
+            ) from None
         raise EarlybellError(
             f"{file.name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
             "or, if it is a table, name its encoding: "

@@ -52,6 +52,11 @@ class Enrolment(NamedTuple):
         return [*reasons_by_kind(self.stored_reasons).values()]
 
     @property
+    def is_flagged(self) -> bool:
+        """They have an open case, and a reason still holds."""
+        return self.status == "alert" and bool(self.reasons)
+
+    @property
     def band(self) -> str | None:
         return None if self.risk is None else Bands(self.floor).of(self.risk)
 

@@ -42,6 +42,8 @@ class Work(Struct):
     submissions: int = 0
     marks: int = 0
     mean: float | None = None  # Of the marks whose maximum is known.
+    id: str = ""
+    has_raw_marks: bool = False  # Their maximum is not known.
 
 
 class Findings(Struct):

@@ -74,6 +74,8 @@ def course_values(
     everyone = find_enrolments(connection, viewer, standings.c.course == course, *narrowed[1:])
     risks = ClassRisks(connection, course, *narrowed)
     room = room.seen_by(connection, viewer, *narrowed[1:])
+    if not room.has_risks:
+        everyone.sort(key=lambda own: own.status != "alert")
     choices, markbook = unit_choices(connection, viewer, course), room.markbook
     tables = CourseTables(course, room, everyone, risks, choices, room.days.of(now), is_report)
 

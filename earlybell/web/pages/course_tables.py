@@ -34,10 +34,10 @@ class CourseTables:
     units: dict[tuple[str, str], Names] = field(default_factory=dict)
 
     def band(self, own: Enrolment) -> str | None:
-        return own.band if self.room.has_evidence else None
+        return own.band if self.room.has_risks else None
 
     def rank(self, own: Enrolment) -> int | None:
-        return self.risks.rank(own.risk) if self.room.has_evidence else None
+        return self.risks.rank(own.risk) if self.room.has_risks else None
 
     def concerns(self, own: Enrolment) -> list[str]:
         if case := self.cases.get(own.student):

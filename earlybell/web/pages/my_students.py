@@ -48,6 +48,7 @@ class Row(NamedTuple):
     name: str | None
     email: str | None
     band: str | None
+    is_flagged: bool
     contacted: int | None  # The last day.
     courses: list[tuple[str, list[str]]]  # Each title, with what stands out there.
     units: Names
@@ -206,6 +207,7 @@ class _Everyone:
                 next((one.name for one in own if one.name), None),
                 next((one.email for one in own if one.email), None),
                 None if each.risk is None else self._bands.of(each.risk),
+                any(one.is_flagged for one in own),
                 days.of(contacted) if contacted else None,
                 [(one.title, _remarks(one, each)) for one in own],
                 lists.together([units[one.course, one.student] for one in own]),

@@ -1,6 +1,7 @@
 """A tutor uploads her own files, checks what was understood, and adds them to a course."""
 
 import re
+from itertools import islice
 from operator import attrgetter
 from typing import Any
 
@@ -34,6 +35,7 @@ router = APIRouter(prefix="/upload")
 receiving = APIRouter(prefix="/upload")  # Its one route may have a large body.
 MOST_FILES, MOST_UNFINISHED = 20, 5
 LONGEST_ANSWER, _LONGEST_NAME = 400, 200
+_MOST_MAXIMA = 100  # A form may have only so many fields.
 _DELETED = "/upload?done=deleted"
 _NO_NEW_LOOK: Answers = {"title": [], "start": [], "end": []}  # They do not change what is read.
 _WORK: list[Column[store.Work]] = [
@@ -213,9 +215,18 @@ def _answers_in(form: Submission, upload: Upload) -> Answers:
     of_the_class = () if is_uploaded(upload.course) else (*questions.OF_THE_CLASS, "start", "end")
     return {
         name: sorted(given)
-        for name in questions.ANSWERS
+        for name in (*questions.ANSWERS, *_maxima_asked(upload))
         if (given := {own.strip()[:LONGEST_ANSWER] for own in form.fields.get(name, ())} - {""})
         and name not in of_the_class
+    }
+
+
+def _maxima_asked(upload: Upload) -> dict[str, str]:
+    """The title of each assessment whose marks lack a maximum, by the name of its field."""
+    return {
+        name: own.title
+        for own in upload.findings.work
+        if (name := questions.MAXIMUM_OF + own.id) in upload.answers or own.has_raw_marks
     }
 
 
@@ -252,6 +263,9 @@ def _check(request: Request, site: Site, upload: Upload, form: Submission) -> Re
     found, is_own = upload.findings, is_uploaded(upload.course)
     reasons = *found.skipped, *(reason for _, reason in found.rejected)
     asked = questions.asked_by(found.problem, *found.notes, *reasons)
+    maxima = dict(islice(_maxima_asked(upload).items(), _MOST_MAXIMA))
+    if maxima:  # One maximum for all would be wrong for most gradebooks.
+        asked.discard("out_of")
     asked |= {"columns" if own.startswith("column_") else own for own in upload.answers}
     query: dict[str, Any] = {**request.query_params, "id": upload.id}
     with site.database.reading() as connection:
@@ -262,6 +276,9 @@ def _check(request: Request, site: Site, upload: Upload, form: Submission) -> Re
         for name, each in questions.QUESTIONS.items()
         if is_own or name not in questions.OF_THE_CLASS
     }
+    about_students = [
+        own for own in _STUDENTS if own.key != "classes" or found.counts.get("classes")
+    ]
     return page(
         request,
         "upload_check.html",
@@ -273,6 +290,8 @@ def _check(request: Request, site: Site, upload: Upload, form: Submission) -> Re
         title=title,
         is_own=is_own,
         asked=asked | form.errors.keys(),
+        needed=questions.asked_by(found.problem),
+        maxima=maxima,
         ticked=form.fields.get("named", found.chosen_courses),
         questions=offered,
         columns=questions.COLUMNS,
@@ -280,7 +299,7 @@ def _check(request: Request, site: Site, upload: Upload, form: Submission) -> Re
         work=Table("work", "Assessments", "/upload/check", _WORK, prefix="work_").listing(
             query, found.work
         ),
-        students=Table("students", "Students", "/upload/check", _STUDENTS).listing(
+        students=Table("students", "Students", "/upload/check", about_students).listing(
             query, found.students
         ),
     )

@@ -20,7 +20,7 @@ def first_steps(site: Site, connection: Connection) -> list[Step]:
             bool(held),
             f"earlybell holds {plural(held, 'course')}."
             if held
-            else "Upload a log and a gradebook, or connect your platform below.",
+            else "Upload a log and a gradebook. Or connect your platform, below.",
             "/campus" if held else "/upload",
         ),
         Step(

@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from earlybell.errors import FieldError
+from earlybell.errors import EarlybellError, FieldError
 from earlybell.intake.connectors import managing
 from earlybell.intake.connectors.findings import problems_of
 from earlybell.intake.connectors.schedule import next_sync
@@ -16,6 +16,7 @@ from earlybell.producers.connectors.moodle import api as moodle
 from earlybell.producers.connectors.records import Findings
 from earlybell.store.intake import connectors as store
 from earlybell.store.intake.connectors import Connector
+from earlybell.store.schema.core import courses
 from earlybell.web.context import Site, TheSite
 from earlybell.web.forms import Submission, Submitted
 from earlybell.web.guard import Tutor
@@ -32,11 +33,17 @@ def steps(site: Site, connection: Connection) -> list[Step]:
     if failing := [each.name for each in found if each.problem]:
         words = f"The last sync of {', '.join(failing)} stopped."
     elif found:
-        words = ", ".join(
-            f"{each.name} {'is' if each.synced else 'is being'} read" for each in found
+        words = (
+            ", ".join(
+                f"{each.name} {'has been' if each.synced else 'is being'} read" for each in found
+            )
+            + "."
         )
     is_done = not failing and any(each.synced for each in found)
-    return [Step("Connect Moodle or Canvas", is_done, words, router.prefix, is_optional=True)]
+    is_optional = not failing and (
+        is_done or bool(connection.scalar(select(courses.c.course).limit(1)))
+    )
+    return [Step("Connect Moodle or Canvas", is_done, words, router.prefix, is_optional)]
 
 
 section = Section("Connectors", router, steps)
@@ -53,12 +60,18 @@ def add_connector(request: Request, site: TheSite, viewer: Tutor, form: Submitte
     with form.checked():
         name, prefix = form.get("name").strip() or platform, form.get("prefix").strip()
         given = Connector(name, platform, form.get("address"), prefix=prefix, **_choices(form))
-        with site.database.writing() as connection:
+        with site.database.reading() as connection:
             if form.earlier(connection):
                 return RedirectResponse(router.prefix, 303)
-            managing.add_connector(connection, site.settings, given, token)
-            form.spend(connection, viewer.tutor, router.prefix)
-        return _tested(request, site, name, then_sync=True)
+            new = managing.checked_connector(connection, site.settings, given, token)
+        found = managing.check_connection(site.settings, new, site.clock())
+        if found.faults and not found.site:  # Once stored, a wrong address cannot be changed.
+            raise EarlybellError(" ".join([found.verdict, *found.faults, "Nothing was added."]))
+        with site.database.writing() as connection:
+            if not form.earlier(connection):
+                managing.add_connector(connection, site.settings, given, token)
+                form.spend(connection, viewer.tutor, router.prefix)
+        return _tested(request, site, name, then_sync=True, found=found)
     return _show(request, site, form)
 
 
@@ -121,10 +134,12 @@ def _number(form: Submission, field: str, read: Callable[[str], T], default: T |
         raise FieldError(field, "Give a number.") from None
 
 
-def _tested(request: Request, site: Site, name: str, then_sync: bool = False) -> Response:
+def _tested(
+    request: Request, site: Site, name: str, then_sync: bool = False, found: Findings | None = None
+) -> Response:
     with site.database.reading() as connection:
         connector = store.connector_named(connection, name)
-    found = managing.check_connection(site.settings, connector, site.clock())
+    found = found or managing.check_connection(site.settings, connector, site.clock())
     if not found.faults and (then_sync or connector.problem):
         with site.database.writing() as connection:
             if not store.connector_named(connection, name).is_syncing:

@@ -74,6 +74,10 @@ class Marking:
         self._is_pass_or_fail = not self.has_numbers and Word.OTHER not in cells
         if self.most is not None:
             return
+        if most := self._table.options.maxima.get(self.name):
+            if (best := max(bare_numbers(cells), default=0)) <= most * EXTRA_CREDIT:
+                return self.learn_maximum(most)
+            self._table.note_about(title, f"it cannot be out of {most:g}, as it has a {best:g}.")
         known = self._memory.value(Topic.OUT_OF, self.course, "", self.name)
         self.most = float(known) if known else given_maximum(self._table, cells, may_be_shares)
         if self.most is None and bare_numbers(cells):
