@@ -22,3 +22,12 @@ class StoreUnavailable(EarlybellError):
 
     If the connection broke during a commit, the write may have been made all the same.
     """
+
+
+def printable(text: str) -> str:
+    """Control characters in an id must not drive the terminal."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    )

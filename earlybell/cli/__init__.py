@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from earlybell.cli import backup, evaluate, intake, listings, models, simulate, site
+from earlybell.cli import backup, evaluate, intake, listings, models, review, simulate, site
 from earlybell.errors import EarlybellError
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ site.register(app)
 intake.register(app)
 for command in (
     *(listings.students, listings.alerts, listings.scores),
-    *(models.train, evaluate.backtest, evaluate.compare, simulate.simulate),
+    *(models.train, evaluate.backtest, evaluate.compare, review.review, simulate.simulate),
     *(backup.backup, backup.restore),
 ):
     app.command()(command)

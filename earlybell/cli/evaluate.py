@@ -1,13 +1,13 @@
 """backtest and compare."""
 
+import math
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
 from earlybell.cli.file_options import Reading, reads_files
-from earlybell.cli.files import Files, fail_if_unread
+from earlybell.cli.files import Files
 from earlybell.cli.options import Data, Format, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say, show
 from earlybell.errors import EarlybellError
@@ -44,34 +44,20 @@ def backtest(
     if not all(day.isdecimal() for day in split_commas([days or ""])):
         raise EarlybellError(f"--days takes whole numbers from 0, such as 14,28; not {days}.")
     from earlybell.evaluation.backtest import run_backtest
-    from earlybell.evaluation.backtest_report import write_backtest
-    from earlybell.evaluation.findings import judge
-    from earlybell.intake.files import ingest_paths
-    from earlybell.workspace import Workspace
+    from earlybell.evaluation.backtest_findings import judge_backtest
+    from earlybell.web.reports.backtest import backtest_sentence, write_backtest
 
-    taught, tested = split_commas(train), split_commas(test)
+    taught, tested, settings = split_commas(train), split_commas(test), settings_from(data=data)
+    options = reading.options(settings, tuple(dict.fromkeys(taught + tested)))
+    chosen = [int(day) for day in split_commas([days or ""])]
     out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="earlybell-backtest-") as scratch:
-        settings = settings_from(data=data).embedded().model_copy(update={"data": Path(scratch)})
-        with Workspace(settings) as workspace:
-            with progress("Reading") as advance:
-                options = reading.options(settings, tuple(dict.fromkeys(taught + tested)))
-                receipt = ingest_paths(
-                    workspace, paths, options, lambda chunk: advance(chunk.progress)
-                )
-            fail_if_unread(receipt)
-            with progress("Training and replaying") as advance:
-                chosen = [int(day) for day in split_commas([days or ""])]
-                result = run_backtest(workspace, taught, tested, chosen, advance)
-            result.warnings += receipt.notes
-            if receipt.rejected:
-                result.warnings.append(
-                    f"{receipt.rejected:,} lines could not be read. `earlybell convert` says why."
-                )
-            found = judge(result)
-            write_backtest(result, found, out)
+    with progress("Reading, training and replaying") as advance:
+        result = run_backtest(settings, paths, options, taught, tested, chosen, advance=advance)
+    found = judge_backtest(result)
+    write_backtest(result, found, out)
     for warning in result.warnings:
         say(printable(f"Warning: {warning}"))
+    print(backtest_sentence(found))
     if found:
         fields = "model", *(f"day {day}" for day in found.days), "mean"
         aucs = [
@@ -82,10 +68,9 @@ def backtest(
         show((dict(zip(fields, row, strict=True)) for row in aucs), fields, Format.TABLE)
         print(f"Mean risk {found.mean_risk:.3f}, true rate {found.failure_rate:.3f}.")
         for period, own in found.alerts.items():
-            print(
-                f"{period}: alerted {own['share']:.1%} of {own['students']} students, "
-                f"precision {own['precision']:.3f}, recall {own['recall']:.3f}."
-            )
+            known = [name for name in ("precision", "recall") if not math.isnan(own[name])]
+            figures = "".join(f", {name} {own[name]:.3f}" for name in known)
+            print(f"{period}: alerted {own['share']:.1%} of {own['students']} students{figures}.")
     say(f"The report is {out / 'report.html'}.")
 
 
@@ -115,8 +100,8 @@ def compare(
 ) -> None:
     """Run the paper's experiment on one table of students: every model, cross-validated."""
     from earlybell.evaluation import experiment
-    from earlybell.evaluation.experiment_report import metric_rows, write_comparison
     from earlybell.evaluation.student_table import read_student_table
+    from earlybell.web.reports.comparison import comparison_sentences, metric_rows, write_comparison
 
     settings = settings_from(data=data)
     codec = Reading(decimal=decimal, encoding=encoding).options(settings).encoding
@@ -132,12 +117,7 @@ def compare(
             students.features, wanted, students.sequence, folds, settings.training_effort, advance
         )
     write_comparison(comparison, f"Predicting {target} in {table.name}", students.warnings, out)
+    print("\n".join(comparison_sentences(comparison)))
     fields, rows = metric_rows(comparison)
-    show(rows, fields, Format.TABLE)
-    for claim in comparison.claims:
-        print(
-            f"{claim.deep} against {claim.other}: the error is cut by {claim.cut:.0%} "
-            f"(95% interval {claim.low:.0%} to {claim.high:.0%}), "
-            f"so the paper's 10-15% claim {claim.verdict}."
-        )
+    show(sorted(rows, key=lambda row: -row["accuracy"]), fields, Format.TABLE)
     say(f"The report is {out / 'report.html'}.")

@@ -13,7 +13,6 @@ from earlybell.cli.courses import warn_of_set_aside
 from earlybell.cli.file_options import Reading, reads_files
 from earlybell.cli.options import Data, Kafka, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say
-from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
     from earlybell.intake.files import Receipt
@@ -74,7 +73,7 @@ def ingest(
         say(printable(change))
     if receipt.rejected:
         say("Rejected input is kept: `earlybell rejected` lists it.")
-    fail_if_unread(receipt)
+    receipt.fail_if_unread()
 
 
 @reads_files
@@ -93,7 +92,7 @@ def convert(reading: Reading, paths: Files, course: Course = None, data: Data = 
             receipt.add(chunk)
             advance(chunk.progress)
     say(summary(receipt, f"{receipt.events:,} converted"))
-    fail_if_unread(receipt)
+    receipt.fail_if_unread()
 
 
 @contextmanager
@@ -122,10 +121,3 @@ def summary(receipt: "Receipt", head: str) -> str:
     why += ", and more that `earlybell status` lists" if reasons[_REASONS_SHOWN:] else ""
     skipped = f"{receipt.skipped.total():,} skipped" + (f" ({why})" if why else "")
     return printable(f"{head}, {skipped}, {receipt.rejected:,} rejected")
-
-
-def fail_if_unread(receipt: "Receipt") -> None:
-    if receipt.failures:
-        raise EarlybellError(printable(" ".join(receipt.failures)))
-    if receipt.rejected and not (receipt.events or receipt.skipped):
-        raise EarlybellError("Nothing in the files could be used.")

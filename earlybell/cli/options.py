@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earlybell.errors import EarlybellError
+
 if TYPE_CHECKING:
     from earlybell.settings import Settings
 
@@ -37,6 +39,11 @@ def settings_from(**flags: object) -> "Settings":
     from earlybell.settings import load_settings
 
     return load_settings(**flags)
+
+
+def check_page_path(option: str, path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir():
+        raise EarlybellError(f"{option} takes an .html file in a folder that exists, not {path}.")
 
 
 def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:

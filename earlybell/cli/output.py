@@ -10,6 +10,7 @@ from itertools import zip_longest
 from typing import Any
 
 from earlybell.cli.options import Format
+from earlybell.errors import printable as printable
 from earlybell.tables import cell_text, write_csv
 
 _LEAST_LAST_WIDTH = 30
@@ -36,15 +37,6 @@ def show(
         _print_table([[name.replace("_", " ") for name in in_table or fields], *table])
     elif if_empty:
         say(if_empty)
-
-
-def printable(text: str) -> str:
-    """Control characters in an id must not drive the terminal."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
-    )
 
 
 def _print_table(table: list[list[str]]) -> None:

@@ -3,11 +3,12 @@
 import json
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Kafka, settings_from
+from earlybell.cli.options import Data, Kafka, check_page_path, settings_from
 from earlybell.cli.output import printable, say
 from earlybell.errors import EarlybellError
 
@@ -19,13 +20,28 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do it without asking.")]
 KEEP_ERASURES = "So that no restore brings {} back, run `earlybell backup --erasures-only FILE`."
 
 
-def export_student(student: Student, data: Data = None) -> None:
+def export_student(
+    student: Student,
+    page: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write it as a page that the student can read."),
+    ] = None,
+    data: Data = None,
+) -> None:
     """Print all that is held on a person, as JSON."""
+    if page:
+        check_page_path("--page", page)
     from earlybell.privacy.requests import export_on_record
     from earlybell.store.engine.database import Database
 
     database = Database(settings_from(data=data).store, create=False)
     held = export_on_record(database, student, "the operator")
+    if page:
+        from earlybell.days import Days
+        from earlybell.web.reports.student import student_file
+
+        page.touch(mode=0o600)
+        page.write_text(student_file(held, Days(database.timezone()), time.time()), "utf-8")
     print(json.dumps(held, indent=1))
     if teams := {step["detail"] for step in held.get("steps", ()) if step["action"] == "team note"}:
         say(printable(f"Some notes are kept to {', '.join(sorted(teams))}. Ask before sharing."))

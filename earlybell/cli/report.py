@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from earlybell.cli.file_options import Reading, reads_files
-from earlybell.cli.files import Files, fail_if_unread, summary
-from earlybell.cli.options import settings_from
+from earlybell.cli.files import Files, summary
+from earlybell.cli.options import check_page_path, settings_from
 from earlybell.cli.output import printable, progress, say
 from earlybell.errors import EarlybellError
 from earlybell.units import compared
@@ -39,14 +39,13 @@ def report(
     from earlybell.web.report import Sources, course_report
     from earlybell.workspace import Workspace
 
-    if out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir():
-        raise EarlybellError(f"--out takes an .html file in a folder that exists, not {out}.")
+    check_page_path("--out", out)
     with TemporaryDirectory(prefix="earlybell-report-") as folder:
         settings = settings_from(data=folder).embedded()
         options = reading.options(settings, (course,) if course else ())
         with Workspace(settings) as workspace:
             receipt = ingest_paths(workspace, paths, options)
-            fail_if_unread(receipt)
+            receipt.fail_if_unread()
             with progress("Scoring") as advance:
                 workspace.process_journal(advance)
             with workspace.database.reading() as connection:

@@ -1,22 +1,29 @@
 """Would this have worked on a past term? Trains on some courses and replays others."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from earlybell.errors import EarlybellError
+from earlybell.evaluation.judged import closes_of
+from earlybell.evaluation.own_model import OwnModel
 from earlybell.evaluation.replay import close_days, take_events
+from earlybell.intake.files import ingest_paths
 from earlybell.models.blend import Blend, load_starter
 from earlybell.models.inputs import Prediction
 from earlybell.models.interface import Predictor, pass_or_fail
 from earlybell.models.lineup import GENERAL, make_model
 from earlybell.models.measures import timed
 from earlybell.models.training import TRAINING_STEPS, examples_of, train_blend
+from earlybell.producers.chunks import ReadOptions
+from earlybell.settings import Settings
 from earlybell.store.cases.listings import alerts as list_alerts
-from earlybell.store.state.blobs import unpack_scores
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort, cohort_on
 from earlybell.streams.core.features.model_inputs import silence
@@ -26,6 +33,8 @@ from earlybell.workspace import Workspace
 
 SERVED, DISENGAGING, ABSENT = "earlybell", "river_in_term", "absent_seven_days"
 USUAL_DAYS = (14, 28, 56, 112)
+SCORE_FIELDS = "course", "student", "day", "model", "risk"
+ALERT_FIELDS = SCORE_FIELDS[:3]
 
 
 @dataclass(frozen=True)
@@ -64,21 +73,64 @@ class Backtest:
     trials: list[Trial] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def scores(self) -> Iterator[dict[str, Any]]:
+        for trial in self.trials:
+            for sitting in trial.sittings:
+                students = [trial.students[row] for row in sitting.rows.tolist()]
+                for model, prediction in sitting.predictions.items():
+                    for student, risk in zip(students, prediction.risk.tolist(), strict=True):
+                        values = trial.course, student, sitting.day, model, round(risk, 8)
+                        yield dict(zip(SCORE_FIELDS, values, strict=True))
+
+    def alerts(self) -> Iterator[dict[str, Any]]:
+        for trial in self.trials:
+            for row, day in trial.alerts:
+                yield {"course": trial.course, "student": trial.students[row], "day": day}
+
 
 def run_backtest(
+    settings: Settings,
+    paths: Sequence[Path],
+    options: ReadOptions,
+    train: Sequence[str],
+    test: Sequence[str],
+    days: Sequence[int],
+    own_models: Sequence[OwnModel] = (),
+    advance: Callable[[float], None] = lambda share: None,
+) -> Backtest:
+    """Works in a scratch folder, whatever store and log the settings name."""
+    with TemporaryDirectory(prefix="earlybell-backtest-") as scratch:
+        settings = settings.embedded().model_copy(update={"data": Path(scratch)})
+        with Workspace(settings) as workspace:
+            receipt = ingest_paths(
+                workspace, paths, options, lambda chunk: advance(0.1 * chunk.progress)
+            )
+            receipt.fail_if_unread()
+            result = _replay(
+                workspace, train, test, days, own_models, lambda share: advance(0.1 + 0.9 * share)
+            )
+    result.warnings += receipt.notes
+    if receipt.rejected:
+        result.warnings.append(
+            f"{receipt.rejected:,} lines could not be read. `earlybell convert` says why."
+        )
+    return result
+
+
+def _replay(
     workspace: Workspace,
     train: Sequence[str],
     test: Sequence[str],
     days: Sequence[int],
-    advance: Callable[[float], None] = lambda share: None,
+    own_models: Sequence[OwnModel],
+    advance: Callable[[float], None],
 ) -> Backtest:
-    """`workspace` is a scratch folder whose journal holds the events."""
     take_events(workspace, lambda share: advance(0.1 * share))
     train, test = ([_listed(workspace, course) for course in courses] for courses in (train, test))
     tested = [_last_run(workspace, course) for course in dict.fromkeys(test)]
     chosen = [_days_of(outcomes, days) for outcomes in tested]
 
-    result = _train(workspace, train, lambda share: advance(0.1 + 0.7 * share))
+    result = _train(workspace, train, own_models, lambda share: advance(0.1 + 0.7 * share))
     through = {
         each.history.name: max(each.last, each.start + own[-1])
         for each, own in zip(tested, chosen, strict=True)
@@ -125,7 +177,10 @@ def _days_of(outcomes: Outcomes, days: Sequence[int]) -> list[int]:
 
 
 def _train(
-    workspace: Workspace, courses: Sequence[str], advance: Callable[[float], None]
+    workspace: Workspace,
+    courses: Sequence[str],
+    own_models: Sequence[OwnModel],
+    advance: Callable[[float], None],
 ) -> Backtest:
     if not courses:
         starter = load_starter()
@@ -134,13 +189,17 @@ def _train(
         finished_runs(workspace.checkpoints, workspace.days, courses),
         workspace.settings.training_effort,
     )
+    examples = examples_of(runs)
+    # These come first, so that a fault in one is heard of before the long wait.
+    own_seconds = {model.name: timed(model.fit, examples)[1] for model in own_models}
     steps = iter(np.linspace(0, 1, TRAINING_STEPS + len(GENERAL)))
     blend, seconds = timed(
         lambda runs: train_blend(runs, effort, lambda: advance(next(steps))), runs
     )
     blend.dump()  # Gives it its version.
     result = Backtest(blend, dict(blend.members), blend.train_seconds | {SERVED: seconds})
-    examples = examples_of(runs)
+    result.models |= {model.name: model for model in own_models}
+    result.train_seconds |= own_seconds
     for name in GENERAL:
         if name not in result.models:
             model = result.models[name] = make_model(name)
@@ -154,11 +213,7 @@ def _train(
 def trial_of(workspace: Workspace, outcomes: Outcomes, days: list[int], result: Backtest) -> Trial:
     history, start = outcomes.history, outcomes.start
     last = max(outcomes.last, start + days[-1])
-    closes = {
-        closed.day - start: unpack_scores(closed.scores)
-        for closed in workspace.checkpoints.scores(history.name)
-        if start <= closed.day <= last
-    }
+    closes = closes_of(workspace.checkpoints.scores(history.name), start, last)
     sittings = [
         _sit(cohort_on(history, start + day), day, closes[day], result)
         for day in days

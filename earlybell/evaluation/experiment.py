@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from earlybell.errors import EarlybellError
 from earlybell.evaluation.figures import class_figures, mean_figures, score_figures
+from earlybell.evaluation.intervals import mean
 from earlybell.evaluation.preparation import Preparation, table_patterns
 from earlybell.models.inputs import BANDS, Examples, Prediction
 from earlybell.models.interface import Model, pass_or_fail
@@ -36,7 +38,7 @@ class Claim:
 
     deep: str
     other: str
-    cut: float
+    cut: float  # NaN if the other made no error.
     low: float
     high: float
 
@@ -55,8 +57,19 @@ class Claim:
 class Comparison:
     target: Target
     folds: int
-    metrics: list[dict[str, object]] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
+    metrics: list[dict[str, Any]]
+    claims: list[Claim]
+    wrong: dict[str, np.ndarray]  # Whom each model put in the wrong class.
+
+    def ranked(self) -> list[dict[str, Any]]:
+        """The metrics, the most accurate first. The others have their `gap` to its accuracy."""
+        best, *others = sorted(self.metrics, key=lambda row: -row["accuracy"])
+        errors, people = (
+            self.wrong[best["model"]].astype(float),
+            np.arange(len(self.target.classes)),
+        )
+        gaps = [row | {"gap": mean(errors - self.wrong[row["model"]], people)} for row in others]
+        return [best | {"gap": None}, *gaps]
 
 
 def target_of(
@@ -151,9 +164,8 @@ def compare(
         [best(["decision_tree", "svm"]), best([name for name in GENERAL if name not in NETWORKS])]
     )
     claims = [_claim(best(NETWORKS), other, wrong) for other in others]
-    return Comparison(
-        target, folds, [{"model": name, **mean_figures(own)} for name, own in parts.items()], claims
-    )
+    metrics = [{"model": name, **mean_figures(own)} for name, own in parts.items()]
+    return Comparison(target, folds, metrics, claims, wrong)
 
 
 def _with_the_scores_verdict(said: Prediction, model: Model, taught: Examples) -> Prediction:
@@ -174,4 +186,9 @@ def _claim(deep: str, other: str, wrong: dict[str, np.ndarray]) -> Claim:
     drawn = np.random.default_rng(0).multinomial(kinds.sum(), kinds / kinds.sum(), _RESAMPLES)
     counts = np.vstack([kinds, drawn])
     cuts = (counts[:, 1] - counts[:, 2]) / np.maximum(counts[:, 1] + counts[:, 3], 1)
-    return Claim(deep, other, cuts[0], *np.quantile(cuts[1:], [0.025, 0.975]))
+    return Claim(
+        deep,
+        other,
+        cuts[0] if wrong[other].any() else math.nan,
+        *np.quantile(cuts[1:], [0.025, 0.975]),
+    )

@@ -1,222 +1,203 @@
-"""Judges a backtest's scores and alerts against what became of the students."""
+"""Judges scores and alerts against what became of the students, in all and by group."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from earlybell.evaluation.backtest import Backtest, Trial
-from earlybell.evaluation.figures import (
-    average_precision,
-    class_figures,
-    mean_figures,
-    ratio,
-    score_figures,
-)
-from earlybell.models.inputs import BANDS
-from earlybell.models.interface import pass_or_fail
-from earlybell.models.measures import roc_auc
-from earlybell.streams.core.history.facts import Kind
-from earlybell.streams.core.history.runs import FOREVER
-from earlybell.training.outcomes import UNKNOWN
+from earlybell.evaluation.intervals import Estimate, auc, count, gap, mean, median, share
+from earlybell.evaluation.judged import Judged
+from earlybell.evaluation.small_groups import LEAST_GROUP, pooled, to_hide
 
-RESAMPLES = 200
-LEAST_GROUP = 10
-MOST_GROUPS = 20
+MOST_VALUES = 20  # An attribute with more numbers than this is cut into quarters.
+NOT_GIVEN, POOLED = "Not given", "Other groups, together"
+_LEAST_BIN, _MOST_BINS = 30, 10
+Figures = dict[str, Estimate | None]  # None where it is hidden, or there is nobody to count.
+
+
+class Group(NamedTuple):
+    division: str  # Such as "gender".
+    name: str
+    students: int
+    figures: Figures
+
+
+class Week(NamedTuple):
+    day: int
+    found: Estimate
+    chance: float  # What a guess would get.
+
+
+class RiskBin(NamedTuple):
+    risk: float
+    failed: Estimate
 
 
 @dataclass(frozen=True)
 class Findings:
-    weekly: pd.DataFrame  # A row for each week.
-    models: list[dict[str, Any]]
-    calibration: pd.DataFrame
-    mean_risk: float
-    failure_rate: float
-    alerts: dict[str, dict[str, float]]  # By period.
-    alerts_by_week: pd.DataFrame
-    warning_days: list[int]
-    groups: list[dict[str, Any]]
-    hidden_groups: int
-    days: list[int]
+    enrolments: int
+    everyone: Group
+    groups: list[Group]
+    hidden_divisions: list[str]
+    weekly: list[Week]
+    calibration: list[RiskBin]
+    first_alerts: list[tuple[int, int]]  # For each week: of those who failed, and of the others.
+    warnings: list[tuple[int, int]]  # The same, by the weeks from an alert to a withdrawal.
 
 
-def judge(backtest: Backtest) -> Findings | None:
-    """None if no test course has its outcomes."""
-    trials = [trial for trial in backtest.trials if trial.outcomes.is_finished and trial.sittings]
-    if not trials:
+class _Measure(NamedTuple):
+    estimate: Callable[..., Estimate | None]
+    base: np.ndarray  # The rows that it is of.
+    columns: tuple[np.ndarray, ...]
+
+    def of(self, rows: np.ndarray, people: np.ndarray) -> Estimate | None:
+        rows = rows[self.base[rows]]
+        return self.estimate(*(column[rows] for column in self.columns), people[rows])
+
+
+def judge(judged: Judged, units: Mapping[str, "pd.Series[str]"] | None = None) -> Findings | None:
+    """None if the students are too few to show.
+
+    The enrolments need four more columns: `alerted`, the day of the first alert or NaN; `in_time`,
+    the last day on which one counts as early; `was_live`, whether tutors could see the alerts in
+    term; and `wait`, the seconds from the first alert to a contact, or NaN.
+    """
+    own = judged.enrolments
+    people = pd.factorize(own.student)[0]
+    if count(people) < LEAST_GROUP:
         return None
-    days = sorted({sitting.day for trial in trials for sitting in trial.sittings})
-    scores = pd.concat([_scores(trial, days) for trial in trials], ignore_index=True)
-    people = pd.concat([_people(trial) for trial in trials], ignore_index=True)
-    chosen = scores[scores.day.isin(days)]
-    bins = chosen.groupby(np.minimum(chosen.risk.to_numpy() * 10 // 1, 9))
-    calibration = bins.agg(
-        risk=("risk", "mean"), rate=("failed", "mean"), students=("row", "nunique")
-    )
-    alerted = people.dropna(subset="alerted")
-    warned = alerted[alerted.alerted <= alerted.withdrew].dropna(subset="withdrew")
-    groups, hidden = _groups(trials, people, chosen, days[-1])
+    measures = _measures(own)
+    (everyone,) = _groups("", ["Everyone"], np.zeros(len(own), np.intp), people, measures)
+    groups, hidden, shown = list[Group](), list[str](), list[np.ndarray]()
+    attributes = ((str(name), _in_bands(values)) for name, values in judged.attributes.items())
+    for division, values in (*(units or {}).items(), *attributes):
+        numbers, found = pd.factorize(values.astype(object).fillna(NOT_GIVEN), sort=True)
+        if len(found) < 2:
+            continue
+        is_pooled = pooled(numbers, people, shown)
+        if is_pooled.all():
+            hidden.append(division)
+            continue
+        names = [*found[~is_pooled], *[POOLED] * bool(is_pooled.any())]
+        shown.append(np.where(is_pooled, len(names) - 1, (~is_pooled).cumsum() - 1)[numbers])
+        groups += _groups(division, names, shown[-1], people, measures)
     return Findings(
-        weekly=_weekly(scores[(scores.day % 7 == 0) & (scores.day > 0) | scores.day.isin(days)]),
-        models=_models(backtest, trials, days),
-        calibration=calibration[calibration.students >= LEAST_GROUP],
-        mean_risk=chosen.risk.mean(),
-        failure_rate=chosen.failed.mean(),
-        alerts={
-            f"To day {days[-1]}": _alert_figures(people, days[-1]),
-            "Whole course": _alert_figures(people, FOREVER),
-        },
-        alerts_by_week=pd.crosstab(alerted.alerted // 7 + 1, alerted.failed).reindex(
-            columns=[True, False], fill_value=0
-        ),
-        warning_days=(warned.withdrew - warned.alerted).astype(int).tolist(),
+        enrolments=len(own),
+        everyone=everyone,
         groups=groups,
-        hidden_groups=hidden,
-        days=days,
+        hidden_divisions=hidden,
+        weekly=_weekly(judged, people),
+        calibration=_calibration(own, people) if everyone.figures["auc"] else [],
+        first_alerts=_by_week(own.alerted, own) if everyone.figures["right"] else [],
+        warnings=_by_week(_warning(own), own) if everyone.figures["warning"] else [],
     )
 
 
-def _scores(trial: Trial, days: list[int]) -> pd.DataFrame:
-    """The served score of each student who was enrolled on a weekly or a chosen day."""
-    kept = [day for day in trial.closes if day % 7 == 0 or day in days]
-    scores = np.concatenate([trial.closes[day] for day in kept])
-    bands = trial.outcomes.bands[scores["row"]]
-    frame = {
-        "course": trial.course,
-        "row": scores["row"],
-        "risk": scores["risk"].astype(float),
-        "failed": bands == 0,
+def _measures(own: pd.DataFrame) -> list[tuple[list[np.ndarray], dict[str, _Measure]]]:
+    """In sets that are shown or hidden together, each with the rows that must not be few."""
+    failed, risk, wait = own.failed.to_numpy(), own.risk.to_numpy(), own.wait.to_numpy()
+    warning = _warning(own).to_numpy()
+    everyone, alerted = np.ones(len(own), bool), own.alerted.notna().to_numpy()
+    early, withdrew = (own.alerted <= own.in_time).to_numpy(), own.withdrew.notna().to_numpy()
+    scored, warned, reached = ~np.isnan(risk), ~np.isnan(warning), ~np.isnan(wait)
+    live = alerted & own.was_live.to_numpy()
+
+    def rate(are: np.ndarray, among: np.ndarray) -> _Measure:
+        return _Measure(share, among, (are,))
+
+    outcomes = {"failed": failed, "withdrew": withdrew, "alerted": alerted}
+    calibration = {
+        "risk": _Measure(_mean_risk, scored, (risk,)),
+        "rate": rate(failed, scored),
+        "excess": _Measure(mean, scored, (risk - failed,)),
     }
-    frame["day"] = np.repeat(kept, [len(trial.closes[day]) for day in kept])
-    return pd.DataFrame(frame).take((bands != UNKNOWN).nonzero()[0])
-
-
-def _people(trial: Trial) -> pd.DataFrame:
-    """Everyone with a result who was enrolled on some day of the course."""
-    outcomes = trial.outcomes
-    rows = np.unique(np.concatenate([scores["row"] for scores in trial.closes.values()]))
-    rows = rows[outcomes.bands[rows] != UNKNOWN]
-    first_alerts = dict(reversed(trial.alerts))
-    return pd.DataFrame(
-        {
-            "course": trial.course,
-            "row": rows,
-            "failed": outcomes.bands[rows] == 0,
-            "withdrew": np.where(
-                outcomes.withdrew[rows] < FOREVER,
-                outcomes.withdrew[rows] - outcomes.start,
-                math.nan,
-            ),
-            "alerted": [float(first_alerts.get(row, math.nan)) for row in rows.tolist()],
-        }
-    )
-
-
-def _weekly(scores: pd.DataFrame) -> pd.DataFrame:
-    measures: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
-        "auc": roc_auc,
-        "precision": average_precision,
+    after_contact = {
+        "passed_if_contacted": rate(~failed, reached),
+        "passed_if_not": rate(~failed, live & ~reached),
     }
-    random, weeks = np.random.default_rng(0), []
-    for day, own in scores.groupby("day"):
-        failed, risk = own.failed.to_numpy(), own.risk.to_numpy()
-        week = {"day": day, "students": len(own), "rate": failed.mean()}
-        samples = random.integers(len(own), size=(RESAMPLES, len(own)))
-        for name, measure in measures.items():
-            resampled = pd.Series([measure(failed[rows], risk[rows]) for rows in samples])
-            week |= {
-                name: measure(failed, risk),
-                f"{name}_low": resampled.quantile(0.025),
-                f"{name}_high": resampled.quantile(0.975),
-            }
-        weeks.append(week)
-    return pd.DataFrame(weeks)
-
-
-def _models(backtest: Backtest, trials: list[Trial], days: list[int]) -> list[dict[str, Any]]:
-    """The paper's table. Each figure is worked out within a course and day, then averaged."""
-    parts: dict[str, list[tuple[int, dict[str, float]]]] = {}
-    for trial in trials:
-        for sitting in trial.sittings:
-            bands, scores = trial.outcomes.bands[sitting.rows], trial.outcomes.scores[sitting.rows]
-            known = bands != UNKNOWN
-            for name, said in sitting.predictions.items() if known.any() else ():
-                figures = class_figures(
-                    np.minimum(bands[known], 1), pass_or_fail(said.risk[known]).classes
-                )
-                has_bands = said.classes.shape[1] == len(BANDS)
-                figures["band"] = (
-                    (said.classes.argmax(1) == bands)[known].mean() if has_bands else math.nan
-                )
-                parts.setdefault(name, []).append(
-                    (sitting.day, figures | score_figures(scores, said.scores))
-                )
     return [
-        {
-            "model": name,
-            **mean_figures([figures for _, figures in own]),
-            "by_day": [
-                pd.Series([figures["roc_auc"] for on, figures in own if on == day]).mean()
-                for day in days
-            ],
-            "train_seconds": backtest.train_seconds.get(name, math.nan),
-            "test_seconds": backtest.test_seconds.get(name, math.nan),
-        }
-        for name, own in parts.items()
+        ([everyone], {name: rate(are, everyone) for name, are in outcomes.items()}),
+        ([scored], calibration),
+        ([scored & failed, scored & ~failed], {"auc": _Measure(auc, scored, (failed, risk))}),
+        ([alerted, failed], {"right": rate(failed, alerted), "missed": rate(~alerted, failed)}),
+        ([failed], {"reached": rate(early, failed)}),
+        ([warned], {"warning": _Measure(median, warned, (warning,))}),
+        ([live], {"contacted": rate(reached, live)}),
+        ([reached], {"wait": _Measure(median, reached, (wait,))}),
+        ([live, reached, live & ~reached], after_contact),
     ]
 
 
-def _alert_figures(people: pd.DataFrame, through: int) -> dict[str, float]:
-    alerted = people.alerted <= through
-    right = (alerted & people.failed).sum()
-    return {
-        "students": len(people),
-        "alerted": alerted.sum(),
-        "share": ratio(alerted.sum(), len(people)),
-        "precision": ratio(right, alerted.sum()),
-        "recall": ratio(right, people.failed.sum()),
-        "chance": people.failed.mean(),
-    }
+def _warning(own: pd.DataFrame) -> "pd.Series[float]":
+    """The days from a first alert to a withdrawal."""
+    return (own.withdrew - own.alerted).where(own.alerted <= own.withdrew)
+
+
+def _mean_risk(risk: np.ndarray, people: np.ndarray) -> Estimate | None:
+    found = mean(risk, people)
+    return found and Estimate(found.value, max(0.0, found.low), min(1.0, found.high))
 
 
 def _groups(
-    trials: list[Trial], people: pd.DataFrame, scores: pd.DataFrame, through: int
-) -> tuple[list[dict[str, Any]], int]:
-    """The fairness audit, by each attribute that the enrolments came with."""
-    attributes = pd.concat([_attributes(trial) for trial in trials])
-    groups, hidden = [], 0
-    for attribute, given in attributes.groupby("attribute"):
-        if given.value.nunique() > MOST_GROUPS:
-            numbers = pd.to_numeric(given.value, errors="coerce")
-            if numbers.isna().any():
-                continue
-            given = given.assign(value=pd.qcut(numbers, 4, duplicates="drop").astype(str))
-        for value, members in given.groupby("value"):
-            own, own_scores = people.merge(members), scores.merge(members)
-            if len(own) < LEAST_GROUP:
-                hidden += len(own) > 0
-                continue
-            figures = _alert_figures(own, through) | {
-                "risk": own_scores.risk.mean(),
-                "rate": own_scores.failed.mean(),
-            }
-            groups.append({"attribute": attribute, "group": value, **figures})
-    return groups, hidden
+    division: str,
+    names: list[str],
+    numbers: np.ndarray,
+    people: np.ndarray,
+    measures: list[tuple[list[np.ndarray], dict[str, _Measure]]],
+) -> Iterator[Group]:
+    hidden = [to_hide(numbers, people, bases) for bases, _ in measures]
+    missed = next(own["missed"] for _, own in measures if "missed" in own)
+    for number, name in enumerate(names):
+        (rows,) = (numbers == number).nonzero()
+        figures = {
+            key: None if is_hidden[number] else measure.of(rows, people)
+            for is_hidden, (_, own) in zip(hidden, measures, strict=True)
+            for key, measure in own.items()
+        }
+        own, others = figures["missed"], missed.of((numbers != number).nonzero()[0], people)
+        figures["missed_gap"] = gap(own, others) if own and others else None
+        yield Group(division, name, count(people[rows]), figures)
 
 
-def _attributes(trial: Trial) -> pd.DataFrame:
-    history = trial.outcomes.history
-    found, labels = (
-        history.facts.of(Kind.ATTRIBUTE, 0, math.inf),
-        np.array(history.labels.names, object),
-    )
-    columns = {
-        "course": trial.course,
-        "row": found.rows,
-        "attribute": labels[found.items],
-        "value": labels[found.values.astype(int)],
-    }
-    return pd.DataFrame(columns).drop_duplicates(["row", "attribute"], keep="last")
+def _in_bands(values: "pd.Series[str]") -> "pd.Series[str]":
+    """The bands at either end are open, so that none gives the age of the oldest student."""
+    if values.nunique() <= MOST_VALUES:
+        return values
+    numbers = pd.to_numeric(values, errors="coerce")
+    if not np.isfinite(numbers[values.notna()]).all():
+        return values
+    cuts = np.unique(numbers.quantile([0.25, 0.5, 0.75], "lower")).tolist()
+    between = (f"over {low:g}, up to {high:g}" for low, high in pairwise(cuts))
+    names = [f"{cuts[0]:g} or less", *between, f"over {cuts[-1]:g}"]
+    return pd.cut(numbers, [-np.inf, *cuts, np.inf], labels=names).astype(object)
+
+
+def _weekly(judged: Judged, people: np.ndarray) -> list[Week]:
+    failed, weeks = judged.enrolments.failed.to_numpy(), []
+    places = judged.enrolments.index.get_indexer(pd.Index(judged.weekly.enrolment))
+    days, risk = judged.weekly.day.to_numpy(), judged.weekly.risk.to_numpy()
+    for day in np.bincount(days).nonzero()[0].tolist():
+        (rows,) = (days == day).nonzero()
+        fails, whose = failed[places[rows]], people[places[rows]]
+        is_enough = min(count(whose[fails]), count(whose[~fails])) >= LEAST_GROUP
+        if is_enough and (found := auc(fails, risk[rows], whose)):
+            weeks.append(Week(day, found, 0.5))
+    return weeks
+
+
+def _calibration(own: pd.DataFrame, people: np.ndarray) -> list[RiskBin]:
+    """The bins are of equal size, so that none is a small group."""
+    risk, failed = own.risk.to_numpy(), own.failed.to_numpy()
+    rows = np.argsort(risk, kind="stable")[: own.risk.count()]
+    bins = np.array_split(rows, np.clip(count(people[rows]) // _LEAST_BIN, 1, _MOST_BINS))
+    found = ((risk[each].mean(), share(failed[each], people[each])) for each in bins)
+    return [RiskBin(float(given), rate) for given, rate in found if rate]
+
+
+def _by_week(days: "pd.Series[float]", own: pd.DataFrame) -> list[tuple[int, int]]:
+    weeks, failed = days.dropna().to_numpy(np.intp) // 7, own.failed[days.notna()].to_numpy()
+    right, wrong = (np.bincount(weeks, are).astype(int).tolist() for are in (failed, ~failed))
+    return list(zip(right, wrong, strict=True))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from earlybell.errors import EarlybellError, printable
 from earlybell.intake.access_changes import record_changes
 from earlybell.intake.granting import apply_rosters
 from earlybell.intake.joins import Joins
@@ -40,6 +41,12 @@ class Receipt:
         self.skipped += chunk.skipped
         self.notes += chunk.notes
         self.failures += chunk.failures
+
+    def fail_if_unread(self) -> None:
+        if self.failures:
+            raise EarlybellError(printable(" ".join(self.failures)))
+        if self.rejected and not (self.events or self.skipped):
+            raise EarlybellError("Nothing in the files could be used.")
 
 
 def ingest_paths(

@@ -13,14 +13,15 @@ from earlybell.models.inputs import BANDS, TRAITS
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, Person, find_person
 from earlybell.store.engine.database import Database
 from earlybell.store.intake import privacy as intake_privacy
-from earlybell.store.schema.core import cases, outbox, standings
+from earlybell.store.schema.core import cases, outbox, standings, withheld
+from earlybell.store.schema.people import course_titles
 from earlybell.store.state.blobs import score_fields, unpack_scores
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.history.entries import COUNT_BITS, ROW_SHIFT, parts
 from earlybell.streams.core.history.fact_codes import attendance_fields
-from earlybell.streams.core.history.facts import IN_POINTS, ROLES, Kind
+from earlybell.streams.core.history.facts import IN_POINTS, OF_ASSESSMENTS, ROLES, Kind
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.openings import KEY_SHIFT, rows_of
 
@@ -35,8 +36,9 @@ def export_person(database: Database, student: str) -> dict[str, Any]:
         person = find_person(connection, student)
         held: dict[str, list[dict[str, Any]]] = {
             table.name: _rows(connection, table, person)
-            for table in (standings, cases, *BY_STUDENT, outbox, *BY_ALERT)
+            for table in (standings, cases, *BY_STUDENT, outbox, withheld, *BY_ALERT)
         }
+        titles = {row.course: row.title for row in connection.execute(select(course_titles))}
         held |= intake_privacy.held_on(connection, person.ids)
         held["rejected_input"] = [
             kept._asdict() | {"text": kept.text.decode(errors="backslashreplace")}
@@ -51,7 +53,7 @@ def export_person(database: Database, student: str) -> dict[str, Any]:
             if not is_a_courses_fault(error):
                 raise
             own = {"course": name, "not_included": describe(error)}
-        held["courses"].append(own)
+        held["courses"].append(own | ({"title": titles[name]} if name in titles else {}))
     return {"ids": sorted(person.ids)} | {name: rows for name, rows in held.items() if rows}
 
 
@@ -96,8 +98,11 @@ def _course(history: History, checkpoints: Checkpoints, person: Person) -> dict[
         for closed in [unpack_scores(blob)]
         for record in closed[np.isin(closed["row"], rows)].tolist()
     ]
+    work = {item for _, kind, item, _ in facts if kind in OF_ASSESSMENTS}
+    titled = sorted(work.intersection(history.facts.all_of(Kind.TITLE).items.tolist()))
     return {
         "course": history.name,
+        "assessment_titles": {history.labels.names[item]: history.title(item) for item in titled},
         "activity": activity,
         "opened": [{"day": iso(day), "resource_hash": key} for day, key in sorted(opened)],
         "facts": [

@@ -30,6 +30,7 @@ class Awaiting:
         self.is_in_a_team = self.has_teams and bool(teams_of(connection, viewer.tutor))
         self.referrals = count_waiting(connection, viewer) if self.is_in_a_team else 0
         self.leads = leads_anything(connection, viewer)
+        self.is_head = self.leads and viewer.is_leader(connection)
 
     def overdue(self) -> tuple[int, int]:
         """Cases, and referrals."""

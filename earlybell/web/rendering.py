@@ -67,11 +67,13 @@ def link(path: str, **query: object) -> str:
 
 def csv_file(name: str, fields: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Response:
     write_csv(table := io.StringIO(), fields, rows)
-    return Response(
-        table.getvalue().encode("utf-8-sig"),  # Without the mark, Excel garbles accents.
-        media_type="text/csv",
-        headers={"Content-Disposition": f'attachment; filename="{name}.csv"'},
-    )
+    # Without the byte-order mark, Excel garbles accents.
+    return download(f"{name}.csv", table.getvalue().encode("utf-8-sig"), "text/csv")
+
+
+def download(name: str, content: str | bytes, media_type: str) -> Response:
+    saved_as = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type=media_type, headers=saved_as)
 
 
 templates = Environment(

@@ -1,12 +1,7 @@
 """The course page as one file that needs no server."""
 
-from base64 import b64encode
 from collections import Counter
-from hashlib import sha256
-from importlib.resources import files
 from typing import Any, NamedTuple
-
-from markupsafe import Markup
 
 from earlybell.days import Days
 from earlybell.intake.files import Receipt
@@ -17,7 +12,8 @@ from earlybell.store.people.scope import OPERATOR
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.web.classroom import Classroom
 from earlybell.web.pages.course import course_values
-from earlybell.web.rendering import Times, templates
+from earlybell.web.rendering import Times
+from earlybell.web.reports.standalone import standalone_page
 
 _LINES_SHOWN = 20  # Of each kind of caveat.
 _MAY_NAME_ANYONE = "Not joined", "Could not be read", "Assumed"
@@ -52,21 +48,8 @@ def course_report(
         values = course_values(
             connection, OPERATOR, course, room, now, only={"group": group} if group else None
         )
-    style, script = (
-        (files("earlybell.web") / "static" / name).read_text("utf-8")
-        for name in ("site.css", "report.js")
-    )
-    return templates.get_template("report.html").render(
-        values,
-        caveats=_caveats(database, course, now, sources, bool(group)),
-        standalone=True,
-        viewer=None,
-        simulated=False,
-        times=Times(days, now),
-        style=Markup(style),
-        script=Markup(script),
-        policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
-    )
+    caveats = _caveats(database, course, now, sources, bool(group))
+    return standalone_page("report.html", **values, caveats=caveats, times=Times(days, now))
 
 
 def _caveats(
@@ -104,7 +87,3 @@ def _caveats(
             if own and not (is_of_a_group and title in _MAY_NAME_ANYONE)
         ],
     }
-
-
-def _digest(text: str) -> str:
-    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

@@ -36,6 +36,7 @@ from earlybell.web.pages import (
     my_students,
     overdue,
     referrals,
+    review,
     signin,
     single_sign_on,
     steps,
@@ -80,7 +81,7 @@ def site_app(site: Site) -> FastAPI:
         ((inbox.router, course.router, campus.router, account.router), for_tutors),
         ((my_students.router, student.router, steps.router, follow_up.router), for_tutors),
         ((referrals.router, overdue.router, many.router, held.router), for_tutors),
-        ((upload.router,), for_tutors),
+        ((upload.router, review.router), for_tutors),
         ((system_pages.router,), for_administrators),
         ([section.router for section in SECTIONS], for_administrators),
     ):

@@ -7,6 +7,7 @@ import pytest
 from earlybell.events import encoder
 from earlybell.models.lineup import GENERAL
 from earlybell.models.measures import roc_auc
+from tests.evaluation.pages import words_of
 from tests.programs import Earlybell
 from tests.simulated import simulated_campus
 
@@ -26,7 +27,9 @@ def events():
         event for event in events if event["type"] == "enrolment" and event["course"] == TEST
     ]
     for number, enrolment in enumerate(enrolments):
-        enrolment["attributes"]["campus"] = "Tinyville" if number < 9 else "<script>North"
+        enrolment["attributes"]["campus"] = ["Tinyville", "South", "<script>North"][
+            (number >= 9) + (number >= 30)
+        ]
     return events
 
 
@@ -62,7 +65,7 @@ def test_every_model_scores_the_students_still_enrolled(backtested, events):
         np.array([failed[student] for student in served]), np.array(list(served.values()))
     )
     printed = next(
-        line for line in backtested.done.stdout.splitlines() if line.startswith("earlybell")
+        line for line in backtested.done.stdout.splitlines() if line.startswith("earlybell ")
     )
     assert auc > 0.9 and printed.split()[2] == f"{auc:.3f}"
     assert not backtested.data.exists() and "Warning" not in backtested.done.stderr
@@ -70,8 +73,14 @@ def test_every_model_scores_the_students_still_enrolled(backtested, events):
 
 def test_the_report_is_one_file_with_plots_and_hides_small_groups(backtested):
     report = (backtested.folder / "out/report.html").read_text()
-    assert report.count("<svg") == 5 and " src=" not in report
-    assert "&lt;script&gt;North" in report and "<script" not in report and "Tinyville" not in report
+    assert report.count('<svg class="chart"') == 4 and " src=" not in report
+    assert "&lt;script&gt;North" in report and "<script>North" not in report
+    assert "Tinyville" not in report and "South" not in report  # 9, and those who hide the 9.
+    words = words_of(report)
+    assert words.split(f"Backtest of {TEST} ")[-1].startswith(backtested.done.stdout.split("\n")[0])
+    assert "Support vector machine" in words and "ann_lstm" not in words and "n/a" not in words
+    aucs = [float(line.split()[-1]) for line in backtested.done.stdout.splitlines()[3:18]]
+    assert aucs == sorted(aucs, reverse=True)
     assert list(table(backtested.folder / "out/alerts.csv")[0]) == ["course", "student", "day"]
 
 

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from earlybell.errors import EarlybellError
-from earlybell.evaluation.experiment import compare, target_of
+from earlybell.evaluation.experiment import Claim, Comparison, compare, target_of
 from earlybell.evaluation.student_table import read_student_table
 from earlybell.models.lineup import GENERAL
+from earlybell.web.reports.comparison import comparison_sentences
 
 HEADER = ["Name", "Group", "First", "Second", "Final"]
 
@@ -60,6 +61,20 @@ def test_every_model_is_cross_validated_and_reported(earlybell, tmp_path):
     assert all(float(row["roc_auc"]) > 0.7 for row in metrics.values())
     assert "10-15% claim" in done.stdout and "left out: Name" in done.stderr
     assert "&lt;b&gt;.csv" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_worse_model_is_said_to_make_more_errors():
+    target = target_of(pd.Series(["a", "b"] * 50, name="kind"), None, 4)
+    wrong = {name: np.arange(100) < n for name, n in [("grid", 11), ("svm", 10), ("region", 30)]}
+    metrics = [{"model": name, "accuracy": 1 - own.mean()} for name, own in wrong.items()]
+    claim = Claim("grid", "svm", -0.16, -0.4, 0.05)
+    assert list(comparison_sentences(Comparison(target, 4, metrics, [claim], wrong))) == [
+        "The most accurate model was the support vector machine, which was right for 90.0% of the "
+        "students; 1 of the other 2 came too close to tell apart from it.",
+        "The best deep model, the grid network (YOLO-like), made 16% more errors than the support "
+        "vector machine (95% interval 5% fewer to 40% more), so the paper's 10-15% claim does not "
+        "hold.",
+    ]
 
 
 def test_preparation_inside_each_fold_finds_nothing_in_noise():

@@ -1,6 +1,7 @@
 """export-student, forget and retention: on SQLite with a real journal, and on PostgreSQL."""
 
 import json
+import re
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ from earlybell.privacy.erasure import forget_person, scrub
 from earlybell.privacy.export import export_person
 from earlybell.privacy.person import BY_ALERT, BY_STUDENT, find_person, mention_of
 from earlybell.privacy.retention import apply_retention, expired_courses
+from earlybell.privacy.wording import PARTS
 from earlybell.producers.publisher import publish
 from earlybell.settings import Settings
 from earlybell.store.engine.database import Database, put
@@ -22,6 +24,7 @@ from earlybell.store.intake.rejections import keep_aside
 from earlybell.store.schema.core import metadata
 from earlybell.store.schema.people import course_titles, people
 from earlybell.workspace import Workspace
+from tests.evaluation.pages import words_of
 from tests.intake.school import School
 from tests.outreach.receivers import Mailbox
 from tests.privacy.quiet import EMAIL, MARKS, NAME, OTHER_ID, ROSTER, fill, history, ingest
@@ -51,7 +54,14 @@ def test_no_table_with_a_student_or_an_alert_is_overlooked():
 
 
 def test_export_then_forget_then_nothing_brings_them_back(workspace, earlybell):
-    held = json.loads(earlybell("export-student", OTHER_ID).stdout)
+    held = json.loads(earlybell("export-student", OTHER_ID, "--page", "own.html").stdout)
+    page = words_of((earlybell.folder / "own.html").read_text())
+    assert [name for name in held.keys() - {"courses"} if PARTS[name].title not in page] == []
+    for text in NAME, EMAIL, OTHER_ID, "LLB", "Wellbeing", "Region: Far Isles", f"{NAME},abc":
+        assert text in page
+    assert "Contacted you" in page and "We spoke about their health." in page
+    worded = page.partition(PARTS["rejected_input"].title)[0]
+    assert not re.search(r"\b(True|False|None|nan)\b|\d{4}-\d\d-\d\dT|[a-z]_[a-z]", worded)
     assert {QUIET, OTHER_ID} <= set(held["ids"])
     assert {*held} >= {"standings", "cases", "outbox", *(t.name for t in (*BY_STUDENT, *BY_ALERT))}
     assert held["people"] == [{"student": QUIET, "name": NAME, "email": EMAIL}]

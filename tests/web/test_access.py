@@ -48,6 +48,7 @@ def requests_about_biology(case):
         ("GET", "/referral"): {"params": {"id": 1}},
         ("POST", "/referral/steps"): {"data": {"referral": 1, "action": "take up"}},
         ("GET", "/overdue"): {},
+        ("GET", "/review"): {},
         ("GET", "/many"): {"params": {"student": BIO_ONLY}},
         ("GET", "/many.csv"): {"params": {"student": BIO_ONLY}},
         ("POST", "/many/steps"): {"data": {"student": BIO_ONLY, "action": "contacted"}},

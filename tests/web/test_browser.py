@@ -139,7 +139,7 @@ def test_every_page_is_accessible_and_loads_nothing_from_elsewhere(page, served,
         *("/login", link("/welcome", key=served.key(Kind.DEMO, ADMIN))),
         *(link("/student", id=BOTH), link("/course", id=ART), link("/course", id="unknown")),
         *("/students", "/students?q=nobody"),
-        *("/campus", "/follow-up", "/system", "/access-log", "/account"),
+        *("/campus", "/follow-up", "/review", "/system", "/access-log", "/account"),
     ):
         page.goto(served.url + path)
         assert findings(page) == [], path

@@ -176,6 +176,8 @@ def test_a_student_is_found_exported_and_erased(site, admin):
     assert 'value="s1"' in admin.submit("/setup/privacy", student="una").text
     held = admin.submit("/setup/privacy/export", student="one@uni.example").json()
     assert [course["course"] for course in held["courses"]] == ["LAW"]
+    page = admin.submit("/setup/privacy/export", student="s1", **{"as": "page"})
+    assert "student.html" in page.headers["content-disposition"] and "one@uni.example" in page.text
     assert (ADMIN, "export-student") in site.rows(viewings.c.tutor, viewings.c.what)
     assert admin.submit("/setup/privacy/erase", student="s1", word="").status_code == 400
     assert len(site.rows(standings)) == 3

@@ -53,6 +53,11 @@ class Viewer:
     def reach_of_units(self) -> Reach:
         return _reach_of_units(self.tutor)
 
+    @property
+    def reach_as_head(self) -> Reach:
+        """Their departments and programmes."""
+        return _reach_of_units(self.tutor, _LEADING)
+
     def teaches(self, course: ColumnElement[str]) -> Condition:
         """Whether they have the whole course."""
         return true() if self.admin else course.in_(select(_granted(self.tutor).courses))
@@ -70,7 +75,7 @@ class Viewer:
 
     def leads(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
         """Whether the enrolment is in a department or programme that they have."""
-        return true() if self.admin else _reach_of_units(self.tutor, _LEADING).has(course, student)
+        return true() if self.admin else self.reach_as_head.has(course, student)
 
     def may_name(self, course: ColumnElement[str], student: ColumnElement[str]) -> Condition:
         """Whether an enrolment that they see comes with the student's name and address."""

@@ -19,7 +19,8 @@ from earlybell.store.people.scope import Viewer
 from earlybell.web.context import Site, TheSite
 from earlybell.web.forms import Submission, Submitted
 from earlybell.web.guard import LONGEST_FIELD, Tutor
-from earlybell.web.rendering import link
+from earlybell.web.rendering import download, link
+from earlybell.web.reports.student import student_file
 from earlybell.web.setup.frame import Section, setup_page
 from earlybell.workspace import Workspace
 
@@ -51,8 +52,11 @@ def find_student(request: Request, site: TheSite, viewer: Tutor, form: Submitted
 def export_student(request: Request, site: TheSite, viewer: Tutor, form: Submitted) -> Response:
     with form.checked("student"):
         held = export_on_record(site.database, _student(form), viewer.tutor)
-        saved_as = {"Content-Disposition": 'attachment; filename="student.json"'}
-        return Response(json.dumps(held, indent=1), media_type="application/json", headers=saved_as)
+        if form.get("as") == "page":
+            return download(
+                "student.html", student_file(held, site.days, site.clock()), "text/html"
+            )
+        return download("student.json", json.dumps(held, indent=1), "application/json")
     return _show(request, site, viewer, form)
 
 

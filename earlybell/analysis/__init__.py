@@ -1,0 +1,1 @@
+"""The Python API: `earlybell.open` and `earlybell.backtest`."""

@@ -1,0 +1,1 @@
+"""Pages that are saved as one file, and need no server."""

@@ -1,0 +1,124 @@
+"""A term that ran live, in which 12 of 60 stopped and were alerted, and 10 more failed unseen."""
+
+import csv
+import io
+
+import pytest
+
+from earlybell.evaluation.review import Reviewer
+from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
+from earlybell.store.people.accounts import add_account, grant
+from earlybell.store.people.scope import OPERATOR
+from earlybell.store.people.units import UnitGrant, add_unit_grants, place
+from earlybell.streams.core.alerts.caseload import Policy
+from earlybell.units import Place, Unit
+from tests.campus import COURSE, Campus, at, on
+from tests.evaluation.pages import words_of
+from tests.programs import setting_for
+from tests.web.school import Served
+
+STUDENTS = [f"s{number:02d}" for number in range(60)]
+STOPPED, UNSEEN = STUDENTS[:12], STUDENTS[30:40]
+
+
+def run_term(store):
+    campus = Campus(store, policy=Policy(budget=0.5))
+    campus.students = STUDENTS
+    campus.send(
+        campus.event("course", day=-5, start=on(0), end=on(34)),
+        *(
+            campus.event("enrolment", each, day=-5, attributes=attributes_of(number))
+            for number, each in enumerate(STUDENTS)
+        ),
+    )
+    campus.study(5)
+    campus.study(20, absent=STOPPED)
+    with campus.database.writing() as connection:
+        found = find_cases(connection, OPERATOR)
+        assert sorted(case.student for case in found) == STOPPED
+        for case in found[:10]:
+            step, shown = Step(Action.CONTACTED), case.time + 2 * 3600
+            act_on_cases(connection, OPERATOR, [case.id], step, shown + 5 * 3600, campus.day)
+    campus.send(*(campus.event("withdrawal", each) for each in STOPPED[:10]))
+    campus.study(10, absent=STOPPED)
+    return campus
+
+
+def attributes_of(number):
+    return {"campus": "North" if number < 30 else "<b>South", "carer": "yes" * (number < 3) or "no"}
+
+
+def give_results(campus):
+    failed = *STOPPED, *UNSEEN
+    campus.send(*(campus.event("outcome", s, passed=s not in failed) for s in STUDENTS[10:]))
+
+
+@pytest.fixture
+def campus(request):
+    return run_term(request.getfixturevalue("place"))
+
+
+def test_the_review_counts_what_was_served(campus, store_kind, earlybell):
+    reviewer = Reviewer(campus.database, campus.days)
+    early = reviewer.review(OPERATOR)
+    assert early.findings is None and COURSE in early.caveats[0]
+
+    give_results(campus)
+    review = reviewer.review(OPERATOR)
+    assert (review.term, review.courses, review.caveats) == ("2025-H2", 1, [])
+    own = {name: each and each.value for name, each in review.findings.everyone.figures.items()}
+    seen = sorted(alert["day"] + 1 for alert in campus.alerts() if alert["student"] < "s10")
+    expected = {
+        **{"failed": 22 / 60, "withdrew": 10 / 60, "alerted": 12 / 60, "right": 1},
+        **{"missed": 10 / 22, "warning": 25 - (seen[4] + seen[5]) / 2, "contacted": 10 / 12},
+        "passed_if_contacted": None,  # The two who were not contacted would follow from it.
+    }
+    assert {name: own[name] for name in expected} == pytest.approx(expected)
+    assert own["wait"] == pytest.approx(5 * 3600, abs=1)
+    served = [risk for (_, day, _), risk in campus.scores().items() if day == 8]
+    assert own["risk"] == pytest.approx(sum(served) / 60)
+    south, north = review.findings.groups
+    assert (south.figures["missed"].value, north.figures["missed"].value) == (1, 0)
+    assert review.findings.hidden_divisions == ["carer"]
+
+    earlybell.settings |= setting_for(campus.database.place)
+    assert earlybell("review").stdout.startswith("Alerts reached 55% of the students who went on")
+    page = (earlybell.folder / "review.html").read_text()
+    assert "campus: <b>South, by +100 points" in words_of(page) and "<b>South" not in page
+    assert "do not show what contact achieves" in page and "s00" not in page
+
+    with campus.database.writing() as connection:
+        places = {Place("programme", "", s): ["Law" if s < "s30" else "Art"] for s in STUDENTS}
+        place(connection, places)
+        for login in "admin", "head", "tutor":
+            add_account(connection, login, login, login == "admin")
+        grant(connection, "tutor", [COURSE], [])
+        grant(connection, "head", [], ["s31"])  # A tutee is not theirs to review.
+        add_unit_grants(connection, [UnitGrant("head", Unit("programme", "Law"))])
+    with Served(campus.database, now=campus.now).running() as site:
+        admin, head, tutor = map(site.signed_in, ("admin", "head", "tutor"))
+        table = admin.text("/review", csv="outcomes").removeprefix("\ufeff")
+        rows = {row["group"]: row for row in csv.DictReader(io.StringIO(table))}
+        assert (rows["Law"]["students"], rows["Law"]["failed"]) == ("30", "0.4")
+        assert "30 enrolments of 30 students" in head.words("/review")
+        assert "South" not in head.text("/review", file=1)
+        assert head.get("/review", params={"term": "all"}).status_code == 422
+        assert tutor.get("/review").status_code == 403 and "/review" not in tutor.text("/inbox")
+
+
+@pytest.mark.parametrize("loaded, alerted", [(40, 12 / 60), (30, 2 / 60)])
+def test_an_alert_counts_only_if_tutors_could_have_seen_it(tmp_path, loaded, alerted):
+    """Loaded in term, the ten who had left by then were never seen. Loaded after, it says so."""
+    campus = Campus(tmp_path, policy=Policy(budget=0.5))
+    campus.students = STUDENTS
+    events = [campus.event("course", day=-5, start=on(0), end=on(34))]
+    events += [campus.event("enrolment", each, day=-5) for each in STUDENTS]
+    events += [each for day in range(35) for each in campus.clicks(day, STOPPED * (day > 4))]
+    events += [campus.event("withdrawal", each, day=25) for each in STOPPED[:10]]
+    campus.backfill(events, through=min(34, loaded - 1), now=loaded)
+    campus.now, campus.day = at(41).timestamp(), 41
+    give_results(campus)
+    review = Reviewer(campus.database, campus.days).review(OPERATOR)
+    own = review.findings.everyone.figures
+    assert own["alerted"].value == alerted and own["contacted"] is None
+    assert any("loaded after" in each for each in review.caveats) == (loaded > 34)
