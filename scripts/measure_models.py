@@ -136,17 +136,22 @@ def show_alerts(title: str, trials: list[Trial], days: list[np.ndarray]) -> None
     day = np.concatenate(days)
     alerted = known & (day < math.inf)
 
-    def share_of(whole: np.ndarray) -> Callable[[Drawn], float]:
-        return lambda drawn: (
-            np.concatenate(drawn)[alerted & failed].sum()
-            / max(1, np.concatenate(drawn)[whole].sum())
-        )
+    course_of = np.arange(len(trials)).repeat(list(map(len, bands)))
+
+    def share_of(whole: np.ndarray, groups: np.ndarray) -> Callable[[Drawn], float]:
+        def measure(drawn: Drawn) -> float:
+            times = np.concatenate(drawn)
+            part, of = (np.bincount(groups, times * own) for own in (alerted & failed, whole))
+            return float((part[of > 0] / of[of > 0]).mean())
+
+        return measure
 
     def median_day(drawn: Drawn) -> float:
         return float(np.median(day.repeat(np.concatenate(drawn) * (alerted & failed))))
 
-    show(f"{title}: recall by half-way", share_of(failed), trials)
-    show(f"{title}: precision", share_of(alerted), trials)
+    for how, groups in ("pooled", 0 * course_of), ("mean of courses", course_of):
+        show(f"{title}: recall by half-way, {how}", share_of(failed, groups), trials)
+        show(f"{title}: precision, {how}", share_of(alerted, groups), trials)
     show(f"{title}: median day of a right one", median_day, trials)
     for trial, own, raised in zip(trials, bands, days, strict=True):
         right, sent = (

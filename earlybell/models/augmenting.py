@@ -3,7 +3,7 @@
 import numpy as np
 
 from earlybell.events import CHANNELS
-from earlybell.models.inputs import AT, OF_ACTIVITY, STAND_INS, TERM_CHANNELS, Examples
+from earlybell.models.inputs import AT, OF_ACTIVITY, STAND_INS, TERM_CHANNELS, Examples, Inputs
 
 # Each of these is 0 where nothing of its kind is known.
 _COURSEWORK = [*range(AT["missed"], AT["work_known"] + 1), AT["work_done"]]
@@ -46,6 +46,12 @@ def poorer_copies(examples: Examples) -> Examples:
         features[unnamed, AT[name]] = features[unnamed, AT[stand_in]]
     features[unnamed, AT["lag"]] = term[unnamed, :, _TERM_RESOURCES] = 0
 
-    features[unclicked, _ACTIVITY] = term[unclicked, :, _TERM_ACTIVITY] = 0
-    sequences[unclicked, :, _CLICKS] = sequences[unclicked, :, -1] = 0
+    erase_clicks(copies.inputs.take(unclicked))
     return copies
+
+
+def erase_clicks(inputs: Inputs) -> None:
+    """Make these rows as they would be in a course with no click feed."""
+    features, sequences, term = inputs
+    features[:, _ACTIVITY] = term[:, :, _TERM_ACTIVITY] = 0
+    sequences[:, :, _CLICKS] = sequences[:, :, -1] = 0

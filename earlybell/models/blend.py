@@ -20,6 +20,7 @@ from earlybell.models.online import RiverWeights, widened
 from earlybell.models.signed import SignedLogistic
 
 IN_TERM = "in_term"  # The running course's own river model, as a member of the blend.
+_PRESUMED_FROM = [AT["absence"], AT["has_feed"]]
 
 
 class Blend:
@@ -73,32 +74,22 @@ class Blend:
     def quick_logits(self, features: np.ndarray) -> np.ndarray:
         """Between closes a risk moves as this does: at once, and never the wrong way."""
         started = time.perf_counter()
-        logits: np.ndarray = self._linear_logits(features) + self._presumed(features)
+        logistic, scale = self.members["signed_logistic"], sum(self.card.weights.values())
+        assert isinstance(logistic, SignedLogistic)
+        logits: np.ndarray = logistic.logits(features) * scale + self._presumed(features)
         self.on_inference("between_closes", time.perf_counter() - started)
         return logits
 
-    def _linear_logits(self, features: np.ndarray) -> np.ndarray:
-        logistic = self.members["signed_logistic"]
-        assert isinstance(logistic, SignedLogistic)
-        return np.asarray(logistic.logits(features) * sum(self.card.weights.values()))
-
     def _presumed(self, features: np.ndarray) -> np.ndarray:
-        """What is added to the members' logits for what they could not learn."""
-        absence = self.card.absence_prior * features[:, AT["absence"]].astype(np.float64)
-        return np.asarray(absence - self._presumed_silence(features))
+        """What is added to the members' logits for what they could not learn.
 
-    def _presumed_silence(self, features: np.ndarray) -> np.ndarray | float:
-        """What the starter adds to a logit for the mere lack of a click feed.
-
-        It stands for the students who had gone silent, unseen, in its training rows without
-        one. That is no evidence about a student elsewhere. In a model trained on the
-        institution's own outcomes it is calibration, and stays.
+        With no click feed, they allow for the students who had gone silent unseen in training.
+        That is no evidence about a student elsewhere, so the starter takes it off. In a model
+        trained on the institution's own outcomes it is calibration, and stays.
         """
-        if not self.card.starter or features[:, AT["has_feed"]].all():
-            return 0.0
-        with_feed = features.copy()
-        with_feed[:, AT["has_feed"]] = 1
-        return np.asarray(self._linear_logits(features) - self._linear_logits(with_feed))
+        card, (absence, has_feed) = self.card, features[:, _PRESUMED_FROM].T.astype(np.float64)
+        unseen = card.starter * card.unseen_silence * (1 - has_feed)
+        return np.asarray(card.absence_prior * absence - unseen)
 
     def dump(self) -> bytes:
         """One safetensors file. Its version comes from its content, and doubles as a checksum."""

@@ -35,6 +35,9 @@ class Card(Struct, kw_only=True):
     absence_prior: float = (
         0.0  # The logits added for each unit of `absence`, until that is learned.
     )
+    unseen_silence: float = (
+        0.0  # With no click feed: the part of a logit that is due to the silent.
+    )
 
 
 def run_name(course: str, start: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earlybell.errors import EarlybellError
-from earlybell.models.augmenting import poorer_copies
+from earlybell.models.augmenting import erase_clicks, poorer_copies
 from earlybell.models.blend import IN_TERM, Blend
 from earlybell.models.card import Card, family
 from earlybell.models.inputs import (
@@ -39,6 +39,7 @@ _LEAST_DEADLINE_ROWS = 2000
 _DEADLINE_PRIOR_ROWS = 20
 _ABSENCE_AND_DEADLINES = 0.5  # The weight presumed for `absence`, where no course had a register.
 _ABSENCE_PRIOR_STUDENTS = 50
+_A_WEEK = 0.69  # As `silence`, just under.
 _PRIOR_STUDENTS = 40
 _LEAST_PULL = 0.02  # The members agree so closely that their exact shares are mostly noise.
 _FAMILY_PRIOR_STUDENTS = 2
@@ -148,7 +149,21 @@ def train_blend(
     blend = Blend(card, {name: restored(name, each.weights()) for name, each in members.items()})
     blend.train_seconds = seconds
     _set_offsets(card, blend.logits(examples_of(runs).inputs, in_term), labels, runs)
+    card.unseen_silence = _unseen_silence(blend, runs)
     return blend
+
+
+def _unseen_silence(blend: Blend, runs: Sequence[FinishedRun]) -> float:
+    """With their clicks hidden: by how much those who were not silent get too high a logit."""
+    logits, failed = [], []
+    for run in runs:
+        features = run.inputs.features
+        own = run.take((features[:, AT["has_feed"]] > 0) & (features[:, AT["silence"]] < _A_WEEK))
+        erase_clicks(own.inputs)
+        logits.append(blend.logits(own.inputs, np.zeros(len(own.days))) + blend.offset(run.course))
+        failed.append(own.bands == 0)
+    every = np.concatenate(failed)
+    return -_level(np.concatenate(logits), every, 1e-3) if len(every) else 0.0
 
 
 def _deadline_prior(runs: Sequence[FinishedRun]) -> list[float]:

@@ -71,7 +71,7 @@ def test_a_student_who_comes_and_goes_does_not_flap(campus):
 
 def test_a_student_who_recovers_and_stops_again_is_raised_again(campus):
     campus.open_course().study(days=13, absent=["s07"])
-    campus.study(days=24)
+    campus.study(days=31)
     campus.study(days=20, absent=["s07"])
     first, second = campus.alerts()
     assert (first["closed_because"], second["kind"]) == ("the student recovered", "stopped")
