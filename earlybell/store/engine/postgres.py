@@ -28,6 +28,10 @@ _DEFAULTS: dict[str, Any] = {  # The URL may set others.
     "keepalives_count": 5,
     "tcp_user_timeout": 15_000,
 }
+# Or the server would keep a vanished client's connection, and its job's lock, for two hours.
+_SERVER_KEEPALIVES = (
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4"
+)
 # Advisory locks. Among the writers', 0 is for those who write alone, and n + 1 for partition n.
 _WRITERS, _JOBS = 0x6562_0001, 0x6562_0002
 # The server's idle timeout misses a client that froze half-way through sending a statement.
@@ -134,4 +138,5 @@ class Postgres:
         if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
             connection.close()
             raise EarlybellError(f"{self.name} is in {encoding}. Create it with ENCODING 'UTF8'.")
+        connection.execute(_SERVER_KEEPALIVES)
         return connection
