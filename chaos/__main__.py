@@ -22,7 +22,9 @@ NAMES = [each.__name__ for each in (*OUTAGES, *FAULTS, *LAST_FAULTS)]
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m chaos", description=__doc__)
-    parser.add_argument("--seeds", type=int, default=4 * ROUND, help="how many (%(default)s)")
+    parser.add_argument(
+        "--seeds", type=int, default=len(OUTAGES) * ROUND, help="how many (%(default)s)"
+    )
     parser.add_argument("--first", type=int, default=0, help="the first seed (%(default)s)")
     parser.add_argument(
         "--faults", nargs="+", choices=NAMES, metavar="NAME", help=f"only: {', '.join(NAMES)}"

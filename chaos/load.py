@@ -28,7 +28,7 @@ STEP_SECONDS, CLICK_SECONDS = 0.6, 0.25
 
 def connect(kafka: str, **options: object) -> KafkaProducer:
     usual = {"compression_type": "zstd", "reconnect_backoff_max_ms": 1000}
-    return KafkaProducer(bootstrap_servers=kafka, **usual | options)
+    return KafkaProducer(bootstrap_servers=kafka, request_timeout_ms=10_000, **usual | options)
 
 
 def send(producer: KafkaProducer, topic: str, source: str, parcels: Iterable[Parcel]) -> None:

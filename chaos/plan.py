@@ -1,22 +1,23 @@
-"""Deals the faults, so that each round of five seeds meets every one of them."""
+"""Deals the faults, so that a round of five seeds meets one outage and every other fault."""
 
 import random
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from chaos.faults import corruption, messages, outages, processes, topics
+from chaos.faults import corruption, messages, network, outages, processes, topics
 from chaos.run import Run
-from scripts.local_kafka import Broker
-from scripts.local_postgres import Postgres
 
 ROUND = 5
 Fault = Callable[[Run], float]
-Outage = Callable[[Broker, Postgres], None]
+Outage = Callable[..., Any]
 
-# A round's seeds run together on one broker and one database, so they share its outage.
+# A round's seeds run together on one Kafka and one database, so they share its outage.
+# Each makes its own cut, but they wait for the timeouts together.
+CUTS: list[Fault] = [network.cut_from_database, network.cut_from_kafka]
 OUTAGES: list[Outage] = [
     *(outages.crash_broker, outages.crash_database),
     *(outages.restart_broker, outages.restart_database),
+    *(*CUTS, outages.lose_leader),
 ]
 FAULTS: list[Fault] = [
     *(processes.kill_worker, processes.freeze_worker, processes.join_and_leave),

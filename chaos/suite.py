@@ -8,16 +8,17 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from chaos import checker, term
 from chaos.deployment import Deployment
-from chaos.faults.outages import CannotRun
+from chaos.faults.outages import CannotRun, lose_leader
 from chaos.load import TERM_SOURCE, connect, send
-from chaos.plan import Plan
+from chaos.plan import CUTS, Plan
 from chaos.run import LATEST_STRIKE_SECONDS, Run
 from chaos.waiting import PATIENCE_SECONDS, wait_for
-from scripts.local_kafka import Broker
+from scripts.local_kafka import LIGHT_USE, Broker, Cluster
 from scripts.local_postgres import Postgres
 
 
@@ -49,31 +50,42 @@ class Suite:
             )
             self._undisturbed = {seed: checker.read_results(calm, seed) for seed in seeds}
 
-    def prepare(self, seed: int) -> Run:
-        deployment = self._deploy(f"seed-{seed}")
+    def prepare(self, seed: int, kafka: str | None = None) -> Run:
+        deployment = self._deploy(f"seed-{seed}", kafka)
         return Run(seed, deployment, self._postgres, self._terms[seed], self._undisturbed[seed])
 
     def carry_out(self, plans: list[Plan]) -> list[Outcome]:
         """Plans that share an outage, all at once."""
+        first, outage, _ = plans[0]
         with ThreadPoolExecutor(len(plans)) as threads, ExitStack() as stack:
-            runs = [stack.enter_context(self.prepare(plan.seed)) for plan in plans]
+            cluster = None
+            if outage is lose_leader:
+                cluster = stack.enter_context(Cluster(self._folder / f"kafka-{first}", LIGHT_USE))
+            kafka = cluster.address if cluster else None
+            runs = [stack.enter_context(self.prepare(plan.seed, kafka)) for plan in plans]
             outcomes = [
                 Outcome(plan, run.deployment.folder) for plan, run in zip(plans, runs, strict=True)
             ]
-            list(threads.map(_attempt, [_begin] * len(runs), runs, outcomes))
-            if outage := plans[0].outage:
-                for run, outcome in zip(runs, outcomes, strict=True):
-                    if not outcome.failure:
-                        run.advance()
-                        run.deployment.hang_up()
-                time.sleep(random.Random(plans[0].seed).uniform(0, LATEST_STRIKE_SECONDS))
-                outage(self._broker, self._postgres)
-            list(threads.map(_attempt, [_go_on] * len(runs), runs, outcomes))
+
+            def all_do(step: Callable[[Run, Outcome], None]) -> None:
+                list(threads.map(partial(_attempt, step), runs, outcomes))
+
+            all_do(_begin)
+            if outage and outage not in CUTS:
+                all_do(_brace)
+                time.sleep(random.Random(first).uniform(0, LATEST_STRIKE_SECONDS))
+                if cluster:
+                    with lose_leader(cluster, [run.deployment.events for run in runs]):
+                        all_do(_recover)
+                else:
+                    outage(self._broker, self._postgres)
+                    all_do(_recover)
+            all_do(_go_on)
         return outcomes
 
-    def _deploy(self, name: str) -> Deployment:
-        database = self._postgres.new_database()
-        return Deployment(self._folder / name, self._broker.address, database, **term.SETTINGS)
+    def _deploy(self, name: str, kafka: str | None = None) -> Deployment:
+        kafka, database = kafka or self._broker.address, self._postgres.new_database()
+        return Deployment(self._folder / name, kafka, database, **term.SETTINGS)
 
 
 def _begin(run: Run, outcome: Outcome) -> None:
@@ -81,11 +93,20 @@ def _begin(run: Run, outcome: Outcome) -> None:
     run.begin()
 
 
+def _brace(run: Run, outcome: Outcome) -> None:
+    outcome.stage = outcome.plan.names()[0]
+    run.advance()
+    run.deployment.hang_up()
+
+
+def _recover(run: Run, outcome: Outcome) -> None:
+    outcome.recoveries[outcome.stage] = run.recovery()
+
+
 def _go_on(run: Run, outcome: Outcome) -> None:
     _, outage, faults = outcome.plan
-    if outage:
-        outcome.stage = outage.__name__
-        outcome.recoveries[outcome.stage] = run.recovery()
+    if outage and outage in CUTS:
+        faults = [outage, *faults]
     for number, fault in enumerate(faults):
         outcome.stage = fault.__name__
         run.faults_left = len(faults) - number

@@ -10,8 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,7 +44,10 @@ def fetch_jars(pom: Path = POM) -> Path:
 
 
 class Broker:
-    """`listeners` adds listeners, as {name: (security protocol, port)}; `extra`, properties."""
+    """`listeners` adds listeners, as {name: (security protocol, port)}; `extra`, properties.
+
+    One of a cluster is given the ports of all its `controllers`, and its own place among them.
+    """
 
     def __init__(
         self,
@@ -53,15 +56,21 @@ class Broker:
         listeners: dict[str, tuple[str, int]] | None = None,
         extra: dict[str, str] | None = None,
         java_options: Sequence[str] = (),
+        controllers: Sequence[int] = (),
+        node: int = 1,
     ) -> None:
         self._folder, self._port, self._java_options = folder, port or free_port(), java_options
         self.address = f"127.0.0.1:{self._port}"
         clients = {"PLAINTEXT": ("PLAINTEXT", self._port), **(listeners or {})}
-        every = clients | {"CONTROLLER": ("PLAINTEXT", free_port())}
+        controllers = controllers or [free_port()]
+        every = clients | {"CONTROLLER": ("PLAINTEXT", controllers[node - 1])}
+        self._cluster = base64.urlsafe_b64encode(controllers[0].to_bytes(16)).decode().rstrip("=")
         properties = {
             "process.roles": "broker,controller",
-            "node.id": "1",
-            "controller.quorum.voters": f"1@127.0.0.1:{every['CONTROLLER'][1]}",
+            "node.id": str(node),
+            "controller.quorum.voters": ",".join(
+                f"{number}@127.0.0.1:{port}" for number, port in enumerate(controllers, 1)
+            ),
             "controller.listener.names": "CONTROLLER",
             "listeners": _addresses(every),
             "advertised.listeners": _addresses(clients),
@@ -70,7 +79,7 @@ class Broker:
             ),
             "log.dirs": (folder / "data").resolve().as_posix(),
             "auto.create.topics.enable": "false",
-            "offsets.topic.replication.factor": "1",
+            "offsets.topic.replication.factor": str(len(controllers)),
             "offsets.topic.num.partitions": "1",
             "transaction.state.log.replication.factor": "1",
             "transaction.state.log.min.isr": "1",
@@ -100,8 +109,7 @@ class Broker:
         ]
         with (self._folder / "kafka.log").open("a") as log:
             if not (self._folder / "data" / "meta.properties").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                formatting = ["format", f"--cluster-id={cluster}", "-c", str(self._config)]
+                formatting = ["format", f"--cluster-id={self._cluster}", "-c", str(self._config)]
                 subprocess.run(
                     [*java, "kafka.tools.StorageTool", *formatting],
                     check=True,
@@ -128,6 +136,34 @@ class Broker:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+
+
+class Cluster:
+    """Three brokers, each also a controller, so that it outlives the loss of any one."""
+
+    def __init__(self, folder: Path, java_options: Sequence[str] = ()) -> None:
+        ports = [free_port() for _ in range(3)]
+        self.brokers = {
+            node: Broker(
+                folder / str(node), java_options=java_options, controllers=ports, node=node
+            )
+            for node in (1, 2, 3)
+        }
+        self.address = ",".join(broker.address for broker in self.brokers.values())
+
+    def __enter__(self) -> "Cluster":
+        try:
+            with ThreadPoolExecutor() as threads:  # None is ready until a second one is there.
+                list(threads.map(Broker.start, self.brokers.values()))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for broker in self.brokers.values():
+            if hasattr(broker, "process"):
+                broker.kill()
 
 
 def _addresses(listeners: dict[str, tuple[str, int]]) -> str:

@@ -1,15 +1,20 @@
 """The broker and the database go away. Every process must outlast it, with no restart."""
 
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from statistics import mode
+
+from kafka import KafkaAdminClient
 
 from chaos.run import Run
-from scripts.local_kafka import Broker
+from chaos.waiting import expect
+from scripts.local_kafka import Broker, Cluster
 from scripts.local_postgres import OWNER, Postgres
 
 DOWN_SECONDS = 4
@@ -40,6 +45,20 @@ def restart_database(broker: Broker, postgres: Postgres) -> None:
     postgres.stop()
     time.sleep(DOWN_SECONDS)
     postgres.start()
+
+
+@contextmanager
+def lose_leader(cluster: Cluster, topics: list[str]) -> Iterator[None]:
+    """The broker that leads the most falls silent, as when its machine dies. It never returns."""
+    with closing(KafkaAdminClient(bootstrap_servers=cluster.address)) as admin:
+        partitions = [
+            each for topic in admin.describe_topics(topics) for each in topic["partitions"]
+        ]
+    expect(all(len(each["replica_nodes"]) == 3 for each in partitions), "a topic is not replicated")
+    leader = cluster.brokers[mode(each["leader_id"] for each in partitions)]
+    leader.process.send_signal(signal.SIGSTOP)
+    yield
+    leader.kill()
 
 
 def full_disk(run: Run) -> float:
