@@ -109,7 +109,10 @@ class Earlybell:
 
 
 def secured_listeners(folder):
-    """A SASL over TLS listener and a mutual TLS one, with certificates made for the occasion."""
+    """A SASL over TLS listener and a mutual TLS one, with certificates made for the occasion.
+
+    OAUTHBEARER takes unsigned tokens for any user. Only those users are held to ACLs.
+    """
     authority = trustme.CA(key_type=trustme.KeyType.RSA)
     authority.cert_pem.write_to_path(folder / "ca.pem")
     for name, host in ("broker", "127.0.0.1"), ("client", "client.example"):
@@ -130,7 +133,15 @@ def secured_listeners(folder):
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": str(folder / "ca.pem"),
         "listener.name.mutual.ssl.client.auth": "required",
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512,OAUTHBEARER",
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "ssl.principal.mapping.rules": f"RULE:^.*$/{KAFKA_USER}/",
+        "super.users": f"User:ANONYMOUS;User:{KAFKA_USER};User:scram-user",
+        "listener.name.secured.oauthbearer.connections.max.reauth.ms": "3600000",
+        "listener.name.secured.oauthbearer.sasl.jaas.config": (
+            "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+            'unsecuredLoginStringClaim_sub="broker";'
+        ),
         "listener.name.secured.scram-sha-512.sasl.jaas.config": (
             "org.apache.kafka.common.security.scram.ScramLoginModule required;"
         ),

@@ -77,7 +77,7 @@ class Server:
             from earlybell.log.topics import Topics
 
             assert isinstance(workspace.log, Topics)
-            leaders = Leaders(self._settings, workspace.log)
+            leaders = Leaders(workspace.log)
             self._health.dependencies.append(Dependency(BROKER, leaders.check))
 
     def add_gateway(self, workspace: Workspace) -> None:

@@ -7,10 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-import httpx2
-from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.httpx_client import OAuth2Client
-
+from earlybell import oauth
 from earlybell.outreach.destination import TIMEOUT_SECONDS, UnreachableError
 from earlybell.settings.site import SiteSettings
 
@@ -62,21 +59,9 @@ def _access_token(settings: SiteSettings) -> str | None:
     url, secret = settings.smtp_oauth_token_url, settings.smtp_oauth_client_secret
     if not (url and secret):
         return None
-    failed = f"{httpx2.URL(url).host} gave no OAuth token for mail"
+    client_id = settings.smtp_oauth_client_id
+    client = oauth.Client("mail", url, client_id, secret, "client_secret_post", TIMEOUT_SECONDS)
     try:
-        with OAuth2Client(
-            settings.smtp_oauth_client_id,
-            secret.get_secret_value(),
-            token_endpoint_auth_method="client_secret_post",
-            timeout=TIMEOUT_SECONDS,
-        ) as client:
-            if refresh := settings.smtp_oauth_refresh_token:
-                token = client.refresh_token(url, refresh.get_secret_value())
-            else:
-                scope = settings.smtp_oauth_scope
-                token = client.fetch_token(url, grant_type="client_credentials", scope=scope)
-        return str(token["access_token"])
-    except (AuthlibBaseError, httpx2.HTTPError) as error:
-        raise UnreachableError(f"{failed}: {error}") from None
-    except (ValueError, KeyError, TypeError):
-        raise UnreachableError(f"{failed}: it answered with something else.") from None
+        return client.token(settings.smtp_oauth_scope, settings.smtp_oauth_refresh_token).text
+    except oauth.NoTokenError as error:
+        raise UnreachableError(str(error)) from None

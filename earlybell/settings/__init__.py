@@ -4,21 +4,22 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from earlybell.errors import EarlybellError
 from earlybell.settings.intake import IntakeSettings
+from earlybell.settings.kafka import KafkaSettings
 from earlybell.settings.site import SiteSettings
 
 PREFIX = "EARLYBELL_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"
 
 
-class Settings(BaseSettings, IntakeSettings, SiteSettings):
+class Settings(BaseSettings, IntakeSettings, KafkaSettings, SiteSettings):
     """Every setting. docs/settings.md says what each one does."""
 
     model_config = SettingsConfigDict(
@@ -40,19 +41,6 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
     retrain_hours: float = Field(24, ge=0)
     training_minutes: float = Field(60, gt=0)
     training_effort: float = Field(1.0, gt=0, le=100)
-
-    kafka: str | None = None
-    kafka_prefix: str = Field("earlybell", pattern=r"^[A-Za-z0-9._-]{1,200}$")
-    kafka_partitions: int = Field(32, ge=1, le=1024)
-    kafka_replication: int | None = Field(None, ge=1)
-    kafka_retention_days: int = Field(14, ge=1)
-    kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-    kafka_username: str | None = None
-    kafka_password: SecretStr | None = None
-    kafka_ca_file: FilePath | None = None
-    kafka_cert_file: FilePath | None = None
-    kafka_key_file: FilePath | None = None
 
     @property
     def store(self) -> Path | SecretStr:
@@ -79,13 +67,6 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
             )
         return url
 
-    @field_validator("kafka")
-    @classmethod
-    def _names_brokers(cls, brokers: str | None) -> str | None:
-        if brokers is not None and not re.fullmatch(r"[^\s,/]+:\d+(,[^\s,/]+:\d+)*", brokers):
-            raise ValueError("give HOST:PORT, or several with commas between, and no scheme")
-        return brokers
-
     @field_validator("timezone")
     @classmethod
     def _is_a_zone(cls, name: str) -> str:
@@ -94,17 +75,6 @@ class Settings(BaseSettings, IntakeSettings, SiteSettings):
         except (KeyError, ValueError, OSError):
             raise ValueError("not a time zone; use a name such as Europe/London") from None
         return name
-
-    @model_validator(mode="after")
-    def _security_is_whole(self) -> Self:
-        protocol = self.kafka_security_protocol
-        if protocol.startswith("SASL") and not (self.kafka_username and self.kafka_password):
-            raise ValueError(f"{protocol} needs kafka_username and kafka_password")
-        if self.kafka_username and not protocol.startswith("SASL"):
-            raise ValueError("kafka_username needs a SASL kafka_security_protocol")
-        if (self.kafka_ca_file or self.kafka_cert_file) and not protocol.endswith("SSL"):
-            raise ValueError("certificates need kafka_security_protocol SSL or SASL_SSL")
-        return self
 
 
 def load_settings(**flags: object) -> Settings:

@@ -10,6 +10,7 @@ import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import UserScramCredentialUpsertion
 
+from chaos.link import KafkaLink
 from earlybell.errors import EarlybellError
 from earlybell.log.topics import Topics
 from earlybell.settings import Settings
@@ -191,6 +192,27 @@ def test_tls_and_sasl_reach_both_the_producer_and_the_agents(on_kafka, broker, l
     on_kafka("ingest", on_kafka.write("one.jsonl", [click(1)]))
     on_kafka.serve("worker")
     eventually(lambda: count(on_kafka, "applied") == 1)
+
+
+@pytest.mark.parametrize("loss", [KafkaLink.close, KafkaLink.cut])
+def test_sigterm_with_the_broker_gone_and_an_event_unsent_ends_cleanly(on_kafka, broker, loss):
+    with KafkaLink(broker.address) as link:
+        on_kafka.settings |= {"kafka": link.address, "gateway_wait_seconds": 2}
+        said = on_kafka("sources", "add", "platform").stdout.splitlines()
+        (token,) = (line for line in said if " " not in line)
+        server = on_kafka.serve()
+
+        def post(number):
+            headers = {"Authorization": f"Bearer {token}"}
+            return httpx2.post(f"{server.url}/events", content=click(number), headers=headers)
+
+        assert post(1).is_success
+        eventually(lambda: count(on_kafka, "applied") == 1)
+        loss(link)
+        assert post(2).status_code == 503
+        server.terminate()
+        assert server.wait(60) == 0
+    assert "Traceback" not in server.output.read_text()
 
 
 def test_a_wrong_password_gets_a_message(broker):

@@ -7,13 +7,20 @@ from typing import Any
 
 import faust
 import mode
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import KafkaConnectionError
 from faust.app.base import BootStrategy as Boot
+from faust.auth import Credentials, OAuthCredentials
 from faust.serializers import codecs
 
+from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
+from earlybell.log.brokers import IDLE_SECONDS, Brokers
 from earlybell.log.journal import Journal
 from earlybell.log.messages import Batch
-from earlybell.log.topics import Topics, ssl_context
+from earlybell.log.tokens import Tokens
+from earlybell.log.topics import Topics
+from earlybell.oauth import NoTokenError
 from earlybell.settings import Settings
 from earlybell.streams.runtime.worker import Worker
 from earlybell.streams.transport.faust_internals import Transport
@@ -52,7 +59,22 @@ class _KafkaApp(_App):
     logger = _App.logger
 
     class BootStrategy(Boot):
+        enable_kafka_producer = False
         enable_web = False
+
+
+class _AsyncTokens(AbstractTokenProvider):  # type: ignore[misc]
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+
+    async def token(self) -> str:
+        try:
+            return await asyncio.to_thread(self._tokens.token)
+        except NoTokenError as error:  # aiokafka tries again only after errors of its own.
+            raise KafkaConnectionError(str(error)) from None
+
+    def extensions(self) -> dict[str, str]:
+        return self._tokens.extensions()
 
 
 def _wire(app: faust.App, batches: Any, worker: Worker) -> None:
@@ -93,11 +115,15 @@ def journal_app(worker: Worker, journal: Journal) -> faust.App:
 def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
     app = _KafkaApp(
         settings.kafka_prefix,
-        broker=[f"kafka://{server}" for server in str(settings.kafka).split(",")],
-        broker_credentials=_credentials(settings),
+        broker=[f"kafka://{server}" for server in topics.brokers.addresses],
+        broker_credentials=_credentials(settings, topics.brokers),
+        # After a seek that takes longer, Faust never reads again. The transport has the real limit.
+        broker_request_timeout=DAY_SECONDS,
         broker_session_timeout=SESSION_SECONDS,
         broker_heartbeat_interval=1,
         consumer_auto_offset_reset="none",  # Any other value hides events lost to retention.
+        consumer_connections_max_idle_ms=IDLE_SECONDS * 1000,
+        consumer_metadata_max_age_ms=IDLE_SECONDS * 1000,
         consumer_max_fetch_size=512 * 1024,
         stream_buffer_maxsize=1,  # It counts whole fetches.
         stream_wait_empty=False,
@@ -108,7 +134,7 @@ def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
         web_enabled=False,
     )
     transport = Transport(app.conf.broker_consumer, app, loop=app.loop)
-    transport.worker = worker
+    transport.worker, transport.timeout_seconds = worker, settings.kafka_timeout_seconds
     app.transport = transport
     _wire(
         app,
@@ -118,8 +144,10 @@ def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
     return app
 
 
-def _credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredentials | None:
-    context = ssl_context(settings)
+def _credentials(settings: Settings, brokers: Brokers) -> Credentials | None:
+    context = brokers.tls
+    if brokers.tokens:
+        return OAuthCredentials(oauth_cb=_AsyncTokens(brokers.tokens), ssl_context=context)
     if settings.kafka_password and settings.kafka_username:
         return faust.SASLCredentials(
             username=settings.kafka_username,

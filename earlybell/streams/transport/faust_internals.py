@@ -14,11 +14,13 @@ from typing import Any
 
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import IllegalStateError, KafkaError, NoOffsetForPartitionError
+from faust.tables.recovery import RebalanceAgain
 from faust.transport.drivers import aiokafka as driver
 from faust.transport.utils import DefaultSchedulingStrategy
 from faust.types import TP
 
 from earlybell.errors import EarlybellError
+from earlybell.log.brokers import KafkaUnavailable
 from earlybell.log.messages import Batch
 from earlybell.streams.runtime.worker import Worker
 from earlybell.streams.transport.aiokafka_internals import Prefetching, Records
@@ -26,6 +28,8 @@ from earlybell.streams.transport.aiokafka_internals import Prefetching, Records
 FETCH_BYTES = 8_000_000  # Of all partitions together, which bounds memory in a backlog.
 FETCH_SECONDS = 0.02  # At least this long apart: a fetch costs as much as 500 events.
 LAG_SECONDS = 5
+LEAVE_SECONDS = 2
+SEEK_TRIES = 3
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +42,23 @@ class _Thread(driver.AIOKafkaConsumerThread):
         client = super()._create_worker_consumer(transport)
         client._isolation_level, client._fetch_max_bytes = "read_committed", FETCH_BYTES
         client._consumer_timeout = 1
+        client._client._request_timeout_ms = transport.timeout_seconds * 1000
         return client
+
+    async def on_thread_stop(self) -> None:
+        """The main thread is blocked until this ends, so a silent broker is not waited for."""
+        # aiokafka lets out its own cancelling of a fetch that was waiting to try again.
+        with suppress(TimeoutError, KafkaError, asyncio.CancelledError):
+            await asyncio.wait_for(super().on_thread_stop(), LEAVE_SECONDS)
+        if self._consumer:
+            await self._consumer._client.close()
+
+    def on_crash(self, msg: str, *fmt: Any, **kwargs: Any) -> None:
+        """The app raises the error too, and the service explains it."""
+
+    def _start_thread(self) -> None:
+        with suppress(KafkaError):  # Likewise.
+            super()._start_thread()
 
     async def _fetch_records(self, consumer: Any, *args: Any, **kwargs: Any) -> Any:
         self.prefetching = self.prefetching or Prefetching(consumer._fetcher)
@@ -82,6 +102,7 @@ class Consumer(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.scheduler = WholeFetches(self)
+        self._owned: set[TP] | None = None  # None during a rebalance.
 
     async def on_started(self) -> None:
         await super().on_started()
@@ -90,12 +111,35 @@ class Consumer(driver.Consumer):
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue blocks the next fetch. Pausing a partition would stall all for 1 s."""
 
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        self._owned = None
+        await super().on_partitions_revoked(revoked)
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self._owned = set(assigned)
+        await super().on_partitions_assigned(assigned, generation_id)
+        if not assigned:  # Faust will make no seek.
+            try:
+                self.transport.worker.assign([])
+            except Exception as error:  # aiokafka would log it and go on.
+                await self.crash(error)
+
     async def seek_to_committed(self) -> Mapping[TP, int]:
-        """Faust calls this as each rebalance ends, and would overwrite a seek made sooner."""
-        assigned = {tp.partition: tp for tp in self.assignment()}
+        """Faust calls this as each rebalance ends, and would overwrite a seek made sooner.
+
+        The group waits for each member to give up its partitions, which happens on this thread.
+        So leases that are taken before that are taken before the next owner's.
+        """
+        if self._owned is None:
+            raise RebalanceAgain
+        assigned = {tp.partition: tp for tp in self._owned}
         saved = self.transport.worker.assign(assigned)
         offsets = {assigned[number]: offset for number, offset in saved.items()}
-        await self._thread.call_thread(self._seek_all, offsets)
+        try:
+            async with asyncio.timeout(SEEK_TRIES * self.transport.timeout_seconds):
+                await self._thread.call_thread(self._seek_all, offsets)
+        except TimeoutError:
+            raise KafkaUnavailable("Kafka did not say where the partitions begin.") from None
         self.scheduler.positions = saved
         return offsets
 
@@ -105,6 +149,11 @@ class Consumer(driver.Consumer):
             asyncio.run_coroutine_threadsafe(
                 self._commit_if_possible(offsets), self._thread.thread_loop
             )
+
+    async def _wait_next_records(self, timeout: float) -> Any:
+        """Drops a fetch that ends in a rebalance, for which Faust would seek before its end."""
+        fetched = await super()._wait_next_records(timeout)
+        return fetched if self.flow_active else (None, None)
 
     async def _getmany(self, *args: Any, **kwargs: Any) -> Any:
         """In a backlog the next fetch is on its way already. Live, it is as fresh as can be."""
@@ -124,7 +173,11 @@ class Consumer(driver.Consumer):
         worker = self.transport.worker
         while not self.should_stop:
             await self.sleep(LAG_SECONDS)
-            if self.should_stop or not self.flow_active:
+            if self.should_stop:
+                return
+            if self._owned is None:  # Only a fetch would hear that the group has refused us.
+                await self._thread.call_thread(self._check_group)
+            if not self.flow_active:
                 continue
             # Not by call_thread, whose queue a broker that is down would hold up.
             asking = asyncio.run_coroutine_threadsafe(self._unfetched(), self._thread.thread_loop)
@@ -138,6 +191,9 @@ class Consumer(driver.Consumer):
                         if (owned := worker.partitions.get(number))
                     }
                 )
+
+    async def _check_group(self) -> None:
+        self._thread._ensure_consumer()._coordinator.check_errors()
 
     async def _unfetched(self) -> dict[int, int]:
         client = self._thread._ensure_consumer()
@@ -174,3 +230,4 @@ class Consumer(driver.Consumer):
 class Transport(driver.Transport):
     Consumer = Consumer
     worker: Worker
+    timeout_seconds: int

@@ -10,7 +10,8 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from faust.types import TP
 
 from earlybell.errors import EarlybellError
-from earlybell.log.topics import ADOPT, KafkaUnavailable, Topics
+from earlybell.log.brokers import KafkaUnavailable
+from earlybell.log.topics import ADOPT, Topics
 from earlybell.store.cases import listings
 from earlybell.store.engine.database import Database
 from earlybell.streams.runtime.worker import Worker
@@ -79,4 +80,4 @@ async def explaining_kafka(running: Awaitable[None], topics: Topics) -> None:
         ) from None
     except KafkaError as error:
         await asyncio.to_thread(topics.verify)  # A deleted topic shows as any of several errors.
-        raise topics.explain(error) from error
+        raise topics.brokers.explain(error) from error

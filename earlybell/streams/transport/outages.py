@@ -8,7 +8,7 @@ from aiokafka.errors import KafkaError
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
 
 from earlybell.errors import EarlybellError, StoreUnavailable
-from earlybell.log.topics import KafkaUnavailable
+from earlybell.log.brokers import KafkaUnavailable
 from earlybell.streams.core.blame import CoursesFailed
 from earlybell.streams.runtime.worker import PartitionLost
 

@@ -59,7 +59,11 @@ class Service:
             await _first_to_end(outlasting_outages(retrain), *others)
             self.worker.save_all()
 
-        await _first_to_end(outlasting_outages(self._work), until_stopped())
+        try:
+            await _first_to_end(outlasting_outages(self._work), until_stopped())
+        finally:
+            if isinstance(self._log, Topics):
+                self._log.stop_waiting()
 
     async def drain(self, on_progress: Callable[[int], None] = lambda offset: None) -> None:
         """Process what the journal holds, and return once its results are stored."""
