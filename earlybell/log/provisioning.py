@@ -5,6 +5,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
@@ -26,14 +27,18 @@ def provide(
     admin: KafkaAdminClient, settings: KafkaSettings, topic: str, partitions: int
 ) -> dict[str, Any]:
     """The topic's description. A user who may not create topics can use one that is there."""
-    (described,) = admin.describe_topics([topic])
-    if described["error_code"] == errors.UnknownTopicOrPartitionError.errno:
+    try:
+        return _describe(admin, topic)
+    except errors.UnknownTopicOrPartitionError:
         _create(admin, settings, topic, partitions)
-        admin.wait_for_topics([topic])
-        (described,) = admin.describe_topics([topic])
-    if described["error_code"]:
-        raise errors.for_code(described["error_code"])(topic)
-    return dict(described)
+    # Each broker hears of a new topic in its own time, and any of them may be the one asked.
+    patiently = Retrying(
+        retry=retry_if_exception_type(errors.InvalidMetadataError),
+        wait=wait_fixed(0.1),
+        stop=stop_after_delay(settings.kafka_timeout_seconds),
+        reraise=True,
+    )
+    return patiently(_describe, admin, topic)
 
 
 def refuse_compaction(admin: KafkaAdminClient, topic: str) -> None:
@@ -48,6 +53,13 @@ def refuse_compaction(admin: KafkaAdminClient, topic: str) -> None:
             f"The topic {topic} is compacted, so Kafka would delete all but the last message of "
             "each course. Set its cleanup.policy to delete."
         )
+
+
+def _describe(admin: KafkaAdminClient, topic: str) -> dict[str, Any]:
+    (described,) = admin.describe_topics([topic])
+    if described["error_code"]:
+        raise errors.for_code(described["error_code"])(topic)
+    return dict(described)
 
 
 def _create(admin: KafkaAdminClient, settings: KafkaSettings, topic: str, partitions: int) -> None:

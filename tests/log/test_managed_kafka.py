@@ -214,6 +214,17 @@ def test_refused_replication_is_left_to_the_broker_unless_it_was_asked_for(tenan
     assert set(tenant.configs()) == {"retention.ms", "cleanup.policy", "message.timestamp.type"}
 
 
+def test_a_broker_that_is_slow_to_hear_of_a_new_topic_is_waited_for(tenant, monkeypatch):
+    describe, unheard = KafkaAdminClient.describe_topics, iter(["unheard-of"] * 3)
+    monkeypatch.setattr(
+        KafkaAdminClient,
+        "describe_topics",
+        lambda own, asked: describe(own, [next(unheard, *asked)]),
+    )
+    with tenant.open_freely(kafka_partitions=2) as topics:
+        assert topics.partitions == 2
+
+
 def speak_as_to(version, monkeypatch):
     """The broker then answers in that release's protocol."""
     usual = Brokers._options
