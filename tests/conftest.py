@@ -1,15 +1,24 @@
+import gc
 import os
+import sys
 import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
 from pydantic import SecretStr
 
+from earlybell.store.engine.database import Database
 from scripts.local_kafka import Broker
 from scripts.local_postgres import Postgres, program
+from tests.compiled_sql import share_compiled_sql
 from tests.programs import SHARED, Earlybell, require_programs, secured_listeners
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Without cached bytecode, each process that a test starts would compile earlybell again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+gc.set_threshold(10_000, 100, 100)  # As a worker has it. A full pass visits every library.
+share_compiled_sql()
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -77,6 +86,19 @@ def database_url(postgres):
     postgres.drop_database(url)
 
 
+@pytest.fixture(scope="session")
+def blank_store(postgres):
+    """A database with the store's tables. Copying it is quicker than making them."""
+    Database(SecretStr(url := postgres.new_database())).close()
+    return url
+
+
+@pytest.fixture
+def store_url(postgres, blank_store):
+    yield (url := postgres.new_database(like=blank_store))
+    postgres.drop_database(url)
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def store_kind(request):
     return request.param
@@ -87,7 +109,7 @@ def place(store_kind, request, tmp_path):
     """Where to make a store, of each kind in turn."""
     if store_kind == "sqlite":
         return tmp_path / "data"
-    return SecretStr(request.getfixturevalue("database_url"))
+    return SecretStr(request.getfixturevalue("store_url"))
 
 
 @pytest.fixture

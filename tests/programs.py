@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 
 from scripts.local_kafka import free_port
+from tests.launcher import Forked
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -45,8 +47,11 @@ def setting_for(place):
 
 
 class Earlybell:
-    def __init__(self, folder):
+    """`cold` starts a new interpreter for each command, which takes a second or two longer."""
+
+    def __init__(self, folder, cold=False):
         folder.mkdir(exist_ok=True)
+        self._launch = subprocess.Popen if cold else Forked
         self.folder, self.data = folder, folder / "data"
         self.settings = {"data": self.data}
         self._started = []
@@ -60,7 +65,17 @@ class Earlybell:
             process.wait()
 
     def __call__(self, *arguments, status=0):
-        done = subprocess.run(**self._how(arguments), capture_output=True, text=True)
+        with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+            process = self._launch(**self._how(arguments), stdout=stdout, stderr=stderr)
+            try:
+                process.wait()
+            finally:
+                process.kill()
+            stdout.seek(0)
+            stderr.seek(0)
+            done = subprocess.CompletedProcess(
+                process.args, process.returncode, stdout.read(), stderr.read()
+            )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done
@@ -78,7 +93,7 @@ class Earlybell:
         """A running process. `process.output` is the file that takes what it prints."""
         output = self.folder / f"output-{len(self._started)}.log"
         with output.open("w") as file:
-            process = subprocess.Popen(**self._how(arguments), stdout=file, stderr=file)
+            process = self._launch(**self._how(arguments), stdout=file, stderr=file)
         process.output = output
         self._started.append(process)
         return process

@@ -34,7 +34,7 @@ class Process:
     """One of earlybell's, in a folder of its own."""
 
     def __init__(self, stack, folder, arguments, variables):
-        self.command = stack.enter_context(_InImage(folder))
+        self.command = stack.enter_context(_InImage(folder, cold=True))
         self.command.variables = IMAGE_VARIABLES | variables
         self.command.settings |= {"host": "127.0.0.1", "port": (port := free_port())}
         self.address, self.url = f"127.0.0.1:{port}", f"http://127.0.0.1:{port}"

@@ -33,6 +33,7 @@ BOTH, BIO_ONLY, ART_ONLY = "both-7001", "bio-7002", "art-7003"
 NAMES = {BOTH: "Émile Twocourse", BIO_ONLY: "Bea Biologist", ART_ONLY: "Arno Artist"}
 NOW = at(17, 2).timestamp()
 hashed = cache(hash_password)
+_ROUTES_BY_UPLOAD_LIMIT = {}  # The one setting that routes hold.
 
 
 class School(Campus):
@@ -115,14 +116,18 @@ class Visitor(httpx2.Client):
 class Served:
     def __init__(self, database, now=NOW + 60, **settings):
         self.database, self.now = database, now
+        settings = Settings(**setting_for(database.place), **settings)
         self.site = Site(
-            Settings(**setting_for(database.place), **settings),
+            settings,
             database,
             Checkpoints(database),
             starter,
             lambda: self.now,
         )
         self.app, self._visitors = site_app(self.site), []
+        # FastAPI works a route out when it is first asked for, which is most of a short test.
+        router = self.app.router
+        router.routes = [*_ROUTES_BY_UPLOAD_LIMIT.setdefault(settings.upload_mb, router.routes)]
 
     @contextmanager
     def running(self):
