@@ -30,7 +30,7 @@ def database(place):
 
 @given(st.lists(STANDING, max_size=8), FLAG)
 def test_rows_come_back_as_they_were_put_and_sort_by_their_bytes(database, rows, replace):
-    rows += [(*row[:-1], "again") for row in rows[:2]]
+    rows += [(*row[:10], "again", *row[11:]) for row in rows[:2]]
     winners = {row[:2]: row for row in (rows if replace else reversed(rows))}
     with database.writing(durable=False) as connection:
         connection.execute(delete(standings))
