@@ -189,6 +189,9 @@ class Markbook:
             self._deadline(coming[0]) if coming else None,
         )
 
+    def __contains__(self, assessment: str) -> bool:
+        return assessment in self._columns
+
     def title(self, assessment: str) -> str:
         at = self._columns.get(assessment)
         return assessment if at is None else self._titles[at]

@@ -132,6 +132,24 @@ def test_each_assessment_is_asked_its_own_maximum_which_is_remembered(site):
     assert "3 60%" in shown and "3 70%" in shown and "marked out of?" not in shown
 
 
+def test_another_courses_gradebook_of_the_same_students_is_queried(site):
+    ada, sheet = Uploader(site, ADA), "Student ID,Name,{} /10,{} /10\na,Al,6,8\nb,Bo,8,9\n".format
+    ada.send({"marks.csv": sheet("Essay", "Quiz")})
+    course = ada.confirm(title="Law")
+    assert "right course?" not in ada.send({"marks.csv": sheet("Essay", "Exam")}, course)
+    shown = ada.send({"marks.csv": sheet("Sketch", "Collage")}, course)
+    assert "all for work that Law has not had so far. Is this the right course?" in shown
+
+
+def test_namesakes_to_erase_are_listed_with_their_courses(site):
+    for login, title in (ADA, "Law"), (BEN, "Art"):
+        tutor = Uploader(site, login)
+        tutor.send({"marks.csv": "Student ID,Name,Essay /10\na,Al Ash,6\nb,Bo Box,8\n"})
+        tutor.confirm(title=title)
+    shown = words_in(site.signed_in(ADMIN).submit("/setup/privacy", student="Al Ash"))
+    assert sorted(re.findall(r"Al Ash upload-\w+:a (\w+) Choose", shown)) == ["Art", "Law"]
+
+
 def test_a_document_is_named_as_one_and_no_encoding_is_asked_for(site):
     shown = Uploader(site, ADA).send({"essay.pdf": b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n"})
     assert "essay.pdf is a document or a picture." in shown

@@ -23,7 +23,7 @@ from earlybell.store.people.scope import Viewer
 from earlybell.store.schema.core import courses
 from earlybell.store.schema.people import course_titles
 from earlybell.uploaded import is_uploaded, new_course_id
-from earlybell.web.context import Site, TheSite
+from earlybell.web.context import Site, TheSite, UnreadableCourse
 from earlybell.web.forms import Submission, Submitted
 from earlybell.web.guard import Tutor
 from earlybell.web.rendering import link, page
@@ -230,6 +230,17 @@ def _maxima_asked(upload: Upload) -> dict[str, str]:
     }
 
 
+def _is_all_other_work(site: Site, upload: Upload) -> bool:
+    """A gradebook does not name its course, and the same students take several."""
+    if upload.is_new or not (marked := [own.id for own in upload.findings.work if own.marks]):
+        return False
+    try:
+        markbook = site.classroom(upload.course).markbook
+    except UnreadableCourse:
+        return False
+    return markbook.has_marks and not any(id_ in markbook for id_ in marked)
+
+
 def _as_shown(upload: Upload) -> Answers:
     """The answers, with the courses that the reading chose by itself."""
     chosen = upload.findings.chosen_courses
@@ -292,6 +303,7 @@ def _check(request: Request, site: Site, upload: Upload, form: Submission) -> Re
         asked=asked | form.errors.keys(),
         needed=questions.asked_by(found.problem),
         maxima=maxima,
+        is_all_other_work=_is_all_other_work(site, upload),
         ticked=form.fields.get("named", found.chosen_courses),
         questions=offered,
         columns=questions.COLUMNS,

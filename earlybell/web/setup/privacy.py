@@ -1,6 +1,7 @@
 """A student's request for a copy of their data, or for its erasure."""
 
 import json
+from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -14,8 +15,11 @@ from earlybell.privacy.requests import (
     plan_erasure,
     unfinished_in,
 )
+from earlybell.store.cases.enrolments import find_enrolments
+from earlybell.store.engine.portable import among
 from earlybell.store.people.known import names_of
 from earlybell.store.people.scope import Viewer
+from earlybell.store.schema.core import standings
 from earlybell.web.context import Site, TheSite
 from earlybell.web.forms import Submission, Submitted
 from earlybell.web.guard import LONGEST_FIELD, Tutor
@@ -93,6 +97,9 @@ def _show(
 ) -> Response:
     with site.database.reading() as connection:
         named = names_of(connection, set(plan.person.ids)) if plan else dict(matches or ())
+        courses = defaultdict(list)  # They tell namesakes apart.
+        for own in find_enrolments(connection, viewer, among(standings.c.student, named)):
+            courses[own.student].append(own.title)
     site.log_viewing(viewer, "export and erasure page", named)
     return setup_page(
         request,
@@ -100,6 +107,7 @@ def _show(
         form,
         plan=plan,
         matches=matches,
+        courses=courses,
         done=done,
         word=CONFIRMATION,
         afterwards=STAYS_IN_KAFKA if site.settings.kafka else "",
