@@ -35,6 +35,7 @@ from earlybell.web.trends import EarlierRisks
 SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
 CLASSROOM_SECONDS = 4
 CHOICES_SECONDS = 600
+NAMES_A_SECOND = 500
 T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
@@ -71,7 +72,8 @@ class Site:
             64, lambda key, _, now: now + key[1], clock
         )
         self._earlier_risks = EarlierRisks(database)
-        self.census, self.directory = Kept(self._read_census), Kept(self._read_directory, 500)
+        self.census = Kept(self._read_census, self._last_erasure)
+        self.directory = Kept(self._read_directory, self._last_erasure, NAMES_A_SECOND)
         self._choices: TTLCache[Hashable, Names] = TTLCache(2000, CHOICES_SECONDS, clock)
         self._viewed: TTLCache[Hashable, bool] = TTLCache(50_000, SAME_VIEWING_SECONDS, clock)
 
@@ -136,6 +138,10 @@ class Site:
         """Of a table whose rows have a `student`."""
         students = [row.student for row in listing.rows]
         self.log_viewing(viewer, "CSV export" if listing.is_export else what, students, course)
+
+    def _last_erasure(self) -> str | None:
+        with self.database.reading() as connection:
+            return ending_edition(connection, "records")
 
     def _read_census(self) -> Census:
         with self.database.reading() as connection:

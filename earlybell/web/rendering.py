@@ -123,6 +123,8 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
             return RedirectResponse(listing.link(at=listing.at), 303)
     set_aside, sight, bands, awaiting = [], None, None, None
     if viewer and status < 500:  # Or the store may be what failed.
+        site.census.expect_use()
+        site.directory.expect_use()
         with site.database.reading() as connection:
             set_aside = set_aside_for(connection, viewer)
             awaiting = Awaiting(site, connection, viewer)

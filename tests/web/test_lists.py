@@ -1,5 +1,6 @@
 """The lists: what their rows say, their filters by unit, the grid, and what is read ahead."""
 
+import asyncio
 import csv
 import html
 import io
@@ -7,17 +8,18 @@ import random
 import re
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 
 from earlybell.days import iso
 from earlybell.store.engine.database import put
+from earlybell.store.intake.privacy import erase
 from earlybell.store.people.accounts import add_account, grant, withdraw
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.unit_filters import in_units
 from earlybell.store.people.units import UnitGrant, add_unit_grants, place
 from earlybell.store.schema.core import aliases, day_scores, standings
 from earlybell.units import Place, Unit
-from earlybell.web.kept import Kept
+from earlybell.web.kept import IDLE_SECONDS, Kept
 from earlybell.web.pages import course as course_page
 from tests.campus import at
 from tests.web.school import ADMIN, ART, ART_ONLY, BIO, BIO_ONLY, BIO_TUTOR, BOTH, MENTOR, Served
@@ -219,7 +221,7 @@ def test_the_census_lets_a_viewer_see_just_what_the_access_rule_does(placed):
 def test_a_kept_census_shows_nobody_who_has_gone_or_may_no_longer_be_seen(served):
     site, tutor = served.site, served.signed_in(BIO_TUTOR)
     site.census, site.directory = (
-        Kept(each, 1, lambda: 0) for each in (site.census, site.directory)
+        Kept(each, lambda: 0, 1, lambda: 0) for each in (site.census, site.directory)
     )
     assert listed(tutor, q="bea") == [BIO_ONLY]
     change(served, BIO_ONLY, BIO, student="someone-else")
@@ -237,7 +239,37 @@ def test_only_a_long_value_is_kept_and_for_a_time_that_follows_its_length(length
         made.append(now[0])
         return [len(made)] * length
 
-    kept, found = Kept(read, 10, lambda: now[0]), []
+    kept, found = Kept(read, lambda: 0, 10, lambda: now[0]), []
     for now[0] in 0, 2, 3:
         found.append(kept()[0])
     assert found == reads
+
+
+def test_lists_are_read_ahead_only_while_pages_are_shown():
+    now, reads = [0], []
+
+    def read():
+        reads.append(now[0])
+        return [0] * 50
+
+    kept = Kept(read, lambda: 0, 1, lambda: now[0])
+
+    def look_at(*instants):
+        for now[0] in instants:
+            asyncio.run(kept.renew_if_due())
+
+    look_at(0, 100)
+    kept.expect_use()
+    look_at(101, 120, 151, 100 + IDLE_SECONDS, 5000)
+    assert reads == [101, 151]
+
+
+def test_an_erased_student_leaves_the_kept_lists_at_once(served, monkeypatch):
+    for kept in served.site.census, served.site.directory:
+        monkeypatch.setattr(kept, "_rows_a_second", 1)
+    tutor = served.signed_in(BIO_TUTOR)
+    assert "My students 50" in tutor.words("/students")
+    with served.database.writing() as connection:
+        connection.execute(delete(standings).where(standings.c.student == BIO_ONLY))
+        erase(connection, [BIO_ONLY])
+    assert "My students 49" in tutor.words("/students")

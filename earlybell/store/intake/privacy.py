@@ -31,6 +31,7 @@ def erase(connection: Connection, ids: Collection[str]) -> None:
     connection.execute(delete(remembered).where(_about(connection, ids)))
     mark_changed(connection)
     mark_ended(connection, "sight")
+    mark_ended(connection, "records")
 
 
 def clear_course(connection: Connection, course: str) -> None:

@@ -9,7 +9,8 @@ from earlybell.store.engine.database import read_meta, write_meta
 from earlybell.store.schema.core import aliases, forgotten
 
 # "sight": someone may see less than they did. "sessions": someone has been signed out.
-Ending = Literal["sight", "sessions"]
+# "records": a student has been erased.
+Ending = Literal["sight", "sessions", "records"]
 
 
 def identities_edition(connection: Connection) -> tuple[object, ...]:
