@@ -22,23 +22,29 @@ from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
 
 import httpx2
 import numpy as np
 from fastapi.testclient import TestClient
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, update
 
+from earlybell.days import DAY_SECONDS
 from earlybell.events import Activity
 from earlybell.producers.publisher import Backfill, publish
 from earlybell.producers.simulator import Campus, SimulatedCourse
 from earlybell.settings import Settings
+from earlybell.store.cases.referrals import refer
 from earlybell.store.engine.database import put, read_meta, write_meta
 from earlybell.store.models import Registry
 from earlybell.store.people.accounts import add_account, grant
 from earlybell.store.people.credentials import Kind, issue
+from earlybell.store.people.scope import OPERATOR
 from earlybell.store.people.units import UnitGrant, add_unit_grants, place
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.people import people
+from earlybell.store.schema.referrals import team_members, teams
+from earlybell.store.schema.site import handling
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.runtime.champion import load_serving
 from earlybell.units import Place, Unit
@@ -72,7 +78,11 @@ LISTS = {
     "Campus": "/campus",
     "Campus, a programme": f"/campus?programme={LLB}",
     "Follow-up": "/follow-up",
+    "Referrals": "/referrals",
 }
+LEADERS = ADMIN, "Head of a department", "Head of a programme"
+LEADERS_LISTS = {"Overdue": "/overdue", "Overdue, by name": "/overdue?order=name"}
+REFERRALS, TEAM = 500, "Wellbeing"
 
 
 def fill(workspace: Workspace, enrolments: int, days: int) -> list[SimulatedCourse]:
@@ -100,6 +110,8 @@ def fill(workspace: Workspace, enrolments: int, days: int) -> list[SimulatedCour
             give_access(connection, sorted(courses, key=lambda course: -len(course.students)))
         with Workspace(workspace.settings) as scoring:  # It holds the agents' lock until it closes.
             scoring.process_journal()
+        with workspace.database.writing() as connection:
+            leave_cases_waiting(connection, now - 30 * DAY_SECONDS)
     return sorted(courses, key=lambda course: -len(course.students))
 
 
@@ -128,6 +140,16 @@ def give_access(connection: Connection, courses: list[SimulatedCourse]) -> None:
         UnitGrant("director", Unit("programme", LLB)),
     )
     add_unit_grants(connection, heads)
+
+
+def leave_cases_waiting(connection: Connection, since: float) -> None:
+    """Every case is overdue, which is the slowest for a head, and some are with a team."""
+    connection.execute(update(handling).values(shown=since))
+    put(connection, teams, [(TEAM,)], replace=False)
+    put(connection, team_members, [("administrator", TEAM, True)])
+    waiting = select(cases.c.id).where(cases.c.closed.is_(None)).order_by(cases.c.id)
+    for id_ in connection.scalars(waiting.limit(REFERRALS)).all():
+        refer(connection, OPERATOR, id_, TEAM, "Please call.", since)
 
 
 def environment(workspace: Workspace) -> dict[str, str]:
@@ -174,12 +196,16 @@ def visits(
 ) -> Iterator[tuple[str, str, str]]:
     """One round: each page's name, who asks for it, and its address."""
     for who in VIEWERS:
-        for name, path in LISTS.items():
+        for name, path in (LISTS | (LEADERS_LISTS if who in LEADERS else {})).items():
             yield name, who, path
         for name, page in ("Course", "/campus"), ("Student", "/students"):
             linked = re.findall(rf'href="(/{name.lower()}\?[^"]+)"', clients[who].get(page).text)
             if linked:
                 yield name, who, html.unescape(chance.choice(linked))
+        ticked = re.findall(r'name="student" value="([^"]+)"', clients[who].get("/inbox").text)
+        for name, action in ("Drafts for a page of students", "draft"), ("Assign them", "assign"):
+            yield name, who, "/many?" + urlencode({"action": action, "student": ticked}, doseq=True)
+    yield "A referral", ADMIN, link("/referral", id=chance.randint(1, 10))
     largest, other = (link("/course", id=course.name) for course in courses[:2])
     yield "Course, the largest", TUTOR, largest
     yield "Course, searched and sorted", TUTOR, f"{other}&q=student&order=-mark"

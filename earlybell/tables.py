@@ -24,6 +24,8 @@ def write_csv(file: TextIO, fields: Sequence[str], rows: Iterable[Mapping[str, A
 
 
 def _csv_cell(value: object) -> str:
-    text = cell_text(value).replace("\r", "\n")  # The writer quotes only its own line ending.
-    is_text = isinstance(value, str | list)
-    return f"'{text}" if is_text and text.lstrip().startswith(_FORMULA_STARTS) else text
+    text = value if isinstance(value, str) else cell_text(value)
+    if not (text and isinstance(value, (str, list))):
+        return text
+    text = text.replace("\r", "\n")  # The writer quotes only its own line ending.
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -64,17 +64,22 @@ class Column(Generic[Row]):
         known.sort(key=lambda pair: pair[0], reverse=descending)
         return [row for _, row in known] + [row for place, row in placed if place is None]
 
-    def exported(self, row: Row, days: Days) -> dict[str, Any]:
-        value = self.value(row) if self.value else None
-        if value is not None and self.kind == "day":
-            value = iso(value)
-        elif value is not None and self.kind == "moment":
-            value = days.moment(int(value)).isoformat()
-        elif value is not None and self.kind == "share":
-            value = round(value, 4)
-        return {self.field or self.key: value} | {
-            name: read(row) for name, read in self.also.items()
+    def csv_readers(self, days: Days) -> dict[str, Callable[[Row], Any]]:
+        """By field."""
+        writers: dict[Kind, Callable[[Any], Any]] = {
+            "day": iso,
+            "moment": lambda instant: days.moment(int(instant)).isoformat(),
+            "share": lambda share: round(share, 4),
         }
+        read, write = self.value, writers.get(self.kind)
+        if not read:
+            return {**self.also}
+
+        def written(row: Row) -> Any:
+            value = read(row)
+            return write(value) if write and value is not None else value
+
+        return {self.field or self.key: written, **self.also}
 
 
 @dataclass(frozen=True)
@@ -234,9 +239,8 @@ class Listing(Generic[Row]):
         return [*dict.fromkeys([*self.table.csv_first, *names])]
 
     def csv_records(self, days: Days) -> Iterator[dict[str, Any]]:
-        for row in self.rows:
-            cells = (each.exported(row, days) for each in self.table.columns)
-            yield {name: value for cell in cells for name, value in cell.items()}
+        readers = [pair for each in self.table.columns for pair in each.csv_readers(days).items()]
+        return ({name: read(row) for name, read in readers} for row in self.rows)
 
     def places(self, column: Column[Row]) -> list[int | None]:
         """Each row's place in a column's order, by which a report's script sorts with no server."""

@@ -3,17 +3,20 @@
 import random
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import insert, select
 
 from earlybell.errors import EarlybellError
 from earlybell.privacy.erasure import forget_person
 from earlybell.privacy.export import export_person
 from earlybell.privacy.person import find_person
+from earlybell.store.cases.census import Census
 from earlybell.store.engine.database import put
+from earlybell.store.people.grants import Grant, subjects
 from earlybell.store.people.scope import OPERATOR, Viewer, tutors_of
 from earlybell.store.people.unit_filters import in_units, unit_choices, units_of
 from earlybell.store.people.units import UnitGrant, add_unit_grants, known_units, place
 from earlybell.store.schema.core import aliases, standings
+from earlybell.store.schema.people import course_tutors, personal_tutors, student_tutors
 from earlybell.store.schema.structure import placements
 from earlybell.units import KINDS, Place, Unit
 from tests.intake.sight import accounts, listed, sees
@@ -256,13 +259,9 @@ def test_filters_and_their_choices_keep_to_what_the_viewer_sees(school):
         }
 
 
-def _lists(connection, reach):
-    parts = reach.courses, reach.students, reach.enrolments
-    return [set(map(tuple, connection.execute(select(part)))) for part in parts]
-
-
-def test_the_rule_agrees_with_its_reverse_and_with_plain_sets(school):
-    chance, courses, ids = random.Random(15), "WXYZ", [f"S{n}" for n in range(12)]
+@pytest.mark.parametrize("seed", [15, 16])
+def test_the_rule_agrees_with_its_reverse_and_with_plain_sets(school, seed):
+    chance, courses, ids = random.Random(seed), "WXYZ", [f"S{n}" for n in range(12)]
     enrolled = [(course, id_) for course in courses for id_ in chance.sample(ids, 7)]
     roster(school, "course,student", *map(",".join, enrolled))
     wide = [(course, "") for course in courses] + [("", id_) for id_ in ids]
@@ -275,18 +274,25 @@ def test_the_rule_agrees_with_its_reverse_and_with_plain_sets(school):
         for course in [chance.choice(courses) if kind == "group" else ""]
         for year in [chance.choice(["", "1"]) if kind in KINDS[:2] else ""]
     }
+    direct = {Grant(*chance.choice(wide + enrolled), f"t{n}") for n in range(4, 16)}
+    # The units and grants are on record under ids that some students and courses had before.
+    old = {id_: f"old {id_}" for id_ in (*ids[::2], *courses[:2])}
+
+    def as_before(own):
+        fields = {"course", "student"}.intersection(own._fields)
+        return own._replace(**{of: old.get(getattr(own, of), getattr(own, of)) for of in fields})
+
     with school.database.writing() as connection:
-        # The units are on record under ids that the students and courses had before.
-        put(connection, aliases, [("student", f"old {id_}", id_, 1.0) for id_ in ids[::2]])
-        old = {id_: f"old {id_}" for id_ in ids[::2]}
-        place(
-            connection,
-            {
-                at._replace(student=old.get(at.student, at.student)): [name]
-                for at, name in placed.items()
-            },
-        )
-        add_unit_grants(connection, grants)
+        joins = [("student" if id_ in ids else "course", was, id_, 1.0) for id_, was in old.items()]
+        put(connection, aliases, joins)
+        place(connection, {as_before(at): [name] for at, name in placed.items()})
+        add_unit_grants(connection, [UnitGrant(tutor, as_before(unit)) for tutor, unit in grants])
+        for course, student, tutor in map(as_before, direct):
+            table = course_tutors if not student else student_tutors if course else personal_tutors
+            given = {"course": course, "student": student, "tutor": tutor}
+            connection.execute(
+                insert(table).values({of: given[of] for of in ("tutor", *subjects(table))})
+            )
 
     def holds(unit, course, id_):
         places = [(course, id_)] if unit.course else [(course, id_), (course, ""), ("", id_)]
@@ -294,30 +300,40 @@ def test_the_rule_agrees_with_its_reverse_and_with_plain_sets(school):
         return is_in and unit.course in ("", course) and unit.year in ("", placed["year", "", id_])
 
     expected = {(*at, tutor) for tutor, unit in grants for at in enrolled if holds(unit, *at)}
+    expected |= {
+        (course, id_, own.tutor)
+        for own in direct
+        for course, id_ in enrolled
+        if own.course in ("", course) and own.student in ("", id_)
+    }
+    viewers = [Viewer(f"t{n}", "", False) for n in range(16)]
     with school.database.reading() as connection:
-        seen = {
-            (*row, tutor)
-            for tutor in {each.tutor for each in grants}
-            for row in connection.execute(
-                select(*BY_ID).where(Viewer(tutor, "", False).sees(*BY_ID))
-            )
-        }
+
+        def asked(query_of):
+            return {
+                (*row[:2], own.tutor)
+                for own in viewers
+                for row in connection.execute(query_of(own))
+            }
+
+        by_row = asked(lambda own: select(*BY_ID, own.sees(*BY_ID)).where(own.sees(*BY_ID)))
+        as_a_list = asked(lambda own: select(own.reach.standings()))
         own = select(standings.c.course.label("at"), standings.c.student.label("id"), *BY_ID)
         reverse = {(at, id_, tutor) for at, id_, *_, tutor in connection.execute(tutors_of(own))}
-        viewers = [Viewer(tutor, "", False) for tutor in {each.tutor for each in grants}]
-        twice = {
-            (*row, own.tutor)
-            for own in viewers[:2]
-            for row in connection.execute(select(*BY_ID, own.sees(*BY_ID)).where(own.sees(*BY_ID)))
-        }
-        as_listed = {
-            (course, id_, own.tutor)
+        census = Census(connection, lambda scored: {course: {} for course in scored})
+        in_the_census = {
+            (census.courses[census.course[at]], census.students[census.person[at]], own.tutor)
             for own in viewers
-            for courses, students, pairs in [_lists(connection, own.reach)]
-            for course, id_ in enrolled
-            if (course,) in courses or (id_,) in students or (course, id_) in pairs
+            for at in census.chosen(connection, own, {}).nonzero()[0]
         }
-    assert (
-        twice and {(course, id_, tutor) for course, id_, is_seen, tutor in twice if is_seen} <= seen
-    )
-    assert seen == reverse == as_listed == expected and len(expected) > 50
+    assert by_row == as_a_list == reverse == in_the_census == expected and len(expected) > 50
+
+
+def test_a_programmes_head_sees_a_new_course_before_its_first_checkpoint(school):
+    roster(school, *CAMPUS)
+    accounts(school, "add", HEAD, "--programme", "BA")
+    with school.database.writing() as connection:
+        row = connection.execute(select(standings).where(standings.c.student == "S4")).one()
+        put(connection, standings, [("NEW", *row[1:])])
+        seen = select(standings.c.course).where(Viewer(HEAD, "", False).sees(*BY_ID))
+        assert set(connection.scalars(seen)) == {"NEW", "ROME"}

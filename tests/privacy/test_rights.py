@@ -21,8 +21,11 @@ from earlybell.producers.publisher import publish
 from earlybell.settings import Settings
 from earlybell.store.engine.database import Database, put
 from earlybell.store.intake.rejections import keep_aside
+from earlybell.store.people.units import UnitGrant, add_unit_grants, place, read_unit_grants
 from earlybell.store.schema.core import metadata
 from earlybell.store.schema.people import course_titles, people
+from earlybell.store.schema.structure import placements
+from earlybell.units import Place, Unit
 from earlybell.workspace import Workspace
 from tests.evaluation.pages import words_of
 from tests.intake.school import School
@@ -111,6 +114,15 @@ def test_retention_clears_only_what_is_past_its_period(workspace):
     with workspace.database.writing() as connection:
         put(connection, course_titles, [(COURSE, "An old title")])
         put(connection, people, [("s01", "Stays Enrolled", None)])
+        staying = {Place("year", "", "s01"), Place("group", "LONG", "s01")}
+        going = (
+            Place("year", "", QUIET),
+            Place("group", COURSE, "s01"),
+            Place("department", COURSE, ""),
+        )
+        place(connection, {at: ["1"] for at in (*staying, *going)})
+        units = Unit("year", "1"), Unit("group", "1", "LONG"), Unit("group", "1", COURSE)
+        add_unit_grants(connection, [UnitGrant("tutor", unit) for unit in units])
     assert expired_courses(workspace, 30, now) == []
     assert expired_courses(workspace, 30, now + 40 * 86_400) == ["OTHER"]
     assert apply_retention(workspace, 30, now + year) == [COURSE, "OTHER"]
@@ -119,6 +131,9 @@ def test_retention_clears_only_what_is_past_its_period(workspace):
     assert traces(workspace.settings.store, words) == {"Stays Enrolled"}
     with workspace.database.reading() as connection:
         assert not any(connection.execute(select(table)).all() for table in BY_ALERT)
+        own = placements.c
+        assert set(connection.execute(select(own.kind, own.course, own.student))) == staying
+        assert {each.unit for each in read_unit_grants(connection)} == set(units[:2])
 
 
 def test_nothing_is_cleared_until_a_period_is_set(earlybell):

@@ -9,7 +9,7 @@ from earlybell.outreach.draft import draft_message
 from earlybell.privacy.export import export_person
 from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
 from earlybell.store.cases.enrolments import find_enrolments
-from earlybell.store.cases.inbox import tray_counts, watch_list, watched_enrolments
+from earlybell.store.cases.inbox import inbox_state, watch_list, watched_enrolments
 from earlybell.store.cases.present_reasons import NO_REASON
 from earlybell.store.cases.returns import bring_back
 from earlybell.store.people.accounts import add_account
@@ -45,7 +45,7 @@ class Mailing(Campus):
 
     def trays(self):
         with self.database.reading() as connection:
-            return tray_counts(connection, OPERATOR, self.days.of(self.now))
+            return inbox_state(connection, OPERATOR, self.days.of(self.now))[0]
 
     def miss(self, work, but=(AWAY,), absent=(AWAY,)):
         self.set_work(work, self.day)

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from earlybell.outreach.dispatch import couriers_of
 from earlybell.settings import Settings
-from earlybell.store.cases.inbox import inbox_version
+from earlybell.store.cases.inbox import inbox_state
 from earlybell.store.people.accounts import add_account
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.teams import add_member, add_team, remove_member
@@ -47,7 +47,7 @@ def step(visitor, action, referral=1, **fields):
 
 def version(served, login):
     with served.database.reading() as connection:
-        return inbox_version(connection, Viewer(login, "", False), served.site.today)
+        return inbox_state(connection, Viewer(login, "", False), served.site.today)[1]
 
 
 def test_a_team_sees_that_case_and_no_more_of_the_student(referred):

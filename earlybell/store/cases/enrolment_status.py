@@ -7,6 +7,7 @@ from sqlalchemy import and_, case, exists, true
 
 from earlybell.days import DAY_SECONDS
 from earlybell.store.cases.casework import CLOSING, DISMISSALS, ITS_STANDING
+from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling
 
@@ -40,3 +41,10 @@ STATUS = case(
     (IS_WATCHED, "watch"),
     else_="ok",
 )
+
+
+def flagged_for(viewer: Viewer) -> Condition:
+    """The standings that they see and that the agents have flagged for the watch list."""
+    # Inside a CASE, SQLite starts from the few that are flagged, not from all that a head sees.
+    is_seen = case((viewer.sees(standings.c.course, standings.c.student), 1)) == 1
+    return (standings.c.watch == true()) & is_seen

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, distinct, exists, func, select, true
+from sqlalchemy import Connection, distinct, exists, func, select
 from xxhash import xxh3_64_hexdigest
 
 from earlybell.store.cases.casework import (
@@ -14,11 +14,11 @@ from earlybell.store.cases.casework import (
     Case,
     find_cases,
 )
-from earlybell.store.cases.enrolment_status import IS_WATCHED
+from earlybell.store.cases.enrolment_status import IS_WATCHED, flagged_for
 from earlybell.store.cases.enrolments import BY_ID, Enrolment, find_enrolments
 from earlybell.store.cases.lifetimes import IS_BY_HAND
 from earlybell.store.engine.portable import among, gathered, truncated
-from earlybell.store.people.scope import Condition, Viewer
+from earlybell.store.people.scope import OPERATOR, Condition, Viewer
 from earlybell.store.people.unit_filters import in_units
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import handling, steps
@@ -28,6 +28,11 @@ from earlybell.units import Kind
 Tray = Literal["open", "mine", "snoozed"]
 
 _IS_OPEN = cases.c.closed.is_(None)
+# Sums of whole numbers, which do not depend on the order of the rows.
+_MARKS = (
+    func.count(),
+    *(func.sum(truncated(each)) for each in (cases.c.time, cases.c.risk * 1e9, cases.c.worsened)),
+)
 
 
 class TrayCounts(NamedTuple):
@@ -57,13 +62,6 @@ def _trays(viewer: Viewer, today: int) -> dict[Tray, Condition]:
 
 def _visible_and_open(viewer: Viewer) -> Condition:
     return _IS_OPEN & viewer.sees(cases.c.course, cases.c.student)
-
-
-def tray_counts(connection: Connection, viewer: Viewer, today: int) -> TrayCounts:
-    trays, persons = _trays(viewer, today), func.count(distinct(cases.c.student))
-    kinds = *trays.values(), trays["open"] & AWAITS_CONTACT
-    query = select(*(persons.filter(kind) for kind in kinds)).select_from(HANDLED_CASES)
-    return TrayCounts._make(connection.execute(query.where(_visible_and_open(viewer))).one())
 
 
 def people_with_cases(
@@ -100,7 +98,7 @@ def cases_of(
 def watch_list(connection: Connection, viewer: Viewer, units: Mapping[Kind, str]) -> list[Listed]:
     own = standings.c
     query = select(own.student, func.max(own.risk), func.max(own.last_active))
-    query = query.where(viewer.sees(*BY_ID), *_watched(viewer, units)).group_by(own.student)
+    query = query.where(flagged_for(viewer), *_watched(viewer, units)).group_by(own.student)
     return _most_urgent_first(gathered(connection, query))
 
 
@@ -130,20 +128,28 @@ def _most_urgent_first(rows: Iterable[Sequence[Any]]) -> list[Listed]:
     )
 
 
-def inbox_version(
-    connection: Connection, viewer: Viewer, today: int, with_reasons: bool = True
-) -> str:
-    """Changes when a case opens, closes, is acted on or gets other reasons, or a student goes.
+def inbox_state(connection: Connection, viewer: Viewer, today: int) -> tuple[TrayCounts, str]:
+    """Its counts and its version, from one pass over the open cases.
 
-    Reasons take a look at each case's standing, which is too slow for a frequent check of a campus.
+    The version changes when a case opens, closes, is acted on or gets other reasons, or a
+    student goes.
     """
-    # Sums of whole numbers, which do not depend on the order of the rows.
-    marks = (func.sum(truncated(each)) for each in (cases.c.time, cases.c.risk * 1e9))
-    worded = [func.sum(func.length(standings.c.reasons))] * with_reasons
-    opened = select(func.count(), *marks, func.sum(truncated(cases.c.worsened)), *worded)
-    opened = opened.select_from(cases.outerjoin(standings, ITS_STANDING) if with_reasons else cases)
+    trays, persons = _trays(viewer, today), func.count(distinct(cases.c.student))
+    counts = [persons.filter(kind) for kind in (*trays.values(), trays["open"] & AWAITS_CONTACT)]
+    query = select(*counts, *_MARKS, func.sum(func.length(standings.c.reasons)))
+    query = query.select_from(HANDLED_CASES.outerjoin(standings, ITS_STANDING))
+    state = connection.execute(query.where(_visible_and_open(viewer))).one()
+    return TrayCounts._make(state[: len(counts)]), _version(connection, viewer, today, *state)
+
+
+def campus_version(connection: Connection, today: int) -> str:
+    """Quick enough to ask often, as it leaves out the cases' reasons."""
+    marks = connection.execute(select(*_MARKS).where(_IS_OPEN)).one()
+    return _version(connection, OPERATOR, today, *marks)
+
+
+def _version(connection: Connection, viewer: Viewer, today: int, *of_cases: object) -> str:
     acted = select(func.max(steps.c.id)).where(viewer.sees_step())
-    state = connection.execute(opened.where(_visible_and_open(viewer))).one()
-    watched = select(func.count()).where(standings.c.watch == true(), viewer.sees(*BY_ID))
+    watched = select(func.count()).where(flagged_for(viewer))
     rest = connection.scalar(acted), connection.scalar(watched), ending_edition(connection, "sight")
-    return xxh3_64_hexdigest(repr((*state, *rest, today)).encode())
+    return xxh3_64_hexdigest(repr((*of_cases, *rest, today)).encode())

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select, true
 
 from earlybell.store.cases.casework import Action
 from earlybell.store.cases.census import Census, most
-from earlybell.store.cases.enrolment_status import HAS_OPEN_CASE, IS_WATCHED
+from earlybell.store.cases.enrolment_status import HAS_OPEN_CASE, IS_WATCHED, flagged_for
 from earlybell.store.engine.portable import gathered
 from earlybell.store.people.other_ids import with_other_ids
 from earlybell.store.people.scope import Condition, Viewer
@@ -112,14 +112,15 @@ def last_contacts(connection: Connection, viewer: Viewer) -> dict[str, float]:
 def with_open_cases(connection: Connection, viewer: Viewer, *conditions: Condition) -> set[str]:
     """The conditions are on `standings`, as are those of `watched`."""
     has_one = standings.c.student.in_(select(cases.c.student).where(cases.c.closed.is_(None)))
-    return _enrolled(connection, viewer, has_one, HAS_OPEN_CASE, *conditions)
+    is_seen = viewer.sees(standings.c.course, standings.c.student)
+    return _enrolled(connection, is_seen, has_one, HAS_OPEN_CASE, *conditions)
 
 
 def watched(connection: Connection, viewer: Viewer, *conditions: Condition) -> set[str]:
-    return _enrolled(connection, viewer, IS_WATCHED, ~HAS_OPEN_CASE, *conditions)
+    return _enrolled(connection, flagged_for(viewer), IS_WATCHED, ~HAS_OPEN_CASE, *conditions)
 
 
-def _enrolled(connection: Connection, viewer: Viewer, *conditions: Condition) -> set[str]:
+def _enrolled(connection: Connection, *conditions: Condition) -> set[str]:
     own = standings.c
-    query = select(own.student).where(viewer.sees(own.course, own.student), own.enrolled == true())
+    query = select(own.student).where(own.enrolled == true())
     return {student for (student,) in gathered(connection, query.where(*conditions))}

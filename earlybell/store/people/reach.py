@@ -5,6 +5,7 @@ under every id is slow, so `has` lists only their courses, and then asks about e
 who are placed as a whole, as in a programme, may be on any course.
 """
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,14 +13,13 @@ from sqlalchemy import CTE, ColumnElement, FromClause, Select, case, select, tup
 
 from earlybell.store.engine.portable import as_stored, has_row
 from earlybell.store.people.other_ids import under_every_id, with_later_ids, with_other_ids
-from earlybell.store.schema.core import aliases, courses, standings
+from earlybell.store.schema.core import aliases, standings
 from earlybell.store.schema.structure import placements
 
 Id = ColumnElement[str]
 Condition = ColumnElement[bool]
 Rows = Select[*tuple[Any, ...]]
 _AFTER_EVERY_ID = "\U0010ffff"
-_COURSES, _JOINED = courses.alias(), aliases.alias()
 
 
 class Reach:
@@ -61,16 +61,16 @@ class Reach:
 
     def _condition(self, course: Id, student: Id) -> Condition:
         own, has_members = self._granted, select(self._of_students).exists()
-        in_part = union_all(
-            *(select(self._years.c.course), select(self._parts.c.course)),
-            select(_COURSES.c.course).where(has_members),
-            select(_JOINED.c.id).where(_JOINED.c.of == "course", has_members),
-        )
-        # In each of these two, the first half is only there so that an index can be used.
+        in_part = union_all(select(self._years.c.course), select(self._parts.c.course))
+        first_course = select(as_stored("")).where(has_members).scalar_subquery()
+        # In each of these three, the first half is only there so that an index can be used.
         is_granted = student.in_(select(own.c.student)) & tuple_(course, student).in_(select(own))
         is_placed = course.in_(in_part) & self._places(course, student)
+        is_member = course.between(first_course, _AFTER_EVERY_ID) & _under_any_id(
+            student, self._is_member
+        )
         is_whole = course.in_(select(self.courses)) | student.in_(select(self._tutees))
-        return is_whole | is_granted | is_placed
+        return is_whole | is_granted | is_placed | is_member
 
     @cached_property
     def enrolments(self) -> CTE:
@@ -92,11 +92,15 @@ class Reach:
             rows.where(tuple_(own.course, own.student).in_(select(self.enrolments))),
         ).cte()
 
+    def _is_member(self, id_: Id) -> Condition:
+        """Whether the student is placed in one of the units with all their courses."""
+        unit, placed = self._of_students.alias(), placements.alias()
+        is_in = placed.c.kind == unit.c.kind, placed.c.name == unit.c.name
+        is_placed = has_row(placed, *is_in, placed.c.course == "", placed.c.student == id_)
+        return has_row(unit, is_placed, is_of_year(unit.c.year, id_))
+
     def _places(self, course: Id, student: Id) -> Condition:
-        one = select(student.label("student")).correlate_except(None)
-        ids = with_other_ids(one, "student", nesting=True)
-        by_another_id = has_row(ids, self._places_id(course, ids.c.student))
-        return self._places_id(course, student) | (_has_used_another_id(student) & by_another_id)
+        return _under_any_id(student, lambda id_: self._places_id(course, id_))
 
     def _places_id(self, course: Id, id_: Id) -> Condition:
         placed, years = placements.alias(), placements.alias()
@@ -104,9 +108,7 @@ class Reach:
         def is_in_part(year: Id) -> Condition:
             own = placed.c
             part = tuple_(course, own.course, own.kind, own.name, year)
-            is_member = tuple_(own.kind, own.name, year).in_(select(self._of_students))
-            is_in = case((own.course == "", is_member), else_=part.in_(select(self._parts)))
-            return has_row(placed, own.student == id_, is_in)
+            return has_row(placed, own.student == id_, own.course != "", part.in_(select(self._parts)))
 
         year = years.c.name
         is_their_year = years.c.student == id_, years.c.course == "", years.c.kind == "year"
@@ -135,6 +137,12 @@ def is_of_year(year: Id, student: Id) -> Condition:
     return (year == "") | has_row(
         years, own.kind == "year", own.name == year, own.course == "", own.student == student
     )
+
+
+def _under_any_id(student: Id, holds: Callable[[Id], Condition]) -> Condition:
+    one = select(student.label("student")).correlate_except(None)
+    ids = with_other_ids(one, "student", nesting=True)
+    return holds(student) | (_has_used_another_id(student) & has_row(ids, holds(ids.c.student)))
 
 
 def _has_used_another_id(student: Id) -> Condition:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from sqlalchemy import ColumnElement, Connection, select, union_all
 
-from earlybell.store.engine.portable import among, as_stored
+from earlybell.store.engine.portable import among, as_stored, gathered
 from earlybell.store.people.other_ids import with_other_ids
 from earlybell.store.people.reach import Reach
 from earlybell.store.people.scope import Condition, Viewer
@@ -72,8 +72,8 @@ def units_of(
     of_courses = select(own.course, own.student, own.kind, own.name).where(own.student == "")
     placed: dict[tuple[str, str], set[tuple[Kind, str]]] = {}
     for query in rows, of_courses:
-        for course, student, kind, name in connection.execute(
-            select(with_other_ids(query, "course"))
+        for course, student, kind, name in gathered(
+            connection, select(with_other_ids(query, "course"))
         ):
             placed.setdefault((course, student), set()).add((kind, name))
     found: dict[tuple[str, str], Names] = {}

@@ -11,7 +11,6 @@ from fastapi.responses import PlainTextResponse, RedirectResponse, StreamingResp
 from earlybell.store.cases import inbox
 from earlybell.store.cases.casework import last_decisions
 from earlybell.store.cases.enrolments import BY_ID, find_enrolments
-from earlybell.store.people.scope import OPERATOR
 from earlybell.store.state.editions import ending_edition
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor, session_holder
@@ -33,8 +32,7 @@ def show_inbox(
     request: Request, site: TheSite, viewer: Tutor, tray: inbox.Tray = "open"
 ) -> Response:
     with site.database.reading() as connection:
-        version = inbox.inbox_version(connection, viewer, site.today)
-        counts = inbox.tray_counts(connection, viewer, site.today)
+        counts, version = inbox.inbox_state(connection, viewer, site.today)
         tables = InboxTables(site, connection, viewer, request.query_params)
         people, watch = tables.with_cases(tray), tables.watch_list()
         has_students = people.rows or find_enrolments(connection, viewer, order=BY_ID, limit=1)
@@ -73,13 +71,12 @@ async def live_inbox(request: Request, site: TheSite) -> Response:
         if not (viewer := session_holder(request, site)):
             return None
         with site.database.reading() as connection:
-            return inbox.inbox_version(connection, viewer, site.today)
+            return inbox.inbox_state(connection, viewer, site.today)[1]
 
     def read_campus_version() -> str:
         with site.database.reading() as connection:
             signed_out = ending_edition(connection, "sessions")
-            version = inbox.inbox_version(connection, OPERATOR, site.today, with_reasons=False)
-            return f"{version} {signed_out}"
+            return f"{inbox.campus_version(connection, site.today)} {signed_out}"
 
     def campus_version() -> str:
         """Shared by all streams, so that an idle one costs no query of its own."""

@@ -43,6 +43,7 @@ def show_overdue(request: Request, site: TheSite, viewer: Tutor) -> Response:
         shown = rows[listing.part(len(rows))]
         wanted = among(cases.c.id, (row.id for row in shown))
         details |= {case.id: case for case in find_cases(connection, viewer, wanted)}
+        shown = [row for row in shown if row.id in details]  # One may have been erased meanwhile.
         late = find_referrals(connection, viewer, is_overdue_referral(viewer, before))
     table = Table(
         "referrals",
