@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import MetaData, create_engine, func, select
 
 from earlybell.store.engine.database import Database
 from earlybell.store.schema import core
@@ -14,6 +14,7 @@ from earlybell.store.state.checkpoints import Checkpoints, save_state
 from earlybell.store.state.erasure import remove_courses
 from earlybell.store.state.records import Checkpoint, DayChunk, Removal
 from tests.campus import Campus, on
+from tests.store.test_migrations import at_format
 
 
 @pytest.fixture
@@ -77,15 +78,27 @@ def test_the_entries_of_a_course_that_is_gone_make_way(connection):
     assert sum(sizes(connection)) == 12_000
 
 
-NEW_IN_FORMAT_5 = {
-    "handling": ["shown", "lapsed"],
-    "standings": ["reasons"],
-    "cases": ["worsened", "worsened_because", "came_back"],
-}
+def take_back_to_format_4(database, scratch):
+    """Drops each table, index and column that a store made by the first migrations lacks."""
+    at_format(scratch, 4)
+    (old := MetaData()).reflect(engine := create_engine(f"sqlite:///{scratch}/earlybell.db"))
+    engine.dispose()
+    with database.writing() as connection:
+        for name, table in core.metadata.tables.items():
+            if name not in old.tables:
+                table.drop(connection)
+                continue
+            for index in table.indexes:
+                if index.name not in {each.name for each in old.tables[name].indexes}:
+                    index.drop(connection)
+            for column in set(table.c.keys()) - set(old.tables[name].c.keys()):
+                connection.exec_driver_sql(f"ALTER TABLE {name} DROP COLUMN {column}")
+        connection.execute(core.alembic_version.update().values(version_num="4"))
+        connection.execute(core.meta.update().filter_by(name="format").values(value="4"))
 
 
 @pytest.mark.parametrize("is_upgraded", [False, True], ids=["new store", "upgraded"])
-def test_a_void_reads_only_the_course_of_its_target(place, monkeypatch, is_upgraded):
+def test_a_void_reads_only_the_course_of_its_target(place, tmp_path, monkeypatch, is_upgraded):
     campus = Campus(place, partitions=2)
     courses = [f"C{number}" for number in range(8)]
     dates = [campus.event("course", course=each, start=on(0), end=on(2)) for each in courses]
@@ -94,14 +107,7 @@ def test_a_void_reads_only_the_course_of_its_target(place, monkeypatch, is_upgra
     ]
     campus.backfill(dates + clicks, through=4)
     if is_upgraded:
-        with campus.database.writing() as connection:
-            for table in core.event_index, core.course_codes, core.in_flight:
-                table.drop(connection)
-            for table, columns in NEW_IN_FORMAT_5.items():
-                for column in columns:
-                    connection.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
-            connection.execute(core.alembic_version.update().values(version_num="4"))
-            connection.execute(core.meta.update().filter_by(name="format").values(value="4"))
+        take_back_to_format_4(campus.database, tmp_path / "old")
         campus.database = Database(place)
     campus.restart()
     campus.process()
