@@ -221,13 +221,14 @@ def test_the_demo_opens_signed_in_keeps_moving_and_tells_nobody(page, earlybell,
         address = eventually(lambda: opened.exists() and opened.read_text().strip())
         page.goto(address)
         expect(page.get_by_text("None of these people is real")).to_be_visible()
-        expect(page.locator("#cases tbody tr").first).to_contain_text("Alert")
+        alerts = page.locator("#cases tbody tr").filter(has_not_text="has raised a concern")
+        expect(alerts.first).to_contain_text("Alert")
         assert httpx2.get(address).status_code == 410
         assert httpx2.get(first_link(demo)).headers["location"] == "/inbox"
         check_the_demos_roles(demo)
         page.get_by_role("link", name="System").click()
         expect(page.get_by_text("ROC AUC").first).to_be_visible()
-        expect(page.locator(".figure b").first).not_to_have_text("0.0")
+        expect(page.locator(".figure b").first).to_have_text(re.compile("[1-9]"))
         demo.terminate()
         assert demo.wait(60) == 0 and not receiver.taken
 
