@@ -16,7 +16,7 @@ from earlybell.evaluation.figures import (
     score_figures,
 )
 from earlybell.evaluation.findings import Findings, Week, judge
-from earlybell.evaluation.intervals import Estimate, around, pulls_on_auc
+from earlybell.evaluation.intervals import Estimate, around, auc_and_pulls
 from earlybell.evaluation.judged import Judged, judged_run, together
 from earlybell.models.inputs import BANDS
 from earlybell.models.interface import pass_or_fail
@@ -109,7 +109,8 @@ def _models(backtest: Backtest, trials: list[Trial], days: list[int]) -> list[di
                     (sitting.day, figures | score_figures(scores, said.scores))
                 )
                 if can_rank:
-                    pulls.setdefault(name, []).append(pulls_on_auc(failed, said.risk[known]))
+                    _, own = auc_and_pulls(failed, said.risk[known], np.zeros(len(failed), int))
+                    pulls.setdefault(name, []).append(own)
     rows: dict[str, dict[str, Any]] = {
         name: {
             "model": name,

@@ -38,6 +38,7 @@ class RiskBin(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
+    runs: int
     enrolments: int
     everyone: Group
     groups: list[Group]
@@ -85,12 +86,13 @@ def judge(judged: Judged, units: Mapping[str, "pd.Series[str]"] | None = None) -
         shown.append(np.where(is_pooled, len(names) - 1, (~is_pooled).cumsum() - 1)[numbers])
         groups += _groups(division, names, shown[-1], people, measures)
     return Findings(
+        runs=int(_runs(own).max()) + 1,
         enrolments=len(own),
         everyone=everyone,
         groups=groups,
         hidden_divisions=hidden,
         weekly=_weekly(judged, people),
-        calibration=_calibration(own, people) if everyone.figures["auc"] else [],
+        calibration=_calibration(own, people) if everyone.figures["auc_across"] else [],
         first_alerts=_by_week(own.alerted, own) if everyone.figures["right"] else [],
         warnings=_by_week(_warning(own), own) if everyone.figures["warning"] else [],
     )
@@ -114,6 +116,10 @@ def _measures(own: pd.DataFrame) -> list[tuple[list[np.ndarray], dict[str, _Meas
         "rate": rate(failed, scored),
         "excess": _Measure(mean, scored, (risk - failed,)),
     }
+    ranking = {
+        "auc": _Measure(auc, scored, (failed, risk, _runs(own))),
+        "auc_across": _Measure(auc, scored, (failed, risk, np.zeros(len(own), int))),
+    }
     after_contact = {
         "passed_if_contacted": rate(~failed, reached),
         "passed_if_not": rate(~failed, live & ~reached),
@@ -121,7 +127,7 @@ def _measures(own: pd.DataFrame) -> list[tuple[list[np.ndarray], dict[str, _Meas
     return [
         ([everyone], {name: rate(are, everyone) for name, are in outcomes.items()}),
         ([scored], calibration),
-        ([scored & failed, scored & ~failed], {"auc": _Measure(auc, scored, (failed, risk))}),
+        ([scored & failed, scored & ~failed], ranking),
         ([alerted, failed], {"right": rate(failed, alerted), "missed": rate(~alerted, failed)}),
         ([failed], {"reached": rate(early, failed)}),
         ([warned], {"warning": _Measure(median, warned, (warning,))}),
@@ -129,6 +135,10 @@ def _measures(own: pd.DataFrame) -> list[tuple[list[np.ndarray], dict[str, _Meas
         ([reached], {"wait": _Measure(median, reached, (wait,))}),
         ([live, reached, live & ~reached], after_contact),
     ]
+
+
+def _runs(own: pd.DataFrame) -> np.ndarray:
+    return np.asarray(own.groupby(["course", "start"]).ngroup())
 
 
 def _warning(own: pd.DataFrame) -> "pd.Series[float]":
@@ -176,14 +186,14 @@ def _in_bands(values: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def _weekly(judged: Judged, people: np.ndarray) -> list[Week]:
-    failed, weeks = judged.enrolments.failed.to_numpy(), []
+    failed, runs, weeks = judged.enrolments.failed.to_numpy(), _runs(judged.enrolments), []
     places = judged.enrolments.index.get_indexer(pd.Index(judged.weekly.enrolment))
     days, risk = judged.weekly.day.to_numpy(), judged.weekly.risk.to_numpy()
     for day in np.bincount(days).nonzero()[0].tolist():
         (rows,) = (days == day).nonzero()
         fails, whose = failed[places[rows]], people[places[rows]]
         is_enough = min(count(whose[fails]), count(whose[~fails])) >= LEAST_GROUP
-        if is_enough and (found := auc(fails, risk[rows], whose)):
+        if is_enough and (found := auc(fails, risk[rows], runs[places[rows]], whose)):
             weeks.append(Week(day, found, 0.5))
     return weeks
 

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.models.measures import roc_auc
-
 _Z = 1.959964
 
 
@@ -56,25 +54,43 @@ def median(values: np.ndarray, people: np.ndarray) -> Estimate | None:
     return Estimate(float(np.median(values)), float(low), float(high))
 
 
-def auc(failed: np.ndarray, risk: np.ndarray, people: np.ndarray) -> Estimate | None:
+def auc(
+    failed: np.ndarray, risk: np.ndarray, classes: np.ndarray, people: np.ndarray
+) -> Estimate | None:
     """DeLong's interval, on the logit scale so that it stays between 0 and 1."""
-    if math.isnan(value := roc_auc(failed, risk)):
+    value, pulls = auc_and_pulls(failed, risk, classes)
+    if math.isnan(value):
         return None
-    reach = around(value, pulls_on_auc(failed, risk), people).high - value
-    if not (0 < value < 1 and reach):  # The scores show no spread, which is not certainty.
-        return _wilson(value, min(count(people[failed]), count(people[~failed])))
+    if math.isclose(value, round(value), abs_tol=1e-9) or not pulls.any():
+        # The scores show no spread, which is not certainty.
+        return _wilson(round(value, 9), min(count(people[failed]), count(people[~failed])))
+    reach = around(value, pulls, people).high - value
     odds, factor = value / (1 - value), math.exp(reach / (value * (1 - value)))
     return Estimate(value, odds / (odds + factor), odds * factor / (1 + odds * factor))
 
 
-def pulls_on_auc(failed: np.ndarray, risk: np.ndarray) -> np.ndarray:
-    """How far each row moves the ROC-AUC. Some must have failed, and some not."""
-    pulls = np.zeros(len(risk))
-    for own, sign in (failed, 1), (~failed, -1):
-        others = np.sort(risk[~own])
-        below = others.searchsorted(risk[own], "left") + others.searchsorted(risk[own], "right")
-        pulls[own] = sign * (below - below.mean()) / (2 * len(others) * len(below))
-    return pulls
+def auc_and_pulls(
+    failed: np.ndarray, risk: np.ndarray, classes: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The ROC-AUC, and how far each row moves it. It is NaN if there is no pair to compare.
+
+    Only rows of one class, numbered from 0, are compared. A class counts by its size, not by its
+    pairs, or a large one would drown the rest.
+    """
+    floors = classes * len(risk)
+    places = floors + np.unique(risk, return_inverse=True)[1]
+    wins, pairs = np.zeros((2, len(risk)))
+    for own in failed, ~failed:
+        others = np.sort(places[~own])
+        first, end = (others.searchsorted(floors[own] + past) for past in (0, len(risk)))
+        below = others.searchsorted(places[own]) + others.searchsorted(places[own], "right")
+        wins[own], pairs[own] = below / 2 - first, end - first
+    wins = np.where(failed, wins, pairs - wins)
+    sizes = np.bincount(classes)[classes]
+    if not (total := (pairs / sizes)[failed].sum()):
+        return math.nan, pairs
+    value = float((wins / sizes)[failed].sum() / total)
+    return value, (wins - value * pairs) / sizes / total
 
 
 def around(value: float, pulls: np.ndarray, people: np.ndarray) -> Estimate:

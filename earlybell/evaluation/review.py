@@ -3,7 +3,8 @@
 import logging
 import math
 import threading
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
@@ -24,7 +25,6 @@ from earlybell.store.people.scope import Viewer
 from earlybell.store.people.unit_filters import units_of
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.editions import identities_edition
-from earlybell.store.state.records import StoredCourse
 from earlybell.streams.core.blame import describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.history.facts import Kind
@@ -56,7 +56,15 @@ class _Run(NamedTuple):
 class _Course:
     edition: Hashable
     runs: list[_Run] = field(default_factory=list)
+    unread: set[str] = field(default_factory=set)  # Terms with results that are not yet judged.
     is_damaged: bool = False
+
+
+class _Finished(NamedTuple):
+    course: str
+    run: _Run
+    judged: JudgedRun
+    seen: np.ndarray  # Which of its enrolments the viewer leads.
 
 
 def term_of(start: int) -> str:
@@ -84,15 +92,22 @@ class Reviewer:
         checkpoints = Checkpoints(self._database)
         with self._database.reading() as connection:
             led = led_by(connection, viewer)
-        known = self._read(checkpoints, led, courses)
-        runs = [(name, run) for name, course in known.items() for run in course.runs]
-        finished = [
-            (name, run, run.judged, seen)
-            for name, run in runs
-            if run.judged and (seen := led.has(name, run.judged.enrolments["student"])).any()
-        ]
-        terms = sorted({run.term for _, run, _, _ in finished}, reverse=True)
-        if terms and term not in ("", EVERY_TERM, *terms):
+        with self._lock:
+            known = self._survey(checkpoints, led, courses)
+            unread = {each for course in known.values() for each in course.unread}
+            # With years of history, only the term that is shown is read in full.
+            for wanted in [term] if term else sorted(unread, reverse=True):
+                if not term and any(each.run.term > wanted for each in _finished(known, led)):
+                    break
+                for name, course in known.items():
+                    if course.unread and wanted in (EVERY_TERM, *course.unread):
+                        with _noting_damage(name, course):
+                            course.runs, course.unread = self._runs(name, checkpoints), set()
+            finished = _finished(known, led)
+            runs = [(name, run) for name, course in known.items() for run in course.runs]
+            unread = {each for course in known.values() for each in course.unread}
+        terms = sorted({each.run.term for each in finished} | unread, reverse=True)
+        if terms and term not in ("", EVERY_TERM, *terms, *(run.term for _, run in runs)):
             raise EarlybellError(f"No term {term} has results. These do: {', '.join(terms)}.")
         term, caveats = term or (terms[0] if terms else ""), []
         if damaged := [name for name, course in known.items() if course.is_damaged]:
@@ -104,7 +119,7 @@ class Reviewer:
                 f"Left out, as under {NEARLY_COMPLETE:.0%} of the students who stayed have a final "
                 f"result, or no day was scored: {_some(lacking)}."
             )
-        if not (chosen := [each for each in finished if term in (EVERY_TERM, each[1].term)]):
+        if not (chosen := [each for each in finished if term in (EVERY_TERM, each.run.term)]):
             return Review(term, terms, 0, None, caveats)
 
         judged = together([own for _, _, own, _ in chosen])
@@ -131,40 +146,37 @@ class Reviewer:
         by_starter = any(version.startswith("starter") for version in versions)
         return Review(term, terms, len(chosen), findings, caveats, by_starter)
 
-    def _read(
+    def _survey(
         self, checkpoints: Checkpoints, led: Led, courses: Collection[str]
     ) -> dict[str, _Course]:
-        with self._lock:
-            with self._database.reading() as connection:
-                ids, editions = identities_edition(connection), course_editions(connection)
-            if unknown := sorted(set(courses) - set(editions)):
-                raise EarlybellError(f"There is no course {', '.join(unknown)}.")
-            self._courses = kept = {
-                name: course
-                for name, course in self._courses.items()
-                if course.edition == (ids, editions.get(name))
-            }
-            wanted = [name for name in sorted(set(courses) or editions) if led.opens(name)]
-            new = [name for name in wanted if name not in kept]
-            for name, stored in checkpoints.without_clicks(new):
-                course = _Course((ids, editions[name]))
-                try:
-                    course.runs = self._runs(name, stored, checkpoints)
-                except Exception as error:
-                    if not is_a_courses_fault(error):
-                        raise
-                    logger.error("Course %r is left out of the review. %s", name, describe(error))
-                    course.is_damaged = True
-                kept[name] = course
-            return {name: kept[name] for name in wanted if name in kept}
+        """Finds the terms in which each course has results, without reading its clicks."""
+        with self._database.reading() as connection:
+            ids, editions = identities_edition(connection), course_editions(connection)
+        if unknown := sorted(set(courses) - set(editions)):
+            raise EarlybellError(f"There is no course {', '.join(unknown)}.")
+        self._courses = kept = {
+            name: course
+            for name, course in self._courses.items()
+            if course.edition == (ids, editions.get(name)) and not course.is_damaged
+        }
+        wanted = [name for name in sorted(set(courses) or editions) if led.opens(name)]
+        for name, stored in checkpoints.without_clicks([n for n in wanted if n not in kept]):
+            course = _Course((ids, editions[name]))
+            with _noting_damage(name, course):
+                history = Course(name, self._days, checkpoints, {name: stored}).history
+                results = self._days.among(history.facts.all_of(Kind.OUTCOME).times)
+                for run in history.runs():
+                    has_results = any(run.first <= day <= run.last for day in results)
+                    if run.start:
+                        course.runs.append(_Run(name, term_of(run.start), None))
+                        course.unread.update([term_of(run.start)] * has_results)
+                    elif has_results:  # Only its clicks can say when it began.
+                        course.runs = self._runs(name, checkpoints)
+            kept[name] = course
+        return {name: kept[name] for name in wanted if name in kept}
 
-    def _runs(self, name: str, facts: StoredCourse, archive: Checkpoints) -> list[_Run]:
-        """The clicks are read only if there are results."""
-        history = Course(name, self._days, archive, {name: facts}).history
-        if not len(history.facts.all_of(Kind.OUTCOME).rows):
-            return [_Run(name, term_of(run.start), None) for run in history.runs() if run.start]
-        history = Course(name, self._days, archive).history
-        stored, runs = archive.scores(name), []
+    def _runs(self, name: str, archive: Checkpoints) -> list[_Run]:
+        history, stored, runs = Course(name, self._days, archive).history, archive.scores(name), []
         for outcomes in (outcomes_of(history, run) for run in history.runs()):
             start, last = outcomes.start, outcomes.last
             closes = closes_of(stored, start, last) if outcomes.is_finished else {}
@@ -181,6 +193,26 @@ class Reviewer:
             version: (read_card(registry.stored(version)) if version in stored else starter).runs
             for version in versions
         }
+
+
+def _finished(known: dict[str, _Course], led: Led) -> list[_Finished]:
+    return [
+        _Finished(name, run, run.judged, seen)
+        for name, course in known.items()
+        for run in course.runs
+        if run.judged and (seen := led.has(name, run.judged.enrolments["student"])).any()
+    ]
+
+
+@contextmanager
+def _noting_damage(name: str, course: _Course) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_a_courses_fault(error):
+            raise
+        logger.error("Course %r is left out of the review. %s", name, describe(error))
+        course.runs, course.unread, course.is_damaged = [], set(), True
 
 
 def _add_alerts(

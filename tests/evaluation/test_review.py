@@ -5,13 +5,16 @@ import io
 
 import pytest
 
+from earlybell.errors import EarlybellError
 from earlybell.evaluation.review import Reviewer
 from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
 from earlybell.store.people.accounts import add_account, grant
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.people.units import UnitGrant, add_unit_grants, place
+from earlybell.store.schema.core import fact_chunks
 from earlybell.streams.core.alerts.caseload import Policy
 from earlybell.units import Place, Unit
+from earlybell.web.reports.review import review_file
 from tests.campus import COURSE, Campus, at, on
 from tests.evaluation.pages import words_of
 from tests.programs import setting_for
@@ -122,3 +125,38 @@ def test_an_alert_counts_only_if_tutors_could_have_seen_it(tmp_path, loaded, ale
     own = review.findings.everyone.figures
     assert own["alerted"].value == alerted and own["contacted"] is None
     assert any("loaded after" in each for each in review.caveats) == (loaded > 34)
+
+
+def test_it_takes_the_latest_term_with_results_and_names_a_damaged_course(tmp_path):
+    campus, events = Campus(tmp_path), []
+    campus.students = STUDENTS[:12]
+    for course, start, passed in (
+        ("OLD", -100, 12),
+        ("BAD", -100, 12),
+        ("NOW", 0, 12),
+        ("NEW", 130, 2),
+    ):
+        own = {"course": course}
+        events += [campus.event("course", day=start, start=on(start), end=on(start + 8), **own)]
+        events += [campus.event("enrolment", each, start, **own) for each in campus.students]
+        events += [
+            campus.event("outcome", s, start + 9, passed=True, **own) for s in STUDENTS[:passed]
+        ]
+    campus.backfill(events, through=150)
+    with campus.database.writing() as connection:
+        connection.execute(
+            fact_chunks.update().where(fact_chunks.c.course == "BAD").values(facts=b"0")
+        )
+    reviewer = Reviewer(campus.database, campus.days)
+    for _ in range(2):
+        latest = reviewer.review(OPERATOR)
+        assert (latest.term, latest.terms) == ("2025-H2", ["2025-H2", "2025-H1"])
+    assert latest.caveats == ["Left out, as their stored state is damaged: BAD."]
+    assert "No student was alerted, and 0% failed" in review_file(latest)
+    assert [reviewer.review(OPERATOR, t).courses for t in ("2025-H1", "2026-H1", "all")] == [
+        1,
+        0,
+        2,
+    ]
+    with pytest.raises(EarlybellError, match="These do: 2025-H2, 2025-H1"):
+        reviewer.review(OPERATOR, "spring")

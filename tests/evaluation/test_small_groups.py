@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
 
 from earlybell.evaluation import intervals
 from earlybell.evaluation.small_groups import LEAST_GROUP, pooled, to_hide
@@ -52,12 +53,25 @@ def test_a_shares_interval_is_wilsons_and_counts_each_student_once():
     assert found == pytest.approx((7 / 40, *binomtest(7, 40).proportion_ci(method="wilson")))
 
 
+def test_roc_auc_compares_classmates_alone():
+    random, people = np.random.default_rng(0), np.arange(200)
+    failed = people % 4 == 0
+    risk, classes = (random.normal(size=200) + failed).round(), people // 100
+    each = [roc_auc_score(failed[classes == at], risk[classes == at]) for at in (0, 1)]
+    found = intervals.auc(failed, risk + 9 * classes, classes, people)
+    assert found.value == pytest.approx(np.mean(each))
+    assert intervals.auc(failed, risk, failed.astype(int), people) is None
+    assert intervals.auc(failed, failed * 1.0, classes, people)[:2] == pytest.approx(
+        (1, 0.93), 0.01
+    )
+
+
 def test_the_intervals_hold_the_true_value_nineteen_times_in_twenty():
     random, people, held = np.random.default_rng(0), np.arange(150), []
     for _ in range(400):
         failed = random.random(150) < 0.3
         risk = random.normal(size=150) + failed
-        found = intervals.auc(failed, risk, people), intervals.mean(risk, people)
+        found = intervals.auc(failed, risk, people % 3, people), intervals.mean(risk, people)
         found += (intervals.median(risk - failed, people),)
         truths = zip(found, (0.7602, 0.3, 0), strict=True)
         held.append([each.low <= truth <= each.high for each, truth in truths])

@@ -67,7 +67,8 @@ def findings_values(
             _figure("warning", "Median days of warning", whole),
         ],
         ("risks", "Risks by group"): [
-            _figure("auc", "ROC-AUC", _TWO_PLACES),
+            _figure("auc", "ROC-AUC among classmates", _TWO_PLACES),
+            *[_figure("auc_across", "ROC-AUC across courses", _TWO_PLACES)] * (found.runs > 1),
             _figure("risk", "Mean risk"),
             _figure("rate", "Failed"),
             _figure("excess", "Risk less failed, in points", points),

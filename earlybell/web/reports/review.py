@@ -12,7 +12,8 @@ _EARLY = "by half-way"
 
 def review_sentence(review: Review) -> str:
     if not review.courses:
-        return "No course has its final results yet, so there is nothing to review."
+        which = " of this term" * bool(review.terms)
+        return f"No course{which} has its final results yet, so there is nothing to review."
     return " ".join(alert_sentences(review.findings, _EARLY)) if review.findings else TOO_FEW
 
 
