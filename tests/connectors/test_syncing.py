@@ -3,9 +3,11 @@
 import math
 from contextlib import closing
 
+import pytest
 from sqlalchemy import select
 
 from earlybell.events import Outcome, decoder
+from earlybell.store.schema.core import standings
 from earlybell.store.schema.structure import placements
 from earlybell.web.classroom import Classroom
 from tests.connectors.connected import Connected
@@ -131,6 +133,21 @@ def test_last_visits_are_no_feed_and_a_return_ends_the_concern(school, moodle):
     moodle.courses[7].people[STOPPED].visited = day(0.5)
     school.sync(hours_later=40)
     assert set(school.open_cases()) == {str(NEVER)}
+
+
+def test_a_visit_since_the_close_moves_no_risk(school, moodle):
+    def standing():
+        own = select(standings.c.risk, standings.c.last_active)
+        with school.database.reading() as connection:
+            return connection.execute(own.where(standings.c.student == str(MISSING))).one()
+
+    moodle.courses[7].people[MISSING].visited = day(-2)
+    school.connect(moodle).sync()
+    before = standing()
+    moodle.courses[7].people[MISSING].visited = day(0.02)
+    school.sync(hours_later=1)
+    assert standing().last_active == before.last_active + 2
+    assert standing().risk == pytest.approx(before.risk, abs=0.002)
 
 
 def test_nobody_has_stopped_where_the_whole_class_is_away_or_seldom_comes(school):

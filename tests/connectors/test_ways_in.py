@@ -58,10 +58,7 @@ def test_an_administrator_adds_tests_syncs_changes_and_removes_one(school, moodl
 
         teacher = served.signed_in(f"u{TEACHER}@example.edu")
         assert "Only each student's last visit is known" in teacher.words("/course", id="7")
-        stopped = teacher.words("/student", id=STOPPED)
-        assert "Only their last visit" in stopped and "Low risk" not in stopped
-        assert "See reasons" in teacher.words("/inbox")
-        assert "Low risk" not in teacher.words("/inbox")
+        assert "Only their last visit" in teacher.words("/student", id=STOPPED)
         assert "by connector lms: " in admin.words("/setup/status")
         for path in "", "/test", "/sync", "/change", "/remove":
             assert teacher.submit(PAGE + path, connector="lms").status_code == 403
@@ -72,6 +69,19 @@ def test_an_administrator_adds_tests_syncs_changes_and_removes_one(school, moodl
         assert school.connector().courses == ("7",)
         admin.submit(f"{PAGE}/remove", connector="lms")
         assert moodle.address not in admin.text(PAGE) and school.enrolled()
+
+
+def test_with_only_last_visits_no_page_calls_a_raised_student_low(school, moodle):
+    moodle.courses[7].tasks.clear()
+    with school.database.writing() as connection:
+        add_account(connection, f"u{TEACHER}@example.edu")
+    school.connect(moodle).sync()
+    with Served(school.database, now=NOW).running() as served:
+        teacher = served.signed_in(f"u{TEACHER}@example.edu")
+        inbox, course = teacher.words("/inbox"), teacher.words("/course", id="7")
+        student = teacher.words("/student", id=STOPPED)
+    assert inbox.count("See reasons") == 2 and "Low risk" not in inbox + course + student
+    assert "Spread of risk" not in course and "by risk" not in student
 
 
 def make_current(course):

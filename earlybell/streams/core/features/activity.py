@@ -136,10 +136,14 @@ def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:
 
     Opening a new day instead would push a whole day out of each span to make room for a part of
     one, and a click could then raise its student's risk.
+
+    Without a feed, as when only last visits are known, the class has no activity to set a click
+    against. It then ends a silence, and leaves the risk as it is.
     """
-    out, total = summary.T.copy(), fresh.sum(1)
-    clicked = total > 0
-    newly_active = clicked & (out[Column.ACTIVE_LAST] == 0)
+    out, clicked = summary.T.copy(), fresh.any(1)
+    fresh = fresh * (summary[:, Column.HAS_FEED, None] > 0)
+    total = fresh.sum(1)
+    newly_active = (total > 0) & (out[Column.ACTIVE_LAST] == 0)
     for _, clicks, days_active, days in _SPANS:
         out[clicks] += total
         out[days_active] += newly_active
