@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Sequence
+from datetime import date
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -21,11 +22,11 @@ from earlybell.store.schema.people import course_titles, course_tutors, people, 
 from earlybell.store.schema.site import handling
 from earlybell.units import WITHIN, Place, Unit
 
-_PLANTS = """Alder Aspen Bay Birch Briar Bryony Cedar Clover Dahlia Elm Fennel Fern Hazel Heather
+_PLANTS = """Açaí Aspen Bay Birch Briar Bryony Cedar Clover Dahlia Elm Fennel Fern Hazel Heather
 Holly Indigo Iris Ivy Jasmine Juniper Laurel Linden Lotus Maple Olive Poppy Reed Rowan Saffron Sage
 Sorrel Tansy Willow Yarrow Zinnia"""
 _BIRDS = """Avocet Bunting Crane Curlew Dunlin Egret Finch Heron Ibis Kestrel Lark Linnet Merlin
-Oriole Petrel Pipit Plover Siskin Starling Swift Tern Wren"""
+Oriole Petrel Pipit Plover Siskin Starling Swift Tūī Wren"""
 _BEHIND_DAYS = 4
 _BEHIND_EVERY = 4  # In the course that is shown, one case in this many has been left.
 _GROUP_SIZE, _ADVISED_EVERY = 30, 4
@@ -69,9 +70,13 @@ def fill_campus(
         return tutor
 
     tutees, department = students[::_ADVISED_EVERY], subject.department.split(WITHIN)[-1]
+    adviser = account("adviser", "Demo adviser", tutees)
+    _fill_trays(connection, Viewer(adviser, "", admin=False), now, days.of(now))
     return {
-        "An administrator": add_account(connection, "demo@simulated.invalid", "Demo tutor", True),
-        f"An adviser of {len(tutees)} students": account("adviser", "Demo adviser", tutees),
+        "An administrator": add_account(
+            connection, "demo@simulated.invalid", "Demo administrator", True
+        ),
+        f"An adviser of {len(tutees)} students": adviser,
         f"The lecturer of {subject.title}": add_account(connection, lecturer),
         "The tutor of its Group A": account(
             "group", "Group A's tutor", (), Unit("group", "Group A", shown)
@@ -123,6 +128,16 @@ def _add_casework(connection: Connection, behind: str, now: float, days: Days) -
             when = days.start(case_day := days.of(case.time) + chance.randint(1, _BEHIND_DAYS - 1))
             when += chance.uniform(9, 17) * 3600
             act_on_cases(connection, tutor, [case.id], Step(Action.CONTACTED, note), when, case_day)
+
+
+def _fill_trays(connection: Connection, tutor: Viewer, now: float, today: int) -> None:
+    """Assigns one of the tutor's contacted cases to them, and snoozes another."""
+    found = find_cases(connection, tutor, cases.c.closed.is_(None))
+    if not any(case.assignee for case in found):
+        until = date.fromordinal(today + 7)
+        steps = Step(Action.ASSIGN, assignee=tutor.tutor), Step(Action.SNOOZE, until=until)
+        for case, step in zip((each for each in found if each.contacted), steps, strict=False):
+            act_on_cases(connection, tutor, [case.id], step, now, today)
 
 
 def _code(course: str) -> str:

@@ -67,7 +67,7 @@ def draft_message(
         "name": next((own.name for own in enrolments if own.name), ""),
         "tutor": tutor,
         "courses": _listed(courses or []),
-        "noticed": " ".join(CONCERNS[kind][1].format(_listed(concerns[kind])) for kind in concerns),
+        "noticed": _noticed(concerns),
     }
 
     def filled(text: str) -> str:
@@ -110,6 +110,17 @@ def _concerns_now(enrolments: Sequence[Enrolment], today: int) -> dict[str, list
     ]
     titles = {kind: [title for title, kinds in flagged if kind in kinds] for kind in CONCERNS}
     return {kind: own for kind, own in titles.items() if own}
+
+
+def _noticed(concerns: dict[str, list[str]]) -> str:
+    """A sentence does not name again the courses that the one before it named."""
+    sentences, named = [], None
+    for kind, courses in concerns.items():
+        sentence = CONCERNS[kind][1]
+        if courses == named:
+            sentence = re.sub(r" (in|for) \{\}", "", sentence)
+        sentences.append(sentence.format(_listed(named := courses)))
+    return " ".join(sentences)
 
 
 def _courses(enrolments: Sequence[Enrolment]) -> list[str]:

@@ -6,15 +6,25 @@ from earlybell.days import DAY_SECONDS
 from earlybell.folding import folded, words_of
 from earlybell.store.cases.overdue import count_overdue, leads_anything
 from earlybell.store.cases.referrals import Referral, count_waiting, find_referrals
+from earlybell.store.people.grants import GRANT_TABLES
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.teams import teams_of
+from earlybell.store.schema.people import course_tutors
 from earlybell.store.schema.referrals import referrals, teams
+from earlybell.store.schema.structure import unit_tutors
 from earlybell.web.context import Site
 
 
 def overdue_before(site: Site) -> float:
     """What has waited since before this instant has waited too long."""
     return site.clock() - site.settings.overdue_days * DAY_SECONDS
+
+
+def has_only_a_team(connection: Connection, viewer: Viewer) -> bool:
+    """Whether referrals are all their work, so that the pages of students would be empty."""
+    return bool(teams_of(connection, viewer.tutor)) and not viewer.has_grants(
+        connection, *GRANT_TABLES, unit_tutors
+    )
 
 
 def searched_text(referral: Referral) -> str:
@@ -31,6 +41,8 @@ class Awaiting:
         self.referrals = count_waiting(connection, viewer) if self.is_in_a_team else 0
         self.leads = leads_anything(connection, viewer)
         self.is_head = self.leads and viewer.is_leader(connection)
+        self.has_courses = viewer.has_grants(connection, course_tutors, unit_tutors)
+        self.has_only_a_team = has_only_a_team(connection, viewer)
 
     def overdue(self) -> tuple[int, int]:
         """Cases, and referrals."""

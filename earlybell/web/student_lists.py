@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.unit_filters import Names
-from earlybell.units import KINDS, Kind
+from earlybell.units import KINDS, WITHIN, Kind
 from earlybell.web.context import Site
 from earlybell.web.table import Filter, Listing, Ticks, given
 
@@ -83,12 +83,13 @@ def unit_fields(
     return {kind: field(kind) for kind in choices}
 
 
-def units_in_words(units: Names) -> str:
-    """As "Law, LLB, year 2, group A"."""
+def units_in_words(units: Names, *kinds: Kind) -> str:
+    """As "Arts / Law, LLB, year 2, group A". "Arts" is not named beside "Arts / Law"."""
     return ", ".join(
         name if kind in ("department", "programme") or kind in name.lower() else f"{kind} {name}"
-        for kind in KINDS
+        for kind in kinds
         for name in units.get(kind, ())
+        if not any(other.startswith(name + WITHIN) for other in units[kind])
     )
 
 

@@ -204,6 +204,14 @@ class Listing(Generic[Row]):
     def is_narrowed(self) -> bool:
         return bool(self.q or self.chosen)
 
+    def offered_filters(self) -> list[Filter[Row]]:
+        """Without the menus that have nothing to choose from."""
+        return [
+            each
+            for each in self.table.filters
+            if each.key in self.chosen or each.options is None or each.options
+        ]
+
     def is_ordered_by(self, key: str) -> bool:
         return self.order is not None and self.order.key == key
 

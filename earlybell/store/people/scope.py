@@ -11,7 +11,9 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Table,
     exists,
+    or_,
     select,
     true,
     tuple_,
@@ -89,6 +91,11 @@ class Viewer:
 
     def has_whole(self, connection: Connection, course: str) -> bool:
         return bool(connection.scalar(select(self.teaches(as_stored(course)))))
+
+    def has_grants(self, connection: Connection, *tables: Table) -> bool:
+        """In any of these tables, whether or not they name anybody yet."""
+        held = (exists().where(table.c.tutor == self.tutor) for table in tables)
+        return self.admin or bool(connection.scalar(select(or_(*held))))
 
     def is_leader(self, connection: Connection) -> bool:
         own = unit_tutors.c

@@ -110,6 +110,11 @@ def course_values(
                 "heading": heading,
                 "deadline": deadline,
                 "named": [own for own in everyone if own.student in owing][:most],
+                "at_risk": sum(
+                    own.student in owing and own.next_due == deadline.day
+                    for own in everyone
+                    if deadline.is_coming and tables.next_deadline(own) == "at risk"
+                ),
             }
             for heading, deadline in (("Next deadline", coming), ("Last deadline", passed))
             if deadline

@@ -12,6 +12,7 @@ from earlybell.store.cases import inbox
 from earlybell.store.cases.casework import last_decisions
 from earlybell.store.cases.enrolments import BY_ID, find_enrolments
 from earlybell.store.state.editions import ending_edition
+from earlybell.web.awaiting import has_only_a_team
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor, session_holder
 from earlybell.web.pages.inbox_tables import InboxTables
@@ -32,6 +33,8 @@ def show_inbox(
     request: Request, site: TheSite, viewer: Tutor, tray: inbox.Tray = "open"
 ) -> Response:
     with site.database.reading() as connection:
+        if has_only_a_team(connection, viewer):
+            return RedirectResponse("/referrals", 303)
         counts, version = inbox.inbox_state(connection, viewer, site.today)
         tables = InboxTables(site, connection, viewer, request.query_params)
         people, watch = tables.with_cases(tray), tables.watch_list()

@@ -19,6 +19,7 @@ from earlybell.store.cases.referrals import find_referrals
 from earlybell.store.people.other_ids import student_ids
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.teams import list_teams
+from earlybell.store.people.unit_filters import units_of
 from earlybell.store.schema.core import cases, standings
 from earlybell.store.schema.site import steps
 from earlybell.web.context import Site, TheSite, UnreadableCourse
@@ -27,6 +28,7 @@ from earlybell.web.guard import Tutor
 from earlybell.web.history import history_of
 from earlybell.web.markbook import Work
 from earlybell.web.rendering import link, page
+from earlybell.web.student_lists import together, units_in_words
 from earlybell.web.table import Column, Table
 
 router = APIRouter(prefix="/student")
@@ -64,9 +66,11 @@ def student_page(
         referred = find_referrals(connection, viewer, cases.c.id.in_([own.id for own in own_cases]))
         decided = casework.last_decisions(connection, viewer, ids)
         enrolments.sort(key=lambda own: (own.course != course, own.status != "alert", -own.as_of))
+        units = units_of(connection, [(own.course, own.student) for own in enrolments])
         panels: list[dict[str, Any]] = [
             {
                 "own": own,
+                "units": units_in_words(units[own.course, own.student], "department", "group"),
                 "class": ClassRisks(connection, own.course),
                 "may_open": viewer.may_open(connection, own.course),
             }
@@ -94,6 +98,7 @@ def student_page(
         student=student,
         name=name,
         email=email,
+        studies=units_in_words(together([*units.values()]), "programme", "year"),
         enrolments=enrolments,
         panels=panels,
         cases=open_cases,

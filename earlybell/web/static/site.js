@@ -106,6 +106,13 @@ main.addEventListener("change", ({ target }) => {
   for (const box of target.closest("table").querySelectorAll("tbody .ticked input")) box.checked = target.checked;
 });
 
+// The bar for ticked students may be a hundred presses of Tab away.
+main.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.target.matches(".ticked input")) return;
+  event.preventDefault();
+  main.querySelector(".many button")?.focus();
+});
+
 // The sight edition changes when anyone loses access or a student is forgotten, and at midnight.
 async function checkSight() {
   try {
