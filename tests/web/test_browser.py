@@ -200,7 +200,8 @@ def check_the_demos_roles(demo):
     with ExitStack() as stack:
         visitors = [stack.enter_context(Visitor(demo.url)) for _ in links]
         assert all(own.get(link).is_redirect for own, link in zip(visitors, links, strict=True))
-        _, lecturer, _, head, officer = visitors
+        adviser, lecturer, _, head, officer = visitors
+        assert "Assigned to me 1 Snoozed 1" in adviser.words("/inbox")
         advised, taught, grouped, led, none = (
             len(own.text("/students.csv").splitlines()) - 1 for own in visitors
         )

@@ -144,7 +144,7 @@ def test_follow_up_times_the_first_contact_only(served):
     act(served, served.signed_in(BIO_TUTOR), "wrongly flagged", BOTH)
     report = served.signed_in(BIO_TUTOR).words("/follow-up")
     assert "Cases 2 Contacted 1 50% Median time to first contact 20 days" in report
-    assert "Still open 1 100% 0 0%" in report and "Wrongly flagged 0 0% 1 100%" in report
+    assert "Still open 1 (100%) 0 (0%)" in report and "Wrongly flagged 0 (0%) 1 (100%)" in report
     assert "does not show what contact achieves" in report
 
 

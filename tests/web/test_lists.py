@@ -98,6 +98,25 @@ def test_attendance_work_owed_and_deadlines_add_up_over_current_courses(served):
     assert "Attendance 25% on average" in head.words("/course", id=BIO)
 
 
+def test_the_next_deadline_counts_those_at_risk_of_missing_that_one(served):
+    due, tutor = served.site.classroom(BIO).markbook.deadlines()[1].day, served.signed_in(BIO_TUTOR)
+    with served.database.writing() as connection:
+        connection.execute(update(standings).values(next_deadline=0.01, next_due=due))
+    assert "at risk of missing it" not in tutor.words("/course", id=BIO)
+    for student, day in ("b07", due), ("b08", due), ("b09", due + 7):
+        change(served, student, BIO, next_deadline=0.9, next_due=day)
+    assert "2 at risk of missing it" in tutor.words("/course", id=BIO)
+
+
+def test_a_row_names_the_persons_own_units_and_their_page_those_of_each_course(placed):
+    with placed.database.writing() as connection:
+        place(connection, {Place("department", BIO, ""): ["Science / Biology"]})
+    head = placed.signed_in(ADMIN)
+    assert "b07 year 2 Low" in head.words("/students", q="b07")
+    page = head.words("/student", id="b07")
+    assert "year 2 1 course" in page and "No case Science / Biology, group A" in page
+
+
 def test_no_export_gives_a_last_activity_in_the_future(served, earlybell):
     before = exported(head := served.signed_in(ADMIN))[BOTH]["last_active"]
     change(served, BOTH, BIO, last_active=served.site.today + 40_000)

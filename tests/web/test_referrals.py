@@ -9,7 +9,7 @@ from sqlalchemy import select
 from earlybell.outreach.dispatch import couriers_of
 from earlybell.settings import Settings
 from earlybell.store.cases.inbox import inbox_state
-from earlybell.store.people.accounts import add_account
+from earlybell.store.people.accounts import add_account, grant
 from earlybell.store.people.scope import Viewer
 from earlybell.store.people.teams import add_member, add_team, remove_member
 from earlybell.store.people.units import UnitGrant, add_unit_grants, place
@@ -69,6 +69,23 @@ def test_a_team_sees_that_case_and_no_more_of_the_student(referred):
     assert referred.signed_in(BURSAR).get("/referral?id=1").status_code == 404
     log = referred.signed_in(ADMIN).words("/access-log", student=BOTH)
     assert CARER in log and BURSAR not in log
+
+
+@ON_ONE_STORE
+def test_each_role_is_offered_only_the_pages_that_hold_something_for_it(referred):
+    def menu(visitor):
+        return re.findall(r'<a href="/([^"]+)"', visitor.text("/account").split("</nav>")[0])
+
+    carer, of_students = referred.signed_in(CARER), ["inbox", "students", "follow-up"]
+    assert menu(carer) == ["referrals", "overdue", "upload"]
+    assert carer.get("/inbox").headers["location"] == "/referrals"
+    assert 'aria-label="All students" action="/referrals"' in carer.text("/account")
+    assert f"Not yet taken up Why: {WHY}" in carer.words("/referral", id=1)
+    assert menu(referred.signed_in(MENTOR)) == [*of_students, "referrals", "upload"]
+    with referred.database.writing() as connection:
+        grant(connection, CARER, [ART], [])
+    assert menu(carer)[:3] == ["inbox", "students", "campus"]
+    assert NAMES[ART_ONLY] in carer.words("/inbox")
 
 
 def test_each_note_reaches_only_its_readers(referred):

@@ -36,6 +36,8 @@ def test_an_officer_takes_up_a_referral_and_a_leader_drafts_for_many(page, refer
     sign_in(page, referred, ADMIN)
     press(page, "Overdue", "link")
     page.get_by_label(f"Tick {NAMES[BIO_ONLY]}").press("Space")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Mark as contacted")).to_be_focused()
     expect(page.get_by_role("button", name="Draft messages")).to_be_in_viewport()
     assert findings(page) == []
     press(page, "Draft messages")
@@ -44,6 +46,20 @@ def test_an_officer_takes_up_a_referral_and_a_leader_drafts_for_many(page, refer
     press(page, "Once sent, mark as contacted", "link")
     press(page, "Mark as contacted")
     expect(page.get_by_text("1 student marked as contacted.")).to_be_in_viewport()
+
+
+def test_filters_fold_away_only_on_a_phone_and_only_while_none_is_chosen(page, referred):
+    sign_in(page, referred, CARER)
+    status = page.get_by_role("combobox", name="Status")
+    page.goto(f"{referred.url}/referrals?q=emile")
+    expect(status).to_be_visible()
+    page.set_viewport_size({"width": 360, "height": 740})
+    expect(status).to_be_hidden()
+    page.get_by_text("Filters").press("Enter")
+    status.select_option("Waiting")
+    with page.expect_navigation():
+        press(page, "Apply")
+    expect(status).to_be_visible()
 
 
 def test_a_note_is_saved_after_single_sign_on_for_its_author_only(page, database, provider):
