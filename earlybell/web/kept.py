@@ -60,7 +60,11 @@ class Kept(Generic[T]):
 
     async def renew_if_due(self) -> None:
         held, now = self._held, self._clock()
-        if self.is_long is False or self._lock.locked() or (held and now + _LOOK_SECONDS < held.until):
+        if (
+            self.is_long is False
+            or self._lock.locked()
+            or (held and now + _LOOK_SECONDS < held.until)
+        ):
             return
         if now >= self._wanted_until:
             self._held = None  # So that no name stays in memory after it has been erased.

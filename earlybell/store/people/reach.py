@@ -108,7 +108,9 @@ class Reach:
         def is_in_part(year: Id) -> Condition:
             own = placed.c
             part = tuple_(course, own.course, own.kind, own.name, year)
-            return has_row(placed, own.student == id_, own.course != "", part.in_(select(self._parts)))
+            return has_row(
+                placed, own.student == id_, own.course != "", part.in_(select(self._parts))
+            )
 
         year = years.c.name
         is_their_year = years.c.student == id_, years.c.course == "", years.c.kind == "year"
