@@ -4,7 +4,7 @@ OULAD ?= ../shared/data/oulad ../shared/data/oulad-more
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: install demo test lint kafka postgres chaos bench starter graphs schema lock
+.PHONY: install demo test lint kafka postgres chaos bench starter graphs schema screenshots lock
 
 install: $(READY)
 
@@ -45,6 +45,9 @@ graphs: $(READY)
 
 schema: $(READY)
 	$(BIN)/python -c 'import json; from earlybell.events import json_schema; print(json.dumps(json_schema(), indent=1))' > docs/event.schema.json
+
+screenshots: $(READY)
+	$(BIN)/python -m scripts.make_screenshots
 
 # Torch's GPU libraries are left out: which of them it needs depends on the build.
 lock:

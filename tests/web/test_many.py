@@ -123,3 +123,18 @@ def test_a_template_that_can_be_saved_can_be_filled_in_and_a_name_stays_text(tex
     draft = draft_message([own], "Dr T", 1, template)
     assert "\n" not in draft.subject
     assert draft.body.count("{") == draft.body.count("{tutor}") == text.count("{name}")
+
+
+def test_a_draft_names_courses_again_only_when_they_change():
+    def enrolment(title, reasons):
+        known = {"title": title, "enrolled": True, "as_of": 1, "status": "alert"}
+        return Enrolment(**dict.fromkeys(Enrolment._fields) | known | {"stored_reasons": reasons})
+
+    own = [
+        enrolment("Art", '{"stopped": "", "missed_classes": "", "missed_work": ""}'),
+        enrolment("Law", '{"missed_work": ""}'),
+    ]
+    assert draft_message(own, "Dr T", 1, Template("Any", "Hello", "{noticed}")).body == (
+        "I haven't seen you in Art for a little while. I have missed you in class. "
+        "I don't seem to have all of your work for Art and Law."
+    )
