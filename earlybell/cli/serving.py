@@ -109,6 +109,7 @@ class Server:
             write_meta(connection, "site address", self.address)
         self._app.mount("/", site_app(site))
         self.http.jobs += site.census.keep_renewing, site.directory.keep_renewing
+        self.http.jobs += site.course_checks.keep_renewing, site.latest_runs.keep_renewing
         self.http.jobs.append(Runner(settings, database).keep_running)
         self.http.on_stop = site.stopping.set
         for courier in couriers_of(database, settings, self.address):

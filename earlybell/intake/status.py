@@ -5,43 +5,31 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, func, select
 
-from earlybell.days import Days, iso
-from earlybell.errors import DamagedState
+from earlybell.days import Days
 from earlybell.intake.access_changes import access_findings
 from earlybell.intake.connectors.findings import ConnectorStatus, connector_statuses
+from earlybell.intake.course_status import (
+    MOST_NAMED,
+    CourseCheck,
+    CourseStatus,
+    check_courses,
+    some,
+)
 from earlybell.intake.drops import drop_findings
 from earlybell.intake.source_status import SourceStatus, source_statuses
 from earlybell.intake.stored import StoredMemory
 from earlybell.intake.worker_status import WorkerStatus, worker_findings, worker_statuses
 from earlybell.log.journal import Journal
-from earlybell.producers.identity.directory import Directory
 from earlybell.producers.memory import Topic
 from earlybell.store.engine.database import Database
 from earlybell.store.models import Registry
-from earlybell.store.schema.core import cases, courses, rejections, standings
+from earlybell.store.schema.core import rejections
 from earlybell.store.schema.intake import drops
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.set_aside import held_counts, set_aside_courses
 from earlybell.store.workers import latest_reports
-from earlybell.streams.core.features.context import LEAST_UNMATCHED
-from earlybell.streams.core.history.facts import Kind
-from earlybell.streams.core.history.history import History
 
-QUIET_AFTER_DAYS = 2
-MOST_NAMED = 10
 _BY_HAND = " A drop takes no options: give them, with the files, to `earlybell ingest`."
-
-
-@dataclass
-class CourseStatus:
-    course: str
-    live: bool
-    as_of: str | None
-    students: int
-    open_alerts: int
-    lacks: list[str]  # Of "dates", "roster", "activity", "deadlines", "marks" and "outcomes".
-    unmatched: list[str]  # Active, in a course whose roster does not list them.
-    ambiguous_names: list[str]
 
 
 @dataclass
@@ -78,10 +66,12 @@ _LACKS = {
 }
 
 
-def read_status(database: Database, now: float) -> Status:
+def read_status(database: Database, now: float, checks: list[CourseCheck] | None = None) -> Status:
+    """`checks` are what `check_courses` gave lately, if the caller has kept them."""
+    checks = check_courses(database, now) if checks is None else checks
     days, checkpoints = Days(database.timezone()), Checkpoints(database)
     status = Status(Registry(database).champion() or "starter")
-    directory = Directory(StoredMemory(database, days), now)
+    memory = StoredMemory(database, days)
     say = status.findings.append
     if backlog := _backlog(database, checkpoints):
         say(f"{backlog:,} messages in the log are not processed yet. Is `earlybell serve` running?")
@@ -106,18 +96,10 @@ def read_status(database: Database, now: float) -> Status:
             for each in connection.scalars(problems)
         ]
         status.findings += access_findings(connection, days, now)
-        is_live = dict(connection.execute(select(courses.c.course, courses.c.watched)).all())
-        in_use = is_live.keys() - {each.course for each in status.set_aside}
-        for course, stored in checkpoints.without_clicks(sorted(in_use)):
-            try:
-                history = History(course, days, checkpoints, stored)
-            except DamagedState as error:
-                say(f"Course {course}: {error} Give its id to `earlybell courses resume`.")
-                continue
-            _add_course(status, connection, history, is_live[course], directory, now)
+    status.courses = [each.status for each in checks if each.status]
+    status.findings += [finding for each in checks for finding in each.findings]
     status.waiting_submissions = sum(
-        len(directory.memory.shelf(Topic.WAITING, prefix))
-        for prefix in directory.memory.courses_with(Topic.WAITING)
+        len(memory.shelf(Topic.WAITING, prefix)) for prefix in memory.courses_with(Topic.WAITING)
     )
     if status.waiting_submissions:
         say(
@@ -127,7 +109,7 @@ def read_status(database: Database, now: float) -> Status:
     for lack, meaning in _LACKS.items():
         if lacking := [each.course for each in status.courses if lack in each.lacks]:
             say(f"{'Courses' if lacking[1:] else 'Course'} {some(lacking)}: {meaning}")
-    if not (is_live or status.set_aside):
+    if not (checks or status.set_aside):
         say("No course has any events. Run `earlybell ingest`, or `earlybell sources add`.")
     if status.model == "starter":
         say("The starter model is serving: it ranks students, but has not learned from yours.")
@@ -142,11 +124,6 @@ def _backlog(database: Database, checkpoints: Checkpoints) -> int:
         return max(0, journal.end() - max(1, checkpoints.offset(0)))
 
 
-def some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
-    return ", ".join(names[:MOST_NAMED]) + more
-
-
 def _add_set_aside(status: Status, connection: Connection, days: Days) -> None:
     held = held_counts(connection)
     for course, _, time, reason in set_aside_courses(connection).values():
@@ -156,62 +133,3 @@ def _add_set_aside(status: Status, connection: Connection, days: Days) -> None:
             f"Course {course} is set aside since {since}, and raises no alerts. {reason} Events "
             f"held for it: {events:,}. `earlybell courses resume` takes it up again."
         )
-
-
-def _add_course(
-    status: Status,
-    connection: Connection,
-    history: History,
-    is_live: bool,
-    directory: Directory,
-    now: float,
-) -> None:
-    course, today = history.name, history.days.of(now)
-    rows = connection.execute(select(standings).where(standings.c.course == course)).all()
-    enrolled = [row for row in rows if row.enrolled]
-    as_of = max((row.as_of for row in rows), default=None)
-    run = history.run_on(as_of or today, now)
-
-    def has(kind: Kind) -> bool:
-        return bool(len(history.facts.of(kind, 0, float("inf")).rows))
-
-    held = {
-        "dates": run.start is not None,
-        "roster": any(row.rostered for row in rows),
-        "activity": any(row.activity for row in rows),
-        "deadlines": has(Kind.DUE),
-        "marks": has(Kind.MARKED),
-        "outcomes": has(Kind.OUTCOME),
-    }
-    is_open = select(func.count()).where(cases.c.course == course, cases.c.closed.is_(None))
-    own = CourseStatus(
-        course,
-        is_live,
-        iso(as_of) if as_of else None,
-        len(enrolled),
-        connection.scalar(is_open) or 0,
-        [name for name, is_held in held.items() if not is_held],
-        sorted(row.student for row in enrolled if held["roster"] and not row.rostered),
-        directory.ambiguous(course),
-    )
-    status.courses.append(own)
-
-    def say(finding: str) -> None:
-        status.findings.append(f"Course {course} {finding}")
-
-    if run.end and (as_of or today) >= run.end:
-        say(f"ended on {iso(run.end)}, so it raises no alerts.")
-    elif run.start and (as_of or today) < run.start:
-        say(f"starts on {iso(run.start)}, and raises no alerts before that.")
-    elif not is_live and as_of and as_of < today - QUIET_AFTER_DAYS:
-        say(f"is known only from files, and stands as of {own.as_of}. Ingest a newer log.")
-    if own.unmatched:
-        say(f"has unmatched ids, which no roster lists: {some(own.unmatched)}.")
-        unseen = sum(row.rostered and not row.activity for row in enrolled)
-        if unseen and len(own.unmatched) >= max(LEAST_UNMATCHED, unseen / 2):
-            say(
-                f"has {unseen:,} students who were never seen. They may be those ids, so they are "
-                "not alerted. Add the platform's ids to the roster."
-            )
-    if own.ambiguous_names:
-        say(f"has ambiguous names, which join no ids: {some(own.ambiguous_names)}.")

@@ -15,6 +15,8 @@ from sqlalchemy import Connection
 
 from earlybell.days import Days
 from earlybell.errors import EarlybellError
+from earlybell.intake.course_status import check_courses
+from earlybell.intake.terms import latest_runs
 from earlybell.models.blend import Blend
 from earlybell.settings import Settings
 from earlybell.store.cases.census import Census
@@ -34,6 +36,7 @@ from earlybell.web.trends import EarlierRisks
 
 SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
 CLASSROOM_SECONDS = 4
+CHECKS_A_SECOND, RUNS_A_SECOND = 200, 500  # Of courses. See Kept.
 CHOICES_SECONDS = 600
 NAMES_A_SECOND = 500
 T = TypeVar("T")
@@ -74,6 +77,14 @@ class Site:
         self._earlier_risks = EarlierRisks(database)
         self.census = Kept(self._read_census, self._last_erasure)
         self.directory = Kept(self._read_directory, self._last_erasure, NAMES_A_SECOND)
+        self.course_checks = Kept(
+            lambda: check_courses(database, clock()), self._last_erasure, CHECKS_A_SECOND
+        )
+        self.latest_runs = Kept(
+            lambda: latest_runs(database, self.days, checkpoints.course_names()),
+            self._last_erasure,
+            RUNS_A_SECOND,
+        )
         self._choices: TTLCache[Hashable, Names] = TTLCache(2000, CHOICES_SECONDS, clock)
         self._viewed: TTLCache[Hashable, bool] = TTLCache(50_000, SAME_VIEWING_SECONDS, clock)
 

@@ -4,8 +4,9 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from earlybell.days import Days
+from earlybell.intake.course_status import some
 from earlybell.intake.files import Receipt
-from earlybell.intake.status import read_status, some
+from earlybell.intake.status import read_status
 from earlybell.store.engine.database import Database
 from earlybell.store.intake.rejections import KeptAside
 from earlybell.store.people.scope import OPERATOR

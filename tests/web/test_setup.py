@@ -134,6 +134,21 @@ def test_the_checklist_reads_only_a_few_courses(site, admin, monkeypatch):
     assert "Every course has its dates." in admin.words("/setup")
 
 
+def test_a_large_campus_keeps_its_courses_state_but_not_past_a_change_of_dates(site, admin):
+    site.ingest(roster="course,student\nART,s1\nLAW,s2")
+    for kept in site.site.course_checks, site.site.latest_runs:
+        kept._rows_a_second, kept._clock = 1, lambda: 0
+    assert "Courses ART, LAW: no dates" in admin.words("/setup/status")
+    assert "2020" not in admin.words("/setup/terms")
+    site.ingest(dates="course,start\nART,2020-01-06")
+    assert "Courses ART, LAW: no dates" in admin.words("/setup/status")
+    saved = admin.submit("/setup/terms/dates", undated="yes", start="2020-02-03")
+    page = admin.words(saved.headers["location"])
+    assert "ART 6 Jan 2020" in page and "LAW 3 Feb 2020" in page
+    site.site.course_checks._clock = lambda: 3
+    assert "no dates" not in admin.words("/setup/status")
+
+
 def test_dates_and_breaks_reach_courses_wherever_their_dates_came_from(site, admin):
     site.ingest(
         dates=f"id,type,time,course,start,end\nd,course,{days_ago(9)},ART,2020-01-06,2020-06-01"

@@ -39,6 +39,9 @@ def setup_page(
     request: Request, template: str, form: Submission | None = None, **values: object
 ) -> Response:
     """For a template that extends setup/frame.html. A form with errors makes it a 400."""
+    site: Site = request.app.state.site
+    site.course_checks.expect_use()
+    site.latest_runs.expect_use()
     sections: list[Section] = request.app.state.setup_sections
     within = (each for each in sections if f"{request.url.path}/".startswith(f"{each.path}/"))
     current = max(within, key=lambda each: len(each.path))

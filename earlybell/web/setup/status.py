@@ -4,8 +4,9 @@ from operator import attrgetter
 
 from fastapi import APIRouter, Request, Response
 
-from earlybell.intake.status import MOST_NAMED, CourseStatus, read_status
-from earlybell.web.context import TheSite
+from earlybell.intake.course_status import MOST_NAMED, CourseStatus
+from earlybell.intake.status import read_status
+from earlybell.web.context import CHECKS_A_SECOND, TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.setup.frame import Section, setup_page
 from earlybell.web.table import Column, Table
@@ -31,10 +32,15 @@ _COURSES: Table[CourseStatus] = Table(
 
 @router.get("")
 def show_status(request: Request, site: TheSite, viewer: Tutor) -> Response:
-    found = read_status(site.database, site.clock())
+    found = read_status(site.database, site.clock(), site.course_checks())
     named = (id_ for course in found.courses for id_ in course.unmatched[:MOST_NAMED])
     site.log_viewing(viewer, "status page", named)
     courses = _COURSES.listing(request.query_params, found.courses)
     return setup_page(
-        request, "setup/status.html", found=found, courses=courses, most=MOST_FINDINGS
+        request,
+        "setup/status.html",
+        found=found,
+        courses=courses,
+        most=MOST_FINDINGS,
+        kept_seconds=len(found.courses) // CHECKS_A_SECOND,
     )

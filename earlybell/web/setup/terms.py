@@ -68,12 +68,15 @@ section = Section("Term dates", router, steps)
 
 @router.get("")
 def show_terms(request: Request, site: TheSite, done: str = "") -> Response:
+    if done:
+        site.latest_runs.renew()
     return _show(request, site, Submission(site), done)
 
 
 @router.post("/dates")
 def set_dates(request: Request, site: TheSite, form: Submitted) -> Response:
     def change(calendar: Calendar) -> None:
+        site.latest_runs.renew()  # A course that has just been given dates is not undated.
         with site.database.reading() as connection:
             terms = _terms(site, connection)
         ticked, takes_undated = form.fields.get("course", []), form.get("undated")
@@ -115,10 +118,9 @@ def _change(
 
 def _terms(site: Site, connection: Connection) -> list[Term]:
     titles = dict(connection.execute(select(course_titles.c.course, course_titles.c.title)).all())
-    runs = latest_runs(site.database, site.days, site.checkpoints.course_names())
     return [
         Term(course, titles.get(course, course), run.start, run.end, len(run.breaks))
-        for course, run in sorted(runs.items())
+        for course, run in sorted(site.latest_runs().items())
     ]
 
 
