@@ -141,6 +141,39 @@ def test_one_day_of_many_lessons_is_no_run(campus):
     assert reasons(campus) == {"s00": ["missed the last 15 classes; 95% of the class came"]}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_class_given_with_and_without_its_time_counts_once(campus, order):
+    campus.open_course(25)
+    events = []
+    for day in range(7):
+        gone = dict.fromkeys(["s00", "s01", "s02", "s03"] * (day >= 4), "absent")
+        said = {"s01": "excused", "s02": "present", "s03": "late", "s04": "absent"} if gone else {}
+        events += [*marks(campus, day, 10, **gone), *marks(campus, day, 0, **gone | said)]
+    campus.backfill(events[::order], 6)
+    assert reasons(campus) == {"s00": ["missed the last 3 classes; 96% of the class came"]}
+    assert [rate(campus, f"s0{each}") for each in range(5)] == pytest.approx([4 / 7, 1, 1, 1, 1])
+
+
+def test_a_date_says_nothing_of_which_class_was_missed_and_a_named_class_is_another(campus):
+    campus.open_course(20)
+    events = [*marks(campus, 0, 9), *marks(campus, 0, 14, s00="absent", s01="absent")]
+    events += marks(campus, 0, 0, s01="excused")
+    events += [each | {"session": "#2"} for each in marks(campus, 0, 0, s01="excused")]
+    events += [each | {"session": "Lab"} for each in marks(campus, 0, 0, s02="absent")]
+    campus.backfill(events, 0)
+    assert [rate(campus, f"s0{each}") for each in range(3)] == pytest.approx([2 / 3, 1, 2 / 3])
+
+
+def test_one_who_comes_to_every_class_and_never_clicks_is_not_at_high_risk(campus):
+    campus.open_course(30)
+    events = [each for day in range(50) for each in campus.clicks(day, {"s00", "s01"})]
+    events += [each for day in TWICE_A_WEEK[:15] for each in marks(campus, day, s01="absent")]
+    campus.backfill(events, 49)
+    comes, gone, usual = (campus.standing(each) for each in ("s00", "s01", "s09"))
+    assert gone["band"] == "high" != comes["band"]
+    assert comes["risk"] > usual["risk"]
+
+
 def test_a_card_readers_times_make_one_class(campus):
     campus.open_course(20)
     events = [

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from earlybell.events import PRESENCES
-from earlybell.streams.core.features.groups import Groups
+from earlybell.streams.core.features.groups import Groups, ranges
 from earlybell.streams.core.features.roster import Roster, Spell
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.summary import ATTENDANCE_COLUMNS, Column
 from earlybell.streams.core.history.facts import Kind, class_and_presence
+from earlybell.streams.core.history.runs import FOREVER
 
 LATE, ABSENT, CANCELLED = map(PRESENCES.index, ("late", "absent", "cancelled"))
 LEAST_TURNOUT = 0.1  # With less, the class is taken to have been cancelled.
@@ -23,6 +24,7 @@ _FAR_BELOW = 0.25
 _STOPPED_TOGETHER_DAYS = 3
 # The prior, as logits: for missing every class that the others came to, and for each day of a run.
 _ALWAYS_ABSENT, _EACH_DAY_OF_A_RUN = 3.0, 0.35
+_MOST_OFFLINE = 0.6  # See `offline_shares`.
 
 
 class Register(NamedTuple):
@@ -64,6 +66,10 @@ def register_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Register:
     days = stack.days.of_each(times)
 
     is_kept = roster.member[rows] & (stack.first[owners] <= times) & (times <= stack.until[owners])
+    is_untimed = stack.days.of_each(times - 1) < days
+    repeats, timed = _given_twice(stack, rows, days, sessions, is_kept & is_untimed, is_kept)
+    presences = _reconciled(presences, repeats, timed)
+    is_kept[repeats] = False
     was_due = (roster.joined[rows] <= days) & (days < roster.withdrew[rows])
     for row, first, last in leave:
         own = slice(*rows.searchsorted([row, row + 1]))
@@ -75,6 +81,45 @@ def register_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Register:
     counts &= came | (turnouts >= LEAST_TURNOUT)
     register = Register(rows, times, days, presences, classes.of, counts, turnouts)
     return register.take(is_kept & (presences != CANCELLED))
+
+
+def _given_twice(
+    stack: Stack,
+    rows: np.ndarray,
+    days: np.ndarray,
+    sessions: np.ndarray,
+    is_untimed: np.ndarray,
+    is_kept: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of places: a mark with only a date, and that student's mark for a time on that date.
+
+    They are of one class, unless the first has a name that the second does not share.
+    """
+    (untimed,), (timed,) = is_untimed.nonzero(), (is_kept & ~is_untimed).nonzero()
+    keys = rows * FOREVER + days  # They are in order.
+    find = keys[timed].searchsorted
+    which, places = ranges(find(keys[untimed]), find(keys[untimed], "right"))
+    untimed, timed = untimed[which], timed[places]
+    labels, which = np.unique(
+        [stack.owners[rows[untimed]], sessions[untimed]], axis=1, return_inverse=True
+    )
+    names = (stack.moments[owner].history.labels.names[label] for owner, label in labels.T.tolist())
+    # Readers call a date's second class "#2".
+    is_unnamed = np.array([name[:1] in ("", "#") for name in names], bool)[which.ravel()]
+    is_same = is_unnamed | (sessions[untimed] == sessions[timed])
+    return untimed[is_same], timed[is_same]
+
+
+def _reconciled(presences: np.ndarray, untimed: np.ndarray, timed: np.ndarray) -> np.ndarray:
+    """Nothing says which of two such marks is the later, so an absence stands only if both agree.
+
+    To be present on a date does not say which of its several classes the student came to.
+    """
+    said, presences = presences[untimed], presences.copy()
+    has_one_class = np.bincount(untimed)[untimed] == 1
+    overrules = (presences[timed] == ABSENT) & ((said > ABSENT) | ((said <= LATE) & has_one_class))
+    presences[timed[overrules]] = said[overrules]
+    return presences
 
 
 def _ends(*keys: np.ndarray) -> np.ndarray:
@@ -178,6 +223,12 @@ def _surprise_of_rate(days: np.ndarray, missed: np.ndarray, usual: np.ndarray) -
     divergence = own * np.log(own / usual) + (1 - own) * np.log((1 - own) / (1 - usual))
     is_low = (days >= LEAST_DAYS_FOR_RATE) & (own >= np.maximum(0.5, usual + _FAR_BELOW) - 1e-9)
     return np.asarray(days * divergence * is_low)
+
+
+def offline_shares(summary: np.ndarray) -> np.ndarray:
+    """How much of the risk that comes from few clicks is taken off, for coming to class."""
+    rates = np.nan_to_num(attendance_rates(summary))
+    return np.asarray(_MOST_OFFLINE * rates * summary[:, Column.STUDIES_OFFLINE])
 
 
 def attendance_rates(summary: np.ndarray) -> np.ndarray:

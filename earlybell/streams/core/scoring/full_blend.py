@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from earlybell.models.blend import Blend
+from earlybell.models.inputs import OF_ACTIVITY
 from earlybell.models.online import RiverWeights, online_logits
+from earlybell.streams.core.features.attendance import offline_shares
 from earlybell.streams.core.features.cohort import Cohort
 from earlybell.streams.core.features.model_inputs import chances_of_missing
 from earlybell.streams.core.features.stack import pieces_between
@@ -42,7 +44,10 @@ class Scoring:
         self._owners, self._features = cohorts.stack.owners[rows], cohorts.features(rows)
         disengaging, deadline = (np.array(own)[self._owners] for own in zip(*online, strict=True))
         self._in_term = online_logits(disengaging, self._features)
-        self._next_deadline = chances_of_missing(cohorts.summary[rows], self._features, deadline)
+        summary = cohorts.summary[rows]
+        self._next_deadline = chances_of_missing(summary, self._features, deadline)
+        # A model that has seen no register takes a student who studies in class for one who left.
+        self._offline = blend.card.absence_prior * offline_shares(summary)
         self._running: list[Future[np.ndarray]] = []
 
     def start(self) -> Iterator[Pause]:
@@ -60,8 +65,17 @@ class Scoring:
         logits = np.concatenate([[], *(said.result() for said in self._running)])
         logits += offsets[self._owners]
         pieces = pieces_between([0, *accumulate(len(each.rows) for each in self.classes)])
-        lifts = logits - self.blend.quick_logits(self._features)
+        quick = self.blend.quick_logits(self._features)
+        if self._offline.any():
+            logits -= self._offline * self._due_to_few_clicks(quick)
+        lifts = logits - quick
         return Scores(self._rows, pieces, logits, self._in_term, lifts, self._next_deadline)
+
+    def _due_to_few_clicks(self, quick: np.ndarray) -> np.ndarray:
+        """How far each quick logit would fall if its student clicked as their class does."""
+        usual = self._features.copy()
+        usual[:, OF_ACTIVITY] = 0
+        return np.asarray(np.maximum(quick - self.blend.quick_logits(usual), 0))
 
 
 def score(
