@@ -29,15 +29,10 @@ class Card(Struct, kw_only=True):
     held_out: str  # What the weights were chosen on: "courses" or "students".
     held_out_auc: dict[str, float]
     gains: dict[str, float] = {}  # The held-out ROC-AUC that each optional member added.
-    deadline_prior: list[
-        float
-    ] = []  # Empty if it saw too few deadlines: the starter's then serves.
-    absence_prior: float = (
-        0.0  # The logits added for each unit of `absence`, until that is learned.
-    )
-    unseen_silence: float = (
-        0.0  # With no click feed: the part of a logit that is due to the silent.
-    )
+    # Empty if it saw too few deadlines: the starter's then serves.
+    deadline_prior: list[float] = []
+    absence_prior: float = 0.0  # The logits added for each unit of `absence`, until it is learned.
+    unseen_silence: float = 0.0  # With no click feed: the part of a logit due to silent students.
 
 
 def run_name(course: str, start: str) -> str:

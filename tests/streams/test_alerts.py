@@ -71,7 +71,7 @@ def test_a_student_who_comes_and_goes_does_not_flap(campus):
 
 def test_a_student_who_recovers_and_stops_again_is_raised_again(campus):
     campus.open_course().study(days=13, absent=["s07"])
-    campus.study(days=31)
+    campus.study(days=24)
     campus.study(days=20, absent=["s07"])
     first, second = campus.alerts()
     assert (first["closed_because"], second["kind"]) == ("the student recovered", "stopped")
@@ -217,3 +217,16 @@ def test_only_a_case_that_a_tutor_resolved_can_be_raised_again(campus, why, aler
     assert len(campus.alerts()) == 1
     campus.study(days=3, absent=["s07"])
     assert len(campus.alerts()) == alerts
+
+
+@pytest.mark.parametrize("every, closes", [(1, True), (3, False)])
+def test_a_case_closes_two_weeks_after_a_full_return_but_not_after_a_half_one(place, every, closes):
+    """The floor is so low that no risk here falls under it."""
+    campus, events = Campus(place, policy=Policy(floor=0.1)).open_course(), []
+    for day in range(60):
+        events += campus.clicks(day, ["s07"])
+        if day < 28 or (day >= 42 and day % every == 0):
+            events.append(campus.event("activity", "s07", day, channel="content", count=9))
+    campus.backfill(events, 59)
+    (alert,) = campus.alerts()
+    assert (alert["closed"] or "")[:10] == (on(56) if closes else "")

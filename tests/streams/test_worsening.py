@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from earlybell.streams.core.alerts.worsening import RETURN_DAYS, Known
+from earlybell.streams.core.alerts.worsening import RETURN_DAYS, LastHeard
 
 DAY = 739_000
 KINDS = "stopped", "fading", "missed_work", "low_marks"
@@ -12,8 +12,8 @@ KINDS = "stopped", "fading", "missed_work", "low_marks"
 def returns(*stages, days=10):
     """Each stage lasts so many days. The first is the case as it opened."""
     states = [{"risk": 0.6, "model": "a", "missed": 0, "kinds": []} | each for each in stages]
-    known, daily = Known.on(DAY, **states[0]), [each for each in states for _ in range(days)]
-    return [(day, *news) for day, now in enumerate(daily) if (news := known.news(DAY + day, **now))]
+    heard, daily = LastHeard.on(DAY, **states[0]), [each for each in states for _ in range(days)]
+    return [(day, *news) for day, now in enumerate(daily) if (news := heard.news(DAY + day, **now))]
 
 
 def missing(count):
@@ -44,8 +44,8 @@ def test_what_counts_as_clearly_worse(stages, expected):
 
 
 def test_a_concern_that_lasts_through_a_long_break_is_not_news():
-    known = Known.on(DAY, 0.6, "a", 0, ["stopped"])
-    assert known.news(DAY + 30, 0.6, "a", 0, ["stopped"]) == []
+    heard = LastHeard.on(DAY, 0.6, "a", 0, ["stopped"])
+    assert heard.news(DAY + 30, 0.6, "a", 0, ["stopped"]) == []
 
 
 def test_a_change_in_the_first_week_waits_and_is_not_lost():

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from earlybell.settings import Settings
 from earlybell.store.state.records import BY_HAND
-from earlybell.streams.core.alerts.worsening import Known
+from earlybell.streams.core.alerts.worsening import LastHeard
 
 REST_DAYS = 14  # After a case closes, before the same student can be raised again.
 RECOVERY_SHARE_OF_FLOOR = 0.7
@@ -50,14 +50,14 @@ class OpenCase(Struct, array_like=True):
     id: str
     day: int
     announced: bool = False
-    known: Known | None = None
+    heard: LastHeard | None = None
 
     @property
     def is_by_hand(self) -> bool:
         return self.id.startswith(BY_HAND)
 
     def has_had(self, kind: str) -> bool:
-        return self.known is not None and kind in self.known.concerns
+        return self.heard is not None and kind in self.heard.concerns
 
 
 class Quote(Struct, array_like=True):

@@ -6,14 +6,14 @@ from earlybell.store.state.records import Worsening
 from earlybell.streams.core.alerts.caseload import Caseload
 from earlybell.streams.core.alerts.reasons import CONCERNS
 from earlybell.streams.core.alerts.review import Review
-from earlybell.streams.core.alerts.worsening import Known
+from earlybell.streams.core.alerts.worsening import LastHeard
 from earlybell.streams.core.features.summary import Column
 
 _KINDS = [concern.kind for concern in CONCERNS]
 
 
-def known_of(review: Review, at: int, model: str) -> Known:
-    return Known.on(*_state(review, at, model))
+def as_heard(review: Review, at: int, model: str) -> LastHeard:
+    return LastHeard.on(*_state(review, at, model))
 
 
 def bring_back(review: Review, caseload: Caseload, model: str) -> None:
@@ -22,9 +22,9 @@ def bring_back(review: Review, caseload: Caseload, model: str) -> None:
     for at, row in enumerate(review.rows.tolist()):
         if (case := caseload.cases.get(row)) is None or case.day > review.day:
             continue
-        if case.known is None:  # From an earlier release, or from a course that joined this one.
-            case.known = known_of(review, at, model)
-        elif news := case.known.news(*_state(review, at, model)):
+        if case.heard is None:  # From an earlier release, or from a course that joined this one.
+            case.heard = as_heard(review, at, model)
+        elif news := case.heard.news(*_state(review, at, model)):
             review.out.worsenings.append(Worsening(case.id, review.time, " and ".join(news)))
 
 

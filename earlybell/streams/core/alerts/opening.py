@@ -12,7 +12,7 @@ from earlybell.models.inputs import Inputs
 from earlybell.models.online import online_logits
 from earlybell.store.state.records import SILENCES, Alert
 from earlybell.streams.core.alerts.caseload import Caseload, OpenCase, Policy, Quote
-from earlybell.streams.core.alerts.following import known_of
+from earlybell.streams.core.alerts.following import as_heard
 from earlybell.streams.core.alerts.reasons import Reason, reasons_from, with_each_concern_eased
 from earlybell.streams.core.alerts.review import Review
 from earlybell.streams.core.features.cohort import Cohort
@@ -76,7 +76,7 @@ def _open(listed: Shortlist, explained: list[list[Reason]], model: str) -> None:
         row, day, risk = int(review.rows[at]), review.day, float(review.risk[at])
         student = history.students.names[row]
         case = OpenCase(alert_id(history.name, student, day), day)
-        case.known = known_of(review, at, model)
+        case.heard = as_heard(review, at, model)
         caseload.open(row, case, bool(review.is_clear[at]))
         kinds, texts = [each.kind for each in explained[at]], [each.text for each in explained[at]]
         for reason in explained[at]:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earlybell.store.cases.bands import Bands
 from earlybell.store.state.records import Checkpoint, Closure
-from earlybell.streams.core.alerts.caseload import Caseload, Policy
+from earlybell.streams.core.alerts.caseload import Caseload, OpenCase, Policy
 from earlybell.streams.core.alerts.evidence import is_quiet, missed_classes
 from earlybell.streams.core.features.marks import is_withheld
 from earlybell.streams.core.features.roster import Roster
@@ -16,6 +17,7 @@ COURSE_ENDED = "the course ended"
 FINISHED = "the student has finished the course's work"
 TAKEN_BACK = "a mark that it was raised on has been withheld or taken back"
 UNQUOTED = "a mark that has since been withheld or taken back"
+_KEEPING_UP = 0.75  # Of the days on which the median student is active.
 
 
 def close_all(caseload: Caseload, day: int, time: float, out: Checkpoint) -> None:
@@ -81,10 +83,9 @@ class Review(NamedTuple):
         why = {
             row: "the student recovered"
             for at, row in enumerate(self.rows.tolist())
-            # With nothing left to ask the student about, being under the floor is enough.
             if row in judged
             and not is_unchanged[at]
-            and self.risk[at] < (policy.recovery if self.concerns[at].any() else policy.floor)
+            and self.risk[at] < self._recovers_under(at, caseload.cases[row], policy)
         }
         has_finished = (s[Column.FINISHED] > 0) & is_quiet(s) & ~self.concerns.any(1)
         why |= dict.fromkeys(judged.intersection(self.rows[has_finished].tolist()), FINISHED)
@@ -98,3 +99,14 @@ class Review(NamedTuple):
         self.out.closures += [
             Closure(caseload.close(row, self.day).id, self.time, why[row]) for row in why
         ]
+
+    def _recovers_under(self, at: int, case: OpenCase, policy: Policy) -> float:
+        """A risk. The less there is left to ask the student about, the higher it may be."""
+        if self.concerns[at].any():
+            return policy.recovery
+        # The models remember a gap for weeks after the student is back.
+        s = self.summary[at]
+        usual_days = s[Column.CLASS_RATE_28] * s[Column.DAYS_7]
+        keeps_up = s[Column.ACTIVE_7] >= _KEEPING_UP * usual_days
+        is_back = keeps_up and case.heard is not None and case.heard.is_over
+        return Bands(policy.floor).high if is_back else policy.floor

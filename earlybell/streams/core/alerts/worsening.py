@@ -23,7 +23,7 @@ _NEWS = {
 _COVERS = dict.fromkeys(SILENCES, OF_ACTIVITY)
 
 
-class Known(Struct, array_like=True):
+class LastHeard(Struct, array_like=True):
     """How things stood when the case was opened, or last came back."""
 
     day: int
@@ -34,10 +34,17 @@ class Known(Struct, array_like=True):
     concerns: dict[str, int]  # By kind: the last day on which it held.
 
     @classmethod
-    def on(cls, day: int, risk: float, model: str, missed: int, kinds: Sequence[str]) -> "Known":
-        known = cls(day, day, round(risk, 3), model, missed, {})
-        known._note(kinds, day)
-        return known
+    def on(
+        cls, day: int, risk: float, model: str, missed: int, kinds: Sequence[str]
+    ) -> "LastHeard":
+        heard = cls(day, day, round(risk, 3), model, missed, {})
+        heard._note(kinds, day)
+        return heard
+
+    @property
+    def is_over(self) -> bool:
+        """No concern has held for so long that any would be news again."""
+        return self.reviewed - max(self.concerns.values(), default=self.day) >= RELAPSE_DAYS
 
     def news(
         self, day: int, risk: float, model: str, missed: int, kinds: Sequence[str]
