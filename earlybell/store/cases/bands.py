@@ -6,11 +6,11 @@ from sqlalchemy import Connection, Double, cast, func, select
 
 from earlybell.store.engine.database import write_meta
 from earlybell.store.schema.core import meta
+from earlybell.store.state.records import USUAL_FLOOR, high_risk
 
-_USUAL_FLOOR, _USUAL_HIGH = 0.45, 0.7
 _NAME = "alert floor"
 FLOOR = func.coalesce(
-    select(cast(meta.c.value, Double)).where(meta.c.name == _NAME).scalar_subquery(), _USUAL_FLOOR
+    select(cast(meta.c.value, Double)).where(meta.c.name == _NAME).scalar_subquery(), USUAL_FLOOR
 )
 
 
@@ -19,8 +19,7 @@ class Bands(NamedTuple):
 
     @property
     def high(self) -> float:
-        """0.7 at the usual floor, and always the same share of the way from the floor to 1."""
-        return round(1 - (1 - self.raised) * (1 - _USUAL_HIGH) / (1 - _USUAL_FLOOR), 6)
+        return high_risk(self.raised)
 
     def of(self, risk: float) -> str:
         return "low" if risk < self.raised else "raised" if risk < self.high else "high"

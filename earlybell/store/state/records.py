@@ -15,6 +15,12 @@ RESOLVED = "resolved by a tutor"  # Why a case closed, if its student may be rai
 JOINED = "the student has another case, under an id that was joined to this one"
 MERGED = "it goes on in the case that a tutor had opened"
 BY_HAND = "hand-"  # Begins the id of a case that a person opened. The agents never close one.
+USUAL_FLOOR, _USUAL_HIGH = 0.45, 0.7
+
+
+def high_risk(floor: float) -> float:
+    """Where the high band begins: always the same share of the way from the alert floor to 1."""
+    return round(1 - (1 - floor) * (1 - _USUAL_HIGH) / (1 - USUAL_FLOOR), 6)
 
 
 class CourseHead(NamedTuple):

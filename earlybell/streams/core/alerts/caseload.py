@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from earlybell.settings import Settings
-from earlybell.store.state.records import BY_HAND
+from earlybell.store.state.records import BY_HAND, USUAL_FLOOR
 from earlybell.streams.core.alerts.worsening import LastHeard
 
 REST_DAYS = 14  # After a case closes, before the same student can be raised again.
@@ -19,7 +19,7 @@ CATCH_UP = 1.25  # How much faster than it is earned the budget may be spent.
 
 @dataclass(frozen=True)
 class Policy:
-    floor: float = 0.45
+    floor: float = USUAL_FLOOR
     budget: float = 0.02  # Alerts a week on doubtful evidence, as a share of the class.
     least_attendance: float = 0  # The institution's threshold, if it has one.
 

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.store.cases.bands import Bands
-from earlybell.store.state.records import Checkpoint, Closure
+from earlybell.store.state.records import Checkpoint, Closure, high_risk
 from earlybell.streams.core.alerts.caseload import Caseload, OpenCase, Policy
 from earlybell.streams.core.alerts.evidence import is_quiet, missed_classes
 from earlybell.streams.core.features.marks import is_withheld
@@ -109,4 +108,4 @@ class Review(NamedTuple):
         usual_days = s[Column.CLASS_RATE_28] * s[Column.DAYS_7]
         keeps_up = s[Column.ACTIVE_7] >= _KEEPING_UP * usual_days
         is_back = keeps_up and case.heard is not None and case.heard.is_over
-        return Bands(policy.floor).high if is_back else policy.floor
+        return high_risk(policy.floor) if is_back else policy.floor
