@@ -10,7 +10,7 @@ import pandas as pd
 
 from earlybell.evaluation.intervals import Estimate, auc, count, gap, mean, median, share
 from earlybell.evaluation.judged import Judged
-from earlybell.evaluation.small_groups import LEAST_GROUP, pooled, to_hide
+from earlybell.evaluation.small_groups import LEAST_GROUP, pooled, spans, to_hide
 
 MOST_VALUES = 20  # An attribute with more numbers than this is cut into quarters.
 NOT_GIVEN, POOLED = "Not given", "Other groups, together"
@@ -31,6 +31,14 @@ class Week(NamedTuple):
     chance: float  # What a guess would get.
 
 
+class Span(NamedTuple):
+    """The enrolments in one or more weeks, which count from 0."""
+
+    weeks: range
+    failed: int
+    passed: int
+
+
 class RiskBin(NamedTuple):
     risk: float
     failed: Estimate
@@ -45,8 +53,8 @@ class Findings:
     hidden_divisions: list[str]
     weekly: list[Week]
     calibration: list[RiskBin]
-    first_alerts: list[tuple[int, int]]  # For each week: of those who failed, and of the others.
-    warnings: list[tuple[int, int]]  # The same, by the weeks from an alert to a withdrawal.
+    first_alerts: list[Span]
+    warnings: list[Span]  # By the weeks from an alert to a withdrawal.
 
 
 class _Measure(NamedTuple):
@@ -93,8 +101,8 @@ def judge(judged: Judged, units: Mapping[str, "pd.Series[str]"] | None = None) -
         hidden_divisions=hidden,
         weekly=_weekly(judged, people),
         calibration=_calibration(own, people) if everyone.figures["auc_across"] else [],
-        first_alerts=_by_week(own.alerted, own) if everyone.figures["right"] else [],
-        warnings=_by_week(_warning(own), own) if everyone.figures["warning"] else [],
+        first_alerts=_by_week(own.alerted, own, people) if everyone.figures["right"] else [],
+        warnings=_by_week(_warning(own), own, people) if everyone.figures["warning"] else [],
     )
 
 
@@ -207,7 +215,9 @@ def _calibration(own: pd.DataFrame, people: np.ndarray) -> list[RiskBin]:
     return [RiskBin(float(given), rate) for given, rate in found if rate]
 
 
-def _by_week(days: "pd.Series[float]", own: pd.DataFrame) -> list[tuple[int, int]]:
-    weeks, failed = days.dropna().to_numpy(np.intp) // 7, own.failed[days.notna()].to_numpy()
-    right, wrong = (np.bincount(weeks, are).astype(int).tolist() for are in (failed, ~failed))
-    return list(zip(right, wrong, strict=True))
+def _by_week(days: "pd.Series[float]", own: pd.DataFrame, people: np.ndarray) -> list[Span]:
+    """Quiet weeks are joined: a bar for one student would say how they ended."""
+    has_day = days.notna().to_numpy()
+    weeks, failed = days[has_day].to_numpy(np.intp) // 7, own.failed.to_numpy()[has_day]
+    within = ((each, failed[np.isin(weeks, each)]) for each in spans(weeks, people[has_day]))
+    return [Span(each, int(fails.sum()), int((~fails).sum())) for each, fails in within]

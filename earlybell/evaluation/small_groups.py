@@ -59,6 +59,16 @@ def pooled(groups: np.ndarray, people: np.ndarray, shown: Sequence[np.ndarray]) 
     return hidden
 
 
+def spans(weeks: np.ndarray, people: np.ndarray) -> list[range]:
+    """Runs of weeks from week 0, each with enough students. Empty if there are too few in all."""
+    found, first, stop = list[range](), 0, weeks.max(initial=-1) + 1
+    for week in range(stop):
+        if count(people[(first <= weeks) & (weeks <= week)]) >= LEAST_GROUP:
+            found.append(range(first, week + 1))
+            first = week + 1
+    return [*found[:-1], range(found[-1].start, stop)] if found else []
+
+
 def _leave_few(inner: np.ndarray, outer: np.ndarray, people: np.ndarray) -> np.ndarray:
     """The rows of inner groups that lie within an outer one, and nearly fill it between them."""
     one_outer = np.zeros(inner.max() + 1, np.intp)

@@ -83,6 +83,7 @@ def test_the_review_counts_what_was_served(campus, store_kind, earlybell):
     south, north = review.findings.groups
     assert (south.figures["missed"].value, north.figures["missed"].value) == (1, 0)
     assert review.findings.hidden_divisions == ["carer"]
+    assert [(each.failed, each.passed) for each in review.findings.first_alerts] == [(12, 0)]
 
     earlybell.settings |= setting_for(campus.database.place)
     assert earlybell("review").stdout.startswith("Alerts reached 55% of the students who went on")

@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from earlybell.evaluation import intervals
-from earlybell.evaluation.small_groups import LEAST_GROUP, pooled, to_hide
+from earlybell.evaluation.small_groups import LEAST_GROUP, pooled, spans, to_hide
 
 
 def groups_of(*sizes):
@@ -32,6 +32,14 @@ def test_neither_a_shown_group_nor_the_rest_of_the_total_is_small(sizes, seed):
 def test_no_more_is_hidden_than_must_be(sizes, hidden):
     found = pooled(groups_of(*sizes), np.arange(sum(sizes)), [])
     assert "".join(str(int(each)) for each in found) == hidden
+
+
+@pytest.mark.parametrize(
+    "sizes, stops", [((12, 6, 1, 4), [1, 4]), ((0, 10, 10, 0, 1), [2, 5]), ((4, 5), []), ((0,), [])]
+)
+def test_a_charts_weeks_are_joined_until_they_have_enough_students(sizes, stops):
+    weeks = groups_of(*sizes)
+    assert spans(weeks, np.arange(len(weeks))) == list(map(range, [0, *stops], stops))
 
 
 def test_three_students_on_four_courses_are_still_three():
