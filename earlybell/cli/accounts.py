@@ -82,7 +82,7 @@ def show_units(context: typer.Context, form: Formatted = Format.TABLE, data: Dat
 
 @app.command()
 def changes(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
-    """List whose access files have changed, newest first."""
+    """List the changes that files have made to access, newest first."""
     from earlybell.intake.access_changes import CHANGE_FIELDS, list_changes
 
     with _store(context, data, read_only=True) as connection:
@@ -218,7 +218,7 @@ def confirm(
     ] = False,
     data: Data = None,
 ) -> None:
-    """Vouch for access that a restore has left off, or for a tutor's uncertain grants."""
+    """Turn on access that a restore has left off, or accept a tutor's uncertain grants."""
     from earlybell.store.people import unconfirmed
     from earlybell.store.people.grants import vouch_for
 

@@ -54,7 +54,7 @@ def connectors(context: typer.Context, form: Formatted = Format.TABLE, data: Dat
 def list_connectors(
     context: typer.Context, form: Formatted = Format.TABLE, data: Data = None
 ) -> None:
-    """List the connectors, and how their syncs stand. Tokens are never shown."""
+    """List the connectors, and the state of their syncs. Tokens are never shown."""
     from earlybell.days import Days
     from earlybell.intake.connectors.findings import problems_of
     from earlybell.store.engine.database import Database

@@ -20,7 +20,7 @@ app = typer.Typer(rich_markup_mode=None)
 
 @app.callback(invoke_without_command=True)
 def courses(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
-    """List the courses with their other ids; take up one that is set aside; undo a join."""
+    """List the courses with their other ids; resume one that is set aside; undo a join."""
     context.obj = data
     if context.invoked_subcommand:
         return
@@ -56,16 +56,16 @@ def resume_command(
         list[str] | None, typer.Argument(metavar="[COURSE]...", help="[default: all set aside]")
     ] = None,
     backup: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Mend damage from this backup's copy.")
+        Path | None, typer.Option(metavar="FILE", help="Repair damage from this backup's copy.")
     ] = None,
     afresh: Annotated[
-        bool, typer.Option("--afresh", help="Drop its stored events. Cases and held events stay.")
+        bool, typer.Option("--afresh", help="Delete its stored events. Cases and held events stay.")
     ] = False,
     yes: Yes = False,
     data: Data = None,
     kafka: Kafka = None,
 ) -> None:
-    """Take up a course that was set aside, and apply the events that were held for it."""
+    """Resume a course that was set aside, and apply the events that were held for it."""
     from earlybell.store.engine.database import Database
     from earlybell.store.state.damage import damaged_blobs
     from earlybell.upkeep.mending import cost_of_starting_afresh
@@ -89,17 +89,17 @@ def resume_command(
             say("No course is set aside.")
         for name in names or set_aside:
             with workspace.database.reading() as connection:
-                unstopped = "mended" if damaged_blobs(connection, name) else "sound"
+                unstopped = "repaired" if damaged_blobs(connection, name) else "undamaged"
             if afresh and name in set_aside:
                 say(printable(cost_of_starting_afresh(workspace.database, name)))
-                confirm_loss(yes, "Drop its stored events for good?")
+                confirm_loss(yes, "Delete its stored events for good?")
             try:
                 resume(workspace, name, partial(_values_in, backup) if backup else None, afresh)
             except EarlybellError as error:
                 say(printable(f"Error: {error}"))
                 failures += 1
             else:
-                state = "taken up again" if name in set_aside else unstopped
+                state = "resumed" if name in set_aside else unstopped
                 print(printable(f"Course {name} is {state}."))
     if failures:
         raise typer.Exit(1)

@@ -39,7 +39,7 @@ Course = Annotated[
 def ingest(
     reading: Reading, paths: Files, course: Course = None, data: Data = None, kafka: Kafka = None
 ) -> None:
-    """Put files into the log. Without Kafka, return once they are scored."""
+    """Load files of any known format. Without Kafka, return once they are scored."""
     from earlybell.intake.files import ingest_paths
     from earlybell.log.messages import FILE_SOURCE
     from earlybell.producers.parsing.inputs import must_exist

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def students(course: Courses = None, form: Formatted = Format.TABLE, data: Data = None) -> None:
-    """List each enrolment as it stands, the highest risk first."""
+    """List each enrolment's current risk and status, the highest risk first."""
     from earlybell.days import Days
     from earlybell.store.cases import listings
 
@@ -75,7 +75,7 @@ def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None
 
 
 def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = None) -> None:
-    """List the risk that each student had at the close of each day."""
+    """List the risk that each student had at the end of each day."""
     from earlybell.days import iso
     from earlybell.store.state.blobs import is_intact, score_fields, unpack_scores
     from earlybell.store.state.checkpoints import Checkpoints

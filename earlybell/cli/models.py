@@ -78,7 +78,7 @@ def promote(
     version: Annotated[str, typer.Argument(help="From `earlybell models`.")],
     data: Data = None,
 ) -> None:
-    """Make a model serve."""
+    """Put a stored model into use."""
     from earlybell.models.blend import load_blend
     from earlybell.models.card import STARTER_FILE, read_card
     from earlybell.store.models import Registry

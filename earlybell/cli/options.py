@@ -23,7 +23,8 @@ Data = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The data folder.  [default: earlybell-data]")
 ]
 Kafka = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="Use Kafka as the log, not the data folder.")
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Queue events in Kafka, not in the data folder."),
 ]
 Port = Annotated[int | None, typer.Option(help="Where to listen for HTTP.  [default: 8000]")]
 Courses = Annotated[

@@ -49,7 +49,7 @@ def export_student(
 
 
 def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka = None) -> None:
-    """Erase a person for good, under every id. Their later events are dropped."""
+    """Erase a person for good, under every id. Their later events are ignored."""
     from earlybell.privacy.erasure import forget_person
     from earlybell.privacy.requests import STAYS_IN_KAFKA, plan_erasure, unfinished_in
     from earlybell.store.engine.database import Database

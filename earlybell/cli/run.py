@@ -21,14 +21,16 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 AdoptLog = Annotated[
     bool,
-    typer.Option("--adopt-log", help="Forget the stored offsets and read this log from its start."),
+    typer.Option(
+        "--adopt-log", help="Forget the stored offsets and read the event log from its start."
+    ),
 ]
 
 
 def serve(
     port: Port = None, data: Data = None, kafka: Kafka = None, adopt_log: AdoptLog = False
 ) -> None:
-    """Run everything in one process: the gateway, the agents, delivery and the tutors' pages."""
+    """Run everything in one process: the gateway, the worker, delivery and the tutors' pages."""
     with _process(port=port, data=data, kafka=kafka) as (settings, run):
         from earlybell.cli.serving import Server
         from earlybell.workspace import Workspace
@@ -43,7 +45,7 @@ def serve(
 def worker(
     port: Port = None, data: Data = None, kafka: Kafka = None, adopt_log: AdoptLog = False
 ) -> None:
-    """Run the agents, training, retention and syncs. On Kafka, workers share the partitions."""
+    """Run scoring, training, retention and syncs. On Kafka, workers share the partitions."""
     with _process(port=port, data=data, kafka=kafka) as (settings, run):
         from earlybell.cli.serving import Server
         from earlybell.workspace import Workspace

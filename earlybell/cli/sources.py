@@ -21,7 +21,7 @@ Allow = Annotated[
     list[str] | None,
     typer.Option(
         metavar="RIGHT",
-        help="alias: to join ids. void: to take back other sources' events. roles: to overrule a "
+        help="alias: to join ids. void: to cancel other sources' events. roles: to overrule a "
         "roster on who is staff. none. May be repeated.",
     ),
 ]
@@ -95,7 +95,7 @@ def change(
     any_course: Annotated[bool, typer.Option("--any-course", help="Lift that limit.")] = False,
     data: Data = None,
 ) -> None:
-    """Replace a source's rights, or the courses that it is held to. Its token stays."""
+    """Replace a source's rights, or the courses that it is limited to. Its token stays."""
     from earlybell.intake.sources import change_source
     from earlybell.store.engine.database import Database
 

@@ -138,7 +138,7 @@ def _findings(own: CourseStatus, run: Run, counts: _Counts, today: int) -> list[
     elif run.start and (as_of or today) < run.start:
         say(f"starts on {iso(run.start)}, and raises no alerts before that.")
     elif not own.live and as_of and as_of < today - QUIET_AFTER_DAYS:
-        say(f"is known only from files, and stands as of {own.as_of}. Ingest a newer log.")
+        say(f"is known only from files, which go up to {own.as_of}. Ingest newer ones.")
     if own.unmatched:
         say(f"has unmatched ids, which no roster lists: {some(own.unmatched)}.")
         if unseen and len(own.unmatched) >= max(LEAST_UNMATCHED, unseen / 2):

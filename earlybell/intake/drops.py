@@ -119,7 +119,7 @@ class _Drop:
                     problems |= dict.fromkeys(_named_in(failure, names), failure)
                 break
         if problems:  # Their text may quote a row.
-            logger.error("A drop was not taken. `earlybell status` says why.")
+            logger.error("Files in the drop folder were not loaded. `earlybell status` says why.")
         return problems
 
     def _ingest_together(self, names: set[str]) -> Receipt:

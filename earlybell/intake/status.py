@@ -29,7 +29,7 @@ from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.set_aside import held_counts, set_aside_courses
 from earlybell.store.workers import latest_reports
 
-_BY_HAND = " A drop takes no options: give them, with the files, to `earlybell ingest`."
+_BY_HAND = " For options, give the files to `earlybell ingest`."
 
 
 @dataclass
@@ -74,7 +74,7 @@ def read_status(database: Database, now: float, checks: list[CourseCheck] | None
     memory = StoredMemory(database, days)
     say = status.findings.append
     if backlog := _backlog(database, checkpoints):
-        say(f"{backlog:,} messages in the log are not processed yet. Is `earlybell serve` running?")
+        say(f"{backlog:,} messages are waiting to be processed. Is `earlybell serve` running?")
     with database.reading() as connection:
         reports = latest_reports(connection)
         status.workers = worker_statuses(reports, days, now)
@@ -92,7 +92,7 @@ def read_status(database: Database, now: float, checks: list[CourseCheck] | None
         status.rejection_reasons = {row.reason: row[1] for row in top}
         problems = select(drops.c.problem).where(drops.c.problem.is_not(None)).distinct()
         status.findings += [
-            f"A drop was not taken. {each}{_BY_HAND * (' --' in each)}"
+            f"Files in the drop folder were not loaded. {each}{_BY_HAND * (' --' in each)}"
             for each in connection.scalars(problems)
         ]
         status.findings += access_findings(connection, days, now)
@@ -131,5 +131,5 @@ def _add_set_aside(status: Status, connection: Connection, days: Days) -> None:
         status.set_aside.append(SetAsideStatus(course, since, reason, events))
         status.findings.append(
             f"Course {course} is set aside since {since}, and raises no alerts. {reason} Events "
-            f"held for it: {events:,}. `earlybell courses resume` takes it up again."
+            f"held for it: {events:,}. `earlybell courses resume` starts it again."
         )

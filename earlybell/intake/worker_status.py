@@ -50,7 +50,7 @@ def worker_findings(reports: Sequence[Report], now: float) -> list[str]:
     running = [each for each in reports if each.is_running(now)]
     if not running:
         return [
-            f"No worker is running, so live events are not scored. The last was heard "
+            f"No worker is running, so live events are not scored. The last one reported "
             f"{span(now - latest.seen)} ago. Start `earlybell serve`, or `earlybell worker`."
         ]
     owned = {number for each in running for number in each.partitions}

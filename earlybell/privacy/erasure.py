@@ -53,7 +53,7 @@ def forget_person(workspace: Workspace, person: Person) -> list[str]:
 
     wait_until(
         is_erased,
-        "The request is in the log, but no worker has carried it out yet. Start one, and then "
+        "The request is queued, but no worker has carried it out yet. Start one, and then "
         "run this again to finish.",
     )
     with workspace.database.writing() as connection:

@@ -90,7 +90,7 @@ def _contest(
         return Verdict("promoted", f"Model {challenger.version} now serves. {why}")
     return Verdict(
         "kept back",
-        f"Model {challenger.version} is stored, but {champion.version} serves on. {why}",
+        f"Model {challenger.version} is stored, but {champion.version} stays in use. {why}",
     )
 
 
@@ -122,7 +122,7 @@ def _judge(challenger: Blend, champion: Blend, unseen: list[FinishedRun]) -> tup
     if not unseen:
         return False, (
             f"Too few outcomes are new to {champion.version} to compare the two fairly. "
-            "`earlybell models promote` serves it all the same."
+            "`earlybell models promote` puts it into use anyway."
         )
     failed = np.concatenate([run.bands == 0 for run in unseen])
     losses, aucs = [], []

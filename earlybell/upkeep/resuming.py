@@ -27,7 +27,7 @@ def resume(
         advice = "That backup has no copy of it. Try another" if spares else "Give --backup FILE"
         raise EarlybellError(
             f"Course {name} is damaged in {left[0].what}. {advice}; or ingest the course's files "
-            "again, and then give --afresh, which drops the events that it has stored."
+            "again, and then give --afresh, which deletes the events that it has stored."
         )
     if not (failed := checkpoints.set_aside_courses().get(name)):
         return
@@ -36,7 +36,7 @@ def resume(
     workspace.process_journal()
     wait_until(
         lambda: checkpoints.set_aside_courses().get(name) != failed,
-        "The request is in the log, but no worker has carried it out yet. Start one.",
+        "The request is queued, but no worker has carried it out yet. Start one.",
     )
     if again := checkpoints.set_aside_courses().get(name):
         raise EarlybellError(

@@ -71,7 +71,7 @@ def unjoin(workspace: Workspace, id_: str) -> Parted:
     with database.writing() as connection:
         remember(connection, {(Topic.COURSE_ID.value, "", "", id_): (id_, when)})
     workspace.process_journal()
-    wait_until(is_parted, "The request is in the log, but no worker has carried it out. Start one.")
+    wait_until(is_parted, "The request is queued, but no worker has carried it out. Start one.")
     with database.writing() as connection:
         # Or the next full roster would withdraw them from a course that they were never on.
         gone = among(remembered.c.student, students_before - students())

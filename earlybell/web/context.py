@@ -48,7 +48,7 @@ class UnreadableCourse(EarlybellError):
     def __init__(self, course: str) -> None:
         super().__init__(
             f"The activity and marks of {course} cannot be read until whoever runs earlybell has "
-            "mended it. Its cases are still in the inbox."
+            "repaired it. Its cases are still in the inbox."
         )
 
 

@@ -64,7 +64,7 @@ def _caveats(
     if status.unmatched:
         unjoined.append(
             "These ids are active, but in no roster or gradebook, so their clicks and marks may "
-            f"stand apart: {some(status.unmatched)}."
+            f"be under different ids: {some(status.unmatched)}."
         )
     if status.ambiguous_names:
         unjoined.append(f"These names fit more than one person: {some(status.ambiguous_names)}.")

@@ -18,9 +18,9 @@ class Stage(NamedTuple):
 
 
 STAGES = {
-    "score": Stage("Receipt to score", "From a message's arrival in the log to its stored score."),
+    "score": Stage("Receipt to score", "From a message's arrival to its stored score."),
     "alert": Stage("Receipt to alert", "From the message behind an alert to the stored alert."),
-    "wait": Stage("Wait", "How long a batch lay in the log before a worker took it."),
+    "wait": Stage("Wait", "How long a batch was queued before a worker took it."),
     "apply": Stage("Apply", "Adding a batch of events to its courses."),
     "rescore": Stage("Rescore", "Scoring the students whom new events changed."),
     "close": Stage("End of day", "Scoring every student of a partition as a day ends."),

@@ -48,7 +48,7 @@ def test_a_damaged_course_is_named_kept_and_taken_up_again(earlybell, request, l
     assert "Course LAW is set aside" in earlybell("status").stdout
     assert "--backup FILE" in earlybell("courses", "resume", status=1).stderr
 
-    assert "taken up again" in earlybell("courses", "resume", "--backup", "nightly.ebk").stdout
+    assert "is resumed" in earlybell("courses", "resume", "--backup", "nightly.ebk").stdout
     eventually(lambda: clicks(earlybell) == {"BIO": 3, "LAW": 3})
     assert json.loads(earlybell("status", "--format", "json").stdout)["set_aside"] == []
     assert server.poll() is None and "Traceback" not in server.output.read_text()

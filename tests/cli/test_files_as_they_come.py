@@ -89,7 +89,7 @@ def test_a_report_carries_its_caveats_as_text(shell, tmp_path):
     save(tmp_path, "log.csv", LOG_HEADER, *rows, log_row(5, "Ada Kern", "has logged in"))
     save(tmp_path, "roster.csv", "course,student,name", "7,5,Ada Kern")
     caveats = shell.report("log.csv roster.csv").partition('id="caveats"')[2]
-    for told in "log.csv, roster.csv", "taken to be in UTC", "1 logins", "stand apart: 6.":
+    for told in "log.csv, roster.csv", "taken to be in UTC", "1 logins", "different ids: 6.":
         assert told in caveats
     assert re.search(r"log\.csv:4: \S+&lt;b&gt;soon\S+ is not a date", caveats)
 

@@ -50,15 +50,15 @@ def test_starting_afresh_says_what_would_be_left_and_asks():
     assert "has 2 students" in asked and "left: 1, about 1 student." in asked
     assert "b2" in run("students") and "is set aside" in run("status")
     run("ingest roster.csv")
-    assert "taken up again" in run("courses resume BIO --afresh --yes")
+    assert "is resumed" in run("courses resume BIO --afresh --yes")
     assert "b2" in run("students")
 
 
-def test_damage_that_stopped_nothing_is_reported_as_mended():
+def test_damage_that_stopped_nothing_is_reported_as_repaired():
     run("backup nightly.ebk")
     damage_bio()
-    assert "BIO is mended" in run("courses resume BIO --backup nightly.ebk")
-    assert "BIO is sound" in run("courses resume BIO")
+    assert "BIO is repaired" in run("courses resume BIO --backup nightly.ebk")
+    assert "BIO is undamaged" in run("courses resume BIO")
 
 
 def test_a_copy_and_an_erasure_say_that_a_damaged_course_may_hold_more():

@@ -230,6 +230,6 @@ def all_stop_cleanly_having_named_nobody(cluster, token):
     assert [each.running.wait() for each in cluster.processes] == [0] * 6
     logs = "".join(each.log() for each in cluster.processes)
     assert all(json.loads(line)["level"] != "CRITICAL" for line in logs.splitlines())
-    assert "Some alerts to email wait" in logs and "A drop was not taken" in logs
+    assert "Some alerts to email wait" in logs and "drop folder were not loaded" in logs
     for private in PLANTED, token, cluster.postgres.password, "/welcome":
         assert private not in "".join([logs, *metrics])

@@ -26,8 +26,8 @@ def test_drops_are_taken_once_they_are_quiet_and_only_when_they_change(school):
     assert "notes.csv is not a format" in " ".join(school.status().findings)
     (folder / "notes.csv").unlink()
     assert night("a") == "abcdef"
-    assert "A drop was not taken. The roster lacks 5 of the 6" in " ".join(school.status().findings)
-    assert "give them, with the files, to `earlybell ingest`" in " ".join(school.status().findings)
+    assert "not loaded. The roster lacks 5 of the 6" in " ".join(school.status().findings)
+    assert "give the files to `earlybell ingest`" in " ".join(school.status().findings)
     night("abcde")
     school.now += 120
     school.restart()

@@ -38,8 +38,8 @@ def problems_of(connection: Connection, connector: Connector, days: Days, now: f
     found = [f"The last sync stopped. {connector.problem}"] if connector.problem else []
     if connector.synced and connector.synced < now - 2 * DAY_SECONDS:
         found.append(
-            f"No sync has finished since {iso(days.of(connector.synced))}, so its courses stand "
-            "still and raise no alerts."
+            f"No sync has finished since {iso(days.of(connector.synced))}, so its courses are not "
+            "updated and raise no alerts."
         )
     by_problem = list(course_problems(connection, connector.name).items())
     found += [

@@ -147,7 +147,7 @@ class Moments:
         if len(shown) > 1:
             raise EarlybellError(
                 f"{self._file} has both day-first and month-first dates ({shown['dmy']} and "
-                f"{shown['mdy']}). Give --date-order dmy or mdy; other rows are kept aside."
+                f"{shown['mdy']}). Give --date-order dmy or mdy; other rows are rejected."
             )
         if not shown and (example := next((text for text, a, b in pairs if a != b), None)):
             raise EarlybellError(

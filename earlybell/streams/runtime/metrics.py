@@ -79,10 +79,10 @@ class Metrics:
         )
         self.trainings = self._counter("trainings", "Trainings that this worker ran.", "result")
         self.online_auc = self._gauge(
-            "online_roc_auc", "Of the river models, on their latest ripe labels.", "model"
+            "online_roc_auc", "Of the river models, on their latest known labels.", "model"
         )
         self.online_labels = self._counter(
-            "online_labels", "Ripe labels that the river models learned."
+            "online_labels", "Delayed labels that the river models learned."
         )
         self.drift = self._counter("drift_alarms", "Changes that ADWIN found in river's error.")
         # Prometheus cannot see the increase with which a series begins.

@@ -45,7 +45,7 @@ class Writer:
                         return accepted
         finally:
             self._queue.pop(done, None)
-        raise Refusal(503, "The log is down or full. Send it again.", RETRY_AFTER_SECONDS)
+        raise Refusal(503, "The event log is down or full. Send it again.", RETRY_AFTER_SECONDS)
 
     async def keep_counts(self) -> None:
         try:

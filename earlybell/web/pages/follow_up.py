@@ -51,7 +51,7 @@ def show_follow_up(request: Request, site: TheSite, viewer: Tutor, course: str =
         Column("not_contacted", "Not contacted", count(False), "number"),
     ]
     table = Table(
-        "endings", "Cases by how they stand", "/follow-up", columns, unit_filters(choices)
+        "endings", "Cases by how they ended", "/follow-up", columns, unit_filters(choices)
     )
     endings = [each for each, _ in (report.endings[True] + report.endings[False]).most_common()]
     return page(
