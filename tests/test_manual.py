@@ -51,7 +51,8 @@ def test_the_tutorial_shows_what_it_says(earlybell):
         record(7, "s5", "contacted")
         record(7, "s5", "resolved")
         inbox_shows(7)
-        assert "Contacted 2 100%" in tutor.words("/follow-up")
+        follow_up = tutor.words("/follow-up")
+        assert "Contacted 2 100%" in follow_up and "had no open case" not in follow_up
 
 
 def test_the_how_to_pages_name_real_commands_and_options():

@@ -58,9 +58,15 @@ def follow_up(
     was_open = exists().where(
         cases.c.id == steps.c.alert, func.coalesce(cases.c.closed, steps.c.time) >= steps.c.time
     )
+    # A file that comes later can close a case as of a day before its first contact.
+    was_first = exists().where(
+        handling.c.alert == steps.c.alert, handling.c.contacted == steps.c.time
+    )
     # One contact about several courses is a step in each.
     others = select(steps.c.student, steps.c.tutor, steps.c.time).distinct()
-    others = others.where(seen(steps), steps.c.action == Action.CONTACTED.value, ~was_open)
+    others = others.where(
+        seen(steps), steps.c.action == Action.CONTACTED.value, ~was_open, ~was_first
+    )
     contacted = handling.c.contacted.is_not(None)
     waits = select(handling.c.contacted - func.coalesce(handling.c.shown, cases.c.time))
     waits = waits.select_from(HANDLED_CASES).where(seen(cases), contacted)
