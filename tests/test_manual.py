@@ -82,6 +82,20 @@ def test_the_index_lists_every_page():
     assert set(DOCS.rglob("*.md")) - listed == {index}
 
 
+def test_every_link_to_a_heading_finds_it():
+    links = [
+        (page.parent / file if file else page, anchor)
+        for page in [ROOT / "README.md", *DOCS.rglob("*.md")]
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", page.read_text())
+    ]
+    assert links and [(page.name, to) for page, to in links if to not in _anchors(page)] == []
+
+
+def _anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def _code():
     for text in HOW_TO.values():
         yield from re.findall(r"```sh\n.*?```|`earlybell [^`]+`", text, re.DOTALL)
