@@ -1,6 +1,5 @@
 """How Kafka is reached: security, timeouts, and what its errors mean to an operator."""
 
-import random
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -32,16 +31,17 @@ class Brokers:
     def connect(self, client: Callable[..., T], **options: Any) -> T:
         """One of kafka-python's clients.
 
-        It is given one address at a time, as it would spend all its time on a silent broker.
+        It passes over a broker that refuses, but spends all its time on one that is silent. So if
+        the addresses fail together, each is tried alone.
         """
         options = self._options() | options
-        *first, last = random.sample(self.addresses, len(self.addresses))
+        *first, last = [self.addresses, *(self.addresses if len(self.addresses) > 1 else ())]
         with self.explained():
             if self.tokens:
                 self.tokens.token()  # The client would hide why there is none.
-            for address in first:
+            for addresses in first:
                 with suppress(errors.KafkaTimeoutError):
-                    return client(bootstrap_servers=address, **options)
+                    return client(bootstrap_servers=addresses, **options)
             return client(bootstrap_servers=last, **options)
 
     @contextmanager

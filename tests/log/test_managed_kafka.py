@@ -261,9 +261,10 @@ def test_messages_are_compressed_as_set(tenant, broker, compression, code):
 
 
 def test_a_silent_broker_among_those_named_does_not_stop_a_start(tenant, broker, monkeypatch):
-    monkeypatch.setattr("random.sample", lambda addresses, _: addresses)
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        both = f"127.0.0.1:{silent.getsockname()[1]},{broker.address}"
+        port = silent.getsockname()[1]
+        monkeypatch.setattr("random.choice", lambda named: max(named, key=lambda b: b.port == port))
+        both = f"{broker.address},127.0.0.1:{port}"
         brokers = Brokers(Settings(kafka=both, kafka_timeout_seconds=3))
         with closing(brokers.connect(KafkaAdminClient)) as client:
             assert len(client.describe_cluster()["brokers"]) == 1

@@ -187,3 +187,12 @@ def test_postgresql_needs_kafka_and_utf8(postgres, database_url):
     postgres.execute(f"CREATE DATABASE {name}_1 TEMPLATE template0 ENCODING 'LATIN1'")
     with pytest.raises(EarlybellError, match="ENCODING 'UTF8'"):
         Database(SecretStr(f"{database_url}_1"))
+
+
+def test_postgresql_probes_each_connection_so_that_a_vanished_client_frees_its_locks(database_url):
+    with closing(Database(SecretStr(database_url))) as database, database.reading() as connection:
+        idle, interval, count = (
+            int(connection.exec_driver_sql(f"SHOW tcp_keepalives_{name}").scalar())
+            for name in ("idle", "interval", "count")
+        )
+    assert idle + interval * count == 30

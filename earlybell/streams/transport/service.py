@@ -124,13 +124,10 @@ class Service:
             raise
         finally:
             gc.unfreeze()  # Or some libraries report leaks as the process ends.
-            try:
-                await asyncio.wait_for(app.stop(), STOP_SECONDS)
-            except TimeoutError:
-                # Were others started beside them, these might hold partitions and read none.
-                if isinstance(failure, OUTAGES):
-                    message = f"{failure} The agents would not stop, so start the worker again."
-                    raise EarlybellError(message) from None
+            # Were others started beside them, these might hold partitions and read none.
+            if not await _stop(app) and isinstance(failure, OUTAGES):
+                message = f"{failure} The agents would not stop, so start the worker again."
+                raise EarlybellError(message) from None
 
     def _drop_partitions(self) -> None:
         """What a failure has left in memory must never be saved."""
@@ -161,6 +158,20 @@ async def _run_app(app: faust.App) -> None:
     await app.start()
     await app.wait_until_stopped()
     raise app.crash_reason or EarlybellError("The agents stopped.")
+
+
+async def _stop(app: faust.App) -> bool:
+    """False if it will not. It waits in steps, so a job blocked by a silent store costs it one."""
+    stopping = asyncio.create_task(app.stop())
+    try:
+        for _ in range(STOP_SECONDS * 10):
+            await asyncio.wait([stopping], timeout=0.1)
+            if stopping.done():
+                stopping.result()
+                return True
+        return False
+    finally:
+        stopping.cancel()
 
 
 async def _first_to_end(*jobs: Job) -> None:
