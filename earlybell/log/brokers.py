@@ -35,7 +35,8 @@ class Brokers:
         the addresses fail together, each is tried alone.
         """
         options = self._options() | options
-        *first, last = [self.addresses, *(self.addresses if len(self.addresses) > 1 else ())]
+        alone = self.addresses if len(self.addresses) > 1 else []
+        *first, last = ",".join(self.addresses), *alone
         with self.explained():
             if self.tokens:
                 self.tokens.token()  # The client would hide why there is none.

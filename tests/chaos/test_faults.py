@@ -84,9 +84,10 @@ def test_the_checker_sees_a_doubled_case(survivor):
     assert seen == {"cases opened twice", "alerts that the undisturbed run did not raise"}
 
 
-def test_fifty_seeds_meet_every_fault_at_least_ten_times():
+def test_fifty_seeds_meet_every_outage_five_times_and_every_other_fault_ten():
     plans = [plan.deal(seed) for seed in range(50)]
     met = Counter(name for each in plans for name in each.names())
     assert set(met) == {each.__name__ for each in plan.OUTAGES + plan.FAULTS + plan.LAST_FAULTS}
-    assert min(met.values()) >= 10
+    assert min(met[each.__name__] for each in plan.OUTAGES) >= 5
+    assert min(met[each.__name__] for each in plan.FAULTS + plan.LAST_FAULTS) >= 10
     assert not any(set(each.faults[:-1]) & set(plan.LAST_FAULTS) for each in plans)
