@@ -131,17 +131,17 @@ def _pick(counts: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> np.ndarray
     return np.asarray(cells.take(rows[:, None] * width + slots, 0))
 
 
-def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray, are_visits: np.ndarray) -> np.ndarray:
     """Count clicks made since the close (rows x channels) as the closed day's.
 
     Opening a new day instead would push a whole day out of each span to make room for a part of
     one, and a click could then raise its student's risk.
 
-    Without a feed, as when only last visits are known, the class has no activity to set a click
-    against. It then ends a silence, and leaves the risk as it is.
+    In the rows that `are_visits` marks, only last visits are known, so the class has no activity to
+    set one against. It then ends a silence, and leaves the risk as it is.
     """
     out, clicked = summary.T.copy(), fresh.any(1)
-    fresh = fresh * (summary[:, Column.HAS_FEED, None] > 0)
+    fresh = fresh * ~are_visits[:, None]
     total = fresh.sum(1)
     newly_active = (total > 0) & (out[Column.ACTIVE_LAST] == 0)
     for _, clicks, days_active, days in _SPANS:

@@ -112,7 +112,9 @@ def _score(
     disengaging, deadline = zip(*(each.online for each in last_closes), strict=True)
     online = _stacked(disengaging, np.float64, len(FEATURES) + 1)[owners]
     forecast = _stacked(deadline, np.float64, len(DEADLINE_FEATURES) + 1)[owners]
-    summary = with_fresh_clicks(rows["summary"], rows["fresh"])
+    calendars = (each.calendar for each in last_closes)
+    are_visits = np.array([each.has_only_visits and not each.has_feed for each in calendars], bool)
+    summary = with_fresh_clicks(rows["summary"], rows["fresh"], are_visits[owners])
     features, concerns = feature_table(summary, norms), concerns_of(summary)
     risk = sigmoid(blend.quick_logits(features) + rows["lift"])
 
