@@ -1,4 +1,4 @@
-"""Breaks earlybell under load, on a Kafka and a PostgreSQL of its own. See docs/faults.md."""
+"""Breaks earlybell under load, on servers of its own. See docs/reference/faults.md."""
 
 import argparse
 import logging

@@ -1,4 +1,4 @@
-# docs/deployment.md says how to build this.
+# docs/reference/deployment.md says how to build this.
 FROM python:3.11-slim-bookworm AS build
 ARG TORCH_INDEX
 RUN : "${TORCH_INDEX:?must name a package index that has the CPU build of torch}"

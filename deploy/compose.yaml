@@ -1,4 +1,4 @@
-# earlybell and all that it needs, on one machine. See docs/deployment.md.
+# earlybell and all that it needs, on one machine. See docs/reference/deployment.md.
 name: earlybell
 
 x-service: &service

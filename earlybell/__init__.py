@@ -3,8 +3,8 @@
     with earlybell.open("earlybell-data") as campus:
         students = campus.students()
 
-docs/python.md describes `open` and `backtest`. Each is imported at its first use, so that the
-command line does not wait for pandas.
+docs/reference/python.md describes `open` and `backtest`. Each is imported at its first use, so
+that the command line does not wait for pandas.
 """
 
 from importlib import import_module

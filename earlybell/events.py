@@ -1,4 +1,4 @@
-"""The one schema that everything speaks. docs/events.md explains it to users."""
+"""The one schema that everything speaks. docs/reference/events.md explains it to users."""
 
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, NamedTuple, get_args

@@ -1,4 +1,4 @@
-"""Measures the risk, the alerts and the next deadline's forecast, as docs/evaluation.md gives them.
+"""Measures the risk, the alerts and the deadline forecast for docs/reference/evaluation.md.
 
 python -m scripts.measure_models FOLDER... [--held-out] [--other-model FILE] [--other-alerts CSV]
 """

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the queries beside this script on Moodle's database, and writes a CSV file for each.
-# docs/platforms/moodle.md explains the variables.
+# docs/reference/platforms/moodle.md explains the variables.
 set -euo pipefail
 
 fail() { echo "$1" >&2 && exit 2; }

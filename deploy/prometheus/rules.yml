@@ -1,4 +1,4 @@
-# They hold for one `serve` as for a cluster. docs/runbook.md says what to do about each.
+# They hold for one `serve` as for a cluster. docs/reference/runbook.md says what to do about each.
 groups:
   - name: earlybell-processes
     rules:
@@ -8,7 +8,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} does not answer."
-          runbook: docs/runbook.md#earlybellprocessdown
+          runbook: docs/reference/runbook.md#earlybellprocessdown
 
       - alert: EarlybellRoleMissing
         expr: |
@@ -19,7 +19,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "No {{ $labels.role }} is running."
-          runbook: docs/runbook.md#earlybellrolemissing
+          runbook: docs/reference/runbook.md#earlybellrolemissing
 
       - alert: EarlybellNotReady
         expr: earlybell_check_failing == 1
@@ -27,14 +27,14 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "The {{ $labels.check }} check fails on {{ $labels.role }} {{ $labels.instance }}."
-          runbook: docs/runbook.md#earlybellnotready
+          runbook: docs/reference/runbook.md#earlybellnotready
 
       - alert: EarlybellRestarting
         expr: changes(process_start_time_seconds{job="earlybell"}[30m]) > 2
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} keeps restarting."
-          runbook: docs/runbook.md#earlybellrestarting
+          runbook: docs/reference/runbook.md#earlybellrestarting
 
       - alert: EarlybellPartitionsUnowned
         expr: |
@@ -44,7 +44,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $value }} partitions have no worker."
-          runbook: docs/runbook.md#earlybellpartitionsunowned
+          runbook: docs/reference/runbook.md#earlybellpartitionsunowned
 
   - name: earlybell-flow
     rules:
@@ -54,7 +54,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The slowest 1% of messages wait {{ $value | humanizeDuration }} for their score."
-          runbook: docs/runbook.md#earlybelllatencyhigh
+          runbook: docs/reference/runbook.md#earlybelllatencyhigh
 
       - alert: EarlybellLagGrowing
         expr: |
@@ -64,7 +64,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $value }} messages wait, and will not be cleared in an hour."
-          runbook: docs/runbook.md#earlybelllaggrowing
+          runbook: docs/reference/runbook.md#earlybelllaggrowing
 
       - alert: EarlybellFeedSilent
         expr: |
@@ -74,7 +74,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Nothing has come from {{ $labels.source }} for {{ $value | humanizeDuration }}."
-          runbook: docs/runbook.md#earlybellfeedsilent
+          runbook: docs/reference/runbook.md#earlybellfeedsilent
 
       - alert: EarlybellGatewayRefusing
         expr: |
@@ -85,7 +85,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "The gateway answers {{ $value | humanizePercentage }} of posts with {{ $labels.status }}."
-          runbook: docs/runbook.md#earlybellgatewayrefusing
+          runbook: docs/reference/runbook.md#earlybellgatewayrefusing
 
       - alert: EarlybellRejections
         expr: |
@@ -97,7 +97,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $value | humanize }} items from {{ $labels.source }} were rejected in an hour."
-          runbook: docs/runbook.md#earlybellrejections
+          runbook: docs/reference/runbook.md#earlybellrejections
 
       - alert: EarlybellDropRefused
         expr: max(earlybell_drop_files_refused) > 0
@@ -105,7 +105,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $value }} dropped files were not taken."
-          runbook: docs/runbook.md#earlybelldroprefused
+          runbook: docs/reference/runbook.md#earlybelldroprefused
 
   - name: earlybell-alerts
     rules:
@@ -114,7 +114,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Course {{ $labels.course }} is set aside, and raises no alerts."
-          runbook: docs/runbook.md#earlybellcoursesetaside
+          runbook: docs/reference/runbook.md#earlybellcoursesetaside
 
       - alert: EarlybellOutboxStuck
         expr: max by (destination) (earlybell_outbox_overdue_seconds) > 15 * 60
@@ -122,7 +122,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Alerts for {{ $labels.destination }} are {{ $value | humanizeDuration }} overdue."
-          runbook: docs/runbook.md#earlybelloutboxstuck
+          runbook: docs/reference/runbook.md#earlybelloutboxstuck
 
       - alert: EarlybellAlertFlood
         expr: |
@@ -132,7 +132,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $value | humanize }} alerts in a day, over three times the busiest of the week before."
-          runbook: docs/runbook.md#earlybellalertflood
+          runbook: docs/reference/runbook.md#earlybellalertflood
 
   - name: earlybell-models
     rules:
@@ -141,7 +141,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The online model's error has changed."
-          runbook: docs/runbook.md#earlybelldrift
+          runbook: docs/reference/runbook.md#earlybelldrift
 
       - alert: EarlybellModelStale
         expr: max(earlybell_model_age_seconds) > 400 * 86400
@@ -149,7 +149,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The model was trained {{ $value | humanizeDuration }} ago."
-          runbook: docs/runbook.md#earlybellmodelstale
+          runbook: docs/reference/runbook.md#earlybellmodelstale
 
       - alert: EarlybellTrainingFailed
         expr: max(earlybell_last_training_failed) == 1
@@ -157,11 +157,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The last training failed."
-          runbook: docs/runbook.md#earlybelltrainingfailed
+          runbook: docs/reference/runbook.md#earlybelltrainingfailed
 
       - alert: EarlybellModelNotLoaded
         expr: sum(increase(earlybell_model_load_failures_total[1d])) > 0
         labels: { severity: warning }
         annotations:
           summary: "A promoted model would not load."
-          runbook: docs/runbook.md#earlybellmodelnotloaded
+          runbook: docs/reference/runbook.md#earlybellmodelnotloaded

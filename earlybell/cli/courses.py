@@ -130,7 +130,7 @@ def unjoin_command(
             printable(
                 f"No event of {joined_to} is recorded as {id_}'s, so none has moved. If version "
                 f"0.1.0 made the join, the tutors of {joined_to} still see the students of {id_}: "
-                'see "Undoing a join" in docs/courses.md.'
+                'see "Undoing a join" in docs/reference/courses.md.'
             )
         )
     say("Correct the file that joined them, and then ingest both courses' files again.")

@@ -1,4 +1,4 @@
-"""Brings the grants into line with what rosters say. docs/access.md gives the rules."""
+"""Brings the grants into line with what rosters say. docs/reference/access.md gives the rules."""
 
 from collections import defaultdict
 from contextlib import suppress

@@ -40,7 +40,7 @@ class Option(Generic[T]):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """docs/files.md says what each one does. Look at an `Option` only where it can take effect."""
+    """See docs/reference/files.md. Look at an `Option` only where it can take effect."""
 
     days: Days
     now: float

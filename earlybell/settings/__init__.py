@@ -20,7 +20,7 @@ CONFIG_VARIABLE = f"{PREFIX}CONFIG"
 
 
 class Settings(BaseSettings, IntakeSettings, KafkaSettings, SiteSettings):
-    """Every setting. docs/settings.md says what each one does."""
+    """Every setting. docs/reference/settings.md says what each one does."""
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, extra="forbid", frozen=True, hide_input_in_errors=True

@@ -16,7 +16,7 @@ class WebhookSettings(BaseModel, extra="forbid", frozen=True):
 
 
 class SiteSettings(BaseModel):
-    """docs/access.md, delivery.md, privacy.md and operations.md say what each one does."""
+    """docs/reference/settings.md leads to the page that explains each one."""
 
     site_url: str | None = Field(None, pattern=r"^https?://[^\s/?#]+/?$")
     session_hours: float = Field(12, gt=0, le=24 * 30)

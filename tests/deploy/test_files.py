@@ -37,9 +37,14 @@ def test_each_rule_is_shown_to_fire_and_has_a_runbook_entry():
     run("promtool", "test", "rules", tests)
     names = [rule["alert"] for rule in RULES]
     assert set(re.findall(r"labels: '{alertname=\"(\w+)", tests.read_text())) == set(names)
-    assert re.findall(r"^## (\w+)$", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE) == names
+    assert (
+        re.findall(r"^## (\w+)$", (ROOT / "docs/reference/runbook.md").read_text(), re.MULTILINE)
+        == names
+    )
     for rule in RULES:
-        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{rule['alert'].lower()}"
+        assert (
+            rule["annotations"]["runbook"] == f"docs/reference/runbook.md#{rule['alert'].lower()}"
+        )
 
 
 @pytest.mark.parametrize("missing", REQUIRED)

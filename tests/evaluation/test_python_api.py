@@ -20,7 +20,7 @@ from tests.campus import COURSE, Campus, on, starter
 from tests.programs import ROOT
 from tests.simulated import simulated_runs
 
-PAGE = (ROOT / "docs/python.md").read_text()
+PAGE = (ROOT / "docs/reference/python.md").read_text()
 
 
 def test_the_examples_in_the_docs_run(earlybell, monkeypatch):

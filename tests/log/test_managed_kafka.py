@@ -32,7 +32,9 @@ from tests.streams.test_rebalancing import Assignments
 from tests.web.school import listening
 
 DOCUMENTED = re.findall(
-    r"^\| (Topic|Group) \| `earlybell(\S*)` \| (\w+) \|", (ROOT / "docs/kafka.md").read_text(), re.M
+    r"^\| (Topic|Group) \| `earlybell(\S*)` \| (\w+) \|",
+    (ROOT / "docs/reference/kafka.md").read_text(),
+    re.M,
 )
 
 

@@ -90,7 +90,7 @@ ANSWERS = (*QUESTIONS, *(f"column_{each}" for each in COLUMNS), "named", "title"
 MAXIMUM_OF = "out_of:"  # With an assessment's id, the name of the answer that gives its maximum.
 _OPTIONS = "|".join((*QUESTIONS, "columns", "course", "pass_mark", "prefix")).replace("_", "-")
 _OPTION = re.compile(rf"(?<![\w-])--({_OPTIONS})\b")
-_FOR_A_TERMINAL = re.compile(rf"{_OPTION.pattern}|docs/\w+\.md|`earlybell ")
+_FOR_A_TERMINAL = re.compile(rf"{_OPTION.pattern}|docs/\S+\.md|`earlybell ")
 _CLAUSE = re.compile(r"(?<=[.;]) (?!or )")
 
 

@@ -1,4 +1,4 @@
-"""Writes what a platform said as the plain tables of docs/tables.md, for the files' own readers."""
+"""Writes what a platform said as plain tables, for the same readers that files have."""
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence

@@ -270,7 +270,8 @@ class Plan:
         if not kinds:
             raise _Unknown(
                 f"{sheet.name} is not a format that earlybell reads. If it is a table, name its "
-                "columns, as in --columns student=NAME,time=NAME; docs/files.md lists the formats."
+                "columns, as in --columns student=NAME,time=NAME; "
+                "docs/reference/files.md lists the formats."
             )
         return kinds
 
@@ -279,8 +280,8 @@ class Plan:
             problem = f"{sheet.name} seems to hold marks ({marks}) that earlybell cannot read"
             if not (fields.keys() & {*OF_A_ROSTER, "status"} or named.keys() - _PEOPLE):
                 raise _Unknown(
-                    f"{problem}. docs/tables.md shows a table of marks. If it is a roster, "
-                    "leave those columns out."
+                    f"{problem}. docs/reference/tables.md shows a table of marks. "
+                    "If it is a roster, leave those columns out."
                 )
             self.notes.append(f"{problem}. It is read as a roster only.")
 
@@ -300,7 +301,8 @@ class Plan:
             if having := [each for each in self._sheets if named_fields(each, {field: heading})]:
                 raise EarlybellError(
                     f"--columns {field}={heading} was not used: {having[0].name} is read as a "
-                    f"kind of table that has no `{field}`. docs/tables.md says what each needs."
+                    f"kind of table that has no `{field}`. "
+                    "docs/reference/tables.md says what each needs."
                 )
             likeliest = max(
                 self._sheets,

@@ -1,7 +1,8 @@
 """Who is a student of a Moodle course, from what its downloads show together.
 
 None of them says so alone. The log and the participants list have staff and suspended students;
-the gradebook has only active students, but may be of one group. docs/downloads.md has the rules.
+the gradebook has only active students, but may be of one group.
+docs/reference/downloads.md has the rules.
 """
 
 from collections import defaultdict

@@ -1,1 +1,1 @@
-"""LTI 1.3: earlybell as a tool that Moodle and Canvas open. docs/lti.md describes it."""
+"""LTI 1.3: earlybell as a tool that Moodle and Canvas open. docs/reference/lti.md describes it."""

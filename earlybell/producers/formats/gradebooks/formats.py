@@ -1,4 +1,4 @@
-"""Each format's declaration. docs/gradebooks.md says how to add one."""
+"""Each format's declaration. docs/reference/gradebooks.md says how to add one."""
 
 import re
 from collections.abc import Callable, Iterator

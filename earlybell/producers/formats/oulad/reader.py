@@ -1,6 +1,6 @@
 """Turns the Open University Learning Analytics Dataset into events.
 
-Kuzilek, Hlosta and Zdrahal, Sci. Data 4:170171 (2017). docs/oulad.md gives the mapping.
+Kuzilek, Hlosta and Zdrahal, Sci. Data 4:170171 (2017). docs/reference/oulad.md gives the mapping.
 """
 
 import re

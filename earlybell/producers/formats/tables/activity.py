@@ -78,7 +78,7 @@ def why_not_attendance(sheet: Sheet, heading: str) -> str:
         f'{sheet.name} records attendance (in "{heading}"), but is not laid out as a register. '
         "Each class needs its date, in a column or as a heading, and each cell a status such as "
         "present or absent. --columns attendance=NAME,time=NAME names the columns; "
-        "docs/attendance.md has examples."
+        "docs/reference/attendance.md has examples."
     )
 
 

@@ -1,4 +1,4 @@
-"""Finds a table's fields by their headings. docs/tables.md lists them."""
+"""Finds a table's fields by their headings. docs/reference/tables.md lists them."""
 
 import re
 from collections.abc import Mapping
