@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, Table, and_, exists, func, select
 
-from earlybell.store.cases.casework import HANDLED_CASES, ITS_STANDING, Action
+from earlybell.store.cases.casework import CLOSING, HANDLED_CASES, ITS_STANDING, Action
 from earlybell.store.cases.referrals import REFERRED_CASES
 from earlybell.store.engine.portable import gathered
 from earlybell.store.people.scope import Condition, Viewer
@@ -58,14 +58,17 @@ def follow_up(
     was_open = exists().where(
         cases.c.id == steps.c.alert, func.coalesce(cases.c.closed, steps.c.time) >= steps.c.time
     )
-    # A file that comes later can close a case as of a day before its first contact.
-    was_first = exists().where(
-        handling.c.alert == steps.c.alert, handling.c.contacted == steps.c.time
+    # A file that comes later can close a case as of a day before the contacts about it.
+    was_in_hand = exists().where(
+        cases.c.id == steps.c.alert,
+        cases.c.closed_because.not_in(CLOSING.values()),
+        handling.c.alert == steps.c.alert,
+        handling.c.contacted <= steps.c.time,
     )
     # One contact about several courses is a step in each.
     others = select(steps.c.student, steps.c.tutor, steps.c.time).distinct()
     others = others.where(
-        seen(steps), steps.c.action == Action.CONTACTED.value, ~was_open, ~was_first
+        seen(steps), steps.c.action == Action.CONTACTED.value, ~was_open, ~was_in_hand
     )
     contacted = handling.c.contacted.is_not(None)
     waits = select(handling.c.contacted - func.coalesce(handling.c.shown, cases.c.time))
