@@ -28,6 +28,7 @@ from earlybell.store.schema.intake import drops
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.set_aside import held_counts, set_aside_courses
 from earlybell.store.workers import latest_reports
+from earlybell.words import plural
 
 _BY_HAND = " For options, give the files to `earlybell ingest`."
 
@@ -73,10 +74,12 @@ def read_status(database: Database, now: float, checks: list[CourseCheck] | None
     status = Status(Registry(database).champion() or "starter")
     memory = StoredMemory(database, days)
     say = status.findings.append
-    if backlog := _backlog(database, checkpoints):
-        say(f"{backlog:,} messages are waiting to be processed. Is `earlybell serve` running?")
+    backlog = _backlog(database, checkpoints)
     with database.reading() as connection:
         reports = latest_reports(connection)
+        # A running worker is always a little ahead of its checkpoint, and reports its own lag.
+        if backlog and not any(each.is_running(now) for each in reports):
+            say(f"{plural(backlog, 'message')} not yet processed. Is `earlybell serve` running?")
         status.workers = worker_statuses(reports, days, now)
         status.findings += worker_findings(reports, now)
         _add_set_aside(status, connection, days)

@@ -232,3 +232,14 @@ def test_the_system_page_says_of_each_source_what_status_does(served):
     assert "for silence. 0 0 4 1 old Revoked 40 hours ago 0 0 4 0" in page
     findings = read_status(served.database, served.now).findings
     assert sum(each in page for each in findings if each.startswith("Source")) == 3
+
+
+@on_sqlite
+def test_a_backlog_asks_whether_the_server_runs_only_if_none_does(watched, monkeypatch):
+    def is_asked(later):
+        findings = read_status(watched.campus.database, watched.campus.now + later).findings
+        return "1 message not yet processed. Is `earlybell serve` running?" in findings
+
+    monkeypatch.setattr("earlybell.intake.status._backlog", lambda *_: 1)
+    watched.run(1, events=1)
+    assert not is_asked(0) and is_asked(3600)
