@@ -107,17 +107,20 @@ class Site:
         return value
 
     def classroom(self, course: str) -> Classroom:
-        def read() -> Classroom:
-            grace, least = self.settings.grace_minutes * 60, self.settings.attendance_threshold
-            try:
-                return Classroom(course, self.days, self._archive(), self.clock(), grace, least)
-            except Exception as error:
-                if not is_a_courses_fault(error):
-                    raise
-                logger.error("Course %r cannot be shown. %s", course, describe(error))
-                raise UnreadableCourse(course) from None
+        return self.lately(
+            ("classroom", course), CLASSROOM_SECONDS, lambda: self.read_classroom(course)
+        )
 
-        return self.lately(("classroom", course), CLASSROOM_SECONDS, read)
+    def read_classroom(self, course: str) -> Classroom:
+        """Not kept for the next page, so it suits a course that is about to change."""
+        grace, least = self.settings.grace_minutes * 60, self.settings.attendance_threshold
+        try:
+            return Classroom(course, self.days, self._archive(), self.clock(), grace, least)
+        except Exception as error:
+            if not is_a_courses_fault(error):
+                raise
+            logger.error("Course %r cannot be shown. %s", course, describe(error))
+            raise UnreadableCourse(course) from None
 
     def log_viewing(
         self, viewer: Viewer, what: str, students: Iterable[str], course: str | None = None

@@ -235,7 +235,7 @@ def _is_all_other_work(site: Site, upload: Upload) -> bool:
     if upload.is_new or not (marked := [own.id for own in upload.findings.work if own.marks]):
         return False
     try:
-        markbook = site.classroom(upload.course).markbook
+        markbook = site.read_classroom(upload.course).markbook
     except UnreadableCourse:
         return False
     return markbook.has_marks and not any(id_ in markbook for id_ in marked)
