@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import pytest
 import typer
 
 from earlybell.cli import app
@@ -11,13 +12,14 @@ from tests.web.school import PASSWORD, Visitor
 
 DOCS = ROOT / "docs"
 TUTORIAL = (DOCS / "tutorial.md").read_text()
+FILES = re.findall(r"as `(\w+\.csv)`.*?```csv\n(.*?)```", TUTORIAL, re.DOTALL)
 HOW_TO = {path.name: path.read_text() for path in (DOCS / "how-to").glob("*.md")}
 
 
 def test_the_tutorial_shows_what_it_says(earlybell):
     earlybell.settings.clear()
     steps = dict(enumerate(re.split(r"^## \d+\. ", TUTORIAL, flags=re.MULTILINE)))
-    for name, text in re.findall(r"as `(\w+\.csv)`.*?```csv\n(.*?)```", TUTORIAL, re.DOTALL):
+    for name, text in FILES:
         (earlybell.folder / name).write_text(text)
 
     def run_commands(step):
@@ -45,6 +47,7 @@ def test_the_tutorial_shows_what_it_says(earlybell):
         assert welcomed.headers["location"] == "/setup"
         inbox_shows(4)
         record(5, "s1", "contacted")
+        record(5, "s1", "contacted")  # Both were about her case, though step 6 closes it earlier.
         inbox_shows(5)
         run_commands(6)
         assert "Ed Owen" in tutor.words("/inbox") and "Ada Kern" not in tutor.words("/inbox")
@@ -99,3 +102,13 @@ def _anchors(page):
 def _code():
     for text in HOW_TO.values():
         yield from re.findall(r"```sh\n.*?```|`earlybell [^`]+`", text, re.DOTALL)
+
+
+@pytest.mark.parametrize("as_of", ["2025-09-26", None])
+def test_marks_after_the_last_class_raise_an_alert_with_no_further_register(earlybell, as_of):
+    for name, text in FILES:
+        (earlybell.folder / name).write_text(text)
+    earlybell("ingest", "september.csv")
+    earlybell("ingest", "marks.csv", *(["--as-of", as_of] if as_of else []))
+    raised = [(row["student"], row["kind"]) for row in earlybell.rows("alerts")]
+    assert raised == [("s1", "missed_classes"), ("s5", "low_marks")]

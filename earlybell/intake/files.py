@@ -75,7 +75,7 @@ def ingest_paths(
         watch(chunk)
         receipt.add(chunk)
     receipt.has_rosters = bool(memory.listing.present)
-    backfill.close(time.time(), workspace.settings.grace_minutes * 60)
+    backfill.close(time.time(), workspace.settings.grace_minutes * 60, memory.last_click)
     with database.writing() as connection:
         memory.save(connection)
         places_any = bool(memory.places)

@@ -1,17 +1,20 @@
 """Packs events by course and appends them to the log."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
 from earlybell.days import Days
 from earlybell.events import (
     EVERY_COURSE,
     HAPPENINGS,
+    Activity,
     AnyEvent,
     Attendance,
     Close,
     Event,
+    Mark,
+    Submission,
     close,
     encoder,
 )
@@ -46,29 +49,40 @@ class Backfill:
 
     def __init__(self, log: Log, source: str, days: Days) -> None:
         self._log, self._source, self._days = log, source, days
-        self._happenings: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self._happenings: defaultdict[str, Counter[tuple[int, type]]] = defaultdict(Counter)
 
     def publish(self, events: list[AnyEvent]) -> None:
         publish(self._log, self._source, events)
         zone = self._days.zone
-        moments: Counter[tuple[str, datetime, bool]] = Counter(
-            (event.course, event.time, type(event) is Attendance)
+        moments: Counter[tuple[str, datetime, type]] = Counter(
+            (event.course, event.time, type(event))
             for event in events
             if isinstance(event, HAPPENINGS)
         )
-        for (course, moment, is_register), count in moments.items():
-            # A register is whole for its day, where a log may stop at any hour.
-            self._happenings[course][moment.astimezone(zone).toordinal() + is_register] += count
+        for (course, moment, kind), count in moments.items():
+            self._happenings[course][moment.astimezone(zone).toordinal(), kind] += count
 
-    def close(self, now: float, grace: float) -> list[Close]:
-        """Close each course through its last whole day."""
+    def close(
+        self, now: float, grace: float, last_click: Callable[[str], float | None] = lambda _: None
+    ) -> list[Close]:
+        """Close each course through its last whole day. `last_click` is of earlier files."""
         limit = self._days.of(now - grace) - 1
         closes = [
-            close(course, min(limit, _last_day(counts) - 1), now)
-            for course, counts in self._happenings.items()
+            close(course, min(limit, _last_day(self._days_reached(course, last_click)) - 1), now)
+            for course in self._happenings
         ]
         publish(self._log, CLOCK_SOURCE, closes)
         return closes
+
+    def _days_reached(self, course: str, last_click: Callable[[str], float | None]) -> Counter[int]:
+        """A log may stop at any hour. A register completes its day, as do marks after the log."""
+        own, reached = self._happenings[course], Counter[int]()
+        logged = max((day for day, kind in own if kind in (Activity, Submission)), default=0)
+        if any(kind is Mark and day > logged for day, kind in own) and (last := last_click(course)):
+            logged = max(logged, self._days.of(last))
+        for (day, kind), count in own.items():
+            reached[day + (kind is Attendance or (kind is Mark and day > logged))] += count
+        return reached
 
 
 def _last_day(counts: Counter[int]) -> int:

@@ -74,7 +74,7 @@ class Classroom:
         self.live = course.is_watched()
         self.present = now if self.live else heard
         self.last_heard = days.of(heard)
-        self.as_of = course.head.scored or days.of(heard) - 1
+        self.as_of = course.standing_day() or days.of(heard) - 1
         cohort = cohort_on(course.history, self.as_of).caught_up(now, grace, least_attendance)
         self._cohort = cohort
         self.run, self.has_feed = cohort.calendar.run, cohort.calendar.has_feed

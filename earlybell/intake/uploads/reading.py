@@ -119,7 +119,8 @@ class _Reading:
         backfill = Backfill(workspace.log, FILE_SOURCE, workspace.days)
         for at in range(0, len(self._events), CHUNK_EVENTS):
             backfill.publish(self._events[at : at + CHUNK_EVENTS])
-        closes = backfill.close(time.time(), workspace.settings.grace_minutes * 60)
+        grace = workspace.settings.grace_minutes * 60
+        closes = backfill.close(time.time(), grace, self._fence.last_click)
         awaited = Findings(
             closes=max((each.through.toordinal() for each in closes), default=None),
             offset=workspace.log.end() if isinstance(workspace.log, Journal) else 0,

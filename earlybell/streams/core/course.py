@@ -87,6 +87,16 @@ class Course:
                 yield from awake
                 first = max(first, awake.stop)
 
+    def standing_day(self) -> int | None:
+        """The closed day on which its present scores are built, if any has been scored.
+
+        A course that fell quiet and has news today is not left at the day when scoring stopped.
+        """
+        scored, closed = self.head.scored, self.head.closed or 0
+        if scored and scored < closed and self.history.runs()[-1].end is None:
+            return closed if self.history.eventful_days(closed + 1, closed + 2) else scored
+        return scored
+
     def inherit(
         self, cases: Sequence[tuple[str, str, bool]], through: int, out: Checkpoint
     ) -> None:

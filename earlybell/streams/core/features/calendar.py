@@ -102,7 +102,7 @@ def _in_lull(days: np.ndarray, active: np.ndarray, today: int) -> np.ndarray:
 
 def _apparent_start(history: History, day: int) -> int:
     eventful = history.eventful_days(last=day)
-    if not eventful:
+    if not eventful or day - eventful[-1] >= DORMANT_DAYS:  # Its next event begins it.
         return day
     (gaps,) = (np.diff(eventful) > DORMANT_DAYS).nonzero()
     return eventful[gaps[-1] + 1 if len(gaps) else 0]

@@ -11,7 +11,11 @@ from earlybell.streams.core.features.activity import note_click_days, summarise_
 from earlybell.streams.core.features.attendance import Register, register_of, summarise_attendance
 from earlybell.streams.core.features.context import summarise_context
 from earlybell.streams.core.features.coursework import Coursework, coursework_of
-from earlybell.streams.core.features.model_inputs import class_norms, feature_table
+from earlybell.streams.core.features.model_inputs import (
+    class_norms,
+    feature_table,
+    with_work_caught_up,
+)
 from earlybell.streams.core.features.resources import summarise_resources
 from earlybell.streams.core.features.rhythm import summarise_rhythm
 from earlybell.streams.core.features.roster import leave_of, roster_of
@@ -68,11 +72,11 @@ class Cohorts:
         self.register = register_of(stack, roster, leave)
         summarise_attendance(summary, stack, self.register, least_attendance)
         summarise_visits(summary, stack, roster, self.work)
-        self.norms = (
-            np.array([each.norms for each in earlier])
-            if earlier
-            else class_norms(summary, stack, roster.enrolled)
-        )
+        if earlier:
+            closed = np.array([each.norms for each in earlier])
+            self.norms = with_work_caught_up(closed, summary, stack, roster.enrolled)
+        else:
+            self.norms = class_norms(summary, stack, roster.enrolled)
 
     def each(self) -> "list[Cohort]":
         return [Cohort(self, owner) for owner in range(len(self.stack.moments))]

@@ -44,8 +44,12 @@ def _activity_measures(summary: np.ndarray) -> dict[str, np.ndarray]:
         "coverage": 3 * s[Column.COVERAGE],
         "coverage_lately": 3 * s[Column.COVERAGE_LATELY],
         "lag": s[Column.LAG],
-        "work_done": np.log1p(s[Column.WORK_DONE] + s[Column.SPARED]),
+        "work_done": _work_done(summary),  # Last, for `with_work_caught_up`.
     }
+
+
+def _work_done(summary: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log1p(summary[:, Column.WORK_DONE] + summary[:, Column.SPARED]))
 
 
 NORMS_SHAPE = 2, len(_activity_measures(np.zeros((0, len(Column)))))
@@ -58,6 +62,21 @@ def class_norms(summary: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.n
         for measure in _activity_measures(summary).values()
     ]
     return np.array(norms, np.float32).transpose(2, 1, 0)
+
+
+def with_work_caught_up(
+    norms: np.ndarray, summary: np.ndarray, stack: Stack, enrolled: np.ndarray
+) -> np.ndarray:
+    """The last close's norms, but the present one of work where much of a class has done more.
+
+    Else a gradebook would put everyone far ahead of their own class. A few submissions leave the
+    norm alone, so that each does not have the whole class written again.
+    """
+    present = np.array(stack.by_class.norms(_work_done(summary), enrolled, _LEAST_SPREAD)).T
+    has_moved = np.abs(present[:, 0] - norms[:, 0, -1]) > _LEAST_SPREAD / 2
+    caught_up = norms.copy()
+    caught_up[has_moved, :, -1] = present[has_moved]
+    return caught_up
 
 
 def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:

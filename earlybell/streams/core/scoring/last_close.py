@@ -20,6 +20,7 @@ from earlybell.streams.core.scoring.risk_table import ROW
 class LastClose:
     calendar: Calendar
     norms: np.ndarray
+    present_norms: np.ndarray  # Those by which its rows in the risk table are scored.
     blend: Blend
     online: RiverWeights
     usual_lift: float  # For students who come later.
@@ -49,7 +50,8 @@ def last_closes_of(
         has_newcomers = history.latest > end and not each.roster.member.all()
         yield LastClose(
             each.calendar,
-            each.norms.copy(),
+            norms := each.norms.copy(),
+            norms,
             blend,
             online[at],
             usual[at],

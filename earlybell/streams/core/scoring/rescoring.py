@@ -108,7 +108,7 @@ def _score(
     """The rows' summaries, concerns and risks, and their standings."""
     _, rows, owners, courses, own = changed
     last_closes = [course.last_close for course in changed.courses]
-    norms = _stacked([each.norms for each in last_closes], np.float32, *NORMS_SHAPE)[owners]
+    norms = _stacked([each.present_norms for each in last_closes], np.float32, *NORMS_SHAPE)[owners]
     disengaging, deadline = zip(*(each.online for each in last_closes), strict=True)
     online = _stacked(disengaging, np.float64, len(FEATURES) + 1)[owners]
     forecast = _stacked(deadline, np.float64, len(DEADLINE_FEATURES) + 1)[owners]
@@ -188,7 +188,7 @@ def _review(
     review = Review(rows, summary, concerns, is_clear, risk, day, time, out)
     review.take_back_marks(course.history, caseload)
     # A course known only from today's gradebook has a clock, but no day to score yet.
-    if day > (course.head.scored or course.head.closed or 0) + OPEN_DAYS:
+    if day > (course.standing_day() or course.head.closed or 0) + OPEN_DAYS:
         return []
     review.close_cases(last_close.roster, caseload, rules.policy)
     is_today = rules.days.of(now) <= closed + OPEN_DAYS

@@ -72,7 +72,7 @@ def update_table(
 
 
 def _last_closed(course: Course, rules: Rules, now: float) -> int:
-    return course.head.scored or rules.days.of(min(course.history.latest or now, now)) - 1
+    return course.standing_day() or rules.days.of(min(course.history.latest or now, now)) - 1
 
 
 def _present(course: Course, rules: Rules, now: float) -> Moment:
@@ -206,7 +206,7 @@ def _summarise_again(
         last_close, history, piece = course.last_close, course.history, cohort.piece
         _put(course, table, rows[piece], dirty[piece])
         last_close.roster, last_close.next_deadline = cohort.roster, deadline
-        last_close.is_behind = False
+        last_close.is_behind, last_close.present_norms = False, cohort.norms.copy()
         for row in history.told:  # Its words may quote a mark that has been taken back.
             last_close.reasons.pop(row, None)
         urgent = history.marked.union((more_missed[piece] > 0).any(1).nonzero()[0].tolist())
