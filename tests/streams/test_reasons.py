@@ -2,6 +2,8 @@
 
 import pytest
 
+from earlybell.models.inputs import EVERYTHING, TERM_CHANNELS
+from earlybell.streams.core.alerts import opening, reasons
 from tests.campus import COURSE, Campus, at
 
 LAST_DAY = 34
@@ -41,3 +43,21 @@ def test_removing_the_stated_reason_lowers_the_risk(campus, untroubled, trouble)
     alert = history(campus, trouble).alerts()[0]
     assert (alert["student"], alert["kind"], len(alert["reasons"])) == ("s07", trouble, 1)
     assert untroubled[COURSE, alert["day"], "s07"] < alert["risk"] - 0.1
+
+
+@pytest.mark.parametrize(
+    "trouble, channel, way",
+    [("stopped", "active", 1), ("missed_work", "missed", -1), ("low_marks", "marks", 1)],
+)
+def test_a_reason_is_weighed_in_the_whole_term_too(campus, monkeypatch, trouble, channel, way):
+    """Or a network would still see the concern that was taken away."""
+    asked = []
+
+    def eased(cohort, review, sight):
+        asked.append(reasons.with_each_concern_eased(cohort, review, EVERYTHING))
+        return asked[-1]
+
+    monkeypatch.setattr(opening, "with_each_concern_eased", eased)
+    history(campus, trouble)
+    as_it_is, made_usual = asked[0].term[..., TERM_CHANNELS.index(channel)].sum(1)
+    assert way * (made_usual - as_it_is) > 0.5

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earlybell.events import CHANNELS
-from earlybell.models.inputs import SEQUENCE_CHANNELS, Inputs, Sight
+from earlybell.models.inputs import SEQUENCE_CHANNELS, TERM_CHANNELS, Inputs, Sight
 from earlybell.streams.core.alerts import evidence
 from earlybell.streams.core.alerts.review import Review
 from earlybell.streams.core.alerts.wording import class_marks, due_date, mark_text, titles_of
@@ -146,11 +146,17 @@ class Concern:
     holds: Callable[[np.ndarray], np.ndarray]  # Takes summaries, columns first.
     clear_from: Callable[[np.ndarray], np.ndarray]  # The risk from which it is beyond doubt.
     say: Callable[[Cohort, int, np.ndarray], str]
-    columns: slice  # Of the summary, and
-    channels: slice  # of the sequence: where the concern shows.
+    # Where the concern shows: in the summary, the last days' sequence and the whole term.
+    columns: slice
+    channels: slice
+    term_channels: slice
 
 
-_ACTIVITY = slice(Column.CLICKS_7, Column.DAYS_SINCE_CLICK + 1), slice(len(CHANNELS))
+_ACTIVITY = (
+    slice(Column.CLICKS_7, Column.DAYS_SINCE_CLICK + 1),
+    slice(len(CHANNELS)),
+    slice(TERM_CHANNELS.index("lag") + 1),
+)
 _HANDING_IN = slice(SEQUENCE_CHANNELS.index("submitted"), SEQUENCE_CHANNELS.index("missed") + 1)
 CONCERNS = (
     Concern(
@@ -169,6 +175,7 @@ CONCERNS = (
         _say_missed_classes,
         slice(Column.ABSENCE, Column.ABSENCE + 1),
         slice(0),
+        slice(0),
     ),
     Concern(
         "missed_work",
@@ -177,6 +184,7 @@ CONCERNS = (
         _say_missed_work,
         slice(Column.MISSED, Column.MISSED_LATELY + 1),
         _HANDING_IN,
+        slice(TERM_CHANNELS.index("submitted"), TERM_CHANNELS.index("missed") + 1),
     ),
     Concern(
         "low_marks",
@@ -185,6 +193,7 @@ CONCERNS = (
         _say_low_marks,
         slice(Column.MARK, Column.LOW_MARKS + 1),
         slice(0),
+        slice(TERM_CHANNELS.index("marks"), TERM_CHANNELS.index("marks") + 1),
     ),
 )
 # A register says who was absent, so that holds though their clicks may be under another id.
@@ -221,19 +230,22 @@ def with_each_concern_eased(cohort: Cohort, review: Review, sight: Sight) -> Inp
     """The students as they are; then, for each concern of each, made usual in that."""
     rows, summary = review.rows, review.summary
     peers = cohort.rows[:: 1 + len(cohort.rows) // _TYPICAL_OF_ROWS]
-    _, every, term = cohort.inputs(np.concatenate([rows, peers]), sight)
+    _, every, every_term = cohort.inputs(np.concatenate([rows, peers]), sight)
     sequences, usual_sequence = every[: len(rows)], every[len(rows) :].mean(0)
+    term, usual_term = every_term[: len(rows)], every_term[len(rows) :].mean(0)
     usual = np.median(cohort.summary[peers], axis=0)
     usual[Column.MISSED : Column.MISSED_LATELY + 1] = usual[Column.DAYS_SINCE_CLICK] = 0
 
     who, which = review.concerns.nonzero()
-    eased_summary, eased_sequences = summary[who], sequences[who]
+    eased_summary, eased_sequences, eased_term = summary[who], sequences[who], term[who]
     for at, concern in enumerate(CONCERNS[number] for number in which):
         eased_summary[at, concern.columns] = usual[concern.columns]
         eased_sequences[at, :, concern.channels] = usual_sequence[:, concern.channels]
+        eased_term[at, :, concern.term_channels] = usual_term[:, concern.term_channels]
     features = feature_table(np.concatenate([summary, eased_summary]), cohort.norms)
-    term = np.concatenate([term[: len(rows)], term[who]])
-    return Inputs(features, np.concatenate([sequences, eased_sequences]), term)
+    return Inputs(
+        features, np.concatenate([sequences, eased_sequences]), np.concatenate([term, eased_term])
+    )
 
 
 def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[list[Reason]]:
