@@ -34,8 +34,7 @@ def main(paths: list[Path]) -> None:
         runs = finished_runs(
             workspace.checkpoints, workspace.days, workspace.checkpoints.course_names()
         )
-    blend = train_blend(runs)
-    blend.card.starter = True
+    blend = train_blend(runs, starter=True)
     Path(str(STARTER_FILE)).write_bytes(blend.dump())
     card = blend.card
     print(f"{card.version}: {card.enrolments:,} enrolments in {len(card.runs)} runs")

@@ -53,8 +53,8 @@ def starters(
     for fold in range(FOLDS):
         tested = [each for each in courses if family(each.history.name) in families[fold::FOLDS]]
         taught = {each.history.name for each in courses} - {each.history.name for each in tested}
-        blend = train_blend(finished_runs(workspace.checkpoints, workspace.days, sorted(taught)))
-        blend.card.starter = True
+        runs = finished_runs(workspace.checkpoints, workspace.days, sorted(taught))
+        blend = train_blend(runs, starter=True)
         blend.dump()
         print(f"Fold {fold}: weights {blend.card.weights}, gains {blend.card.gains}", flush=True)
         yield blend, tested

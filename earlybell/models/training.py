@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,11 @@ TRAINING_STEPS = (FOLDS + 1) * len(SERVED)
 # Where the weights start, and how many students' worth of evidence it takes to move them.
 _PRIOR = {"signed_logistic": 0.7, "signed_boosting": 0.3}
 OPTIONAL = (*NETWORKS, IN_TERM)  # These have no weight unless held-out courses show that they help.
-_LEAST_GAIN = 0.001  # Of ROC-AUC,
-_CHANCE_GAIN = 0.1  # plus this over the root of the number of students, which luck alone can give.
+# Members agree so closely that a fit stays near its start, so each is tried from these shares.
+_SHARES = 0.25, 0.5, 0.75
+_LEAST_GAIN = 0.001  # Of ROC-AUC. Less is not worth a slower close.
+_CHANCE_GAIN = 0.1  # Luck alone can give this, over the root of the number of students.
+_CONFIDENCE = 0.975  # That a gain holds from course to course.
 _LEAST_DEADLINE_ROWS = 2000
 _DEADLINE_PRIOR_ROWS = 20
 _ABSENCE_AND_DEADLINES = 0.5  # The weight presumed for `absence`, where no course had a register.
@@ -95,13 +99,29 @@ class _Labels(NamedTuple):
     run_of: np.ndarray
 
 
+class _Mix(NamedTuple):
+    """Some members' weights, and how they did on held-out rows."""
+
+    auc: float
+    run_aucs: np.ndarray
+    priors: dict[str, float]  # Where the fit of the weights started.
+    weights: dict[str, float]
+
+    def priors_with(self, member: str, share: float) -> dict[str, float]:
+        return {name: prior * (1 - share) for name, prior in self.priors.items()} | {member: share}
+
+
 def examples_of(runs: Sequence[FinishedRun]) -> Examples:
     return Examples.join([run.examples for run in runs])
 
 
 def train_blend(
-    runs: Sequence[FinishedRun], effort: float = 1.0, on_step: Callable[[], None] = lambda: None
+    runs: Sequence[FinishedRun],
+    effort: float = 1.0,
+    on_step: Callable[[], None] = lambda: None,
+    starter: bool = False,
 ) -> Blend:
+    """A starter is for other institutions, where only the signed models are sure to behave."""
     if not has_enough(runs):
         passed, failed = _passed_and_failed(runs)
         raise TooLittleData(
@@ -128,7 +148,8 @@ def train_blend(
         members, _ = _fit_members(_rows_of(runs, ~tested), effort / 2, on_step)
         for name, logits in _logits_of(members, _rows_of(runs, tested)).items():
             unseen[name][tested] = logits
-    weights, gains = _chosen_weights(unseen, labels, runs, held_out == "courses")
+    # Classmates resemble each other, so held-out students flatter a model that learns freely.
+    weights, gains = _chosen_weights(unseen, labels, runs, held_out == "courses" and not starter)
     unseen["earlybell"] = np.sum([weights[name] * unseen[name] for name in weights], axis=0)
 
     members, seconds = _fit_members(runs, effort, on_step)
@@ -150,6 +171,7 @@ def train_blend(
     blend.train_seconds = seconds
     _set_offsets(card, blend.logits(examples_of(runs).inputs, in_term), labels, runs)
     card.unseen_silence = _unseen_silence(blend, runs)
+    card.starter = starter
     return blend
 
 
@@ -255,21 +277,46 @@ def _folds(labels: _Labels) -> tuple[str, np.ndarray]:
 
 
 def _chosen_weights(
-    unseen: dict[str, np.ndarray], labels: _Labels, runs: Sequence[FinishedRun], by_course: bool
+    unseen: dict[str, np.ndarray], labels: _Labels, runs: Sequence[FinishedRun], may_join: bool
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """Every member's weight, and the ROC-AUC that each optional one adds to the tabular ones."""
+    """Every member's weight, and the ROC-AUC that each optional one adds to the tabular ones.
 
-    def tried(added: Sequence[str]) -> tuple[dict[str, float], float]:
-        weights = _blend_weights(_PRIOR | dict.fromkeys(added, 0.0), unseen, labels)
+    The optional ones join one at a time, the best first, while each adds enough to those before it.
+    """
+
+    def tried(priors: dict[str, float]) -> _Mix:
+        weights = _blend_weights(priors, unseen, labels)
         logits = np.sum([weight * unseen[name] for name, weight in weights.items()], axis=0)
-        return weights, mean_auc(runs, logits)
+        run_aucs = np.array([mean_auc([run], own) for run, own in _by_run(runs, logits)])
+        return _Mix(mean_auc(runs, logits), run_aucs, priors, weights)
 
-    plain = tried([])[1]
-    gains = {name: round(tried([name])[1] - plain, 4) for name in OPTIONAL}
-    needed = _LEAST_GAIN + _CHANCE_GAIN / len(set(labels.people)) ** 0.5
-    # Classmates resemble each other, so held-out students flatter a model that learns freely.
-    kept = [name for name in OPTIONAL if by_course and gains[name] >= needed]
-    return dict.fromkeys(unseen, 0.0) | tried(kept)[0], gains
+    def with_one_more(mix: _Mix) -> dict[str, _Mix]:
+        return {
+            name: max(
+                (tried(mix.priors_with(name, share)) for share in _SHARES), key=attrgetter("auc")
+            )
+            for name in OPTIONAL
+            if name not in mix.weights
+        }
+
+    chosen = tried(_PRIOR)
+    offers = with_one_more(chosen)
+    gains = {name: round(offer.auc - chosen.auc, 4) for name, offer in offers.items()}
+    needed = max(_LEAST_GAIN, _CHANCE_GAIN / len(set(labels.people)) ** 0.5)
+    while may_join:
+        best = max(offers.values(), key=attrgetter("auc"), default=chosen)
+        if best.auc - chosen.auc < needed or not _is_steady(best.run_aucs - chosen.run_aucs):
+            break
+        chosen, offers = best, with_one_more(best)
+    return dict.fromkeys(unseen, 0.0) | chosen.weights, gains
+
+
+def _is_steady(gains: np.ndarray) -> bool:
+    """Whether the runs' mean gain is above 0 by Student's t-test, and not one run's luck."""
+    from scipy.special import stdtrit
+
+    error = gains.std(ddof=1) / len(gains) ** 0.5
+    return bool(gains.mean() > stdtrit(len(gains) - 1, _CONFIDENCE) * error)
 
 
 def _blend_weights(

@@ -51,8 +51,12 @@ def test_a_member_with_no_weight_is_not_run_and_its_inputs_are_not_asked_for():
     assert ran == ["signed_logistic", "signed_boosting"] * 2 + ["region"]
 
 
-@pytest.mark.parametrize("courses, earns_weight", [(3, True), (1, False)])
-def test_a_network_earns_weight_by_what_only_it_sees_on_held_out_courses(courses, earns_weight):
+@pytest.mark.parametrize(
+    "courses, is_starter, earns_weight", [(3, False, True), (1, False, False), (3, True, False)]
+)
+def test_a_network_earns_weight_by_what_only_it_sees_on_held_out_courses(
+    courses, is_starter, earns_weight
+):
     """The features are shuffled, so only the whole term tells who fails."""
     random = np.random.default_rng(0)
     runs = [
@@ -64,7 +68,7 @@ def test_a_network_earns_weight_by_what_only_it_sees_on_held_out_courses(courses
         )
         for run in simulated_runs(courses=courses)
     ]
-    card = train_blend(runs, effort=0.1).card
+    card = train_blend(runs, effort=0.1, starter=is_starter).card
     assert min(card.gains[name] for name in NETWORKS) > 0.02
     assert (sum(card.weights[name] for name in NETWORKS) > 0) is earns_weight
 
