@@ -174,5 +174,5 @@ def test_courses_with_little_data_still_have_pages(school):
 def test_the_campus_counts_each_course(served):
     page = served.signed_in(ADMIN).words("/campus")
     assert "Courses 2 Enrolments 100 Open cases 4 Not yet contacted 4" in page
-    assert "Biology BIO101 50 96% 2 high, 0 raised 2 2 17 Sep" in page
+    assert "Biology BIO101 50 96% 2 high, 1 raised 2 2 17 Sep" in page
     assert "Biology" not in served.signed_in(ADMIN).words("/campus", q="draw")
