@@ -70,7 +70,7 @@ def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None
             "status",
             "reasons",
         ),
-        if_empty="No alerts. One needs a high risk and a reason, such as a week's silence.",
+        if_empty="No alerts. One needs a reason, such as a long silence or missed work.",
     )
 
 

@@ -72,7 +72,7 @@ def gateway(port: Port = None, data: Data = None, kafka: Kafka = None) -> None:
 
 
 def site(port: Port = None, data: Data = None) -> None:
-    """Run the tutors' pages, the API and delivery alone. They need only the store."""
+    """Run the tutors' pages, the API and delivery alone."""
     with _process(port=port, data=data) as (settings, run):
         from earlybell.cli.serving import Server
         from earlybell.store.engine.database import Database

@@ -1,4 +1,4 @@
-"""Settings of Kafka. docs/reference/kafka.md says what each one does."""
+"""Settings of Kafka. docs/reference/settings.md says what each one does."""
 
 import re
 import shlex

@@ -25,9 +25,7 @@ from earlybell.web.guard import csrf_token
 from earlybell.web.student_lists import STATUSES, units_in_words
 from earlybell.web.table import Listing
 from earlybell.web.trends import trend_of
-from earlybell.words import called as called
-from earlybell.words import plural, span
-from earlybell.words import shown_id as shown_id
+from earlybell.words import called, plural, shown_id, span
 
 
 @dataclass(frozen=True)

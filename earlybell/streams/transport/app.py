@@ -124,7 +124,7 @@ def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
         consumer_auto_offset_reset="none",  # Any other value hides events lost to retention.
         consumer_connections_max_idle_ms=IDLE_SECONDS * 1000,
         consumer_metadata_max_age_ms=IDLE_SECONDS * 1000,
-        consumer_max_fetch_size=512 * 1024,
+        consumer_max_fetch_size=1024 * 1024,
         stream_buffer_maxsize=1,  # It counts whole fetches.
         stream_wait_empty=False,
         stream_recovery_delay=0,

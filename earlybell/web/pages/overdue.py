@@ -19,9 +19,10 @@ from earlybell.web.awaiting import overdue_before, searched_text
 from earlybell.web.context import TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.pages.referrals import COLUMNS
-from earlybell.web.rendering import called, page
+from earlybell.web.rendering import page
 from earlybell.web.student_lists import ByName, chosen_units, ticks, unit_filters
 from earlybell.web.table import Column, Listing, Table
+from earlybell.words import called
 
 router = APIRouter()
 

@@ -25,8 +25,9 @@ from earlybell.web.forms import Submission, Submitted
 from earlybell.web.guard import Tutor
 from earlybell.web.history import history_of
 from earlybell.web.pages.steps import step_in
-from earlybell.web.rendering import called, link, page
+from earlybell.web.rendering import link, page
 from earlybell.web.table import Column, Filter, Table
+from earlybell.words import called
 
 STEPS_PATH = "/referral/steps"
 router = APIRouter()
