@@ -70,7 +70,8 @@ def test_a_note_is_saved_after_single_sign_on_for_its_author_only(page, database
             page.route("**/sight", lambda route: route.abort())
             page.locator("[name=note]").fill(NOTE)
             page.context.clear_cookies()
-            press(page, "Add note")
+            with page.expect_navigation():  # Until the script that holds the note has loaded.
+                press(page, "Add note")
             provider.claims = {"email": login, "sub": login}
             press(page, "Sign in with your institution", "link")
             expect(page.get_by_text(lands_on).first).to_be_visible()

@@ -41,10 +41,11 @@ function sendHeldForm(tutor) {
 }
 
 // The server acts once anyway, but a second click would make the browser drop the first answer.
-let sentAt = -Infinity;
+let sent = {};
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
-  if (event.timeStamp - sentAt < SECOND_CLICK_MS) return event.preventDefault();
-  sentAt = event.timeStamp;
+  const button = event.submitter ?? event.target;
+  if (button === sent.button && event.timeStamp - sent.at < SECOND_CLICK_MS) return event.preventDefault();
+  sent = { button, at: event.timeStamp };
   if (event.target.getAttribute("action") === "/logout") sessionStorage.clear();
 });
