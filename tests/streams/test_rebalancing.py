@@ -14,7 +14,14 @@ from earlybell.streams.transport.app import kafka_app
 class Assignments(list):
     """Stands for a worker, and notes what it is told to own."""
 
-    consume, partitions = None, {}
+    def __init__(self):
+        self.partitions, self.events = {}, []
+
+    async def consume(self, batch):
+        self.events += [message.value for message in batch.messages]
+
+    async def wait_for_tick(self, since):
+        pass
 
     def assign(self, numbers):
         self.append(sorted(numbers))
@@ -34,6 +41,7 @@ def member(broker):
         await app.start()
         try:
             await until(lambda: told and not app.rebalancing)
+            told.log = topics
             yield app, told
         finally:
             await app.stop()
@@ -58,6 +66,22 @@ def test_no_lease_is_taken_on_an_assignment_that_has_been_given_up(member):
             return told
 
     assert asyncio.run(run()) == [[0]]
+
+
+def test_what_is_fetched_as_a_rebalance_ends_is_not_lost(member):
+    async def run():
+        async with member() as (app, told):
+            for event in b"first", b"second", b"third":
+                await asyncio.sleep(0.2)  # So that a fetch is under way.
+                app.consumer.stop_flow()
+                await asyncio.to_thread(told.log.append, "lms", [("BIO101", event)])
+                await asyncio.sleep(0.5)
+                app.consumer.resume_flow()
+            await asyncio.to_thread(told.log.append, "lms", [("BIO101", b"last")])
+            await until(lambda: b"last" in told.events)
+            return told.events
+
+    assert asyncio.run(run()) == [b"first", b"second", b"third", b"last"]
 
 
 def test_a_worker_that_is_given_no_partition_is_told_so(member):

@@ -103,6 +103,7 @@ class Consumer(driver.Consumer):
         super().__init__(*args, **kwargs)
         self.scheduler = WholeFetches(self)
         self._owned: set[TP] | None = None  # None during a rebalance.
+        self._has_dropped_a_fetch = False
 
     async def on_started(self) -> None:
         await super().on_started()
@@ -135,11 +136,7 @@ class Consumer(driver.Consumer):
         assigned = {tp.partition: tp for tp in self._owned}
         saved = self.transport.worker.assign(assigned)
         offsets = {assigned[number]: offset for number, offset in saved.items()}
-        try:
-            async with asyncio.timeout(SEEK_TRIES * self.transport.timeout_seconds):
-                await self._thread.call_thread(self._seek_all, offsets)
-        except TimeoutError:
-            raise KafkaUnavailable("Kafka did not say where the partitions begin.") from None
+        await self._go_to(offsets)
         self.scheduler.positions = saved
         return offsets
 
@@ -151,7 +148,7 @@ class Consumer(driver.Consumer):
             )
 
     async def _wait_next_records(self, timeout: float) -> Any:
-        """Drops a fetch that ends in a rebalance, for which Faust would seek before its end."""
+        """Given a fetch that ends in a rebalance, Faust would seek before the rebalance ends."""
         fetched = await super()._wait_next_records(timeout)
         return fetched if self.flow_active else (None, None)
 
@@ -163,7 +160,22 @@ class Consumer(driver.Consumer):
         if live_at := self.scheduler.live_at:
             await self.transport.worker.wait_for_tick(live_at)
             await asyncio.sleep(FETCH_SECONDS - abs(time.time() - live_at))
-        return await super()._getmany(*args, **kwargs)
+        positions = self.scheduler.positions  # A rebalance's seek replaces them.
+        if self._has_dropped_a_fetch:
+            own = [tp for tp in self._owned or () if tp.partition in positions]
+            await self._go_to({tp: positions[tp.partition] for tp in own})
+        fetched = await super()._getmany(*args, **kwargs)
+        # If it met a rebalance, it may be from either side of the seek. So it is fetched again.
+        is_settled = self._owned and self.flow_active and positions is self.scheduler.positions
+        self._has_dropped_a_fetch = not is_settled
+        return fetched if is_settled else {}
+
+    async def _go_to(self, offsets: Mapping[TP, int]) -> None:
+        try:
+            async with asyncio.timeout(SEEK_TRIES * self.transport.timeout_seconds):
+                await self._thread.call_thread(self._seek_all, offsets)
+        except TimeoutError:
+            raise KafkaUnavailable("Kafka did not say where the partitions begin.") from None
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
