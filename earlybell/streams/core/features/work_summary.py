@@ -48,6 +48,9 @@ def summarise_coursework(
     due_by = stack.due_by[stack.owners[cells.rows]]
     is_put_off = (work.class_due[columns] <= due_by) & (due_by < work.due) & ~work.done
     out[Column.SPARED] = total(is_put_off | work.excused & (work.class_due[columns] <= due_by))
+    # A late joiner has no cell for the work that their class did before they came.
+    is_usual = work.met_by >= 0.5
+    out[Column.SPARED] += stack.by_row(work.by_class.totals(is_usual)) - total(is_usual[columns])
 
     has_mark = ~np.isnan(work.marks)
     marks, weights = comparable_marks(work, enrolled), has_mark * weights
