@@ -34,11 +34,13 @@ class WaitingCloses:
         )
 
     def carry_out(self) -> Iterator[Pause]:
+        if not self.courses:
+            return
         courses, days, self.courses, self._days = self.courses, self._days, {}, []
         cases = [case.id for course in courses for case in course.head.caseload.cases.values()]
         resolved = self._loaded.archive.resolved(cases) if cases else set()
-        by_tutors, names = defaultdict(list), [course.name for course in courses]
-        for case in self._loaded.archive.tutors_cases(names) if names else ():
+        by_tutors = defaultdict(list)
+        for case in self._loaded.archive.tutors_cases([course.name for course in courses]):
             by_tutors[case.course].append(case)
         with Blame() as blame:
             for course, through in courses.items() if resolved or by_tutors else ():

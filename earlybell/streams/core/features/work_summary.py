@@ -11,6 +11,7 @@ from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.summary import Column
 
 LATE_AFTER_DAYS = 0.5
+_MOST_OF_CLASS = 0.5
 LOW_MARK = 0.4
 USUAL_MARK = 0.7
 
@@ -49,7 +50,7 @@ def summarise_coursework(
     is_put_off = (work.class_due[columns] <= due_by) & (due_by < work.due) & ~work.done
     out[Column.SPARED] = total(is_put_off | work.excused & (work.class_due[columns] <= due_by))
     # A late joiner has no cell for the work that their class did before they came.
-    is_usual = work.met_by >= 0.5
+    is_usual = work.met_by >= _MOST_OF_CLASS
     out[Column.SPARED] += stack.by_row(work.by_class.totals(is_usual)) - total(is_usual[columns])
 
     has_mark = ~np.isnan(work.marks)
