@@ -42,5 +42,7 @@ def review(
         raise EarlybellError(review_sentence(found))
     out.write_text(review_file(found), "utf-8")
     print(review_sentence(found))
+    if not found.has_attributes:
+        say("Protected groups are only in the review of one term, with no --course.")
     others = ", ".join(each for each in found.terms if each != found.term)
     say(f"The review of {found.term} is {out}." + f" --term also takes {others}." * bool(others))

@@ -43,6 +43,7 @@ class Review(NamedTuple):
     findings: Findings | None
     caveats: list[str]
     by_starter: bool = False
+    has_attributes: bool = True  # Whether it may be divided by protected group.
 
 
 class _Run(NamedTuple):
@@ -142,9 +143,14 @@ class Reviewer:
                 f"The model had been trained on these, so the figures flatter it: "
                 f"{_some(seen_before)}."
             )
+        # One review less another is a review of the few between them. So only one review of a
+        # term has protected groups, and it shares no enrolment with any other that has them.
+        is_whole = led.is_everyone and not courses and len({own.run.term for own in chosen}) == 1
+        if not is_whole:
+            judged = judged._replace(attributes=judged.attributes[[]])
         findings = judge(judged, {"programme": programmes})
         by_starter = any(version.startswith("starter") for version in versions)
-        return Review(term, terms, len(chosen), findings, caveats, by_starter)
+        return Review(term, terms, len(chosen), findings, caveats, by_starter, is_whole)
 
     def _survey(
         self, checkpoints: Checkpoints, led: Led, courses: Collection[str]

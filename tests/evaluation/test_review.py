@@ -9,7 +9,7 @@ from earlybell.errors import EarlybellError
 from earlybell.evaluation.review import Reviewer
 from earlybell.store.cases.casework import Action, Step, act_on_cases, find_cases
 from earlybell.store.people.accounts import add_account, grant
-from earlybell.store.people.scope import OPERATOR
+from earlybell.store.people.scope import OPERATOR, Viewer
 from earlybell.store.people.units import UnitGrant, add_unit_grants, place
 from earlybell.store.schema.core import fact_chunks
 from earlybell.streams.core.alerts.caseload import Policy
@@ -108,6 +108,35 @@ def test_the_review_counts_what_was_served(campus, store_kind, earlybell):
         assert "South" not in head.text("/review", file=1)
         assert head.get("/review", params={"term": "all"}).status_code == 422
         assert tutor.get("/review").status_code == 403 and "/review" not in tutor.text("/inbox")
+
+
+def test_only_one_review_of_a_term_has_protected_groups(tmp_path):
+    """Without SMALL, or with EARLIER, the carers would differ by two, whom each review hides."""
+    campus, events = Campus(tmp_path), []
+    classes = {"BIG": STUDENTS[:40], "SMALL": STUDENTS[40:44], "EARLIER": STUDENTS[44:48]}
+    for course, students in classes.items():
+        own, start = {"course": course}, -100 * (course == "EARLIER")
+        events += [campus.event("course", day=start, start=on(start), end=on(start + 8), **own)]
+        for number, each in enumerate(students):
+            carer = {"carer": "yes" if number % 2 else "no"}
+            events += [campus.event("enrolment", each, start, attributes=carer, **own)]
+            events += [campus.event("outcome", each, start + 9, passed=number > 9, **own)]
+    campus.backfill(events, through=20)
+    with campus.database.writing() as connection:
+        place(connection, {Place("department", "BIG", ""): ["Law"]})
+        add_account(connection, "head")
+        add_unit_grants(connection, [UnitGrant("head", Unit("department", "Law"))])
+    reviewer = Reviewer(campus.database, campus.days)
+    whole = reviewer.review(OPERATOR).findings.groups
+    assert [(each.name, each.students) for each in whole] == [("no", 22), ("yes", 22)]
+    for other, students in (
+        (reviewer.review(Viewer("head", "Head", admin=False)), 40),
+        (reviewer.review(OPERATOR, courses=["BIG"]), 40),
+        (reviewer.review(OPERATOR, "all"), 48),
+    ):
+        assert (other.findings.everyone.students, other.findings.groups) == (students, [])
+        page = words_of(review_file(other))
+        assert "only in an administrator's review" in page and "carer" not in page
 
 
 @pytest.mark.parametrize("loaded, alerted", [(40, 12 / 60), (30, 2 / 60)])
