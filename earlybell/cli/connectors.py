@@ -12,8 +12,7 @@ from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
     from earlybell.intake.connectors.syncing import Report
-    from earlybell.settings import Settings
-    from earlybell.store.intake.connectors import Connector
+    from earlybell.producers.connectors.records import Findings
 
 app = typer.Typer(rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="As `earlybell connectors` lists it.")]
@@ -90,19 +89,22 @@ def add(
     every_minutes: EveryMinutes = None,
     data: Data = None,
 ) -> None:
-    """Add a connector, and test it. The token is asked for, or read from standard input."""
-    from earlybell.intake.connectors.managing import add_connector
+    """Test a connector, and add it. The token is asked for, or read from standard input."""
+    from earlybell.intake.connectors import managing
     from earlybell.store.engine.database import Database
     from earlybell.store.intake.connectors import Connector
 
     settings, platform = settings_from(data=data or context.obj), platform.lower()
     choices = _given(course, past_days, pass_percent, every_minutes)
     given = Connector(name or platform, platform, address, prefix=prefix, **choices)  # type: ignore[arg-type]
-    token = _token()
-    with Database(settings.store).writing() as connection:
-        add_connector(connection, settings, given, token)
+    token, database = _token(), Database(settings.store)
+    with database.reading() as connection:
+        new = managing.checked_connector(connection, settings, given, token)
+    found = managing.tried_before_adding(settings, new, time.time())
+    with database.writing() as connection:
+        managing.add_connector(connection, settings, given, token)
     say(f"{given.name} is added. `earlybell serve` syncs it, as does `earlybell connectors sync`.")
-    _test(settings, _named(settings, given.name))
+    _tell_findings(found)
 
 
 @app.command()
@@ -136,8 +138,14 @@ def change(
 @app.command()
 def test(context: typer.Context, name: Name, data: Data = None) -> None:
     """Test the connection, and name each missing function or right."""
+    from earlybell.intake.connectors.managing import check_connection
+    from earlybell.store.engine.database import Database
+    from earlybell.store.intake.connectors import connector_named
+
     settings = settings_from(data=data or context.obj)
-    _test(settings, _named(settings, name))
+    with Database(settings.store, create=False).reading() as connection:
+        connector = connector_named(connection, name)
+    _tell_findings(check_connection(settings, connector, time.time()))
 
 
 @app.command()
@@ -215,18 +223,7 @@ def _given(
     return {name: value for name, value in choices.items() if value is not None}
 
 
-def _named(settings: "Settings", name: str) -> "Connector":
-    from earlybell.store.engine.database import Database
-    from earlybell.store.intake.connectors import connector_named
-
-    with Database(settings.store, create=False).reading() as connection:
-        return connector_named(connection, name)
-
-
-def _test(settings: "Settings", connector: "Connector") -> None:
-    from earlybell.intake.connectors.managing import check_connection
-
-    found = check_connection(settings, connector, time.time())
+def _tell_findings(found: "Findings") -> None:
     print(printable(found.verdict))
     for line in found.faults + found.gaps:
         print(f"- {printable(line)}")

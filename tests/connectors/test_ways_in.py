@@ -102,6 +102,10 @@ def test_the_commands_sync_and_never_bring_back_someone_forgotten(tmp_path, mood
         return done.output
 
     make_current(moodle.courses[7])
+    adding = "connectors", "add", "moodle", moodle.address, "--data", str(tmp_path)
+    refused = CliRunner().invoke(app, adding, input="a-wrong-token")
+    assert "Nothing was added." in str(refused.exception)
+    assert "There are no connectors" in run("connectors")
     assert "Connected to" in run("connectors", "add", "moodle", moodle.address, input=TOKEN + "\n")
     assert "1 courses checked, 1 read, 0 failed" in run("connectors", "sync")
     assert "never started" in run("alerts")

@@ -31,6 +31,14 @@ def add_connector(connection: Connection, settings: Settings, given: Connector, 
     store.insert_connector(connection, checked_connector(connection, settings, given, token))
 
 
+def tried_before_adding(settings: Settings, new: Connector, now: float) -> Findings:
+    """Refuses one that does not reach its site: once stored, an address cannot be changed."""
+    found = check_connection(settings, new, now)
+    if found.faults and not found.site:
+        raise EarlybellError(" ".join([found.verdict, *found.faults, "Nothing was added."]))
+    return found
+
+
 def checked_connector(
     connection: Connection, settings: Settings, given: Connector, token: str
 ) -> Connector:

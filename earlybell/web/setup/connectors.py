@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from sqlalchemy import Connection, select
 
-from earlybell.errors import EarlybellError, FieldError
+from earlybell.errors import FieldError
 from earlybell.intake.connectors import managing
 from earlybell.intake.connectors.findings import problems_of
 from earlybell.intake.connectors.schedule import next_sync
@@ -64,9 +64,7 @@ def add_connector(request: Request, site: TheSite, viewer: Tutor, form: Submitte
             if form.earlier(connection):
                 return RedirectResponse(router.prefix, 303)
             new = managing.checked_connector(connection, site.settings, given, token)
-        found = managing.check_connection(site.settings, new, site.clock())
-        if found.faults and not found.site:  # Once stored, a wrong address cannot be changed.
-            raise EarlybellError(" ".join([found.verdict, *found.faults, "Nothing was added."]))
+        found = managing.tried_before_adding(site.settings, new, site.clock())
         with site.database.writing() as connection:
             if not form.earlier(connection):
                 managing.add_connector(connection, site.settings, given, token)
