@@ -180,14 +180,14 @@ class Campus:
 
     def standings(self):
         with self.database.reading() as connection:
-            return list(listings.students(connection))
+            return listings.students(connection)
 
     def standing(self, student):
         return next((row for row in self.standings() if row["student"] == student), None)
 
     def alerts(self):
         with self.database.reading() as connection:
-            alerts = list(listings.alerts(connection, self.days))
+            alerts = listings.alerts(connection, self.days)
         return [
             alert | {"day": (date.fromisoformat(alert["time"][:10]) - START).days}
             for alert in alerts

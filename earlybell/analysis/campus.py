@@ -82,14 +82,14 @@ class Campus(AbstractContextManager["Campus"]):
         """Each enrolment as it stands: by course, the highest risk first."""
         names, today = self._chosen(course), self._days.of(time.time())
         with self._database.reading() as connection:
-            rows = list(listings.students(connection, names, today)) if names else []
+            rows = listings.students(connection, names, today) if names else []
         return pd.DataFrame(rows, columns=listings.STUDENT_FIELDS).astype(_STUDENT_TYPES)
 
     def alerts(self, course: Courses = None) -> pd.DataFrame:
         """Each alert with its reasons, oldest first."""
         names = self._chosen(course)
         with self._database.reading() as connection:
-            rows = list(listings.alerts(connection, self._days, names)) if names else []
+            rows = listings.alerts(connection, self._days, names) if names else []
         frame = pd.DataFrame(rows, columns=listings.ALERT_FIELDS).astype({"risk": "float64"})
         for name in "time", "closed":
             frame[name] = pd.to_datetime(frame[name], utc=True).dt.tz_convert(self._days.zone)

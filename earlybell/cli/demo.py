@@ -73,8 +73,8 @@ class Demo:
 
     def summarise(self) -> None:
         with self.workspace.database.reading() as connection:
-            students = list(listings.students(connection))
-            alerts = list(listings.alerts(connection, self.workspace.days))
+            students = listings.students(connection)
+            alerts = listings.alerts(connection, self.workspace.days)
         statuses = Counter(student["status"] for student in students)
         print("The latest alerts on the simulated campus:\n")
         show_alerts(alerts[-ALERTS_SHOWN:])

@@ -23,15 +23,17 @@ def students(course: Courses = None, form: Formatted = Format.TABLE, data: Data 
     database, courses = _open(data, course)
     today = Days(database.timezone()).of(time.time())
     with database.reading() as connection:
-        rows = list(listings.students(connection, courses, today))
-    columns = "course", "student", "status", "band", "rank", *_risk_if_calibrated(rows)
-    register = ["attendance"] * any(row["attendance"] is not None for row in rows)
-    forecast = ["next_deadline"] * any(row["next_due"] for row in rows)
+        rows = listings.students(connection, courses, today)
+    columns = (
+        *("course", "student", *_if_any(rows, "name"), "status", "band", "rank"),
+        *(*_risk_if_calibrated(rows), "activity", "last_active"),
+        *(*_if_any(rows, "attendance", "next_deadline"), "as_of"),
+    )
     show(
         rows,
         listings.STUDENT_FIELDS,
         form,
-        in_table=(*columns, "activity", "last_active", *register, *forecast, "as_of"),
+        in_table=columns,
         if_empty="No students yet. `earlybell ingest` reads files of events.",
     )
 
@@ -50,7 +52,7 @@ def alerts(
 
     database, courses = _open(data, course)
     with database.reading() as connection:
-        rows = list(listings.alerts(connection, Days(database.timezone()), courses, only_open))
+        rows = listings.alerts(connection, Days(database.timezone()), courses, only_open)
     show_alerts(rows, form)
 
 
@@ -62,13 +64,8 @@ def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None
         ALERT_FIELDS,
         form,
         in_table=(
-            "day",
-            "course",
-            "student",
-            "band",
-            *_risk_if_calibrated(rows),
-            "status",
-            "reasons",
+            *("day", "course", "student", *_if_any(rows, "name"), "band"),
+            *(*_risk_if_calibrated(rows), "status", "reasons"),
         ),
         if_empty="No alerts. One needs a reason, such as a long silence or missed work.",
     )
@@ -113,6 +110,10 @@ def _open(data: Data, course: Courses) -> tuple["Database", tuple[str, ...]]:
         raise EarlybellError(f"There is no course {', '.join(unknown)} in {database.name}.")
     warn_of_set_aside(database, courses)
     return database, courses
+
+
+def _if_any(rows: list[dict[str, Any]], *fields: str) -> list[str]:
+    return [name for name in fields if any(row[name] is not None for row in rows)]
 
 
 def _risk_if_calibrated(rows: list[dict[str, Any]]) -> tuple[str, ...]:

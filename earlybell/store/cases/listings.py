@@ -12,26 +12,35 @@ from earlybell.store.cases.casework import Case, find_cases
 from earlybell.store.cases.enrolment_status import STATUS
 from earlybell.store.cases.enrolments import known_day
 from earlybell.store.cases.lifetimes import IS_BY_HAND
+from earlybell.store.people.known import names_of
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.schema.core import cases, outbox, standings
+from earlybell.words import shown_id
 
-STUDENT_FIELDS = (
+_OF_A_STUDENT = (
     *("course", "student", "enrolled", "risk", "activity", "band", "rank", "status"),
     *("disengaging", "last_active", "as_of", "model", "attendance"),
     *("next_deadline", "next_due"),
 )
-UNSENT_AT_ONCE = 1000
-_LAST_DAY = date.max.toordinal()
-ALERT_FIELDS = (
+_OF_AN_ALERT = (
     *("id", "course", "student", "time", "risk", "reasons", "kind", "band", "status"),
     *("closed", "closed_because", "model"),
 )
+STUDENT_FIELDS, ALERT_FIELDS = (*_OF_A_STUDENT, "name"), (*_OF_AN_ALERT, "name")
+UNSENT_AT_ONCE = 1000
+_LAST_DAY = date.max.toordinal()
 
 
 def students(
     connection: Connection, courses: Sequence[str] = (), today: int = _LAST_DAY
-) -> Iterator[dict[str, Any]]:
+) -> list[dict[str, Any]]:
     """By course, the highest risk first."""
+    return _with_names(connection, list(_students(connection, courses, today)))
+
+
+def _students(
+    connection: Connection, courses: Sequence[str], today: int
+) -> Iterator[dict[str, Any]]:
     own, bands = standings.c, read_bands(connection)
     highest_first = own.risk.desc().nulls_last()
     rank = func.rank().over(partition_by=own.course, order_by=highest_first)
@@ -48,17 +57,17 @@ def students(
             row.next_deadline and round(row.next_deadline, 6),
             row.next_due and iso(row.next_due),
         )
-        yield dict(zip(STUDENT_FIELDS, values, strict=True))
+        yield dict(zip(_OF_A_STUDENT, values, strict=True))
 
 
 def alerts(
     connection: Connection, days: Days, courses: Sequence[str] = (), only_open: bool = False
-) -> Iterator[dict[str, Any]]:
+) -> list[dict[str, Any]]:
     """Oldest first."""
     conditions: list[ColumnElement[bool]] = [cases.c.course.in_(courses)] if courses else []
     if only_open:
         conditions.append(cases.c.closed.is_(None))
-    return _alerts(connection, days, [*conditions, ~IS_BY_HAND])
+    return _with_names(connection, _alerts(connection, days, [*conditions, ~IS_BY_HAND]))
 
 
 def unsent(
@@ -67,7 +76,7 @@ def unsent(
     due = select(outbox.c.alert).where(
         outbox.c.destination == destination, outbox.c.partition.in_(partitions)
     )
-    return list(_alerts(connection, days, [cases.c.id.in_(due.limit(UNSENT_AT_ONCE))]))
+    return _alerts(connection, days, [cases.c.id.in_(due.limit(UNSENT_AT_ONCE))])
 
 
 def mark_sent(connection: Connection, destination: str, ids: Sequence[str]) -> None:
@@ -87,10 +96,19 @@ def alert_record(case: Case, days: Days) -> dict[str, Any]:
         *(("closed", written(case.closed)) if case.closed else ("open", None)),
         *(case.closed_because, case.model),
     )
-    return dict(zip(ALERT_FIELDS, values, strict=True))
+    return dict(zip(_OF_AN_ALERT, values, strict=True))
 
 
 def _alerts(
     connection: Connection, days: Days, conditions: list[ColumnElement[bool]]
-) -> Iterator[dict[str, Any]]:
-    return (alert_record(case, days) for case in find_cases(connection, OPERATOR, *conditions))
+) -> list[dict[str, Any]]:
+    return [alert_record(case, days) for case in find_cases(connection, OPERATOR, *conditions)]
+
+
+def _with_names(connection: Connection, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Only for those whose id was made by earlybell, and so does not say who they are."""
+    students = {row["student"] for row in rows}
+    names = names_of(connection, {id_ for id_ in students if not shown_id(id_)})
+    for row in rows:
+        row["name"] = names.get(row["student"])
+    return rows
