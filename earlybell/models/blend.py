@@ -87,9 +87,8 @@ class Blend:
         That is no evidence about a student elsewhere, so the starter takes it off. In a model
         trained on the institution's own outcomes it is calibration, and stays.
         """
-        card, (absence, has_feed) = self.card, features[:, _PRESUMED_FROM].T.astype(np.float64)
-        unseen = card.starter * card.unseen_silence * (1 - has_feed)
-        return np.asarray(card.absence_prior * absence - unseen)
+        unseen = self.card.starter * self.card.unseen_silence
+        return np.asarray(features[:, _PRESUMED_FROM] @ (self.card.absence_prior, unseen) - unseen)
 
     def dump(self) -> bytes:
         """One safetensors file. Its version comes from its content, and doubles as a checksum."""

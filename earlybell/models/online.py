@@ -47,7 +47,7 @@ def _rows(features: np.ndarray) -> list[dict[Any, float]]:
 def online_logits(weights: ArrayLike, features: np.ndarray) -> np.ndarray:
     """What river's logistic model says of each row. The weights (intercept last) may be by row."""
     weights = np.asarray(weights)
-    return np.asarray((features * weights[..., :-1]).sum(1) + weights[..., -1])
+    return np.asarray(np.vecdot(features, weights[..., :-1]) + weights[..., -1])
 
 
 def teach(start: ArrayLike, lesson: Lesson, rate: float = IN_TERM_RATE) -> list[float]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlybell.streams.core.alerts.evidence import missed_classes, stopped
+from earlybell.streams.core.alerts.evidence import holding
 from earlybell.streams.core.features.cohort import Cohort
 from earlybell.streams.core.features.summary import Column
 
@@ -21,8 +21,11 @@ def exodus_of(cohort: Cohort, among: np.ndarray | bool = True) -> Exodus | None:
     """The most students who stopped within a week and have not come back, if they are many."""
     summary = cohort.summary[cohort.roster.reachable & among]
     s = summary.T
-    left_class = missed_classes(s) & (s[Column.COMES_TO_CLASS] == 0)
-    last_seen = np.maximum(stopped(s) * s[Column.LAST_CLICK], left_class * s[Column.LAST_CLASS])
+    held = holding(s)
+    left_class = held["missed_classes"] & (s[Column.COMES_TO_CLASS] == 0)
+    last_seen = np.maximum(
+        held["stopped"] * s[Column.LAST_CLICK], left_class * s[Column.LAST_CLASS]
+    )
     days = np.sort(last_seen[last_seen > 0]).astype(int)
     together = days.searchsorted(days + WITHIN_DAYS) - np.arange(len(days))
     if together.max(initial=0) < max(LEAST_STUDENTS, LEAST_SHARE * len(summary)):

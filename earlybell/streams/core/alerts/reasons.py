@@ -54,7 +54,7 @@ def _say_last_visit(s: np.ndarray) -> str:
 
 
 def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    if evidence.is_unvisited(s):
+    if s[Column.DAYS_UNVISITED]:
         return f"never started: {_say_last_visit(s)}"
     days, calendar = _days(cohort, row, s, s[Column.DAYS_SINCE_CLICK]), cohort.calendar
     if calendar.counted[0] > calendar.start + evidence.QUIET_DAYS:  # The feed began mid-term.
@@ -63,7 +63,7 @@ def _say_never_started(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    if evidence.is_unvisited(s):
+    if s[Column.DAYS_UNVISITED]:
         return _say_last_visit(s)
     days = _days(cohort, row, s, float(silence(s)))
     register = cohort.register(row)
@@ -143,8 +143,6 @@ def _worst_mark(cohort: Cohort, row: int) -> int:
 @dataclass(frozen=True)
 class Concern:
     kind: str
-    holds: Callable[[np.ndarray], np.ndarray]  # Takes summaries, columns first.
-    clear_from: Callable[[np.ndarray], np.ndarray]  # The risk from which it is beyond doubt.
     say: Callable[[Cohort, int, np.ndarray], str]
     # Where the concern shows: in the summary, the last days' sequence and the whole term.
     columns: slice
@@ -159,19 +157,11 @@ _ACTIVITY = (
 )
 _HANDING_IN = slice(SEQUENCE_CHANNELS.index("submitted"), SEQUENCE_CHANNELS.index("missed") + 1)
 CONCERNS = (
-    Concern(
-        "never_started",
-        evidence.never_started,
-        evidence.silence_is_clear_from,
-        _say_never_started,
-        *_ACTIVITY,
-    ),
-    Concern("stopped", evidence.stopped, evidence.silence_is_clear_from, _say_stopped, *_ACTIVITY),
-    Concern("fading", evidence.fading, evidence.never_clear, _say_fading, *_ACTIVITY),
+    Concern("never_started", _say_never_started, *_ACTIVITY),
+    Concern("stopped", _say_stopped, *_ACTIVITY),
+    Concern("fading", _say_fading, *_ACTIVITY),
     Concern(
         "missed_classes",
-        evidence.missed_classes,
-        evidence.missed_classes_are_clear_from,
         _say_missed_classes,
         slice(Column.ABSENCE, Column.ABSENCE + 1),
         slice(0),
@@ -179,8 +169,6 @@ CONCERNS = (
     ),
     Concern(
         "missed_work",
-        evidence.missed_work,
-        evidence.missed_work_is_clear_from,
         _say_missed_work,
         slice(Column.MISSED, Column.MISSED_LATELY + 1),
         _HANDING_IN,
@@ -188,8 +176,6 @@ CONCERNS = (
     ),
     Concern(
         "low_marks",
-        evidence.low_marks,
-        evidence.low_marks_are_clear_from,
         _say_low_marks,
         slice(Column.MARK, Column.LOW_MARKS + 1),
         slice(0),
@@ -197,7 +183,7 @@ CONCERNS = (
     ),
 )
 # A register says who was absent, so that holds though their clicks may be under another id.
-_NAMES_THE_STUDENT = np.array([concern.kind == "missed_classes" for concern in CONCERNS])
+_NAMES_THE_STUDENT = np.array([[concern.kind == "missed_classes"] for concern in CONCERNS])
 
 
 class Reason(NamedTuple):
@@ -209,17 +195,17 @@ class Reason(NamedTuple):
 
 def concerns_of(summary: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which hold."""
-    is_known = (summary[:, Column.MAY_BE_UNMATCHED] == 0)[:, None] | _NAMES_THE_STUDENT
-    return np.asarray(np.array([concern.holds(summary.T) for concern in CONCERNS]).T & is_known)
+    held = evidence.holding(summary.T)
+    is_known = (summary[:, Column.MAY_BE_UNMATCHED] == 0) | _NAMES_THE_STUDENT
+    return np.asarray(np.array([held[concern.kind] for concern in CONCERNS]) & is_known).T
 
 
 def _clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which of those that hold are clear."""
-    clear, (rows,) = concerns.copy(), np.nonzero(concerns.any(1))
-    if len(rows):
-        own = summary[rows].T
-        clear[rows] &= np.array([risk[rows] >= concern.clear_from(own) for concern in CONCERNS]).T
-    return clear
+    if not concerns.any():
+        return concerns
+    clear = evidence.beyond_doubt(summary.T, risk)
+    return np.asarray(concerns & np.array([clear[concern.kind] for concern in CONCERNS]).T)
 
 
 def are_clear(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:

@@ -65,43 +65,43 @@ class Review(NamedTuple):
                 self.out.closures.append(Closure(caseload.cases.pop(row).id, self.time, TAKEN_BACK))
 
     def close_cases(self, roster: Roster, caseload: Caseload, policy: Policy) -> None:
-        # Yesterday is closed after today has begun, and knows nothing of today's cases.
-        judged = {
-            row
-            for row, case in caseload.cases.items()
-            if case.day <= self.day and not case.is_by_hand
-        }
-        if not judged:
+        cases, why = caseload.cases, dict[int, str]()
+        if not cases:
             return
-        s = self.summary.T
-        is_unchanged = self.is_clear | is_quiet(s) | missed_classes(s)
-        # One class attended is too soon to say that a student is back.
-        of_classes = [row for row in judged if caseload.cases[row].has_had("missed_classes")]
-        if of_classes:
-            is_unchanged |= np.isin(self.rows, of_classes) & (s[Column.ABSENT_LATELY] > 0)
-        why = {
-            row: "the student recovered"
-            for at, row in enumerate(self.rows.tolist())
-            if row in judged
-            and not is_unchanged[at]
-            and self.risk[at] < self._recovers_under(at, caseload.cases[row], policy)
-        }
-        has_finished = (s[Column.FINISHED] > 0) & is_quiet(s) & ~self.concerns.any(1)
-        why |= dict.fromkeys(judged.intersection(self.rows[has_finished].tolist()), FINISHED)
-        for row in judged:
+        may_be_over = (self.risk < high_risk(policy.floor)) & ~self.is_clear
+        (places,) = (may_be_over | (self.summary[:, Column.FINISHED] > 0)).nonzero()
+        for at, row in zip(places.tolist(), self.rows[places].tolist(), strict=True):
+            if row in cases and (reason := self._why_over(at, cases[row], policy)):
+                why[row] = reason
+        for row in cases:
+            if roster.reachable[row]:
+                continue
             if not roster.member[row]:
                 why[row] = "the id is no longer listed as a student of the course"
             elif not roster.enrolled[row]:
                 why[row] = "the student withdrew"
             elif roster.has_outcome[row]:
                 why[row] = "the student has a final result"
+        # Yesterday is closed after today has begun, and knows nothing of today's cases.
         self.out.closures += [
-            Closure(caseload.close(row, self.day).id, self.time, why[row]) for row in why
+            Closure(caseload.close(row, self.day).id, self.time, why[row])
+            for row in why
+            if cases[row].day <= self.day and not cases[row].is_by_hand
         ]
+
+    def _why_over(self, at: int, case: OpenCase, policy: Policy) -> str | None:
+        s = self.summary[at]
+        if s[Column.FINISHED] and is_quiet(s) and not self.concerns[at].any():
+            return FINISHED
+        if self.is_clear[at] or self.risk[at] >= self._recovers_under(at, case, policy):
+            return None
+        # One class attended is too soon to say that a student is back.
+        is_absent = case.has_had("missed_classes") and s[Column.ABSENT_LATELY]
+        return None if is_absent or is_quiet(s) or missed_classes(s) else "the student recovered"
 
     def _recovers_under(self, at: int, case: OpenCase, policy: Policy) -> float:
         """A risk. The less there is left to ask the student about, the higher it may be."""
-        if self.concerns[at].any():
+        if any(self.concerns[at].tolist()):
             return policy.recovery
         # The models remember a gap for weeks after the student is back.
         s = self.summary[at]

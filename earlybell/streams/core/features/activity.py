@@ -11,10 +11,9 @@ from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.history.clicks import Clicks
 from earlybell.streams.core.history.runs import FOREVER
 
-_SPANS = (
-    (7, Column.CLICKS_7, Column.ACTIVE_7, Column.DAYS_7),
-    (28, Column.CLICKS_28, Column.ACTIVE_28, Column.DAYS_28),
-    (FOREVER, Column.CLICKS_ALL, Column.ACTIVE_ALL, Column.DAYS_ALL),
+_SPANS = 7, 28, FOREVER
+_CLICKS, _ACTIVE, _DAYS = (  # A column for each span.
+    slice(first, first + len(_SPANS)) for first in (Column.CLICKS_7, Column.ACTIVE_7, Column.DAYS_7)
 )
 _GROUPS = {
     Column.STUDY_28: ("content", "video"),
@@ -22,7 +21,7 @@ _GROUPS = {
     Column.QUIZ_28: ("quiz", "assignment"),
 }
 _ONES = np.ones(WINDOW, np.float32)  # A product sums a middle axis ten times quicker than `sum`.
-_GROUP_COLUMNS = list(_GROUPS)
+_GROUP_COLUMNS = slice(min(_GROUPS), max(_GROUPS) + 1)
 _GROUPING = np.array(
     [[name in group for group in _GROUPS.values()] for name in CHANNELS], np.float32
 )
@@ -30,6 +29,8 @@ _GROUPING = np.array(
 
 def note_click_days(summary: np.ndarray, stack: Stack, rows: np.ndarray) -> None:
     """Fill in the first and last day on which these rows clicked."""
+    if not len(rows):
+        return
     days = right_aligned([calendar.click_days for calendar in stack.calendars])
     clicked = np.zeros((len(rows), days.shape[1]), bool)
     for (history, calendar, *_), piece, own in stack.split(rows):
@@ -73,10 +74,8 @@ def summarise_activity(
         by_channel[piece] = _ONES[: recent.shape[1]] @ recent
     active = daily > 0
     expected = expected_days(counted, joined, leave, rows) | active
-    for span, total, days_active, days in _SPANS:
-        out[total] = daily[:, -span:].sum(1)
-        out[days_active] = active[:, -span:].sum(1)
-        out[days] = expected[:, -span:].sum(1)
+    for columns, table in (_CLICKS, daily), (_ACTIVE, active), (_DAYS, expected):
+        out[columns] = [table[:, -span:].sum(1) for span in _SPANS]
     out[Column.ACTIVE_LAST] = active[:, -1]
     in_term = expected & (counted >= stack.start[owners, None].astype(np.int32))
     out[Column.DAYS_IN_TERM] = in_term.sum(1)
@@ -140,14 +139,12 @@ def with_fresh_clicks(summary: np.ndarray, fresh: np.ndarray, are_visits: np.nda
     In the rows that `are_visits` marks, only last visits are known, so the class has no activity to
     set one against. It then ends a silence, and leaves the risk as it is.
     """
-    out, clicked = summary.T.copy(), fresh.any(1)
-    fresh = fresh * ~are_visits[:, None]
-    total = fresh.sum(1)
+    out, total = summary.T.copy(), fresh @ _ONES[: len(CHANNELS)]
+    clicked, total = total > 0, total * ~are_visits
     newly_active = (total > 0) & (out[Column.ACTIVE_LAST] == 0)
-    for _, clicks, days_active, days in _SPANS:
-        out[clicks] += total
-        out[days_active] += newly_active
-        out[days] = np.maximum(out[days], out[days_active])
-    out[_GROUP_COLUMNS] += (fresh @ _GROUPING).T
+    out[_CLICKS] += total
+    out[_ACTIVE] += newly_active
+    np.maximum(out[_DAYS], out[_ACTIVE], out=out[_DAYS])
+    out[_GROUP_COLUMNS] += (fresh @ _GROUPING).T * ~are_visits
     out[Column.DAYS_SINCE_CLICK, clicked] = out[Column.DAYS_UNVISITED, clicked] = 0
     return out.T

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from earlybell.streams.core.features.cells import cell_keys
-from earlybell.streams.core.features.groups import Groups
+from earlybell.streams.core.features.groups import Groups, filled
 from earlybell.streams.core.features.stack import Stack, Stacked
 from earlybell.streams.core.history.facts import Kind
 
@@ -20,26 +20,24 @@ class Assessments:
         labels = [moment.history.labels.names for moment in stack.moments]
         *starts, total = 0, *accumulate(map(len, labels))
         self._starts = np.array(starts)
-        dues, weighted, offline = (
-            stack.facts(kind, stack.opens) for kind in (Kind.DUE, Kind.WEIGHT, Kind.OFFLINE_DUE)
-        )
-        due, offline_due = np.full(total, math.nan), np.full(total, math.inf)
-        weight, is_used, begun = np.ones(total), np.zeros(total, bool), np.full(total, math.inf)
+        dues, weighted, offline = map(stack.facts, (Kind.DUE, Kind.WEIGHT, Kind.OFFLINE_DUE))
+        due, offline_due = filled(total, math.nan), filled(total, math.inf)
+        weight, begun = filled(total, 1), filled(total, math.inf)
         for column, found in (due, dues), (weight, weighted), (offline_due, offline):
             column[self._places(found)] = found.values
-        for found in dues, own_dates, *work:
-            is_used[self._places(found)] = True
         for found in work:
             np.minimum.at(begun, self._places(found), found.times)
+        is_used = begun < math.inf
+        is_used[self._places(dues)] = is_used[self._places(own_dates)] = True
         is_undated = np.isnan(due)
         place = np.where(is_undated, np.where(offline_due < math.inf, offline_due, begun), due)
 
         (used,) = is_used.nonzero()
         owners = self._starts.searchsorted(used, "right") - 1
         items = used - self._starts[owners]
-        names = [labels[owner][item] for owner, item in np.column_stack([owners, items]).tolist()]
-        keys = list(zip(owners.tolist(), place[used].tolist(), names, strict=True))
-        order = sorted(range(len(used)), key=keys.__getitem__)
+        known = zip(owners.tolist(), place[used].tolist(), items.tolist(), strict=True)
+        keys = [(owner, when, labels[owner][item]) for owner, when, item in known]
+        order = np.array(sorted(range(len(used)), key=keys.__getitem__), np.intp)
         used, self.items = used[order], items[order]
         self._columns = np.full(total, NO_COLUMN)
         self._columns[used] = np.arange(len(used))
@@ -56,7 +54,7 @@ class Assessments:
         return np.asarray(self._columns[self._places(found)])
 
     def keys(self, found: Stacked) -> np.ndarray:
-        return cell_keys(found.rows, self.columns(found))
+        return cell_keys(found.rows, self.columns(found)) if len(found.rows) else found.rows
 
     def _places(self, found: Stacked) -> np.ndarray:
-        return np.asarray(self._starts[found.owners] + found.items)
+        return self._starts[found.owners] + found.items if len(found.items) else found.items

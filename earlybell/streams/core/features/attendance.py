@@ -53,7 +53,7 @@ _EMPTY = Register._make(np.empty(0, kind) for kind in (int, float, int, int, int
 
 
 def register_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Register:
-    found = stack.facts(Kind.ATTENDANCE, stack.first)
+    found = stack.facts(Kind.ATTENDANCE)
     if not len(found.rows):
         return _EMPTY
     times, presences = class_and_presence(found.values)

@@ -99,7 +99,7 @@ class Cohorts:
     @cached_property
     def _features(self) -> np.ndarray:
         """Of every row at once, which costs little more than one class's would."""
-        return feature_table(self.summary, self.norms[self.stack.owners])
+        return feature_table(self.summary, self.stack.by_row(self.norms.T).T)
 
     def _first_seen(self) -> np.ndarray:
         seen = self.summary[:, Column.FIRST_CLICK].astype(np.intp)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from earlybell.streams.core.features.coursework import Coursework
+from earlybell.streams.core.features.groups import clipped
 from earlybell.streams.core.features.roster import Roster
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.summary import TRAIT_COLUMNS, Column
@@ -25,12 +26,15 @@ def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: C
         stack.owners[rows], stack.days.of_each(last[rows])
     )
 
-    given = ~np.isnan(roster.traits)
-    traits = np.where(given, np.clip(roster.traits, -1e6, 1e6), 0)
-    for column, trait, is_given in zip(out[TRAIT_COLUMNS], traits.T, given.T, strict=True):
-        scores = stack.by_class.standard_scores(trait, is_given & enrolled, 0.5)
-        column[:] = np.clip(scores * is_given, -3, 3)
-    out[Column.PREVIOUS_ATTEMPTS] = traits[:, 0]
+    out[TRAIT_COLUMNS], given = 0, ~np.isnan(roster.traits.T)
+    if given.any():
+        traits = np.where(given, clipped(roster.traits.T, -1e6, 1e6), 0)
+        out[Column.PREVIOUS_ATTEMPTS] = traits[0]
+        for column, trait, is_given in zip(
+            out[TRAIT_COLUMNS][1:], traits[1:], given[1:], strict=True
+        ):
+            scores = stack.by_class.standard_scores(trait, is_given & enrolled, 0.5)
+            column[:] = clipped(scores * is_given, -3, 3)
 
     lengths = [
         USUAL_LENGTH_DAYS if each.run.end is None else max(each.run.end - each.start + 1, 1)
@@ -44,7 +48,7 @@ def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: C
     size = totals(enrolled)
     out[Column.JOINED] = roster.joined
     out[Column.HAS_FEED] = by_row(stack.has_feed)
-    out[Column.PROGRESS] = by_row(np.clip(progress, 0, 1))
+    out[Column.PROGRESS] = by_row(clipped(progress, 0, 1))
     out[Column.CLASS_WITHDRAWN] = by_row(1 - (size + 1) / (totals(roster.began) + 1))
     unseen = enrolled & (out[Column.CLICKS_ALL] == 0) & (out[Column.SUBMITTED] == 0)
     unmatched = totals(enrolled & ~roster.rostered & ~unseen)
@@ -59,5 +63,5 @@ def summarise_context(summary: np.ndarray, stack: Stack, roster: Roster, work: C
 def _upper_medians(stack: Stack, shares: np.ndarray, enrolled: np.ndarray) -> np.ndarray:
     owners, shares = stack.owners[enrolled], shares[enrolled]
     sizes = np.bincount(owners, minlength=len(stack.sizes))
-    ranked = np.append(shares[(2.0 * owners + shares).argsort()], 0)
+    ranked = np.concatenate([shares[(2.0 * owners + shares).argsort()], [0]])
     return np.asarray(ranked[sizes.cumsum() - sizes + sizes // 2] * (sizes > 0))

@@ -94,8 +94,8 @@ class Coursework(NamedTuple):
 
 def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursework:
     # First, what the record says.
-    own = stack.facts(Kind.OWN_DUE, stack.opens)
-    handed, given = stack.facts(Kind.SUBMITTED, stack.first), stack.facts(Kind.MARKED, stack.first)
+    own = stack.facts(Kind.OWN_DUE)
+    handed, given = stack.facts(Kind.SUBMITTED), stack.facts(Kind.MARKED)
     assessments = Assessments(stack, own, [handed, given])
     unconfirmed = unconfirmed_marks(stack, assessments)
     keys = [assessments.keys(found) for found in (handed, given, own, *unconfirmed)]
@@ -131,7 +131,7 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
     handed_in_by = share(submitted < math.inf, expected)[deadlines.columns]
     by_submissions = ~deadlines.is_undated & (handed_in_by >= deadlines.share_needed)
     in_gradebook = _are_in_gradebook(stack, given)[rows]
-    now = np.array([stack.days.end(day) for day in stack.day.tolist()])[stack.owners[rows]]
+    now = stack.closed[stack.owners[rows]]
     is_marked = is_marking_over(cells, expected & in_gradebook, first, done_at, now)
     by_marks = is_marked[deadlines.columns] & _are_marks_since(assessments, marks.latest, deadlines)
     owed = passed & may_be_owed[columns]
@@ -148,8 +148,8 @@ def next_deadlines(stack: Stack, work: Coursework) -> np.ndarray:
     """Each class's first deadline that has not passed, for any of its students."""
     columns, owners = work.cells.columns, work.by_class.of
     has_blanks = np.bincount(columns, minlength=len(owners)) < stack.sizes[owners]
-    due = np.append(work.due, work.class_due[has_blanks])
-    owners = np.append(owners[columns], owners[has_blanks])
+    due = np.concatenate([work.due, work.class_due[has_blanks]])
+    owners = np.concatenate([owners[columns], owners[has_blanks]])
     return Groups(owners, len(stack.sizes)).least(
         np.where(due > stack.due_by[owners], due, math.inf)
     )
@@ -173,7 +173,7 @@ def _are_marks_since(
 
 def _are_in_gradebook(stack: Stack, given: Stacked) -> np.ndarray:
     """An id known only from a log has no blanks: its marks may lie under another id."""
-    listed, enrolments = np.zeros(stack.size, bool), stack.facts(Kind.ENROLLED, stack.opens)
+    listed, enrolments = np.zeros(stack.size, bool), stack.facts(Kind.ENROLLED)
     listed[enrolments.rows[enrolments.items != ROLES.index("unknown")]] = True
-    listed[given.rows] = listed[stack.facts(Kind.TOTAL, stack.first).rows] = True
+    listed[given.rows] = listed[stack.facts(Kind.TOTAL).rows] = True
     return listed

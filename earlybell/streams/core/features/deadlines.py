@@ -25,17 +25,16 @@ class Deadlines:
     ) -> None:
         """`when_done` stands in for the deadline of work that has no date at all."""
         self._stack, self._assessments, self._own = stack, assessments, own
-        self.columns = np.append(np.arange(len(assessments)), assessments.columns(own))
+        self.columns = np.concatenate([np.arange(len(assessments)), assessments.columns(own)])
         self.owners = owners = assessments.owners[self.columns]
-        self.due = np.append(assessments.due, own.values)
+        self.due = np.concatenate([assessments.due, own.values])
         is_own = np.arange(len(owners)) >= len(assessments)
         self.excused = is_own & (self.due == math.inf)
         self.is_undated = ~is_own & assessments.is_undated[self.columns]
         offline_due = assessments.offline_due[self.columns]
         self.has_no_date = self.is_undated & (offline_due == math.inf)
-        self.when = np.select(
-            [self.has_no_date, self.is_undated], [when_done[self.columns], offline_due], self.due
-        )
+        self.when = np.where(self.is_undated, offline_due, self.due)
+        self.when[self.has_no_date] = when_done[self.columns[self.has_no_date]]
         passed = (self.when <= stack.due_by[owners]) | (self.has_no_date & (self.when < math.inf))
 
         self._as_given = as_given(stack, owners, self.when)
@@ -49,9 +48,10 @@ class Deadlines:
     def of(self, cells: Cells) -> np.ndarray:
         """The place of each cell's deadline. The cells must include all that have their own."""
         places, own, width = cells.columns.copy(), self._own, len(self._assessments)
-        places[cells.find(self._assessments.keys(own))] = np.where(
-            np.isnan(own.values), self.columns[width:], np.arange(width, len(self.columns))
-        )
+        if len(own.rows):
+            places[cells.find(self._assessments.keys(own))] = np.where(
+                np.isnan(own.values), self.columns[width:], np.arange(width, len(self.columns))
+            )
         return np.asarray(places)
 
     def during(self, leave: list[Spell], cells: Cells) -> np.ndarray:
@@ -69,7 +69,7 @@ class Deadlines:
 
 def as_given(stack: Stack, owners: np.ndarray, when: np.ndarray) -> np.ndarray:
     """A deadline given as a date passes on the next day, but leave and joining go by the date."""
-    found = stack.facts(Kind.DATE_ONLY, stack.opens)
+    found = stack.facts(Kind.DATE_ONLY)
     if not len(found.rows):
         return when
     dates = set(zip(found.owners.tolist(), found.values.tolist(), strict=True))

@@ -12,6 +12,7 @@ from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.history.runs import FOREVER
 
 LATE_JOINER_DAYS = 7
+_QUEUES = np.array([[0], [1]])
 
 
 class Expectation:
@@ -53,12 +54,12 @@ class Expectation:
         """
         # Each class is queued twice by `since`. An assessment is expected of the front of a queue.
         stride, columns = FOREVER + 1, slice(cells.by_assessment.size)
-        queued = ((2 * self._owners + [[0], [1]]) * stride + self._since).ravel()
+        queued = ((2 * self._owners + _QUEUES) * stride + self._since).ravel()
         order, deadlines = queued.argsort(), self._deadlines
         rows, queued = order % len(self._owners), queued[order]
         queue = (2 * deadlines.owners + self._is_ageless)[columns] * stride
         starts, stops = queued.searchsorted([queue, queue + deadlines.day[columns] + 1])
-        enrolled = np.append(0, self._enrolled[rows].cumsum())
+        enrolled = np.concatenate([[0], self._enrolled[rows].cumsum()])
         filled = cells.by_assessment.totals(self._enrolled[cells.rows])
         may_be_owed = filled > MET_BY_SHARE * (enrolled[stops] - enrolled[starts] - filled)
         which, places = ranges(starts, np.where(may_be_owed, stops, starts))

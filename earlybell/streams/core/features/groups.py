@@ -20,27 +20,42 @@ class Groups(NamedTuple):
         return np.asarray(self.totals(values * weights) / np.maximum(self.totals(weights), 1e-9))
 
     def least(self, values: np.ndarray, at_most: float = math.inf) -> np.ndarray:
-        least = np.full(self.size, at_most, np.float64)
-        np.minimum.at(least, self.of, values)
+        least = filled(self.size, at_most)
+        np.minimum.at(least, self.of, np.asarray(values, float))
         return least
 
     def most(self, values: np.ndarray, at_least: float = 0) -> np.ndarray:
-        return -self.least(-values, -at_least)
-
-    def norms(
-        self, values: np.ndarray, peers: np.ndarray, least_spread: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The centre and spread of the members that are peers."""
-        centre = self.mean(values, peers)
-        return centre, np.sqrt(self.mean((values - centre[self.of]) ** 2, peers) + least_spread**2)
+        most = filled(self.size, at_least)
+        np.maximum.at(most, self.of, np.asarray(values, float))
+        return most
 
     def standard_scores(
         self, values: np.ndarray, peers: np.ndarray, least_spread: float
     ) -> np.ndarray:
-        """For each member."""
-        centre, spread = self.norms(values, peers, least_spread)
+        """For each member, against those of its group that are peers."""
+        count = np.maximum(self.totals(peers), 1e-9)
+        gaps = values - (self.totals(values * peers) / count)[self.of]
+        spread = np.sqrt(self.totals(gaps * gaps * peers) / count + least_spread**2)
         # Rounded, or where a class is all alike the order of a sum could decide a tree's branch.
-        return np.asarray((values - centre[self.of]) / spread[self.of]).round(12)
+        return np.asarray(gaps / spread[self.of]).round(12)
+
+
+def filled(size: int, value: float) -> np.ndarray:
+    """Of floats. For a small class, `np.full` takes three times as long."""
+    (values := np.empty(size)).fill(value)
+    return values
+
+
+def clipped(values: np.ndarray, least: float, most: float) -> np.ndarray:
+    """Likewise `np.clip`."""
+    return np.asarray(np.minimum(np.maximum(values, least), most))
+
+
+def are_firsts(keys: np.ndarray) -> np.ndarray:
+    """Of sorted keys: the first of each run of equals."""
+    is_first = np.empty(len(keys), bool)
+    is_first[:1], is_first[1:] = True, keys[1:] != keys[:-1]
+    return is_first
 
 
 def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from earlybell.days import DAY_SECONDS
 from earlybell.streams.core.features.assessments import NO_COLUMN, Assessments
 from earlybell.streams.core.features.cells import Cells
-from earlybell.streams.core.features.groups import Groups
+from earlybell.streams.core.features.groups import Groups, filled
 from earlybell.streams.core.features.stack import Stack, Stacked
 from earlybell.streams.core.history.facts import IN_POINTS, Kind
 from earlybell.streams.core.history.history import History
@@ -37,19 +37,20 @@ class Marks(NamedTuple):
 def unconfirmed_marks(stack: Stack, assessments: Assessments) -> list[Stacked]:
     """Those of the assessments that something else names."""
     kinds = Kind.UNCONFIRMED_SCORE, Kind.UNCONFIRMED_POINTS
-    found = [stack.facts(kind, stack.first) for kind in kinds]
-    return [said.take(assessments.columns(said) != NO_COLUMN) for said in found]
+    found = [stack.facts(kind) for kind in kinds]
+    return [said.take(assessments.columns(said) != NO_COLUMN) for said in found if len(said.rows)]
 
 
 def marks_of(
     stack: Stack, assessments: Assessments, cells: Cells, given: Stacked, unconfirmed: list[Stacked]
 ) -> Marks:
     at = cells.find(assessments.keys(given))
-    values, is_confirmed = np.full(len(cells), math.nan), np.zeros(len(cells), bool)
+    values, is_confirmed = filled(len(cells), math.nan), np.zeros(len(cells), bool)
     values[at], is_confirmed[at] = given.values, True
-    is_raw, points = values == IN_POINTS, stack.facts(Kind.POINTS, stack.first)
-    in_points = cells.find(assessments.keys(points))
-    values[in_points] = np.where(is_raw[in_points], points.values, values[in_points])
+    is_raw, points = values == IN_POINTS, stack.facts(Kind.POINTS)
+    if len(points.rows):
+        in_points = cells.find(assessments.keys(points))
+        values[in_points] = np.where(is_raw[in_points], points.values, values[in_points])
 
     is_zero = values == 0
     is_credited = is_confirmed & ~is_zero

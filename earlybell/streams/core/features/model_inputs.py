@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from earlybell.models.inputs import DEADLINE_FEATURES, FEATURES, STAND_INS
 from earlybell.models.interface import sigmoid
 from earlybell.models.online import online_logits
+from earlybell.streams.core.features.groups import clipped
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.features.upcoming import NOTHING_LEFT
@@ -13,6 +14,7 @@ from earlybell.streams.core.features.work_summary import USUAL_MARK
 
 _LEAST_SPREAD = 0.25
 _FAR_OFF_DAYS = 14
+_OF_DEADLINE = list(DEADLINE_FEATURES)[len(FEATURES) :]
 
 
 def silence(summary: np.ndarray) -> np.ndarray:
@@ -57,11 +59,16 @@ NORMS_SHAPE = 2, len(_activity_measures(np.zeros((0, len(Column)))))
 
 def class_norms(summary: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.ndarray:
     """Classes x (centre, spread) x activity measures."""
-    norms = [
-        stack.by_class.norms(measure, enrolled, _LEAST_SPREAD)
-        for measure in _activity_measures(summary).values()
-    ]
-    return np.array(norms, np.float32).transpose(2, 1, 0)
+    return _norms(np.array([*_activity_measures(summary).values()]), stack, enrolled).astype(
+        np.float32
+    )
+
+
+def _norms(measures: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.ndarray:
+    size = np.maximum(stack.by_class.totals(enrolled), 1e-9)
+    centre = stack.totals(measures * enrolled) / size
+    squares = stack.totals(((measures - stack.by_row(centre)) * enrolled) ** 2)
+    return np.array([centre, np.sqrt(squares / size + _LEAST_SPREAD**2)]).transpose(2, 0, 1)
 
 
 def with_work_caught_up(
@@ -72,7 +79,7 @@ def with_work_caught_up(
     Else a gradebook would put everyone far ahead of their own class. A few submissions leave the
     norm alone, so that each does not have the whole class written again.
     """
-    present = np.array(stack.by_class.norms(_work_done(summary), enrolled, _LEAST_SPREAD)).T
+    present = _norms(_work_done(summary)[None], stack, enrolled)[:, :, 0]
     has_moved = np.abs(present[:, 0] - norms[:, 0, -1]) > _LEAST_SPREAD / 2
     caught_up = norms.copy()
     caught_up[has_moved, :, -1] = present[has_moved]
@@ -81,14 +88,13 @@ def with_work_caught_up(
 
 def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:
     """Rows x FEATURES. `norms` is one class's, or has a first axis that gives each row's."""
-    s = summary.T
-    columns = {
-        name: np.clip((measure - norms[..., 0, at]) / norms[..., 1, at], -4, 4)
-        for at, (name, measure) in enumerate(_activity_measures(summary).items())
-    }
-    trust = s[Column.RESOURCE_TRUST]
+    s, measures = summary.T, _activity_measures(summary)
+    centre, spread = norms.reshape(-1, *NORMS_SHAPE).transpose(1, 2, 0)
+    scores = clipped((np.array([*measures.values()]) - centre) / spread, -4, 4)
+    columns = dict(zip(measures, scores, strict=True))
+    trust, distrust = s[Column.RESOURCE_TRUST], 1 - s[Column.RESOURCE_TRUST]
     for name, stand_in in STAND_INS.items():
-        columns[name] = trust * columns[name] + (1 - trust) * columns[stand_in]
+        columns[name] = trust * columns[name] + distrust * columns[stand_in]
     columns["lag"] *= trust
     has_marks = s[Column.MARKS] > 0
     mark_trust = s[Column.MARKS] / (s[Column.MARKS] + 1)
@@ -110,7 +116,7 @@ def feature_table(summary: np.ndarray, norms: np.ndarray) -> np.ndarray:
         "mark_standing_lately": s[Column.MARK_STANDING_LATELY],
         "worst_standing": s[Column.WORST_STANDING],
         "low_marks": s[Column.LOW_MARKS],
-        "previous_attempts": np.sqrt(np.clip(s[Column.PREVIOUS_ATTEMPTS], 0, 4)),
+        "previous_attempts": np.sqrt(clipped(s[Column.PREVIOUS_ATTEMPTS], 0, 4)),
         "credits": s[Column.CREDITS],
         "prior_education": s[Column.PRIOR_EDUCATION],
         "work_known": 1 - 3 / (s[Column.OWED] + s[Column.MARKS] + 3),
@@ -127,11 +133,10 @@ def deadline_table(summary: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Rows x DEADLINE_FEATURES: the features, and then what is known of the next deadline."""
     s = summary.T
     columns = {
-        "days_left": np.clip(s[Column.NEXT_DUE_IN], 0, _FAR_OFF_DAYS) / 7 - 1,
+        "days_left": clipped(s[Column.NEXT_DUE_IN], 0, _FAR_OFF_DAYS) / 7 - 1,
         "class_in": 3 * s[Column.NEXT_CLASS_IN],
     }
-    added = [columns[name] for name in DEADLINE_FEATURES if name not in FEATURES]
-    return np.column_stack([features, *added])
+    return np.concatenate([features.T, [columns[name] for name in _OF_DEADLINE]]).T
 
 
 def chances_of_missing(summary: np.ndarray, features: np.ndarray, weights: ArrayLike) -> np.ndarray:
@@ -139,5 +144,5 @@ def chances_of_missing(summary: np.ndarray, features: np.ndarray, weights: Array
     chances = np.where(summary[:, Column.NEXT_DUE] > 0, 0.0, np.nan)
     if (is_left := summary[:, Column.NEXT_ITEM] != NOTHING_LEFT).any():
         logits = online_logits(weights, deadline_table(summary, features))
-        chances[is_left] = sigmoid(logits).clip(1e-4)[is_left]
+        np.maximum(sigmoid(logits), 1e-4, out=chances, where=is_left)
     return chances

@@ -7,6 +7,7 @@ nobody in between, three weeks are three chances. Only alerts go by this: no mod
 import numpy as np
 
 from earlybell.streams.core.features.coursework import Coursework
+from earlybell.streams.core.features.groups import clipped
 from earlybell.streams.core.features.model_inputs import silence
 from earlybell.streams.core.features.roster import Roster
 from earlybell.streams.core.features.stack import Stack, right_aligned
@@ -31,8 +32,8 @@ def summarise_rhythm(summary: np.ndarray, stack: Stack, roster: Roster, work: Co
     quiet = silence(summary).astype(np.intp)
     is_peer = roster.member & (out[Column.ACTIVE_ALL] > 0)
     active = right_aligned([calendar.active for calendar in stack.calendars])
-    joins = width - stack.counted_after(stack.owners, roster.joined.clip(1, stack.day.max()) - 1)
-    leaves = width - stack.counted_after(stack.owners, roster.withdrew.clip(1, stack.day.max()))
+    came, went = clipped(np.array([roster.joined, roster.withdrew]), 1, stack.day.max())
+    joins, leaves = width - stack.counted_after(stack.owners, np.array([came - 1, went]))
     joined = _count_by_day(stack, joins, is_peer)
 
     def missed_with(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,9 +41,11 @@ def summarise_rhythm(summary: np.ndarray, stack: Stack, roster: Roster, work: Co
         return _missed(summary, stack, quiet, active / np.maximum(present, active + 1e-9))
 
     # Those who have gone would make the class's days look like poor chances, so leave them out.
-    is_gone = is_peer & roster.enrolled & (missed_with(leaves)[1] >= _PROBABLY_GONE)
+    chances, surprise = missed_with(leaves)
+    is_gone = is_peer & roster.enrolled & (surprise >= _PROBABLY_GONE)
     is_gone &= stack.by_row(totals(is_gone) <= _MOST_GONE * totals(is_peer & roster.enrolled))
-    chances, surprise = missed_with(np.where(is_gone, width - quiet, leaves))
+    if is_gone.any():
+        chances, surprise = missed_with(np.where(is_gone, width - quiet, leaves))
     out[Column.CHANCES_MISSED], out[Column.SURPRISE] = chances, surprise
     out[Column.SURPRISE_BY_WEEKS] = _surprise_by_weeks(summary, stack, quiet, is_peer)
     out[Column.DAYS_A_WEEK] = stack.by_row(_days_a_week(stack))
@@ -81,7 +84,7 @@ def _surprise_by_weeks(
     """People study in bursts. Where they often skip a week and come back, a silence says less."""
     s, totals = summary.T, stack.by_class.totals
     weeks = np.maximum(s[Column.DAYS_IN_TERM] - quiet, 0) // 7 * is_peer
-    skipped = np.clip(s[Column.WEEKS_MISSED] - quiet // 7, 0, weeks)
+    skipped = np.minimum(np.maximum(s[Column.WEEKS_MISSED] - quiet // 7, 0), weeks)
     usual = stack.by_row(totals(skipped) / (totals(weeks) + _PRIOR_CLASS_WEEKS))
     own = (skipped + _PRIOR_WEEKS * usual) / (weeks + _PRIOR_WEEKS)
     return np.asarray(-quiet / 7 * np.log(own + 1e-9))
@@ -104,6 +107,8 @@ def _have_finished(
     settled = cells.by_student.totals((work.done | work.excused) & is_required[cells.columns])
     did_all = (settled > 0) & (settled >= stack.by_row(work.by_class.totals(is_required)))
     did_all &= roster.enrolled & (summary[:, Column.LOW_MARKS] < 0.5)
+    if not did_all.any():
+        return np.asarray(did_all)
     last_work = cells.by_student.most(np.where(work.done_at < np.inf, work.done_at, 0))
     did_all &= last_work > 0
     stayed = np.zeros(stack.size)

@@ -8,6 +8,7 @@ import numpy as np
 
 from earlybell.events import PRESENCES
 from earlybell.models.inputs import TRAITS
+from earlybell.streams.core.features.groups import filled
 from earlybell.streams.core.features.stack import Stack, Stacked
 from earlybell.streams.core.history.facts import ROLES, Kind, class_and_presence
 from earlybell.streams.core.history.runs import FOREVER
@@ -48,22 +49,24 @@ class Spell(NamedTuple):
 def roster_of(stack: Stack, seen: np.ndarray, last_click: np.ndarray, leave: list[Spell]) -> Roster:
     """`seen` is the day of each row's first click in the run, or FOREVER."""
     size, days = stack.size, stack.days
-    enrolments = stack.facts(Kind.ENROLLED, stack.opens)
-    withdrawals = stack.facts(Kind.WITHDREW, stack.opens)
-    work = [stack.facts(Kind.SUBMITTED, stack.first), stack.facts(Kind.MARKED, stack.first)]
+    enrolments = stack.facts(Kind.ENROLLED)
+    withdrawals = stack.facts(Kind.WITHDREW)
+    work = [stack.facts(Kind.SUBMITTED), stack.facts(Kind.MARKED)]
 
-    joined = seen.copy()
-    if len((register := stack.facts(Kind.ATTENDANCE, stack.first)).rows):
+    first_heard = filled(size, math.inf)
+    if len((register := stack.facts(Kind.ATTENDANCE)).rows):
         held, presences = class_and_presence(register.values)
         register = register._replace(times=held)
         # A register may mark a late joiner absent from the classes before they came.
-        is_listed = _latest(stack.facts(Kind.ENROLLED), size) >= stack.by_row(stack.opens.clip(1))
+        is_listed = _latest(stack.ever(Kind.ENROLLED), size) >= stack.by_row(stack.opens.clip(1))
         is_due = (presences <= PRESENCES.index("late")) | ~is_listed[register.rows]
         work.append(register.take(is_due & (held >= stack.first[register.owners])))
     for found in _best_dated(stack, enrolments), withdrawals, *work:
-        np.minimum.at(joined, found.rows, days.of_each(found.times))
+        np.minimum.at(first_heard, found.rows, found.times)
+    joined, (heard,) = seen.copy(), (first_heard < math.inf).nonzero()
+    joined[heard] = np.minimum(seen[heard], days.of_each(first_heard[heard]))
     member = joined < FOREVER
-    if len((staff := stack.facts(Kind.STAFF)).rows):
+    if len((staff := stack.ever(Kind.STAFF)).rows):
         member &= ~_are_staff(stack, staff)
     if any(each.run.end is None for each in stack.calendars):
         last_active = np.maximum(last_click, np.where(seen < FOREVER, seen, 0)).astype(np.intp)
@@ -77,13 +80,13 @@ def roster_of(stack: Stack, seen: np.ndarray, last_click: np.ndarray, leave: lis
     withdrew[gone] = days.of_each(left[gone])
 
     has_outcome = np.zeros(size, bool)
-    has_outcome[stack.facts(Kind.OUTCOME, stack.first).rows] = True
+    has_outcome[stack.facts(Kind.OUTCOME).rows] = True
     away_until = np.zeros(size, np.intp)
     for row, _, last in leave:
         away_until[row] = max(away_until[row], last)
 
     traits = np.full((size, len(TRAITS)), math.nan, order="F")
-    given = stack.facts(Kind.TRAIT, stack.opens)
+    given = stack.facts(Kind.TRAIT)
     traits[given.rows, given.items] = np.where(np.isfinite(given.values), given.values, math.nan)
     enrolled = member & ~gone
     return Roster(
@@ -156,8 +159,11 @@ def _best_dated(stack: Stack, enrolments: Stacked) -> Stacked:
     A list of the class gives way to any dated enrolment. A roster with no dates enrols everyone at
     the outset, and gives way to the platform's own record of an enrolment.
     """
+    has_real_date = _have_real_dates(stack, enrolments)
+    if has_real_date.all():
+        return enrolments
     # A later enrolment counts too, so that the days before it are not scored when it comes late.
-    ever, days = stack.facts(Kind.ENROLLED), stack.days
+    ever, days = stack.ever(Kind.ENROLLED), stack.days
     ends = np.array([days.end(each.run.end or each.run.last) for each in stack.calendars])
     ever = ever.take((stack.opens[ever.owners] <= ever.times) & (ever.times <= ends[ever.owners]))
     real = ever.take(_have_real_dates(stack, ever))
@@ -166,7 +172,7 @@ def _best_dated(stack: Stack, enrolments: Stacked) -> Stacked:
         for found in (real, real.take(real.items == ROLES.index("unknown")))
     )
     gives_way = np.where(enrolments.values > 0, is_dated, is_recorded)
-    return enrolments.take(_have_real_dates(stack, enrolments) | ~gives_way)
+    return enrolments.take(has_real_date | ~gives_way)
 
 
 def _have_real_dates(stack: Stack, enrolments: Stacked) -> np.ndarray:
@@ -181,7 +187,7 @@ def _are_staff(stack: Stack, staff: Stacked) -> np.ndarray:
     Only a later enrolment that knows the role overrules it. A source's unconfirmed word also gives
     way to any enrolment of this run that is not given to staff and students alike.
     """
-    enrolments, size = stack.facts(Kind.ENROLLED), stack.size
+    enrolments, size = stack.ever(Kind.ENROLLED), stack.size
     as_student = _latest(_dated(enrolments.take(enrolments.items == ROLES.index("student"))), size)
     said = _latest(staff.take(staff.items == 0), size)
     of_run = enrolments.times >= stack.opens[enrolments.owners]
@@ -192,7 +198,7 @@ def _are_staff(stack: Stack, staff: Stacked) -> np.ndarray:
 
 def leave_of(stack: Stack) -> list[Spell]:
     """Leave announced while a student is already away corrects its end."""
-    found = stack.facts(Kind.ON_LEAVE, stack.opens)
+    found = stack.facts(Kind.ON_LEAVE)
     spells: dict[int, list[Spell]] = {}
     for row, time, last in zip(found.rows.tolist(), found.times, found.values, strict=True):
         first, own = stack.days.of(time), spells.setdefault(row, [])
@@ -204,9 +210,9 @@ def leave_of(stack: Stack) -> list[Spell]:
 
 def _suspensions(stack: Stack) -> list[Spell]:
     """From each withdrawal that an enrolment has since undone, until the day before that."""
-    left, spells = stack.facts(Kind.WITHDREW, stack.opens), list[Spell]()
+    left, spells = stack.facts(Kind.WITHDREW), list[Spell]()
     if len(left.rows):
-        came = _dated(stack.facts(Kind.ENROLLED, stack.opens))
+        came = _dated(stack.facts(Kind.ENROLLED))
         left = left.take(left.times < _latest(came, stack.size)[left.rows])
         for row, time in zip(left.rows.tolist(), left.times.tolist(), strict=True):
             back = came.times[(came.rows == row) & (came.times > time)].min()

@@ -18,6 +18,11 @@ _LABELS_A_ROW = 4  # So many assessments and other labels cost as much as a row.
 _MOST_ROWS = (
     2560  # More would be a little quicker, but live events wait while a stack is worked out.
 )
+# These are a run's from when it opens. Work and outcomes are, from its first day.
+_COME_EARLY = {
+    *(Kind.ENROLLED, Kind.WITHDREW, Kind.ON_LEAVE, Kind.TRAIT),
+    *(Kind.DUE, Kind.WEIGHT, Kind.OWN_DUE, Kind.OFFLINE_DUE, Kind.DATE_ONLY),
+}
 T = TypeVar("T")
 
 
@@ -70,7 +75,7 @@ class Stacked(NamedTuple):
     values: np.ndarray
 
     def take(self, which: np.ndarray) -> "Stacked":
-        return Stacked._make([column[which] for column in self])
+        return self if which.all() else Stacked._make([column[which] for column in self])
 
 
 _NO_FACTS = Stacked(*np.empty((3, 0), np.intp), *np.empty((2, 0)))
@@ -93,20 +98,22 @@ class Stack:
         ).T
         self.counted = right_aligned([calendar.counted for calendar in calendars])
         self._counted_keys = (self.counted + np.arange(len(moments))[:, None] * FOREVER).ravel()
-        self.until, self.due_by = np.array([(each.until, each.due_by) for each in moments]).T
-        # Enrolments and assessments are a run's from when it opens; work, from its first day.
-        self.opens, self.first = (
-            np.array([self.days.start(max(day, 2)) for day in days])
-            for days in zip(*((each.run.opens, each.run.first) for each in calendars), strict=True)
-        )
+        start, end = self.days.start, self.days.end
+        self.until, self.due_by, self.closed, self.opens, self.first = np.array(
+            [
+                (until, due_by, end(own.day), start(max(run.opens, 2)), start(max(run.first, 2)))
+                for _, own, until, due_by in moments
+                for run in [own.run]
+            ]
+        ).T
         self._found: defaultdict[int, dict[int, Found]] = defaultdict(dict)  # By kind and class.
         for owner, moment in enumerate(moments):
             for kind, found in moment.history.facts.by_kind().items():
                 self._found[kind][owner] = found
-        self._stacked: dict[int, Stacked] = {}
+        self._known: dict[int, Stacked] = {}
 
     def by_row(self, by_class: np.ndarray) -> np.ndarray:
-        return by_class.repeat(self.sizes)
+        return by_class.repeat(self.sizes, -1)
 
     def split(self, rows: np.ndarray) -> Iterator[tuple[Moment, slice, np.ndarray]]:
         """For each class among rows that come class by class: where they lie, and its own rows."""
@@ -121,20 +128,35 @@ class Stack:
         before = self._counted_keys.searchsorted(owners * FOREVER + days, "right")
         return np.asarray((owners + 1) * self.counted.shape[1] - before)
 
-    def facts(self, kind: Kind, since: np.ndarray | None = None) -> Stacked:
-        """What is known, from each class's instant on. With none, all there has ever been."""
-        if not (found := self._found.get(kind)):
+    def totals(self, table: np.ndarray) -> np.ndarray:
+        """Of a table with a column for each row of the stack, giving one for each class."""
+        totals, has_rows = np.zeros((len(table), len(self.sizes))), self.sizes > 0
+        totals[:, has_rows] = np.add.reduceat(table, self.starts[has_rows], 1, float)
+        return totals
+
+    def facts(self, kind: Kind) -> Stacked:
+        """Those of each class's run that are known at its moment."""
+        if kind not in self._found:
             return _NO_FACTS
-        if kind not in self._stacked:
-            columns = list(zip(*found.values(), strict=True))
-            owners = np.array(list(found)).repeat(list(map(len, columns[0])))
-            rows, items, times, values = map(np.concatenate, columns[:4])
-            self._stacked[kind] = Stacked(owners, rows + self.starts[owners], items, times, values)
-        ever = self._stacked[kind]
-        if since is None:
-            return ever
-        known = (since[ever.owners] <= ever.times) & (ever.times <= self.until[ever.owners])
-        return ever if known.all() else ever.take(known)
+        if kind not in self._known:
+            since = (self.opens if kind in _COME_EARLY else self.first).tolist()
+            self._known[kind] = self._stacked(
+                {
+                    owner: found.between(since[owner], self.moments[owner].until)
+                    for owner, found in self._found[kind].items()
+                }
+            )
+        return self._known[kind]
+
+    def ever(self, kind: Kind) -> Stacked:
+        """All that there have ever been."""
+        return self._stacked(self._found[kind]) if kind in self._found else _NO_FACTS
+
+    def _stacked(self, by_class: dict[int, Found]) -> Stacked:
+        columns = list(zip(*by_class.values(), strict=True))
+        owners = np.array(list(by_class)).repeat(list(map(len, columns[0])))
+        rows, items, times, values = map(np.concatenate, columns[:4])
+        return Stacked(owners, rows + self.starts[owners], items, times, values)
 
 
 def pieces_between(bounds: list[int]) -> list[slice]:

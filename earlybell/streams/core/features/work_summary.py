@@ -7,6 +7,7 @@ import numpy as np
 from earlybell.days import DAY_SECONDS
 from earlybell.streams.core.features.cells import Cells
 from earlybell.streams.core.features.coursework import Coursework
+from earlybell.streams.core.features.groups import clipped
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.summary import Column
 
@@ -28,7 +29,7 @@ def summarise_coursework(
     out[Column.OWED], out[Column.MISSED] = total(owed), total(missed)
     out[Column.MISSED_WEIGHT] = mean(missed, owed * weights)
     # Missing what nearly everyone met says more than missing what half the class did.
-    rarity = -np.log(np.clip(1 - work.met_by, 0.03, 1))
+    rarity = -np.log(clipped(1 - work.met_by, 0.03, 1))
     out[Column.MISSED_RARITY] = total(missed * rarity[columns])
     out[Column.MISSED_LATELY] = mean(missed, _lately(cells, owed))
     out[Column.CLASS_MISSED] = mean(1 - work.met_by[columns], owed)
@@ -37,9 +38,10 @@ def summarise_coursework(
     timed = is_in & (work.due < math.inf)
     early = (np.where(timed, work.due, 0) - np.where(timed, work.submitted, 0)) / DAY_SECONDS
     out[Column.LATE] = mean(early < -LATE_AFTER_DAYS, timed)
-    earliness = against_class(cells, np.arcsinh(early), timed & owed, is_peer, 0.5)
-    out[Column.EARLINESS] = mean(earliness, timed & owed)
-    out[Column.EARLINESS_LATELY] = mean(earliness, _lately(cells, timed & owed))
+    timed &= owed
+    earliness = against_class(cells, np.arcsinh(early), timed, is_peer, 0.5)
+    out[Column.EARLINESS] = mean(earliness, timed)
+    out[Column.EARLINESS_LATELY] = mean(earliness, _lately(cells, timed))
     class_size = np.maximum(stack.by_class.totals(enrolled), 1)[work.by_class.of]
     class_in = cells.by_assessment.totals(is_in & is_peer) / class_size
     out[Column.AHEAD] = total((is_in & ~owed & is_set) * (1 - class_in[columns]))
@@ -47,8 +49,8 @@ def summarise_coursework(
     out[Column.WORK_DONE] = total(work.done & ~work.excused & (work.marks != 0))
     out[Column.EXCUSED] = total(work.excused & is_set)
     due_by = stack.due_by[stack.owners[cells.rows]]
-    is_put_off = (work.class_due[columns] <= due_by) & (due_by < work.due) & ~work.done
-    out[Column.SPARED] = total(is_put_off | work.excused & (work.class_due[columns] <= due_by))
+    is_put_off = (due_by < work.due) & ~work.done
+    out[Column.SPARED] = total((is_put_off | work.excused) & (work.class_due[columns] <= due_by))
     # A late joiner has no cell for the work that their class did before they came.
     is_usual = work.met_by >= _MOST_OF_CLASS
     out[Column.SPARED] += stack.by_row(work.by_class.totals(is_usual)) - total(is_usual[columns])
@@ -70,6 +72,8 @@ def comparable_marks(work: Coursework, enrolled: np.ndarray) -> np.ndarray:
     That share is for the models, and is never shown.
     """
     marks, cells = np.where(np.isnan(work.marks), 0, work.marks), work.cells
+    if not work.is_raw.any():
+        return marks
     mean = cells.by_assessment.mean(marks, work.is_raw & enrolled[cells.rows])[cells.columns]
     ratio = np.divide(marks, mean, out=np.ones(len(cells)), where=mean > 1e-9)
     return np.where(work.is_raw, np.clip(USUAL_MARK * ratio, 0, 1), marks)
@@ -87,4 +91,4 @@ def against_class(
     """Standard scores within each assessment, shrunk while few of the class have a value."""
     scores = cells.by_assessment.standard_scores(values, present & is_peer, least_spread)
     count = cells.by_assessment.totals(present & is_peer)[cells.columns]
-    return np.asarray(present * np.clip(scores, -4, 3) * (count / (count + 2)))
+    return np.asarray(present * clipped(scores, -4, 3) * (count / (count + 2)))

@@ -79,6 +79,12 @@ class Found(NamedTuple):
     def take(self, which: np.ndarray | slice) -> "Found":
         return Found._make([column[which] for column in self])
 
+    def between(self, since: float, until: float) -> "Found":
+        times = self.times
+        if not len(times) or since <= times.item(0) <= times.item(-1) <= until:
+            return self
+        return self.take(slice(times.searchsorted(since), times.searchsorted(until, "right")))
+
 
 _NOTHING = Found(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0))
 _WIDTH = 1 + len(Found._fields)
@@ -107,8 +113,7 @@ class Facts:
         return found if rows is found.rows else found._replace(rows=rows)
 
     def of(self, kind: Kind, since: float, until: float) -> Found:
-        times = (found := self.all_of(kind)).times
-        return found.take(slice(times.searchsorted(since), times.searchsorted(until, "right")))
+        return self.all_of(kind).between(since, until)
 
     def newest(self) -> float:
         return max((float(found.times[-1]) for found in self.unmerged().values()), default=0.0)
