@@ -8,10 +8,13 @@ import argparse
 import json
 import multiprocessing
 import resource
+import subprocess
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.costs import Cost, Costs
 from earlybell.intake.connectors.managing import add_connector
 from earlybell.intake.connectors.syncing import sync_connector
 from earlybell.settings import Settings
@@ -22,6 +25,7 @@ from tests.connectors.made_up import NOW, Course, usual_course
 from tests.connectors.moodle import Moodle
 from tests.connectors.stand_in import TOKEN, StandIn
 
+PLATFORMS = {"moodle": Moodle, "canvas": Canvas}
 COURSES_A_STUDENT = 4
 MISSING_ONE_IN = 10
 
@@ -51,8 +55,8 @@ def measure(site: StandIn, folder: Path) -> dict:
             if report.failed or report.rejected:
                 raise SystemExit(f"The {name} sync was not whole: {report}")
             figures[name] = {
-                "wall_s": round(time.perf_counter() - wall, 1),
-                "cpu_s": round(time.process_time() - cpu, 1),
+                "wall_s": round(time.perf_counter() - wall, 2),
+                "cpu_s": round(time.process_time() - cpu, 2),
                 "requests": report.requests,
                 "courses_read": report.read,
                 "events": report.events,
@@ -60,13 +64,24 @@ def measure(site: StandIn, folder: Path) -> dict:
     return figures | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6}
 
 
+def syncs(folder: Path, enrolments: int, options: argparse.Namespace) -> Costs:
+    """For benchmarks/interfaces.py. It runs this file, so that the memory is the sync's alone."""
+    for platform in PLATFORMS:
+        given = "--platform", platform, "--courses", enrolments // 25, "--enrolments", enrolments
+        command = [sys.executable, "-m", __name__, *map(str, given)]
+        figures = json.loads(subprocess.check_output(command))
+        for name in "first", "idle":
+            cost = Cost(figures[name]["wall_s"], figures[name]["cpu_s"], figures["peak_mb"])
+            yield f"{platform.title()}'s {name} sync, without scoring", cost
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--platform", choices=["moodle", "canvas"], default="moodle")
+    parser.add_argument("--platform", choices=PLATFORMS, default="moodle")
     parser.add_argument("--courses", type=int, default=2_000)
     parser.add_argument("--enrolments", type=int, default=50_000)
     options = parser.parse_args()
-    site = {"moodle": Moodle, "canvas": Canvas}[options.platform]()
+    site = PLATFORMS[options.platform]()
     site.most_a_page = 100
 
     def serve() -> None:

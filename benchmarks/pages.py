@@ -8,17 +8,12 @@ import argparse
 import gc
 import html
 import itertools
-import os
 import random
 import re
-import subprocess
-import sys
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,39 +22,26 @@ from urllib.parse import urlencode
 import httpx2
 import numpy as np
 from fastapi.testclient import TestClient
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import func, select
 
-from earlybell.days import DAY_SECONDS
+from benchmarks.campus import DAYS_IN, LLB, SOURCE, enrolments_in, fill, settings_for
+from benchmarks.processes import running_site
 from earlybell.events import Activity
-from earlybell.producers.publisher import Backfill, publish
-from earlybell.producers.simulator import Campus, SimulatedCourse
-from earlybell.settings import Settings
-from earlybell.store.cases.referrals import refer
-from earlybell.store.engine.database import put, read_meta, write_meta
+from earlybell.producers.publisher import publish
+from earlybell.producers.simulator import SimulatedCourse
 from earlybell.store.models import Registry
-from earlybell.store.people.accounts import add_account, grant
 from earlybell.store.people.credentials import Kind, issue
-from earlybell.store.people.scope import OPERATOR
-from earlybell.store.people.units import UnitGrant, add_unit_grants, place
 from earlybell.store.schema.core import cases, standings
-from earlybell.store.schema.people import people
-from earlybell.store.schema.referrals import team_members, teams
-from earlybell.store.schema.site import handling
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.runtime.champion import load_serving
-from earlybell.units import Place, Unit
 from earlybell.web.context import Site
 from earlybell.web.rendering import link
 from earlybell.web.site import site_app
 from earlybell.workspace import Workspace
-from scripts.local_kafka import free_port
 
-SOURCE = "benchmark"
 NOTE = {"action": "note", "note": "Rang them."}
 WARM_UP_SECONDS = 120
 ROUND_SECONDS = 6  # Longer than a course's state is kept, so that each round reads it again.
-TUTEES, FACULTY = 500, 20_000  # Students.
-LAW, LLB = "Law", "LLB"
 ADMIN, TUTOR = "Administrator", "Tutor of 5 courses"
 VIEWERS = {
     ADMIN: "administrator",
@@ -82,86 +64,12 @@ LISTS = {
 }
 LEADERS = ADMIN, "Head of a department", "Head of a programme"
 LEADERS_LISTS = {"Overdue": "/overdue", "Overdue, by name": "/overdue?order=name"}
-REFERRALS, TEAM = 500, "Wellbeing"
-
-
-def fill(workspace: Workspace, enrolments: int, days: int) -> list[SimulatedCourse]:
-    now = time.time()
-    with workspace.database.writing() as connection:
-        kept = read_meta(connection, SOURCE)
-        start = kept or str(date.fromordinal(workspace.days.of(now)) - timedelta(days))
-        write_meta(connection, SOURCE, start)
-    campus = Campus(
-        date.fromisoformat(start),
-        workspace.days,
-        courses=enrolments // 200,
-        enrolments=enrolments,
-        clicks_a_day=0,  # One for each visit: pages read daily sums, whatever their size.
-    )
-    courses = campus.build()
-    if not kept:
-        backfill = Backfill(workspace.log, SOURCE, workspace.days)
-        for events in campus.events(last=days):
-            backfill.publish([each for each in events if each.time.timestamp() <= now])
-        backfill.close(now, 0)
-        students = {student for course in courses for student in course.students}
-        with workspace.database.writing() as connection:
-            put(connection, people, [(id_, f"Student {id_}", None) for id_ in students])
-            give_access(connection, sorted(courses, key=lambda course: -len(course.students)))
-        with Workspace(workspace.settings) as scoring:  # It holds the agents' lock until it closes.
-            scoring.process_journal()
-        with workspace.database.writing() as connection:
-            leave_cases_waiting(connection, now - 30 * DAY_SECONDS)
-    return sorted(courses, key=lambda course: -len(course.students))
-
-
-def give_access(connection: Connection, courses: list[SimulatedCourse]) -> None:
-    """Each head has 20,000 students: one by her department's courses, one by her programme."""
-    students = sorted({student for course in courses for student in course.students})
-    random.Random(0).shuffle(students)
-    size, placed, in_law = min(FACULTY, len(students) // 2), {}, set[str]()
-    for at, course in enumerate(courses):
-        is_law = len(in_law) < size and at % 2 == 0
-        in_law.update(course.students * is_law)
-        placed[Place("department", course.name, "")] = [LAW if is_law else f"School {at % 20}"]
-    for at, student in enumerate(students):
-        placed[Place("programme", "", student)] = [LLB if at < size else f"BSc {at % 50}"]
-        placed[Place("year", "", student)] = [str(1 + at % 3)]
-    for course in courses[:50]:
-        for at, student in enumerate(course.students):
-            placed[Place("group", course.name, student)] = [f"G{at // 25}"]
-    place(connection, placed)
-    for login in "administrator", "tutor", "adviser", "head", "director":
-        add_account(connection, login, admin=login == "administrator")
-    grant(connection, "tutor", [course.name for course in courses[:5]], [])
-    grant(connection, "adviser", [], students[:TUTEES])
-    heads = (
-        UnitGrant("head", Unit("department", LAW)),
-        UnitGrant("director", Unit("programme", LLB)),
-    )
-    add_unit_grants(connection, heads)
-
-
-def leave_cases_waiting(connection: Connection, since: float) -> None:
-    """Every case is overdue, which is the slowest for a head, and some are with a team."""
-    connection.execute(update(handling).values(shown=since))
-    put(connection, teams, [(TEAM,)], replace=False)
-    put(connection, team_members, [("administrator", TEAM, True)])
-    waiting = select(cases.c.id).where(cases.c.closed.is_(None)).order_by(cases.c.id)
-    for id_ in connection.scalars(waiting.limit(REFERRALS)).all():
-        refer(connection, OPERATOR, id_, TEAM, "Please call.", since)
-
-
-def environment(workspace: Workspace) -> dict[str, str]:
-    own = {name: value for name, value in os.environ.items() if not name.startswith("EARLYBELL_")}
-    data = str(workspace.settings.data)
-    return own | {"EARLYBELL_DATA": data, "EARLYBELL_CONFIG": os.devnull}
 
 
 def keep_clicking(
     workspace: Workspace, courses: list[SimulatedCourse], rate: int, stop: threading.Event
 ) -> None:
-    everyone = [(course.name, student) for course in courses for student in course.students]
+    everyone = enrolments_in(courses)
     chance, started = random.Random(0), time.time()
     for beat in itertools.count(1):
         if stop.wait(max(0, started + beat / 10 - time.time())):
@@ -183,7 +91,7 @@ def sign_in(
         with workspace.database.writing() as connection:
             key = issue(connection, Kind.DEMO, login, now, 60)
         clients[who] = new_client()
-        clients[who].get(link("/welcome", key=key), follow_redirects=True).raise_for_status()
+        assert clients[who].get(link("/welcome", key=key), follow_redirects=False).is_redirect
     clients["API"] = new_client()
     with workspace.database.writing() as connection:
         token = issue(connection, Kind.TOKEN, "administrator", now, 3600)
@@ -297,28 +205,17 @@ def warm_up(client: httpx2.Client) -> None:
 
 
 def measure(workspace: Workspace, courses: list[SimulatedCourse], rate: int, rounds: int) -> None:
-    port, stop = free_port(), threading.Event()
-    url = f"http://127.0.0.1:{port}"
-    command = [sys.executable, "-m", "earlybell", "serve", "--port", str(port)]
-    server = subprocess.Popen(command, env=environment(workspace))
-    try:
-        while True:
-            if server.poll() is not None:
-                sys.exit("The server did not start.")
-            with suppress(httpx2.TransportError):
-                if httpx2.get(f"{url}/health").is_success:
-                    break
-            time.sleep(0.5)
+    stop = threading.Event()
+    with running_site(workspace.settings) as server:
         threading.Thread(target=keep_clicking, args=(workspace, courses, rate, stop)).start()
-        clients = sign_in(workspace, lambda: httpx2.Client(base_url=url, timeout=60))
-        warm_up(admin := clients[ADMIN])
-        before, started = scored(admin), time.time()
-        taken = time_pages(clients, courses, rounds, time.perf_counter, lambda: time.sleep(0.1))
-        quick, messages, events = scored(admin) - before
-    finally:
-        stop.set()
-        server.terminate()
-        server.wait()
+        try:
+            clients = sign_in(workspace, lambda: httpx2.Client(base_url=server.url, timeout=60))
+            warm_up(admin := clients[ADMIN])
+            before, started = scored(admin), time.time()
+            taken = time_pages(clients, courses, rounds, time.perf_counter, lambda: time.sleep(0.1))
+            quick, messages, events = scored(admin) - before
+        finally:
+            stop.set()
     print_times(taken)
     print(
         f"\nMeanwhile {events / (time.time() - started):,.0f} events a second were applied, "
@@ -330,18 +227,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--enrolments", type=int, default=200_000)
-    parser.add_argument("--days", type=int, default=21)
+    parser.add_argument("--days", type=int, default=DAYS_IN)
     parser.add_argument("--rate", type=int, default=500, help="events a second")
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--cpu", action="store_true")
     given = parser.parse_args()
     with (
         TemporaryDirectory() as folder,
-        Workspace(
-            Settings(data=given.data or Path(folder), kafka=None, database=None)
-        ) as workspace,
+        Workspace(settings_for(given.data or Path(folder))) as workspace,
     ):
-        courses = fill(workspace, given.enrolments, given.days)
+        courses = fill(workspace, given.enrolments, given.days, given.enrolments // 200)
         with workspace.database.reading() as connection:
             stored = connection.scalar(select(func.count()).select_from(standings))
             waiting = connection.scalar(select(func.count()).where(cases.c.closed.is_(None)))

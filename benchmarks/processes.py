@@ -45,12 +45,13 @@ class Process(subprocess.Popen):
 
 
 class Worker(Process):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, role: str = "worker") -> None:
         self._held = socket.socket()  # Or a client could take the port before the worker listens.
         self._held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self._held.bind(("127.0.0.1", 0))
         self.port = self._held.getsockname()[1]
-        command = [*EARLYBELL, "worker", "--port", str(self.port)]
+        self.url = f"http://127.0.0.1:{self.port}"
+        command = [*EARLYBELL, role, "--port", str(self.port)]
         super().__init__(command, cwd=ROOT, env=environment(settings), stdout=sys.stderr)
 
     def __exit__(self, *details: object) -> None:
@@ -59,7 +60,7 @@ class Worker(Process):
 
     def samples(self, name: str) -> list:
         """None at all until it listens."""
-        with suppress(OSError), urlopen(f"http://127.0.0.1:{self.port}/metrics") as page:
+        with suppress(OSError), urlopen(f"{self.url}/metrics") as page:
             families = text_string_to_metric_families(page.read().decode())
             return [each for family in families for each in family.samples if each.name == name]
         return []
@@ -101,6 +102,16 @@ def running_workers(
 
         wait_until(are_ready, workers, every=0.3)
         yield workers
+
+
+@contextmanager
+def running_site(settings: Settings) -> Iterator[Worker]:
+    """`serve`, once it has read its state and fallen idle."""
+    with Worker(settings, "serve") as server:
+        wait_until(
+            lambda: server.samples("earlybell_consumer_lag_messages") and server.is_idle(), [server]
+        )
+        yield server
 
 
 @contextmanager
