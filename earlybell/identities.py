@@ -21,12 +21,18 @@ VOID = "void:"  # Goes before the source whose events a void may take back. Keye
 _KEY_MARK, _KEY_LENGTH = "#", 17
 
 
+def keys_of(event_ids: list[str]) -> list[int]:
+    """The hashes by which events are known. An id made by `id_for_key` gives that key back."""
+    keys = [*map(xxh3_64_intdigest, map(str.encode, event_ids))]
+    for at, id_ in enumerate(event_ids if _KEY_MARK in "".join(event_ids) else ()):
+        if len(id_) == _KEY_LENGTH and id_[0] == _KEY_MARK:
+            with suppress(ValueError):
+                keys[at] = int.from_bytes(bytes.fromhex(id_[1:]))
+    return keys
+
+
 def event_key(event_id: str) -> int:
-    """The hash by which an event is known. An id made by `id_for_key` gives that key back."""
-    if event_id[0] == _KEY_MARK and len(event_id) == _KEY_LENGTH:
-        with suppress(ValueError):
-            return int.from_bytes(bytes.fromhex(event_id[1:]))
-    return xxh3_64_intdigest(event_id.encode())
+    return keys_of([event_id])[0]
 
 
 def id_for_key(key: int) -> str:

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 from earlybell.days import Days
 from earlybell.identities import Identities
 from earlybell.producers.simulator import Campus
-from earlybell.streams.core.history.history import History
+from earlybell.streams.core.course import Course
+from earlybell.streams.core.recorder import Arrival, Recorder
 from earlybell.training.outcomes import finished_run, outcomes_of
 
 DAYS = Days("UTC")
@@ -18,12 +19,12 @@ def simulated_campus(**shape):
 
 
 def histories_of(events):
-    histories, archive = {}, SimpleNamespace(identities=Identities())
-    for event in events:
-        if event.course not in histories:
-            histories[event.course] = History(event.course, DAYS, archive, None)
-        histories[event.course].record([(event, event.time.timestamp())], "file")
-    return list(histories.values())
+    events, identities = list(events), Identities()
+    ids, archive = [event.course for event in events], SimpleNamespace(identities=identities)
+    homes = {name: Course(name, DAYS, archive, {}) for name in dict.fromkeys(ids)}
+    instants = [event.time.timestamp() for event in events]
+    Recorder().record([Arrival(identities, "file", 0, homes, events, instants, ids)])
+    return [course.history for course in homes.values()]
 
 
 @cache

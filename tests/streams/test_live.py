@@ -99,8 +99,8 @@ def test_a_click_saved_before_it_is_scored_is_scored_after_a_crash(campus):
     before = campus.standing("s01")["activity"]
     campus.publish([campus.event("activity", "s01", hour=1)])
     campus.consume()
-    assert campus.worker.partitions[0].partition.loaded.unscored
     campus.worker.save_all()
+    assert campus.standing("s01")["activity"] == before
     campus.restart()
     campus.process()
     assert campus.standing("s01")["activity"] == before + 1

@@ -95,9 +95,9 @@ def break_for_bad(patch, owner, name, history_of):
 
 
 STEPS = {
-    "recording": (history.History, "record", lambda own, *_: own),
+    "recording": (history.History, "add", lambda own, *_: own),
     "closing": (stack, "calendar_on", lambda own, *_: own),
-    "rescoring": (updating, "_count_clicks", lambda own, _: own),
+    "rescoring": (updating, "_describe", lambda own, *_: own),
     "refreshing": (course.Course, "needs_scoring", lambda own, _: own),
     "saving": (course.Course, "save", lambda own, *_: own),
 }

@@ -101,10 +101,16 @@ class Amendments:
     def _void(self, by_source: Mapping[str, set[int]]) -> None:
         loaded, voids, wanted = self._shelf, _as_arrays(by_source), set().union(*by_source.values())
         places: defaultdict[str, set[int]] = defaultdict(set)
-        for course in loaded.unsaved:  # The index has only what is stored.
-            for day, ledger_day in course.history.ledger.in_memory.items():
-                if not ledger_day.seen.isdisjoint(wanted):
-                    places[course.name].add(day)
+        unsaved = [  # The index has only what is stored.
+            (course.name, day, ledger_day.records(max(ledger_day.saved, 0))["key"])
+            for course in loaded.unsaved
+            for day, ledger_day in course.history.ledger.in_memory.items()
+        ]
+        if unsaved:
+            keys = [own for *_, own in unsaved]
+            found = np.isin(np.concatenate(keys), np.array([*wanted], np.uint64)).nonzero()[0]
+            for at in np.cumsum([*map(len, keys)]).searchsorted(found, "right").tolist():
+                places[unsaved[at][0]].add(unsaved[at][1])
         for name, day in loaded.archive.places_of(wanted):
             if loaded.is_home(name):
                 places[name].add(day)

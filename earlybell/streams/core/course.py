@@ -22,6 +22,7 @@ from earlybell.store.state.records import (
 )
 from earlybell.streams.core.alerts.caseload import Caseload, OpenCase
 from earlybell.streams.core.history.history import History
+from earlybell.streams.core.history.ledger import LedgerDay
 from earlybell.streams.core.history.runs import FOREVER
 from earlybell.streams.core.scoring.last_close import LastClose
 from earlybell.streams.core.scoring.risk_table import Block
@@ -65,8 +66,12 @@ class Course:
         self.known_close: LastClose | None = None
         self.block: Block | None = None
         self.rows = slice(0, 0)  # Of the risk table: the part of its block that is in use.
+        self.open_days = range(0)  # Those after the close that these rows are of.
+        # Until its latest event is this late, nothing has changed but those rows' clicks.
+        self.calm_until = 0.0
         self.all_changed = self.head.stale  # Every standing must be written again.
-        self.received = 0  # When its last event reached the log, in milliseconds.
+        self.received = 0  # When its last event reached the log, in milliseconds,
+        self.last_day = 0  # and the day that the event was of.
 
     @property
     def last_close(self) -> LastClose:
@@ -151,20 +156,27 @@ class Course:
             last_close.blend.version,
             True,
         )
-        self.history.told = set()
-        for ledger_day in self.history.ledger.in_memory.values():
-            ledger_day.scored = len(
-                ledger_day.entries
-            )  # A later day's are counted as it enters the table.
+        self.history.told, self.history.late, self.calm_until = set(), set(), 0
+
+    def rows_open_on(self, ledger_day: LedgerDay) -> tuple[int, int]:
+        """Where its rows in the risk table start, or -1, and how many can take that day's clicks.
+
+        Where feeds overlap, a click may repeat one that has been counted.
+        """
+        if self.known_close is None:
+            return -1, 0
+        is_open = ledger_day.day in self.open_days and not ledger_day.has_several_feeds
+        return self.rows.start, (self.rows.stop - self.rows.start) * is_open
+
+    def note_unusual_click(self, row: int, day: int) -> None:
+        """One that could not simply be added to its row in the risk table."""
+        row, self.calm_until = self.history.students.merges.get(row, row), 0
+        self.history.told.add(row)
+        if day < self.open_days.start:
+            self.history.late.add(row)
 
     def save(self, checkpoint: Checkpoint, stale: bool) -> None:
-        ledger_days = self.history.ledger.in_memory.values() if self.known_close else ()
-        unscored = [
-            ledger_day.day
-            for ledger_day in ledger_days
-            if ledger_day.scored < len(ledger_day.entries)
-        ]
-        self.history.save(checkpoint, self.head.closed, keep=unscored)
+        self.history.save(checkpoint, self.head.closed)
         self.head.latest, self.head.stale = self.history.latest, stale
         self.head.other_ids = sorted(self.history.other_ids)
         model = None if self.has_ended() else self.head.model

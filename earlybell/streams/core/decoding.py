@@ -1,7 +1,9 @@
-"""From a message to its events. A line that cannot be read is kept aside, and the rest go on."""
+"""From messages to their events. A line that cannot be read is kept aside, and the rest go on."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
-from operator import attrgetter
+from functools import cached_property
+from itertools import accumulate, chain
 
 from earlybell.events import UNREADABLE, AnyEvent, decoder, why_unreadable
 from earlybell.log.messages import Message
@@ -9,12 +11,33 @@ from earlybell.log.messages import Message
 Reject = Callable[[Message, str, bytes], None]  # Takes the reason, and the text to keep.
 
 
-def events_in(messages: Sequence[Message], reject: Reject) -> list[list[AnyEvent]]:
-    """Those of each message."""
+class Decoded:
+    """The events of some messages, end to end."""
+
+    def __init__(self, messages: Sequence[Message], by_message: list[list[AnyEvent]]) -> None:
+        self.messages, self._by_message = messages, by_message
+        self.events = [*chain.from_iterable(by_message)]
+
+    def message_of(self, at: int) -> Message:
+        """The one that the event at this place came in."""
+        return self.messages[bisect(self._starts, at) - 1]
+
+    def begun_by(self, at: int) -> list[AnyEvent]:
+        """The events of the message whose first event is at this place, if there is one."""
+        number = bisect(self._starts, at) - 1
+        return self._by_message[number] if self._starts[number] == at else []
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self._by_message))]
+
+
+def decode(messages: Sequence[Message], reject: Reject) -> Decoded:
     try:
-        return [*map(decoder.decode_lines, map(attrgetter("value"), messages))]
+        by_message = [decoder.decode_lines(message.value) for message in messages]  # type: ignore[arg-type]
     except (TypeError, *UNREADABLE):  # Find out which lines are at fault.
-        return [_readable_in(message, reject) for message in messages]
+        by_message = [_readable_in(message, reject) for message in messages]
+    return Decoded(messages, by_message)
 
 
 def _readable_in(message: Message, reject: Reject) -> list[AnyEvent]:

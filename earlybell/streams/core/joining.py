@@ -50,7 +50,7 @@ def _part(course: Course, heir: str, ids: set[str], loaded: LoadedCourses, now: 
     handed += [(case, cases[case], True) for case in sorted(_take_closed_by_join(cases, loaded))]
     yield from _hand_over(course, heir, handed, now)
     pending.partings.append(Parting(course.name, heir, sorted(cases), sorted(students)))
-    if not any(ledger_day.keys for ledger_day in history.ledger.every_day()):
+    if not any(ledger_day.size for ledger_day in history.ledger.every_day()):
         loaded.remove(course.name, heir)
         return
     pending.erasures.append(Erasure(course.name, rows, sorted(students)))

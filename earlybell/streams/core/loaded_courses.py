@@ -1,6 +1,6 @@
 """The courses of one partition that are in memory, and what each is waiting for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 
 from earlybell.days import Days
@@ -52,6 +52,11 @@ class LoadedCourses:
         return self._only_stored(filter(self.is_home, self.archive.course_names()))
 
     def changed(self, *courses: Course) -> None:
+        for course in courses:
+            course.calm_until = 0
+        self.took_events(courses)
+
+    def took_events(self, courses: Collection[Course]) -> None:
         self.unscored.update(courses)
         self.unsaved.update(courses)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby
 from operator import attrgetter, itemgetter
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -43,10 +44,10 @@ from earlybell.store.state.records import Archive, Checkpoint, Parting
 from earlybell.streams.core.amendments import Amendments, erase_forgotten
 from earlybell.streams.core.blame import Blame, describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
-from earlybell.streams.core.decoding import events_in
-from earlybell.streams.core.history.history import RESULTS, Recorded, Timed
+from earlybell.streams.core.decoding import Decoded, decode
 from earlybell.streams.core.joining import Moves
 from earlybell.streams.core.loaded_courses import LoadedCourses
+from earlybell.streams.core.recorder import RESULTS, Arrival, Recorded, Recorder
 from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.core.scoring.full_blend import Pause
 from earlybell.streams.core.waiting_closes import WaitingCloses
@@ -54,7 +55,8 @@ from earlybell.streams.core.waiting_closes import WaitingCloses
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
-MESSAGES_AT_ONCE = 500  # Their events then stay in the processor's cache until they are recorded.
+# So few events stay in the processor's cache until they are recorded.
+MESSAGES_AT_ONCE = EVENTS_AT_ONCE = 2_000
 # These are carried out, not recorded in a course's history.
 CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
 
@@ -70,27 +72,34 @@ class Partition:
         archive: Archive,
         is_home: Callable[[str], bool] = lambda course: True,
         suspects: Collection[str] = (),
+        recorder: Recorder | None = None,
     ) -> None:
+        self.recorder, self._suspects = recorder or Recorder(), suspects
+        self._gathered: list[tuple[str, Arrival]] = []  # By source. Not yet recorded.
         self.number, self.offset, self._rules = number, offset, rules
         self.loaded = LoadedCourses(rules.days, archive, is_home)
         # (source, event) to be published again, because they belong in another partition.
         self.strays: list[tuple[str, Event]] = []
         self._amendments = Amendments(self.loaded)
-        self._closes = WaitingCloses(self.loaded, rules, suspects)
+        self._closes = WaitingCloses(self.loaded, rules, self.recorder.table, suspects)
         self._sources: set[str] = set()
         self._saved_offset = offset
 
     def apply(self, messages: Sequence[Message]) -> Iterator[Pause]:
-        """Take messages in order. Yields while closing days; save only once it has ended."""
+        """Take messages in order. Yields while closing days; save only once it has ended.
+
+        The last of their events may be left for `record_gathered`.
+        """
         if messages[0].offset < self.offset:
             messages = [message for message in messages if message.offset >= self.offset]
         for (source, everywhere), run in _by_source(messages):
             for start in range(0, len(run), MESSAGES_AT_ONCE):
                 some = run[start : start + MESSAGES_AT_ONCE]
-                decoded = events_in(some, partial(self._reject, source))
-                yield from self._apply(zip(some, decoded, strict=True), source, everywhere)
+                yield from self._apply(
+                    decode(some, partial(self._reject, source)), source, everywhere
+                )
         if messages:
-            yield from self._carry_out(messages[-1])
+            yield from self._close_days()
             self.offset = messages[-1].offset + 1
 
     def due_to_close(self, now: float) -> list[tuple[Course, int]]:
@@ -100,7 +109,7 @@ class Partition:
         due = []
         with Blame() as blame:
             for course in self.loaded.courses.values():
-                is_complete = course.history.ledger_day.day > through or course.received < settled
+                is_complete = course.last_day > through or course.received < settled
                 if is_complete and (course.head.closed or 0) < through:
                     with blame.on(course.name):
                         due += [(course, through)] * course.is_watched()
@@ -118,6 +127,7 @@ class Partition:
         return bool(about_cases or due.forgotten or due.erasures or due.removals or due.resumed)
 
     def take_checkpoint(self, now: float) -> Checkpoint:
+        record_gathered([self])
         loaded = self.loaded
         checkpoint, loaded.pending = loaded.pending, Checkpoint()
         checkpoint.offset = self._saved_offset = self.offset
@@ -155,81 +165,74 @@ class Partition:
         checkpoint.days += erased.days
         checkpoint.erasures += erased.erasures
 
-    def _apply(
-        self,
-        decoded: Iterable[tuple[Message, list[AnyEvent]]],
-        source: str,
-        everywhere: bool = False,
-    ) -> Iterator[Pause]:
-        """Courses are independent, so events are gathered by course until a control record."""
-        gathered: dict[str, list[Timed]] = {}  # By the course's id, as the events give it.
-        homes: dict[str, Course] = {}
-        amendments, courses = self._amendments, self.loaded.courses
-        is_waiting = False  # Whether amendments must be carried out before an event.
-        timely, zone, epoch = 0.0, None, epoch_in(None)
-        for message, events in decoded:
-            if is_waiting and amendments.must_settle_before(events):
-                yield from self._carry_out(message)
-                is_waiting = False
-            # No time up to this is in the future. Any other is checked against its own message.
-            timely = timely or message.timestamp / 1000 + DAY_SECONDS / 2
-            for event in events:
-                if (moment := event.time).tzinfo is not zone:
-                    epoch = epoch_in(zone := moment.tzinfo)
-                instant = (moment - epoch).total_seconds()
-                if not EARLIEST <= instant <= timely and self._is_untimely(event, source, message):
-                    continue
-                if type(event) in CONTROL_RECORDS:
-                    if gathered:
-                        yield from self._record(gathered, homes, source, message)
-                        gathered.clear()
-                    yield from self._obey(event, message, source, everywhere)
-                    is_waiting = amendments.are_waiting
-                    continue
-                if is_waiting:
+    def _apply(self, decoded: Decoded, source: str, everywhere: bool = False) -> Iterator[Pause]:
+        """Control records are obeyed in turn. The events between two are taken together."""
+        events, amendments, start = decoded.events, self._amendments, 0
+        controls = [at for at, event in enumerate(events) if type(event) in CONTROL_RECORDS]
+        for at in *controls, len(events):
+            if start < at:
+                if amendments.are_waiting:
+                    yield from self._carry_out(decoded.message_of(start))
+                yield from self._gather(decoded, start, at, source)
+            if (start := at + 1) <= len(events):
+                message = decoded.message_of(at)
+                if amendments.are_waiting and amendments.must_settle_before(decoded.begun_by(at)):
                     yield from self._carry_out(message)
-                    is_waiting = False
-                if own := gathered.get(id_ := event.came_as or event.course):
-                    own.append((event, instant))
-                elif course := courses.get(id_) or self._course_for(event, events, source, message):
-                    gathered[id_], homes[id_] = [(event, instant)], course
-        yield from self._record(gathered, homes, source, message)
-        if is_waiting:
-            yield from self._carry_out(message)
+                if not self._is_untimely(events[at], source, message):
+                    record_gathered([self])
+                    yield from self._obey(events[at], message, source, everywhere)
+        if amendments.are_waiting:
+            yield from self._carry_out(decoded.messages[-1])
 
-    def _record(
-        self,
-        gathered: dict[str, list[Timed]],
-        homes: dict[str, Course],
-        source: str,
-        latest: Message,
-    ) -> Iterator[Pause]:
-        closes, sender = self._closes, source.removeprefix(MOVED_FROM)
-        if closes.courses and any(
-            closes.must_precede(homes[id_], gathered[id_]) for id_ in gathered
-        ):
-            yield from closes.carry_out()
-        is_live, received = sender not in (FILE_SOURCE, CLOCK_SOURCE), latest.timestamp
-        counts: list[Recorded] = []
-        changed = []
-        with Blame() as blame:
-            for id_, events in gathered.items():
-                course = homes[id_]
-                try:
-                    counts.append(recorded := course.history.record(events, sender))
-                except Exception as error:
-                    blame.note([course.name], error)
-                    continue
-                if recorded[0]:
-                    course.head.unreviewed, course.received = True, received
-                    course.head.live |= is_live
-                    changed.append(course)
-        self.loaded.changed(*changed)
-        if counts and sender == source:  # What a join moves was counted when it first came.
-            self._tally(map(sum, zip(*counts, strict=True)), source, latest)
+    def _gather(self, decoded: Decoded, start: int, stop: int, source: str) -> Iterator[Pause]:
+        """Find these events' courses, and leave them to be recorded."""
+        events = decoded.events[start:stop]
+        epoch = epoch_in(events[0].time.tzinfo)
+        instants = [(event.time - epoch).total_seconds() for event in events]
+        ids = [event.came_as or event.course for event in events]
+        homes: dict[str, Any] = {id_: self.loaded.courses.get(id_) for id_ in dict.fromkeys(ids)}
+        identities, received = self.loaded.archive.identities, decoded.messages[-1].timestamp
+        sender = source.removeprefix(MOVED_FROM)
+        arrival = Arrival(identities, sender, received, homes, events, instants, ids)
+        # No time up to this is in the future. Any other is checked against its own message.
+        timely = decoded.messages[0].timestamp / 1000 + DAY_SECONDS / 2
+        if None in homes.values() or min(instants) < EARLIEST or max(instants) > timely:
+            homes, is_kept = {}, [True] * len(events)
+            for at, (event, instant, id_) in enumerate(zip(events, instants, ids, strict=True)):
+                if id_ not in homes or not EARLIEST <= instant <= timely:
+                    message = decoded.message_of(start + at)
+                    if not self._is_untimely(event, source, message) and (
+                        course := self._course_for(event, ids, source, message)
+                    ):
+                        homes[id_] = course
+                    else:
+                        is_kept[at] = False
+            arrival = arrival.only(is_kept, homes)
+        if self._closes.courses and self._closes.must_precede(arrival):
+            yield from self._close_days()
+        for apart in arrival.apart(self._suspects):
+            self._gathered.append((source, apart))
+            if (
+                self._suspects
+                or sum(len(each.events) for _, each in self._gathered) >= EVENTS_AT_ONCE
+            ):
+                record_gathered([self])
+
+    def take_gathered(self) -> list[tuple[str, Arrival]]:
+        gathered, self._gathered = self._gathered, []
+        return gathered
+
+    def note_recorded(self, source: str, arrival: Arrival, recorded: Recorded) -> None:
+        self.loaded.took_events(recorded.changed)
+        if source == arrival.source:  # What a join moves was counted when it first came.
+            pending, label = self.loaded.pending, self._label(source)
+            pending.last_received[label] = arrival.received / 1000
+            for result, count in zip(RESULTS, recorded.counts, strict=True):
+                if count:
+                    pending.tallies[label, result] += count
 
     def _course_for(
-        self, event: Event, fellows: list[AnyEvent], source: str, message: Message
+        self, event: Event, fellows: list[str], source: str, message: Message
     ) -> Course | None:
         """None if the event cannot be recorded here and now, and has been seen to."""
         loaded, name_of = self.loaded, self.loaded.archive.identities.name_of
@@ -238,9 +241,8 @@ class Partition:
             return course
         if self._divert(name, event, source, message):
             return None
-        # One read for all the courses of a message is far quicker than one for each.
-        others = (name_of("course", each.course) for each in fellows if each.course)
-        return loaded.open(name, beside=others)
+        # One read for the courses of all the events is far quicker than one for each.
+        return loaded.open(name, beside=(name_of("course", id_) for id_ in {*fellows}))
 
     def _divert(self, name: str, event: Event, source: str, message: Message) -> bool:
         loaded = self.loaded
@@ -263,13 +265,6 @@ class Partition:
         label, place = self._label(source), f"partition {self.number}, offset {message.offset}"
         self.loaded.pending.rejections.append(Rejection(label, place, reason, text))
         self.loaded.pending.tallies[label, "rejected"] += 1
-
-    def _tally(self, counts: Iterable[int], source: str, latest: Message) -> None:
-        pending, label = self.loaded.pending, self._label(source)
-        for result, count in zip(RESULTS, counts, strict=True):
-            if count:
-                pending.tallies[label, result] += count
-                pending.last_received[label] = latest.timestamp / 1000
 
     def _obey(
         self, control: AnyEvent, message: Message, source: str, everywhere: bool
@@ -302,7 +297,7 @@ class Partition:
             )
             course = self.loaded.open(control.course)
             if control.cases is not None and course in self._closes.courses:
-                yield from self._closes.carry_out()
+                yield from self._close_days()
             self._closes.add(course, through)
             if control.cases is not None:
                 with Blame() as blame, blame.on(course.name):
@@ -314,14 +309,20 @@ class Partition:
 
     def _carry_out(self, message: Message) -> Iterator[Pause]:
         """Closes and amendments that come together are done together, which is far quicker."""
-        yield from self._closes.carry_out()
+        yield from self._close_days()
         if self._amendments.are_waiting:
             yield from self._move(self._amendments.settle(message.timestamp / 1000), message)
 
+    def _close_days(self) -> Iterator[Pause]:
+        if self._closes.courses:
+            record_gathered([self])
+            yield from self._closes.carry_out()
+
     def _move(self, moves: Moves, message: Message) -> Iterator[Pause]:
         for source, events in list(moves):
-            yield from self._apply([(message, events)], source)
-            yield from self._closes.carry_out()
+            yield from self._apply(Decoded([message], [events]), source)
+            record_gathered([self])
+            yield from self._close_days()
 
     def _resume(self, control: Resume, message: Message) -> Iterator[Pause]:
         """The record names the failure that it answers, so a replay cannot try it again."""
@@ -338,8 +339,9 @@ class Partition:
             for (source, received), run in groupby(held, attrgetter("source", "time")):
                 events = [decoder.decode(each.event) for each in run]
                 as_it_came = Message(message.offset, int(received * 1000), (), None)
-                yield from self._apply([(as_it_came, events)], source)
-            yield from self._closes.carry_out()
+                yield from self._apply(Decoded([as_it_came], [events]), source)
+            record_gathered([self])
+            yield from self._close_days()
 
     def _label(self, source: str) -> str:
         """Sources become metric labels, so their number is bounded."""
@@ -352,6 +354,14 @@ class Partition:
 def _addressed_to(name: str, event: Event) -> Event:
     given = event.came_as or event.course
     return replace(event, course=name, came_as=None if given == name else given)
+
+
+def record_gathered(partitions: Iterable[Partition]) -> None:
+    """Record the events that partitions with one recorder have taken, in one call."""
+    if waiting := [(each, *own) for each in partitions for own in each.take_gathered()]:
+        results = waiting[0][0].recorder.record([arrival for *_, arrival in waiting])
+        for (partition, source, arrival), recorded in zip(waiting, results, strict=True):
+            partition.note_recorded(source, arrival, recorded)
 
 
 def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], list[Message]]]:

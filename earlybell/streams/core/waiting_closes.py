@@ -1,19 +1,24 @@
 """Days that have closed in the log and wait to be scored, as many together are far quicker."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
-from earlybell.events import Activity, Event, Submission
+from earlybell.events import Activity, Submission
 from earlybell.streams.core.blame import Blame, suspects_apart
 from earlybell.streams.core.course import Course
-from earlybell.streams.core.history.history import Timed
 from earlybell.streams.core.loaded_courses import LoadedCourses
+from earlybell.streams.core.recorder import Arrival
 from earlybell.streams.core.scoring.closing import CourseDay, Rules, advance_clock, close_days
 from earlybell.streams.core.scoring.full_blend import Pause
+from earlybell.streams.core.scoring.placing import place_last_close
+from earlybell.streams.core.scoring.risk_table import RiskTable
 
 
 class WaitingCloses:
-    def __init__(self, loaded: LoadedCourses, rules: Rules, suspects: Collection[str]) -> None:
+    def __init__(
+        self, loaded: LoadedCourses, rules: Rules, table: RiskTable, suspects: Collection[str]
+    ) -> None:
+        self._table = table
         self._loaded, self._rules, self._suspects = loaded, rules, suspects
         self.courses: dict[Course, int] = {}  # Each with the day of its first waiting close.
         self._days: list[CourseDay] = []
@@ -24,13 +29,18 @@ class WaitingCloses:
             with Blame() as blame, blame.on(course.name):
                 self._days += advance_clock(course, through)
 
-    def must_precede(self, course: Course, events: Sequence[Timed]) -> bool:
-        """Whether recording these first could change the scores or cases of a closed day."""
-        if course not in self.courses:
-            return False
-        end = self._rules.days.end(course.head.closed or 0)
-        return bool(course.history.clicks.visit_days) or not all(
-            instant > end and _tells_only_of_its_day(event) for event, instant in events
+    def must_precede(self, arrival: Arrival) -> bool:
+        """Whether recording its events first could change the scores or cases of a closed day."""
+        waiting = {id_: home for id_, home in arrival.homes.items() if home in self.courses}
+        if any(home.history.may_have_visit_days for home in waiting.values()):
+            return True
+        ends = {id_: self._rules.days.end(home.head.closed or 0) for id_, home in waiting.items()}
+        # A last visit also tells of the days before it: see features/visits.py.
+        return bool(ends) and any(
+            instant <= ends[id_]
+            or (event.feed == "visit" if type(event) is Activity else type(event) is not Submission)
+            for event, instant, id_ in zip(*arrival[-3:], strict=True)
+            if id_ in ends
         )
 
     def carry_out(self) -> Iterator[Pause]:
@@ -51,9 +61,8 @@ class WaitingCloses:
             for together in suspects_apart(days, lambda each: each.course.name, self._suspects):
                 with blame.on(*{each.course.name for each in together}):
                     yield from close_days(together, self._rules, self._loaded.pending)
+            blame.raise_any()
+            for course in courses:
+                with blame.on(course.name):
+                    place_last_close(course, self._table)
         self._loaded.changed(*courses)
-
-
-def _tells_only_of_its_day(event: Event) -> bool:
-    """A last visit also tells of the days before it: see features/visits.py."""
-    return event.feed != "visit" if type(event) is Activity else type(event) is Submission

@@ -34,10 +34,11 @@ class Rescorer:
         writes: WriteBehind,
         reporter: Reporter,
         suspects: Collection[str],
+        table: RiskTable,
     ) -> None:
         self._rules, self._checkpoints = rules, checkpoints
         self._writes, self._reporter, self._suspects = writes, reporter, suspects
-        self._table = RiskTable()
+        self._table = table
         self.unwritten = 0
         self.is_live = False  # If so, live courses are scored afresh before any event comes.
         self._refreshed_at = self._pressed_at = 0.0
@@ -122,7 +123,7 @@ class Rescorer:
                 if budget <= 0 and chosen:
                     wanted.add(course.name)
                 elif self._needs_refreshing(course):
-                    course.known_close = None
+                    course.known_close, course.calm_until = None, 0
                     chosen.add(course)
                     loaded.unscored.discard(course)
                     budget -= effort(course)

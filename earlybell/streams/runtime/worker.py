@@ -15,8 +15,10 @@ from earlybell.log.messages import CLOCK_SOURCE, Batch, Log
 from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.store.state.checkpoints import Checkpoints
+from earlybell.store.state.records import Checkpoint
 from earlybell.streams.core.blame import CoursesFailed
-from earlybell.streams.core.partition import Partition
+from earlybell.streams.core.partition import Partition, record_gathered
+from earlybell.streams.core.recorder import Recorder
 from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.runtime.day_clock import DayClock
 from earlybell.streams.runtime.metrics import Metrics
@@ -59,8 +61,10 @@ class Worker:
         self.assigned_at: float | None = None  # None until the group has first spoken.
         self.writes = WriteBehind(checkpoints)
         self._reporter = Reporter(self.metrics, rules.quality, clock)
-        self._suspects = Suspects()
-        self.rescorer = Rescorer(rules, checkpoints, self.writes, self._reporter, self._suspects)
+        self._suspects, self._recorder = Suspects(), Recorder()
+        self.rescorer = Rescorer(
+            rules, checkpoints, self.writes, self._reporter, self._suspects, self._recorder.table
+        )
         self._day_clock = DayClock(log, self.partitions, clock)
         self._destinations = list(destinations)
         self._stirred = asyncio.Event()
@@ -102,6 +106,7 @@ class Worker:
                 self.writes.archive_with(identities[number]),
                 self._is_home(number),
                 self._suspects,
+                self._recorder,
             )
             self.partitions[number] = OwnedPartition(lease, partition, self.clock(), offset)
             self.metrics.lag.labels(number).set(0)
@@ -218,7 +223,7 @@ class Worker:
             if owned.backlog and not owned.busy:
                 has_rested = is_through or now - owned.applied_at > IDLE_SECONDS
                 owned.backlog = not (is_idle or (has_rested and owned.lag <= 1))
-        free = [owned for owned in self.partitions.values() if not owned.busy]
+        free = self._record_free()
         if self.rescorer.unwritten < WRITES_AHEAD:  # Or changes gather, and fewer rows are written.
             with self._setting_aside():
                 self.rescorer.run([owned for owned in free if not owned.backlog], now)
@@ -247,7 +252,7 @@ class Worker:
 
     def settle(self) -> None:
         """Finish all scoring and save everything."""
-        free = [owned for owned in self.partitions.values() if not owned.busy]
+        free = self._record_free()
         all_loaded = [owned.partition.loaded for owned in free]
         while any(loaded.to_refresh or loaded.unscored for loaded in all_loaded):
             with self._setting_aside():
@@ -259,6 +264,13 @@ class Worker:
             if not owned.busy and owned.partition.has_unsaved:
                 self._save(owned)
         self.writes.collect(leave=0)
+
+    def _record_free(self) -> list[OwnedPartition]:
+        """The partitions that are between batches, with all their events recorded."""
+        free = [owned for owned in self.partitions.values() if not owned.busy]
+        with self._setting_aside():
+            record_gathered(owned.partition for owned in free)
+        return free
 
     @contextmanager
     def _setting_aside(self) -> Iterator[None]:
@@ -297,9 +309,9 @@ class Worker:
 
     def _save(self, owned: OwnedPartition) -> None:
         now, cause, owned.busy = self.clock(), owned.cause, True  # If this fails, it stays unsaved.
-        self._events_passed_on += _unsaved_events(owned)
         with self._setting_aside():
             checkpoint = owned.partition.take_checkpoint(now)
+        self._events_passed_on += _events_in(checkpoint)
 
         def write() -> bool:
             is_held = self.checkpoints.save(owned.lease, checkpoint, self._destinations, now)
@@ -339,5 +351,9 @@ class Worker:
 
 
 def _unsaved_events(owned: OwnedPartition) -> int:
-    tallies = owned.partition.loaded.pending.tallies
+    return _events_in(owned.partition.loaded.pending)
+
+
+def _events_in(checkpoint: Checkpoint) -> int:
+    tallies = checkpoint.tallies
     return sum(events for (source, _), events in tallies.items() if source != CLOCK_SOURCE)

@@ -23,7 +23,7 @@ def void(history: History, days: Iterable[int], voided: Mapping[str, np.ndarray]
     """Take back events that lie in these days. `voided` has their keys, by whose they may be."""
 
     def is_voided(ledger_day: LedgerDay) -> np.ndarray:
-        keys, found = ledger_day.arrays()[0], np.zeros(len(ledger_day.keys), bool)
+        keys, found = ledger_day.records()["key"], np.zeros(ledger_day.size, bool)
         for source, own in voided.items():
             is_theirs = ledger_day.came_by(lambda origin: source in (ANY_SOURCE, origin.source))  # noqa: B023
             found |= is_theirs & np.isin(keys, own)
@@ -76,7 +76,8 @@ def erase(history: History, rows: list[int]) -> None:
     _ = history.clicks
     tags = np.array(history.facts.remove(lambda found: np.isin(found.rows, rows)), np.uint64)
     for ledger_day in history.ledger.every_day():
-        keys, entries = ledger_day.arrays()
+        records = ledger_day.records()
+        keys, entries = records["key"], records["entry"]
         is_theirs = np.isin(keys >> TAG_SHIFT, tags), np.isin(entries >> ROW_SHIFT, rows)
         ledger_day.remove(np.where(entries == NOT_A_CLICK, *is_theirs))
     for row in rows:
@@ -99,12 +100,11 @@ def retell(history: History) -> Iterator[tuple[str, AnyEvent]]:
     names, days = history.students.names, history.days
     others: dict[int, tuple[int, Origin]] = {}  # What is not a click, by its facts' tag.
     for ledger_day in history.ledger.every_day():
-        noon = days.moment(
-            max(ledger_day.start, min(ledger_day.start + DAY_SECONDS / 2, history.latest))
-        )
+        start = days.start(ledger_day.day)
+        noon = days.moment(max(start, min(start + DAY_SECONDS / 2, history.latest)))
         origins, numbers = ledger_day.origins()
-        for key, entry, resource, number in zip(
-            ledger_day.keys, ledger_day.entries, ledger_day.resources, numbers.tolist(), strict=True
+        for (key, entry, resource), number in zip(
+            ledger_day.records().tolist(), numbers.tolist(), strict=True
         ):
             origin = origins[number]
             if entry == NOT_A_CLICK:

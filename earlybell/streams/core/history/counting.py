@@ -19,12 +19,13 @@ def count_new_entries(
     """Add the entries that these days have gained since they were last counted."""
     by_day = []
     for ledger_day in ledger_days:
-        if ledger_day.counted < len(ledger_day.entries):
-            day, cells, opened = ledger_day.take_uncounted()
+        if ledger_day.counted < ledger_day.size:
+            day, cells, opened = ledger_day.clicks(ledger_day.counted)
+            ledger_day.counted = ledger_day.size
             openings.add(day, opened)
-            if len(ledger_day.feeds) > 1:  # Which feed is the fullest depends on the whole day.
+            if ledger_day.has_several_feeds:  # Which is the fullest depends on the whole day.
                 clicks.clear(day)
-                cells = ledger_day.cells()
+                cells = ledger_day.clicks().cells
             by_day.append((day, cells))
     count_days(clicks, by_day, students)
 

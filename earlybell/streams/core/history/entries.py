@@ -6,6 +6,7 @@ from typing import TypeVar, get_args
 import numpy as np
 
 from earlybell.events import CHANNELS, Activity, Feed
+from earlybell.identities import keys_of
 
 FEEDS: tuple[Feed | None, ...] = (None, *get_args(Feed))
 COUNT_BITS = 24
@@ -16,10 +17,9 @@ SLOT_SHIFT = 40  # Cells of many days are told apart by their day's slot, above 
 COUNT_MASK, FEED_MASK, CHANNEL_MASK = (
     (1 << bits) - 1 for bits in (COUNT_BITS, FEED_BITS, CHANNEL_BITS)
 )
-# One is moved from the feed's part to the channel's, so that no channel's is 0 and seems missing.
-_CHANNEL_PARTS = {name: (at << COUNT_BITS + FEED_BITS) + 1 for at, name in enumerate(CHANNELS)}
-_FEED_PARTS = {name: (number << COUNT_BITS) - 1 for number, name in enumerate(FEEDS)}
+_FEED_PARTS = {name: number << COUNT_BITS for number, name in enumerate(FEEDS)}
 _VISIT = FEEDS.index("visit")
+VISIT_BIT = 1 << _VISIT
 _ROW_MASK = (1 << SLOT_SHIFT - FEED_BITS - CHANNEL_BITS) - 1
 
 Entries = TypeVar("Entries", int, np.ndarray)
@@ -27,13 +27,23 @@ Cells = tuple[np.ndarray, np.ndarray]  # Cells, distinct and in order, and the c
 Merged = Callable[[np.ndarray], np.ndarray]  # From rows to those of the people that they are.
 
 
-def entry_of(click: Activity, row: int) -> int:
-    channel = _CHANNEL_PARTS.get(click.channel) or _nearest(click.channel)
-    return channel + _FEED_PARTS[click.feed] + click.count + (row << ROW_SHIFT)
+class _ChannelParts(dict[str, int]):
+    def __missing__(self, channel: str) -> int:
+        return self.get(channel.strip().lower(), self["other"])
 
 
-def _nearest(channel: str) -> int:
-    return _CHANNEL_PARTS.get(channel.strip().lower(), _CHANNEL_PARTS["other"])
+_CHANNEL_PARTS = _ChannelParts(
+    (name, at << COUNT_BITS + FEED_BITS) for at, name in enumerate(CHANNELS)
+)
+
+
+def event_keys(ids: list[str]) -> np.ndarray:
+    return np.fromiter(keys_of(ids), np.uint64, len(ids))
+
+
+def entries_of(clicks: list[Activity], rows: np.ndarray) -> np.ndarray:
+    parts = [_CHANNEL_PARTS[each.channel] + _FEED_PARTS[each.feed] + each.count for each in clicks]
+    return np.asarray(np.fromiter(parts, np.int64, len(parts)) + (rows << ROW_SHIFT))
 
 
 def channel_of(entry: Entries) -> Entries:
@@ -75,8 +85,9 @@ def are_visits(cells: np.ndarray) -> np.ndarray:
     return np.asarray(cells & FEED_MASK == _VISIT)
 
 
-def named_feeds(cells: np.ndarray) -> set[Feed]:
-    return {feed for at in np.bincount(cells & FEED_MASK).nonzero()[0] if (feed := FEEDS[at])}
+def feed_bits(entries: np.ndarray) -> np.ndarray:
+    """For each entry, a bit that stands for its feed, or 0 if it names none."""
+    return np.asarray(1 << (entries >> COUNT_BITS & FEED_MASK) & ~1)
 
 
 def as_counted(

@@ -1,33 +1,27 @@
-"""One course's history: takes events in, drops duplicates, and saves what changed."""
+"""One course's history: its clicks, its facts, and the ledger of their events."""
 
 import math
-from collections.abc import Collection, Sequence
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
 from earlybell.days import Days
-from earlybell.events import Activity, Attendance, CourseDates, Event, Mark, Submission
-from earlybell.identities import ANY_SOURCE, Identities, event_key
+from earlybell.events import Attendance, CourseDates, Event, Mark
+from earlybell.identities import Identities
 from earlybell.store.state.blobs import is_intact, pack, unpack
 from earlybell.store.state.records import Archive, Checkpoint, FactChunk, StoredCourse
 from earlybell.streams.core.history.clicks import Clicks
 from earlybell.streams.core.history.counting import count_days, count_new_entries
-from earlybell.streams.core.history.entries import NOT_A_CLICK, entry_of
+from earlybell.streams.core.history.entries import VISIT_BIT
 from earlybell.streams.core.history.fact_codes import facts_in
 from earlybell.streams.core.history.facts import WHOLE_CLASS, Facts, Kind
-from earlybell.streams.core.history.ledger import NO_DAY, Ledger, LedgerDay, Origin, stored_clicks
+from earlybell.streams.core.history.ledger import Ledger, LedgerDay, Origin, stored_clicks
 from earlybell.streams.core.history.names import Names, Students
-from earlybell.streams.core.history.openings import NO_RESOURCE, Openings, resource_key
+from earlybell.streams.core.history.openings import Openings
 from earlybell.streams.core.history.runs import FOREVER, Run, run_on, runs_of
 
 MAX_FACT_CHUNKS = 64
-RESULTS = "applied", "duplicate", "skipped"  # What can become of an event.
-Recorded = tuple[int, int, int]  # How many events had each of the results.
-Timed = tuple[Any, float]  # An event, and its time as an instant that has been checked.
-_SIGNS_OF_LIFE = Submission, Mark, Attendance  # And clicks.
 
 
 class _SavedFacts(Struct, array_like=True):
@@ -47,15 +41,14 @@ class History:
         self.dates: list[CourseDates] = []
         self.facts = Facts(self.students.merged)
         self._clicks, self._is_counted = Clicks(), True
-        self.ledger = Ledger(
-            name, days, archive, {day for day, _ in stored.clicks} if stored else set()
-        )
+        self.ledger = Ledger(name, archive, {day for day, _ in stored.clicks} if stored else set())
         self._openings = Openings(self.students.merged, self.ledger.openings_by_day)
-        self.ledger_day = NO_DAY  # Of the event that came last.
+        self._feeds = 0  # Of the clicks that have been added since it was read.
         self.latest = 0.0  # The time of the newest click, submission, mark or attendance.
         self.other_ids: set[str] = set()  # Of the course, under which some of its events came.
         # Changes that the risk table has not yet taken.
         self.told: set[int] = set()  # Rows with new facts, or WHOLE_CLASS.
+        self.late: set[int] = set()  # Rows with a new click on a closed day.
         self.marked: set[int] = set()  # Rows with a new mark, for work or in a register.
 
         self._runs: tuple[int, list[Run]] = -1, []  # And how many dates they were made from.
@@ -73,57 +66,32 @@ class History:
             for day, _, opened in by_day:
                 self._openings.add(day, opened)
 
-    def record(self, events: Sequence[Timed], source: str) -> Recorded:
-        """Every event comes this way. These all came under one id of the course."""
-        given = events[0][0].came_as or events[0][0].course
-        origin = Origin(source, "" if given == self.name else given)
-        voided, own_voided = self.identities.voided[ANY_SOURCE], self.identities.voided[source]
-        has_voids, rows, latest = bool(voided or own_voided), self.students, self.latest
-        start = end = 0.0
-        duplicates = skipped = 0
-        for event, instant in events:
-            if not start <= instant < end:
-                day = self._turn_to(instant, origin)
-                start, end, seen = day.start, day.end, day.seen
-            if (key := event_key(event.id)) in seen:
-                duplicates += 1
-                continue
-            is_click = type(event) is Activity
-            student: Any = event.student if is_click else getattr(event, "student", None)
-            row = rows.get(student) if student else WHOLE_CLASS
-            if (has_voids and (key in voided or key in own_voided)) or (
-                row is None and student in self.identities.forgotten
-            ):
-                skipped += 1
-                continue
-            if row is None:
-                row = rows[student]
-            seen.add(key)
-            day.keys.append(key)
-            if is_click:
-                day.entries.append(entry_of(event, row))
-                day.resources.append(resource_key(event.resource))
-                if event.feed:
-                    day.feeds.add(event.feed)
-            else:
-                day.entries.append(NOT_A_CLICK)
-                day.resources.append(NO_RESOURCE)
-                self._record_facts(event, row, instant, key)
-            if instant > latest and (is_click or isinstance(event, _SIGNS_OF_LIFE)):
-                latest = instant
-        if applied := len(events) - duplicates - skipped:
-            self.latest, self._is_counted = latest, False
-            if origin.course:
-                self.other_ids.add(origin.course)
-        return applied, duplicates, skipped
+    def add(
+        self, ledger_day: LedgerDay, records: bytes, origin: Origin, latest: float, feeds: int
+    ) -> None:
+        """Takes events that are known to be new. See recorder.py."""
+        ledger_day.add(records, origin, feeds)
+        self._is_counted = False
+        self._feeds |= feeds
+        if latest > self.latest:
+            self.latest = latest
+        if origin.course:
+            self.other_ids.add(origin.course)
 
-    def _turn_to(self, instant: float, origin: Origin) -> LedgerDay:
-        day = self.ledger_day
-        if not day.start <= instant < day.end:
-            day = self.ledger_day = self.ledger.day(self.days.of(instant))
-        if day.origin != origin:
-            day.come_from(origin)
-        return day
+    def add_facts(self, event: Event, row: int, time: float, key: int) -> None:
+        for kind, item, value in facts_in(event, self.labels):
+            self.facts.add(kind, row, item, time, value, key)
+        row = self.students.merges.get(row, row)
+        self.told.add(row)
+        if isinstance(event, Mark | Attendance):
+            self.marked.add(row)
+        elif isinstance(event, CourseDates):
+            self.dates.append(event)
+
+    @property
+    def may_have_visit_days(self) -> bool:
+        """As in `Clicks.visit_days`, but without counting the clicks."""
+        return bool(self._feeds & VISIT_BIT or self._clicks.visit_days)
 
     @property
     def clicks(self) -> Clicks:
@@ -171,14 +139,12 @@ class History:
         self._fact_chunks, self._saved, self._runs = MAX_FACT_CHUNKS, (0, 0, 0), (-1, [])
         self.told.add(WHOLE_CLASS)
 
-    def save(self, checkpoint: Checkpoint, closed: int | None, keep: Collection[int] = ()) -> None:
-        """The ledgers of the newest two days, and of those to `keep`, stay in memory."""
-        keep = {*keep, (newest := self.days.of(self.latest)), newest - 1}
+    def save(self, checkpoint: Checkpoint, closed: int | None) -> None:
+        """The ledgers of the newest two days stay in memory."""
+        keep = {(newest := self.days.of(self.latest)), newest - 1}
         if not self.ledger.in_memory.keys() <= keep:
             _ = self.clicks  # Before such a day can be let go.
         checkpoint.days += self.ledger.take_chunks(closed or 0, keep)
-        if self.ledger_day.day not in self.ledger.in_memory:
-            self.ledger_day = NO_DAY
         is_whole = self._fact_chunks >= MAX_FACT_CHUNKS
         if is_whole or self.facts.has_unsaved or self._sizes() != self._saved:
             students, labels, dates = (0, 0, 0) if is_whole else self._saved
@@ -194,16 +160,6 @@ class History:
 
     def _sizes(self) -> tuple[int, int, int]:
         return len(self.students), len(self.labels), len(self.dates)
-
-    def _record_facts(self, event: Event, row: int, time: float, key: int) -> None:
-        for kind, item, value in facts_in(event, self.labels):
-            self.facts.add(kind, row, item, time, value, key)
-        row = self.students.merges.get(row, row)
-        self.told.add(row)
-        if isinstance(event, Mark | Attendance):
-            self.marked.add(row)
-        elif isinstance(event, CourseDates):
-            self.dates.append(event)
 
 
 def stored_students(facts: list[bytes]) -> list[str]:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from earlybell.identities import event_key
-from earlybell.streams.core.history.entries import ROW_SHIFT, Merged
+from earlybell.streams.core.history.entries import ROW_SHIFT, Merged, event_keys
 from earlybell.streams.core.history.runs import FOREVER
 
 # An opening is one integer: its resource's key, then its row, then its day. Sorted, a resource's
@@ -15,13 +14,15 @@ KEY_SHIFT = DAY_BITS + ROW_BITS
 DAY_MASK, ROW_MASK = (1 << DAY_BITS) - 1, (1 << ROW_BITS) - 1
 _KEY_MASK = (1 << KEY_BITS) - 1
 NO_RESOURCE = 0
+(_UNNAMED,) = event_keys([""])
 NO_OPENINGS = np.empty(0, np.int64)
 _MOST_WAITING = 4096  # And as many more as are sorted already, so that each is sorted few times.
 
 
-def resource_key(resource: str | None) -> int:
-    """The hash by which a resource is known. A name made by `id_for_key` gives that key back."""
-    return (event_key(resource) & _KEY_MASK or 1) if resource else NO_RESOURCE
+def resource_keys(resources: list[str | None]) -> np.ndarray:
+    """The hashes by which resources are known. A name made by `id_for_key` gives that key back."""
+    keys = event_keys([name or "" for name in resources])
+    return np.where(keys == _UNNAMED, NO_RESOURCE, np.maximum(keys & _KEY_MASK, 1))
 
 
 def undated_openings(entries: np.ndarray, resources: np.ndarray) -> np.ndarray:
