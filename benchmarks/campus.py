@@ -12,8 +12,11 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, func, select, update
 
+from benchmarks import exports
 from earlybell.days import DAY_SECONDS
 from earlybell.events import AnyEvent, Attendance, CourseDates, Outcome, encoder
+from earlybell.intake.files import ingest_paths
+from earlybell.intake.options import read_options
 from earlybell.producers.publisher import Backfill
 from earlybell.producers.simulator import Campus, Fate, SimulatedCourse
 from earlybell.settings import Settings
@@ -23,7 +26,6 @@ from earlybell.store.people.accounts import add_account, grant
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.people.units import UnitGrant, add_unit_grants, place
 from earlybell.store.schema.core import cases, standings
-from earlybell.store.schema.people import people
 from earlybell.store.schema.referrals import team_members, teams
 from earlybell.store.schema.site import handling
 from earlybell.units import Place, Unit
@@ -79,15 +81,28 @@ def fill(workspace: Workspace, enrolments: int, days: int, courses: int) -> list
         for events in campus.events(last=days):
             backfill.publish([each for each in events if each.time.timestamp() <= now])
         backfill.close(now, 0)
-        students = {student for course in built for student in course.students}
+        with TemporaryDirectory() as folder:
+            exports.as_csv(lambda _: roster(built), path := Path(folder, "roster.csv"), 0)
+            ingest_paths(workspace, [path], read_options(workspace.settings))
         with workspace.database.writing() as connection:
-            put(connection, people, [(id_, f"Student {id_}", None) for id_ in students])
             give_access(connection, built)
         with Workspace(workspace.settings) as scoring:  # It holds the agents' lock until it closes.
             scoring.process_journal()
         with workspace.database.writing() as connection:
             leave_cases_waiting(connection, now - 30 * DAY_SECONDS)
     return built
+
+
+def roster(courses: list[SimulatedCourse]) -> exports.Rows:
+    """As a real one does, it gives each student other ids, and each course a tutor."""
+    yield "course", "student", "role", "name", "email", "moodle_id", "personal_tutor", "gender"
+    for at, course in enumerate(courses):
+        yield course.name, f"T{at}", "tutor", f"Tutor {at}", f"t{at}@example.edu", "", "", ""
+        for id_ in course.students:
+            number = int(id_.partition("-")[2])
+            contact = f"Student {id_}", f"{id_}@example.edu", number + 10
+            adviser, gender = f"T{number % len(courses)}", "fmx"[number % 41 // 20]
+            yield course.name, id_, "student", *contact, adviser, gender
 
 
 def give_access(connection: Connection, courses: list[SimulatedCourse]) -> None:
