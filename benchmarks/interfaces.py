@@ -5,6 +5,7 @@ benchmarks/intake.py has the gateway's routes, and benchmarks/pages.py the pages
 """
 
 import argparse
+import compileall
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from benchmarks import commands, connectors, exports, on_kafka, python_api, visits
 from benchmarks.costs import Cost, Costs
+from benchmarks.processes import ROOT
 
 GROWTH = 10
 
@@ -66,6 +68,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     parser.add_argument("--effort", type=float, default=1, help="as training_effort")
     options = parser.parse_args()
+    compileall.compile_dir(ROOT / "earlybell", quiet=1)  # As installing it does.
     for name in options.only:
         print_table(GROUPS[name], options)
 

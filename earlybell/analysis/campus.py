@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from datetime import date
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,15 @@ import numpy as np
 import pandas as pd
 
 from earlybell.days import Days, iso
-from earlybell.errors import EarlybellError
+from earlybell.errors import DamagedState, EarlybellError
+from earlybell.evaluation.stored_scores import score_columns
 from earlybell.models.inputs import FEATURES
 from earlybell.settings import load_settings
 from earlybell.store.cases import listings
 from earlybell.store.engine.database import Database
-from earlybell.store.state.blobs import SCORE_FIELDS, is_intact, unpack_scores
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import cohort_on
-from earlybell.streams.core.history.history import stored_students
 from earlybell.streams.core.history.runs import FOREVER
 from earlybell.training.corpus import all_outcomes
 from earlybell.training.outcomes import UNKNOWN, outcomes_of
@@ -161,25 +161,13 @@ class Campus(AbstractContextManager["Campus"]):
 
     def _scores(self, names: list[str]) -> Iterator[dict[str, np.ndarray]]:
         checkpoints = Checkpoints(self._database)
-        name_of = checkpoints.identities.name_of
+        listed = partial(checkpoints.identities.name_of, "student")
         for name in names:
-            closes, stored = checkpoints.scores(name), checkpoints.course(name, with_clicks=False)
-            if not (closes and stored):
-                continue
-            if not all(map(is_intact, stored.facts)):
-                warnings.warn(f"Course {name} is left out: its state is damaged.", stacklevel=3)
-                continue
-            ids = [name_of("student", id_) for id_ in stored_students(stored.facts)]
-            by_day = [unpack_scores(each.scores) for each in closes]
-            sizes = list(map(len, by_day))
-            rows, *scores = (np.concatenate([own[key] for own in by_day]) for key in SCORE_FIELDS)
-            yield {
-                "course": np.array([name], object).repeat(len(rows)),
-                "student": np.array(ids, object)[rows],
-                "date": _dates(np.array([each.day for each in closes])).repeat(sizes),
-                "model": np.array([each.model for each in closes], object).repeat(sizes),
-                **dict(zip(SCORE_FIELDS[1:], scores, strict=True)),
-            }
+            try:
+                if columns := score_columns(checkpoints, name, listed):
+                    yield columns | {"date": _dates(columns["date"])}
+            except DamagedState as error:
+                warnings.warn(str(error), stacklevel=3)
 
 
 def _frame(parts: list[dict[str, np.ndarray]], types: dict[str, str]) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ import typer
 from earlybell.cli.courses import warn_of_set_aside
 from earlybell.cli.options import Courses, Data, Format, Formatted, settings_from, split_commas
 from earlybell.cli.output import printable, say, show
-from earlybell.errors import EarlybellError
+from earlybell.errors import DamagedState, EarlybellError
 
 if TYPE_CHECKING:
     from earlybell.store.engine.database import Database
@@ -73,32 +74,34 @@ def show_alerts(rows: list[dict[str, Any]], form: Format = Format.TABLE) -> None
 
 def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = None) -> None:
     """List the risk that each student had at the end of each day."""
+    import numpy as np
+
     from earlybell.days import iso
-    from earlybell.store.state.blobs import is_intact, score_fields, unpack_scores
+    from earlybell.evaluation.stored_scores import FIELDS, score_columns
     from earlybell.store.state.checkpoints import Checkpoints
-    from earlybell.streams.core.history.history import stored_students
 
     database, courses = _open(data, course)
     checkpoints = Checkpoints(database)
-    fields = "course", "student", "date", "risk", "disengaging", "model", "next_deadline"
+
+    def plain(column: np.ndarray) -> list[Any]:
+        if column.dtype.kind == "f":
+            column = np.where(np.isnan(column), np.array(None), column.astype(float).round(8))
+        return list(column.tolist())
 
     def rows() -> Iterator[dict[str, Any]]:
         for name in courses or checkpoints.course_names():
-            closed_days, stored = (
-                checkpoints.scores(name),
-                checkpoints.course(name, with_clicks=False),
-            )
-            if stored and not all(map(is_intact, stored.facts)):
-                say(printable(f"Course {name} is left out: its stored state is damaged."))
+            try:
+                columns = score_columns(checkpoints, name)
+            except DamagedState as error:
+                say(printable(str(error)))
                 continue
-            names = stored_students(stored.facts) if stored else []
-            for _, day, model, blob in closed_days:
-                for record in unpack_scores(blob).tolist():
-                    values = {"course": name, "student": names[record[0]], "date": iso(day)}
-                    every = values | score_fields(record, 8) | {"model": model}
-                    yield {field: every[field] for field in fields}
+            if columns:
+                values = {field: plain(columns[field]) for field in FIELDS}
+                values["date"] = list(map(cache(iso), values["date"]))
+                for row in zip(*values.values(), strict=True):
+                    yield dict(zip(FIELDS, row, strict=True))
 
-    show(rows(), fields, form, if_empty="No day has been closed yet.")
+    show(rows(), FIELDS, form, if_empty="No day has been closed yet.")
 
 
 def _open(data: Data, course: Courses) -> tuple["Database", tuple[str, ...]]:

@@ -6,7 +6,6 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import zip_longest
 from typing import Any
 
 from earlybell.cli.options import Format
@@ -43,11 +42,12 @@ def _print_table(table: list[list[str]]) -> None:
     """On a terminal the last column wraps. Rich's tables take seconds for a large course."""
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)][:-1]
     room = max(_LEAST_LAST_WIDTH, shutil.get_terminal_size().columns - sum(widths))
+    is_terminal, lines = sys.stdout.isatty(), list[str]()
     for *cells, last in table:
-        start = "".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
-        lines = textwrap.wrap(last, room) if sys.stdout.isatty() else [last]
-        for before, line in zip_longest([start], lines, fillvalue=""):
-            print((before.ljust(len(start)) + line).rstrip())
+        start = "".join(map(str.ljust, cells, widths))
+        wrapped = textwrap.wrap(last, room) if is_terminal else [last]
+        lines.append((start + f"\n{' ' * len(start)}".join(wrapped)).rstrip())
+    print("\n".join(lines))
 
 
 @contextmanager

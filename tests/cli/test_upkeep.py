@@ -64,6 +64,7 @@ def test_damage_that_stopped_nothing_is_reported_as_repaired():
 def test_a_copy_and_an_erasure_say_that_a_damaged_course_may_hold_more():
     assert "damaged" not in run("export-student b1")
     damage_bio()
+    assert "Course BIO is left out" in run("scores") and "\nBIO," not in run("scores")
     assert "Course BIO is damaged, so what it holds" in run("export-student b1")
     assert "Course BIO is damaged, so they may be on it" in run("forget b1 --yes", status=1)
 

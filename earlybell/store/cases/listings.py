@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
@@ -44,18 +45,23 @@ def _students(
     own, bands = standings.c, read_bands(connection)
     highest_first = own.risk.desc().nulls_last()
     rank = func.rank().over(partition_by=own.course, order_by=highest_first)
-    query = select(standings, STATUS.label("status"), rank.label("rank"))
-    query = query.order_by(own.course, highest_first, own.student)
-    for row in connection.execute(query.where(own.course.in_(courses)) if courses else query):
-        here, active = row.enrolled, known_day(row.last_active, today)
+    query = select(
+        *(own.course, own.student, own.enrolled, own.risk, own.activity, rank, STATUS),
+        *(own.disengaging, own.last_active, own.as_of, own.model, own.attendance),
+        *(own.next_deadline, own.next_due),
+    ).order_by(own.course, highest_first, own.student)
+    rows = connection.execute(query.where(own.course.in_(courses)) if courses else query)
+    written = cache(iso)
+    for course, student, here, risk, clicks, place, status, *rest in rows:
+        disengaging, last_active, as_of, model, attendance, deadline, due = rest
+        active = known_day(last_active, today)
         values = (
-            *(row.course, row.student, here, round(row.risk, 6) if here else None, row.activity),
-            *((bands.of(row.risk), row.rank) if here else (None, None)),
-            *(row.status, round(row.disengaging, 6) if here else None),
-            *(active and iso(active), iso(row.as_of), row.model),
-            row.attendance and round(row.attendance, 6),
-            row.next_deadline and round(row.next_deadline, 6),
-            row.next_due and iso(row.next_due),
+            *(course, student, here, round(risk, 6) if here else None, clicks),
+            *((bands.of(risk), place) if here else (None, None)),
+            *(status, round(disengaging, 6) if here else None),
+            *(active and written(active), written(as_of), model),
+            attendance and round(attendance, 6),
+            *(deadline and round(deadline, 6), due and written(due)),
         )
         yield dict(zip(_OF_A_STUDENT, values, strict=True))
 
