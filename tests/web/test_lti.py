@@ -23,7 +23,7 @@ from earlybell.store.people.accounts import change_account, disable_account
 from earlybell.store.people.lti_platforms import all_platforms, change_platform
 from earlybell.store.people.scope import OPERATOR
 from earlybell.store.people.units import place
-from earlybell.store.schema.core import cases, outbox
+from earlybell.store.schema.core import aliases, cases, outbox
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.lti import lti_keys
 from earlybell.store.schema.people import course_tutors
@@ -97,6 +97,14 @@ def in_groups(database, **groups):
 def change(served, **values):
     with served.database.writing() as connection:
         change_platform(connection, "moodle", **values)
+
+
+def test_a_teacher_gets_what_a_roster_gave_her_under_another_id(moodle, database):
+    assert moodle.launch(ASSISTANT, BIO)[1].status_code == 403
+    with database.writing() as connection:
+        put(connection, aliases, [("student", ASSISTANT, "old", 0), ("student", "old", "T7", 0)])
+        put(connection, course_tutors, [(BIO, "t7")], replace=False)
+    assert len(seen_by(moodle.launch(ASSISTANT, BIO)[0])) == 50
 
 
 @on_sqlite

@@ -48,6 +48,8 @@ def with_later_ids(rows: Select[*tuple[Any, ...]]) -> CTE:
 
 
 def listed_id(connection: Connection, id_: str, of: str = "student") -> str:
-    """The id that a student or course is listed under."""
-    name = select(aliases.c.name).where(aliases.c.of == of, aliases.c.id == id_)
-    return str(connection.scalar(name) or id_)
+    """The id that a student or course is listed under. Alias events may have made a chain."""
+    names, passed = select(aliases.c.name).where(aliases.c.of == of), {id_}
+    while (name := connection.scalar(names.where(aliases.c.id == id_)) or id_) not in passed:
+        passed.add(id_ := name)
+    return id_

@@ -14,7 +14,7 @@ from earlybell.producers.parsing.ids import email_in, person_id
 from earlybell.store.intake.connectors import read_cursors
 from earlybell.store.people.grants import read_grants
 from earlybell.store.people.lti_platforms import CANVAS, connector_of
-from earlybell.store.people.other_ids import ids_of, student_ids
+from earlybell.store.people.other_ids import ids_of, listed_id, student_ids
 from earlybell.store.people.units import read_unit_grants
 from earlybell.store.schema.structure import placements
 from earlybell.web.lti.claims import Launch
@@ -53,13 +53,13 @@ def _is_known_to_connector(connection: Connection, directory: Directory, launch:
     connector, course = connector_of(connection, launch.platform), directory.course(launch.course)
     if not connector or not read_cursors(connection, connector.name).get(launch.claims.context.id):
         return False
-    ids = {launch.person, directory.student(launch.person)}
+    ids = {launch.person, listed_id(connection, launch.person)}
     return any(directory.memory.value(Topic.ENROLMENT, course, id_) == "staff" for id_ in ids)
 
 
 def _given_by_roster(connection: Connection, directory: Directory, launch: Launch) -> Sight:
     """What a roster grants to her platform id. The launch's e-mail address is not trusted."""
-    ids = launch.person, directory.student(launch.person)
+    ids = launch.person, listed_id(connection, launch.person)
     logins = {directory.memory.value(Topic.LOGIN, "", id_) or id_.lower() for id_ in ids}
     course = set(connection.scalars(ids_of(launch.course, "course")))
     grants = (each for login in logins for each in read_grants(connection, login))
@@ -73,7 +73,7 @@ def _own_groups(connection: Connection, directory: Directory, launch: Launch) ->
     """Those that a list of participants puts her in. It names people by e-mail address."""
     ids = student_ids(connection, launch.person)
     if email := email_in(launch.claims.email or ""):
-        ids |= student_ids(connection, directory.student(person_id(email)))
+        ids |= student_ids(connection, person_id(email))
     own = placements.c
     here = own.course.in_(ids_of(launch.course, "course")), own.student.in_(ids)
     return frozenset(connection.scalars(select(own.name).where(own.kind == "group", *here)))
