@@ -3,10 +3,11 @@
 import logging
 import math
 import threading
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from earlybell.training.outcomes import NEARLY_COMPLETE, outcomes_of
 from earlybell.words import plural
 
 EVERY_TERM = "all"
+_COURSES_A_READ = 16
 
 logger = logging.getLogger(__name__)
 
@@ -83,27 +85,28 @@ def term_in_words(term: str) -> str:
 class Reviewer:
     """Keeps what it has read of each course, until that course changes."""
 
-    def __init__(self, database: Database, days: Days) -> None:
+    def __init__(
+        self, database: Database, days: Days, archive: Callable[[], Checkpoints] | None = None
+    ) -> None:
+        """`archive` may keep everyone's ids between reviews, as long as they are up to date."""
         self._database, self._days = database, days
+        self._archive = archive or partial(Checkpoints, database)
         self._courses: dict[str, _Course] = {}
         self._lock = threading.Lock()
 
     def review(self, viewer: Viewer, term: str = "", courses: Collection[str] = ()) -> Review:
         """Of the students whom the viewer leads. With no term, of the latest that has results."""
-        checkpoints = Checkpoints(self._database)
-        with self._database.reading() as connection:
-            led = led_by(connection, viewer)
         with self._lock:
-            known = self._survey(checkpoints, led, courses)
+            with self._database.reading() as connection:
+                led, ids = led_by(connection, viewer), identities_edition(connection)
+            checkpoints = self._archive()
+            known = self._survey(checkpoints, ids, led, courses)
             unread = {each for course in known.values() for each in course.unread}
             # With years of history, only the term that is shown is read in full.
             for wanted in [term] if term else sorted(unread, reverse=True):
                 if not term and any(each.run.term > wanted for each in _finished(known, led)):
                     break
-                for name, course in known.items():
-                    if course.unread and wanted in (EVERY_TERM, *course.unread):
-                        with _noting_damage(name, course):
-                            course.runs, course.unread = self._runs(name, checkpoints), set()
+                self._read_term(checkpoints, known, wanted)
             finished = _finished(known, led)
             runs = [(name, run) for name, course in known.items() for run in course.runs]
             unread = {each for course in known.values() for each in course.unread}
@@ -153,11 +156,11 @@ class Reviewer:
         return Review(term, terms, len(chosen), findings, caveats, by_starter, is_whole)
 
     def _survey(
-        self, checkpoints: Checkpoints, led: Led, courses: Collection[str]
+        self, checkpoints: Checkpoints, ids: Hashable, led: Led, courses: Collection[str]
     ) -> dict[str, _Course]:
         """Finds the terms in which each course has results, without reading its clicks."""
         with self._database.reading() as connection:
-            ids, editions = identities_edition(connection), course_editions(connection)
+            editions = course_editions(connection)
         if unknown := sorted(set(courses) - set(editions)):
             raise EarlybellError(f"There is no course {', '.join(unknown)}.")
         self._courses = kept = {
@@ -177,12 +180,23 @@ class Reviewer:
                         course.runs.append(_Run(name, term_of(run.start), None))
                         course.unread.update([term_of(run.start)] * has_results)
                     elif has_results:  # Only its clicks can say when it began.
-                        course.runs = self._runs(name, checkpoints)
+                        course.runs = self._runs(Course(name, self._days, checkpoints), checkpoints)
             kept[name] = course
         return {name: kept[name] for name in wanted if name in kept}
 
-    def _runs(self, name: str, archive: Checkpoints) -> list[_Run]:
-        history, stored, runs = Course(name, self._days, archive).history, archive.scores(name), []
+    def _read_term(self, archive: Checkpoints, known: dict[str, _Course], term: str) -> None:
+        names = [
+            name for name, own in known.items() if own.unread and term in (EVERY_TERM, *own.unread)
+        ]
+        for first in range(0, len(names), _COURSES_A_READ):
+            read = archive.courses(some := names[first : first + _COURSES_A_READ])
+            for name in some:
+                with _noting_damage(name, course := known[name]):
+                    course.runs = self._runs(Course(name, self._days, archive, read), archive)
+                    course.unread = set()
+
+    def _runs(self, course: Course, archive: Checkpoints) -> list[_Run]:
+        history, stored, runs = course.history, archive.scores(course.name), []
         for outcomes in (outcomes_of(history, run) for run in history.runs()):
             start, last = outcomes.start, outcomes.last
             closes = closes_of(stored, start, last) if outcomes.is_finished else {}
@@ -260,7 +274,7 @@ def _add_alerts(
 def _programmes(enrolments: pd.DataFrame, connection: Connection) -> "pd.Series[str]":
     """A student of two programmes is in a group of that pair, so that no groups overlap."""
     pairs = list(zip(enrolments.course.tolist(), enrolments.student.tolist(), strict=True))
-    units = units_of(connection, pairs)
+    units = units_of(connection, pairs, ["programme"])
     names = [" and ".join(units[pair].get("programme", ())) or None for pair in pairs]
     return pd.Series(names, enrolments.index, object)
 

@@ -52,9 +52,9 @@ class _Counts(NamedTuple):
     unseen: int = 0  # Enrolled by a roster, and never active.
 
 
-def check_courses(database: Database, now: float) -> list[CourseCheck]:
+def check_courses(database: Database, checkpoints: Checkpoints, now: float) -> list[CourseCheck]:
     """By name. Those that are set aside are left out."""
-    days, checkpoints = Days(database.timezone()), Checkpoints(database)
+    days = Days(database.timezone())
     directory = Directory(StoredMemory(database, days), now)
     with database.reading() as connection:
         is_live = dict(connection.execute(select(courses.c.course, courses.c.watched)).all())

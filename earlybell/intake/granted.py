@@ -107,14 +107,14 @@ class Grantable:
         }
 
 
-def list_access(connection: Connection) -> list[dict[str, Any]]:
+def list_access(connection: Connection, only: str | None = None) -> list[dict[str, Any]]:
     """Everyone with an account or a grant. A grant of what the store lacks counts as `unknown`."""
     known, held = Grantable(connection), defaultdict(list)
-    for grant in set(map(known.listed, read_grants(connection))):
+    for grant in set(map(known.listed, read_grants(connection, only))):
         kind = "students" if all(grant) else "courses" if grant.course else "tutees"
         held[grant.tutor].append(kind if known.has(grant) else "unknown")
     units = set(known_units(connection))
-    for tutor, unit in read_unit_grants(connection):
+    for tutor, unit in read_unit_grants(connection, only):
         held[tutor].append("units" if is_among(unit, units) else "unknown")
     waiting = set(connection.scalars(select(unconfirmed)))
     logins = LOGINS.subquery()
@@ -128,6 +128,7 @@ def list_access(connection: Connection) -> list[dict[str, Any]]:
         | {kind: held[login].count(kind) for kind in _COUNTED}
         | {"unconfirmed": login in waiting}
         for login, name, admin, disabled in connection.execute(query.order_by(logins.c.tutor))
+        if only in (None, login)
     ]
 
 

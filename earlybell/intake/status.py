@@ -69,8 +69,8 @@ _LACKS = {
 
 def read_status(database: Database, now: float, checks: list[CourseCheck] | None = None) -> Status:
     """`checks` are what `check_courses` gave lately, if the caller has kept them."""
-    checks = check_courses(database, now) if checks is None else checks
     days, checkpoints = Days(database.timezone()), Checkpoints(database)
+    checks = check_courses(database, checkpoints, now) if checks is None else checks
     status = Status(Registry(database).champion() or "starter")
     memory = StoredMemory(database, days)
     say = status.findings.append

@@ -17,7 +17,6 @@ from earlybell.producers.identity.directory import OUTSET, Directory
 from earlybell.producers.memory import Topic
 from earlybell.producers.publisher import publish
 from earlybell.producers.snapshots import Snapshots
-from earlybell.store.engine.database import Database
 from earlybell.store.intake.remembered import recall
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.streams.core.history.history import History
@@ -46,9 +45,9 @@ def campus_breaks(connection: Connection) -> list[Break]:
     ]
 
 
-def latest_runs(database: Database, days: Days, courses: Iterable[str]) -> dict[str, Run]:
+def latest_runs(checkpoints: Checkpoints, days: Days, courses: Iterable[str]) -> dict[str, Run]:
     """The dates that they have, wherever those came from. It reads each one's stored state."""
-    histories = _histories(Checkpoints(database), days, courses)
+    histories = _histories(checkpoints, days, courses)
     return {history.name: history.runs()[-1] for history in histories}
 
 

@@ -36,7 +36,7 @@ from earlybell.web.trends import EarlierRisks
 
 SAME_VIEWING_SECONDS = 300  # Live pages reload themselves; that is one look, not sixty.
 CLASSROOM_SECONDS = 4
-CHECKS_A_SECOND, RUNS_A_SECOND = 200, 500  # Of courses. See Kept.
+COURSES_A_SECOND = 50  # See Kept.
 CHOICES_SECONDS = 600
 NAMES_A_SECOND = 500
 T = TypeVar("T")
@@ -78,12 +78,14 @@ class Site:
         self.census = Kept(self._read_census, self._last_erasure)
         self.directory = Kept(self._read_directory, self._last_erasure, NAMES_A_SECOND)
         self.course_checks = Kept(
-            lambda: check_courses(database, clock()), self._last_erasure, CHECKS_A_SECOND
+            lambda: check_courses(database, self.archive(), clock()),
+            self._last_erasure,
+            COURSES_A_SECOND,
         )
         self.latest_runs = Kept(
-            lambda: latest_runs(database, self.days, checkpoints.course_names()),
+            lambda: latest_runs(self.archive(), self.days, checkpoints.course_names()),
             self._last_erasure,
-            RUNS_A_SECOND,
+            COURSES_A_SECOND,
         )
         self._choices: TTLCache[Hashable, Names] = TTLCache(2000, CHOICES_SECONDS, clock)
         self._viewed: TTLCache[Hashable, bool] = TTLCache(50_000, SAME_VIEWING_SECONDS, clock)
@@ -106,6 +108,12 @@ class Site:
                 self._kept[key, seconds] = value
         return value
 
+    def archive(self) -> Checkpoints:
+        """With the ids that workers, which may be other processes, have joined or erased."""
+        with self.database.reading() as connection:
+            edition = identities_edition(connection)
+        return self._archive_at(edition)
+
     def classroom(self, course: str) -> Classroom:
         return self.lately(
             ("classroom", course), CLASSROOM_SECONDS, lambda: self.read_classroom(course)
@@ -115,7 +123,7 @@ class Site:
         """Not kept for the next page, so it suits a course that is about to change."""
         grace, least = self.settings.grace_minutes * 60, self.settings.attendance_threshold
         try:
-            return Classroom(course, self.days, self._archive(), self.clock(), grace, least)
+            return Classroom(course, self.days, self.archive(), self.clock(), grace, least)
         except Exception as error:
             if not is_a_courses_fault(error):
                 raise
@@ -164,12 +172,6 @@ class Site:
     def _read_directory(self) -> Directory:
         with self.database.reading() as connection:
             return Directory(connection)
-
-    def _archive(self) -> Checkpoints:
-        """With the ids that workers, which may be other processes, have joined or erased."""
-        with self.database.reading() as connection:
-            edition = identities_edition(connection)
-        return self._archive_at(edition)
 
     def _read_archive(self, edition: Hashable) -> Checkpoints:
         archive = Checkpoints(self.database)

@@ -155,7 +155,7 @@ def test_dates_and_breaks_reach_courses_wherever_their_dates_came_from(site, adm
     )
 
     def runs():
-        found = latest_runs(site.database, site.site.days, ["ART", "LAW"]).items()
+        found = latest_runs(site.site.archive(), site.site.days, ["ART", "LAW"]).items()
         return {course: (run.end - run.start, len(run.breaks)) for course, run in found}
 
     def set_dates(**fields):

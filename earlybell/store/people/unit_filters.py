@@ -1,7 +1,8 @@
 """Narrows a list to a department, programme, year or group, and says which a row is in."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from sqlalchemy import ColumnElement, Connection, select, union_all
 
@@ -58,9 +59,12 @@ def unit_choices(connection: Connection, viewer: Viewer, course: str | None = No
 
 
 def units_of(
-    connection: Connection, enrolments: Collection[tuple[str, str]]
+    connection: Connection, enrolments: Collection[tuple[str, str]], kinds: Collection[Kind] = KINDS
 ) -> dict[tuple[str, str], Names]:
-    """By course and student, for enrolments that the caller has found that the viewer sees."""
+    """By course and student, for enrolments that the caller has found that the viewer sees.
+
+    Enrolments with the same units share one value, which must not be changed.
+    """
     own, seen = placements.c, standings.c
     ids = select(seen.student, seen.student.label("listed")).distinct()
     students = with_other_ids(
@@ -70,16 +74,22 @@ def units_of(
         own.student == students.c.student
     )
     of_courses = select(own.course, own.student, own.kind, own.name).where(own.student == "")
-    placed: dict[tuple[str, str], set[tuple[Kind, str]]] = {}
+    placed: defaultdict[tuple[str, str], tuple[tuple[Kind, str], ...]] = defaultdict(tuple)
     for query in rows, of_courses:
-        for course, student, kind, name in gathered(
-            connection, select(with_other_ids(query, "course"))
-        ):
-            placed.setdefault((course, student), set()).add((kind, name))
-    found: dict[tuple[str, str], Names] = {}
-    for course, student in enrolments:
-        names = found[course, student] = {}
-        places = (course, student), (course, ""), ("", student)
-        for kind, name in sorted({each for at in places for each in placed.get(at, ())}):
+        found = with_other_ids(query.where(own.kind.in_(kinds)), "course")
+        for course, student, kind, name in gathered(connection, select(found)):
+            placed[course, student] += ((kind, name),)
+
+    @cache
+    def names_in(units: tuple[tuple[Kind, str], ...]) -> Names:
+        names: Names = {}
+        for kind, name in sorted(set(units)):
             names.setdefault(kind, []).append(name)
-    return found
+        return names
+
+    return {
+        (course, id_): names_in(
+            placed.get((course, id_), ()) + placed[course, ""] + placed["", id_]
+        )
+        for course, id_ in enrolments
+    }

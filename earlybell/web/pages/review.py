@@ -24,7 +24,9 @@ def show_review(request: Request, site: TheSite, viewer: Tutor, file: bool = Fal
 
     if (term := given(request.query_params, "term")) == EVERY_TERM:
         raise HTTPException(422, "term: Choose one term.")
-    reviewer = site.lately("reviewer", math.inf, lambda: Reviewer(site.database, site.days))
+    reviewer = site.lately(
+        "reviewer", math.inf, lambda: Reviewer(site.database, site.days, site.archive)
+    )
     review = reviewer.review(viewer, term)
     if file:
         return download("review.html", review_file(review), "text/html")

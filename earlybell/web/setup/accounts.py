@@ -189,9 +189,7 @@ def _one(
     notes: list[str] | None = None,
 ) -> Response:
     with site.database.reading() as connection:
-        if not (
-            own := next((row for row in list_access(connection) if row["login"] == tutor), None)
-        ):
+        if not (own := next(iter(list_access(connection, tutor)), None)):
             raise HTTPException(404, "They have no account, and no access.")
         rows = list_grants(connection, tutor)
         names = names_of(connection, {row["student"] for row in rows if row["student"]})

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from earlybell.intake.course_status import MOST_NAMED, CourseStatus
 from earlybell.intake.status import read_status
-from earlybell.web.context import CHECKS_A_SECOND, TheSite
+from earlybell.web.context import COURSES_A_SECOND, TheSite
 from earlybell.web.guard import Tutor
 from earlybell.web.setup.frame import Section, setup_page
 from earlybell.web.table import Column, Table
@@ -42,5 +42,5 @@ def show_status(request: Request, site: TheSite, viewer: Tutor) -> Response:
         found=found,
         courses=courses,
         most=MOST_FINDINGS,
-        kept_seconds=len(found.courses) // CHECKS_A_SECOND,
+        kept_seconds=len(found.courses) // COURSES_A_SECOND,
     )

@@ -37,7 +37,7 @@ def _dates_step(site: Site, connection: Connection) -> Step:
     """Dates that came as events are only in a course's state, so a few such courses are read."""
     every = site.checkpoints.course_names()
     unknown = sorted(set(every).difference(courses_with(connection, Topic.DATES)))
-    runs = latest_runs(site.database, site.days, unknown[:MOST_READ])
+    runs = latest_runs(site.archive(), site.days, unknown[:MOST_READ])
     undated, is_sample = sum(run.start is None for run in runs.values()), len(unknown) > MOST_READ
     words = "Without dates, neither breaks nor the end of term stop alerts."
     if undated:
