@@ -66,22 +66,30 @@ class Backfill:
         self, now: float, grace: float, last_click: Callable[[str], float | None] = lambda _: None
     ) -> list[Close]:
         """Close each course through its last whole day. `last_click` is of earlier files."""
-        limit = self._days.of(now - grace) - 1
-        closes = [
-            close(course, min(limit, _last_day(self._days_reached(course, last_click)) - 1), now)
-            for course in self._happenings
-        ]
+        limit, yesterday = self._days.of(now - grace) - 1, self._days.of(now) - 1
+        closes = []
+        for course in self._happenings:
+            last = _last_day(self._days_reached(course, yesterday, last_click))
+            closes.append(close(course, min(limit, last - 1), now))
         publish(self._log, CLOCK_SOURCE, closes)
         return closes
 
-    def _days_reached(self, course: str, last_click: Callable[[str], float | None]) -> Counter[int]:
-        """A log may stop at any hour. A register completes its day, as do marks after the log."""
+    def _days_reached(
+        self, course: str, yesterday: int, last_click: Callable[[str], float | None]
+    ) -> Counter[int]:
+        """A log may stop at any hour, but a register or a mark completes its day.
+
+        The exception is a mark on the log's last day, if that is yesterday or today. It raises its
+        alert without a close, so the day can wait for the rest of its clicks.
+        """
         own, reached = self._happenings[course], Counter[int]()
         logged = max((day for day, kind in own if kind in (Activity, Submission)), default=0)
-        if any(kind is Mark and day > logged for day, kind in own) and (last := last_click(course)):
+        has_later_marks = any(kind is Mark and day >= logged for day, kind in own)
+        if has_later_marks and (last := last_click(course)):
             logged = max(logged, self._days.of(last))
         for (day, kind), count in own.items():
-            reached[day + (kind is Attendance or (kind is Mark and day > logged))] += count
+            is_last_word = kind is Mark and (day > logged or day == logged < yesterday)
+            reached[day + (kind is Attendance or is_last_word)] += count
         return reached
 
 
