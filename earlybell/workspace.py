@@ -64,16 +64,22 @@ class Workspace(AbstractContextManager["Workspace"]):
         if not isinstance(self.log, Journal):
             return
         start, end = self.checkpoints.offset(0), self.log.end()
-
-        def reached(offset: int) -> None:
-            advance((offset - start) / max(1, end - start))
-
         while (offset := self.checkpoints.offset(0)) < end or self.checkpoints.has_stale():
             if self._lock_agents():
-                asyncio.run(self.service().drain(reached))
+                asyncio.run(self.service().drain(advance))
                 return
-            reached(offset)
+            advance((offset - start) / max(1, end - start))
             time.sleep(0.05)
+
+    def process_journal_after(
+        self, wait: Callable[[], object], advance: Callable[[float], None]
+    ) -> None:
+        """Get the agents ready, and process the journal once `wait` returns.
+
+        Does nothing if another process runs them.
+        """
+        if self._lock_agents():
+            asyncio.run(self.service().drain(advance, wait))
 
     def rescore(self) -> None:
         """Score the running courses with the champion, unless a worker is there to do it."""

@@ -1,12 +1,11 @@
 """The `earlybell` command. Each command imports what it needs, so that --help answers at once."""
 
-import logging
-import os
 import sys
 
 import typer
 
 from earlybell.cli import backup, evaluate, intake, listings, models, review, simulate, site
+from earlybell.cli.process import prepare_process
 from earlybell.errors import EarlybellError
 
 app = typer.Typer(
@@ -29,14 +28,7 @@ app.add_typer(models.app, name="models")
 
 
 def main() -> None:
-    # Threads only get in each other's way on arrays this small.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
-    # batch's arrays come fresh from the system, and the models take half as long again.
-    bytes(30_000_000)
-    logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("earlybell").setLevel(logging.INFO)
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # Its failures reach us as exceptions.
+    prepare_process()
     try:
         app()
     except (EarlybellError, OSError) as error:

@@ -18,7 +18,6 @@ from earlybell.cli.output import progress, say
 from earlybell.days import DAY_SECONDS
 from earlybell.errors import EarlybellError
 from earlybell.events import Activity, AnyEvent, Mark
-from earlybell.log.journal import Journal
 from earlybell.producers.publisher import Backfill, publish
 from earlybell.producers.simulator import PREFIX, Campus
 from earlybell.settings import Settings
@@ -67,9 +66,7 @@ class Demo:
         backfill.close(now, workspace.settings.grace_minutes * 60)
         self._published_until = now
         with progress("Scoring") as advance:
-            assert isinstance(workspace.log, Journal)
-            end = workspace.log.end()
-            asyncio.run(self._service.drain(lambda offset: advance(offset / end)))
+            asyncio.run(self._service.drain(advance))
 
     def summarise(self) -> None:
         with self.workspace.database.reading() as connection:

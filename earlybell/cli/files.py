@@ -1,9 +1,6 @@
 """ingest and convert."""
 
-import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,13 +10,15 @@ from earlybell.cli.courses import warn_of_set_aside
 from earlybell.cli.file_options import Reading, reads_files
 from earlybell.cli.options import Data, Kafka, settings_from, split_commas
 from earlybell.cli.output import printable, progress, say
+from earlybell.cli.process import collect_seldom
 
 if TYPE_CHECKING:
+    from earlybell.cli.scorer import Scorer
     from earlybell.intake.files import Receipt
-    from earlybell.producers.chunks import Chunk
+    from earlybell.producers.chunks import Chunk, ReadOptions
+    from earlybell.settings import Settings
 
 _REJECTIONS_SHOWN, _REASONS_SHOWN = 5, 20
-_OBJECTS_BETWEEN_COLLECTIONS = 3_000_000
 
 Files = Annotated[
     list[Path],
@@ -40,27 +39,39 @@ def ingest(
     reading: Reading, paths: Files, course: Course = None, data: Data = None, kafka: Kafka = None
 ) -> None:
     """Load files of any known format. Without Kafka, return once they are scored."""
+    from earlybell.cli.scorer import Scorer
+
+    collect_seldom()
+    settings = settings_from(data=data, kafka=kafka)
+    with Scorer(settings, paths) as scorer:
+        _ingest(settings, paths, reading.options(settings, split_commas(course)), scorer)
+
+
+def _ingest(
+    settings: "Settings", paths: list[Path], options: "ReadOptions", scorer: "Scorer"
+) -> None:
     from earlybell.intake.files import ingest_paths
     from earlybell.log.messages import FILE_SOURCE
     from earlybell.producers.parsing.inputs import must_exist
     from earlybell.workspace import Workspace
 
-    settings, shown = settings_from(data=data, kafka=kafka), 0
-    options = reading.options(settings, split_commas(course))
+    shown = 0
     for path in paths:  # Before a store is made for them.
         must_exist(path)
     with Workspace(settings) as workspace:
         workspace.process_journal()  # What a killed run left must not be counted as this one's.
         before = workspace.results(FILE_SOURCE)
-        with progress("Reading") as advance, _seldom_collecting():
+        scorer.get_ready()
+        with progress("Reading") as advance:
 
             def watch(chunk: "Chunk") -> None:
                 nonlocal shown
                 shown += _tell(chunk, _REJECTIONS_SHOWN - shown)
                 advance(chunk.progress)
 
-            receipt = ingest_paths(workspace, paths, options, watch)
+            receipt = ingest_paths(workspace, paths, options, watch, on_published=scorer.begin)
         with progress("Scoring") as advance:
+            scorer.wait(advance)
             workspace.process_journal(advance)
         results = workspace.results(FILE_SOURCE) - before
         warn_of_set_aside(workspace.database)
@@ -82,8 +93,9 @@ def convert(reading: Reading, paths: Files, course: Course = None, data: Data = 
     from earlybell.events import encoder
     from earlybell.intake.files import Receipt, preview_paths
 
+    collect_seldom()
     settings, receipt = settings_from(data=data), Receipt()
-    with progress("Reading") as advance, _seldom_collecting():
+    with progress("Reading") as advance:
         for chunk in preview_paths(
             settings, paths, reading.options(settings, split_commas(course))
         ):
@@ -93,17 +105,6 @@ def convert(reading: Reading, paths: Files, course: Course = None, data: Data = 
             advance(chunk.progress)
     say(summary(receipt, f"{receipt.events:,} converted"))
     receipt.fail_if_unread()
-
-
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Nearly all that reading makes is needed until its end, so a search for garbage finds none."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _tell(chunk: "Chunk", most_rejections: int) -> int:

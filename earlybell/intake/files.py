@@ -56,11 +56,14 @@ def ingest_paths(
     watch: Callable[[Chunk], None] = lambda chunk: None,
     other_rosters: Callable[[], Listing] = Listing,
     origin: str = "",
+    on_published: Callable[[], None] = lambda: None,
 ) -> Receipt:
     """Returns once all is durable, but not processed. After a failure, the same call is safe.
 
     `other_rosters` gives whom the rest of a full roster lists, if these files are only a part.
     `origin` is named for changes of access, where the files' own names would mean nothing.
+    `on_published` is called once the log is complete, and no worker can change the store before
+    this returns.
     """
     database, receipt = workspace.database, Receipt()
     memory = StoredMemory(database, workspace.days)
@@ -77,6 +80,7 @@ def ingest_paths(
     receipt.has_rosters = bool(memory.listing.present)
     backfill.close(time.time(), workspace.settings.grace_minutes * 60, memory.last_click)
     with database.writing() as connection:
+        on_published()
         memory.save(connection)
         places_any = bool(memory.places)
         granted, joined = apply_rosters(connection, memory), joins.changes(connection)

@@ -65,22 +65,30 @@ class Service:
             if isinstance(self._log, Topics):
                 self._log.stop_waiting()
 
-    async def drain(self, on_progress: Callable[[int], None] = lambda offset: None) -> None:
-        """Process what the journal holds, and return once its results are stored."""
+    async def drain(
+        self,
+        advance: Callable[[float], None] = lambda share: None,
+        wait: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Process what the journal holds once `wait` returns, and store the results."""
         assert isinstance(self._log, Journal)
-        end, partitions = self._log.end(), self.worker.partitions
+        app, partitions = self._new_app(), self.worker.partitions
+        wait()
+        start, end = partitions[0].saved_offset, self._log.end()
 
         async def reach_end() -> None:
             # A worker that has failed owns nothing, and its app is about to say why.
             while not (owned := partitions.get(0)) or owned.busy or owned.partition.offset < end:
-                on_progress(owned.partition.offset if owned else 0)
+                if owned:
+                    advance((owned.partition.offset - start) / max(1, end - start))
                 await asyncio.sleep(0.005)
             self.worker.settle()
 
         while True:
             with suppress(CoursesFailed):  # The next try sets them aside, or goes past them.
-                await self._run(self._new_app(), reach_end())
+                await self._run(app, reach_end())
                 break
+            app = self._new_app()
         self._log.trim(partitions[0].saved_offset)
 
     async def _work(self) -> None:
