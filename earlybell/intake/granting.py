@@ -37,13 +37,13 @@ def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:
     store.remove_grants(connection, before - after)
     store.add_grants(connection, after - before)
     kept = {each for each in origins if each.grant in after and rosters.leave_standing(each)}
-    recorded = {
+    recorded = [
         Origin(grant, course)
         for grant, courses in named.items()
         if not (grant.course and grant.student)
         for course in courses
-    }
-    store.change_origins(connection, origins, kept | recorded)
+    ]
+    store.change_origins(connection, origins, [*kept, *recorded])
     changes = changes_between(set(map(rosters.listed, before)), set(map(rosters.listed, after)))
     return changes + _grant_groups(connection, rosters, said) + moved
 

@@ -1,17 +1,20 @@
 """The readers' memory, kept in the store; and what else reading leaves there."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
+from typing import TypeVar
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, func, select
 
 from earlybell.days import Days
 from earlybell.events import Rejection
 from earlybell.identities import Forgotten
-from earlybell.producers.memory import Contacts, Memory, Shelf, Topic
+from earlybell.producers.memory import Changes, Contacts, Memory, Shelf, Topic
 from earlybell.producers.parsing.ids import person_id
 from earlybell.store.engine.database import Database, put
+from earlybell.store.engine.portable import among
 from earlybell.store.intake import remembered
 from earlybell.store.intake.rejections import keep_aside
 from earlybell.store.people.contacts import move_contacts, save_contacts
@@ -22,12 +25,9 @@ from earlybell.uploaded import is_uploaded
 
 _WORDS = re.compile(r"[\w.+@-]+")
 _QUOTED = re.compile(r'"([^"]{1,400})"')
-_TOPICS, _LISTED = tuple(map(str, Topic)), str(Topic.LISTED)
-_OF_COURSE = standings.c.course == bindparam("course")
-_LAST_ACTIVE = select(func.max(standings.c.last_active)).where(_OF_COURSE)
-_ENROLLED = select(standings.c.student).where(
-    _OF_COURSE, standings.c.enrolled, standings.c.rostered
-)
+_TOPICS = tuple(map(str, Topic))
+_STANDING = standings.c
+T = TypeVar("T")
 
 
 class StoredMemory(Memory):
@@ -35,8 +35,21 @@ class StoredMemory(Memory):
         super().__init__()
         self._database, self._days = database, days
         self._topics: dict[str, set[str]] = {}  # By course. Most of its shelves are empty.
+        self._expected: set[str] = set()
+        self._recalled: defaultdict[Topic, dict[str, Shelf]] = defaultdict(dict)
+        self._enrolled: dict[str, set[str]] = {}
+        self._last_active: dict[str, int | None] = {}
+
+    def expect(self, courses: Iterable[str]) -> None:
+        self._expected = set(courses) - {""}
 
     def stored(self, topic: Topic, course: str) -> Shelf:
+        if course in self._expected:
+
+            def recall(connection: Connection, courses: set[str]) -> dict[str, Shelf]:
+                return remembered.recall_each(connection, topic, courses)
+
+            return self._read_once(self._recalled[topic], course, recall)
         if course and topic not in self._topics_of(course):
             return {}
         with self._database.reading() as connection:
@@ -44,6 +57,16 @@ class StoredMemory(Memory):
             if topic in (Topic.LISTED, Topic.COURSE_ID) and not course:
                 _add_aliases(connection, topic, shelf)
             return shelf
+
+    def _read_once(
+        self, known: dict[str, T], course: str, read: Callable[[Connection, set[str]], dict[str, T]]
+    ) -> T:
+        """Reads what is asked for this course, and for those that are expected with it."""
+        if course not in known:
+            courses = self._expected.difference(known) if course in self._expected else {course}
+            with self._database.reading() as connection:
+                known |= read(connection, courses)
+        return known[course]
 
     def _topics_of(self, course: str) -> set[str]:
         if course not in self._topics:
@@ -62,8 +85,7 @@ class StoredMemory(Memory):
         return student in self._forgotten
 
     def enrolled(self, course: str) -> set[str]:
-        with self._database.reading() as connection:
-            return set(connection.scalars(_ENROLLED, {"course": course}))
+        return self._read_once(self._enrolled, course, _enrolled_in)
 
     @cached_property
     def courses_by_student(self) -> dict[str, set[str]]:
@@ -75,8 +97,7 @@ class StoredMemory(Memory):
         return found
 
     def last_click(self, course: str) -> float | None:
-        with self._database.reading() as connection:
-            day = connection.scalar(_LAST_ACTIVE, {"course": course})
+        day = self._read_once(self._last_active, course, _last_active_in)
         return self._days.start(day) if day else None
 
     @property
@@ -86,13 +107,16 @@ class StoredMemory(Memory):
     def save(self, connection: Connection) -> None:
         """Call this once the events are in the log: what is remembered is not published again."""
         gone, contacts = read_forgotten(connection), self.contacts  # Someone may just have gone.
-        changes = self.changes
+        changes: Mapping[tuple[Topic, str], Changes] = self.changes
         if gone.hashes:
             is_gone = cache(gone.__contains__)
             changes = {
-                key: held
-                for key, held in changes.items()
-                if not (held and any(map(is_gone, (key[2], key[3], held[0]))))
+                shelf: {
+                    key: held
+                    for key, held in own.items()
+                    if not (held and any(map(is_gone, (*key, held[0]))))
+                }
+                for shelf, own in changes.items()
             }
         remembered.remember(connection, changes)
 
@@ -101,11 +125,9 @@ class StoredMemory(Memory):
 
         listed = {id_: own for id_, own in contacts.people.items() if id_ not in gone}
         save_contacts(connection, people.people, listed)
-        relisted = (
-            (id_, held[0])
-            for (topic, _, id_, _), held in changes.items()
-            if held and topic == _LISTED
-        )
+        # An upload keeps its ids under its course.
+        listings = (own for (topic, _), own in changes.items() if topic is Topic.LISTED)
+        relisted = ((id_, held[0]) for own in listings for (id_, _), held in own.items() if held)
         move_contacts(connection, {id_: name for id_, name in relisted if name != id_})
         sighted = {
             known_as(id_): own
@@ -115,7 +137,7 @@ class StoredMemory(Memory):
         save_contacts(connection, people.people, sighted, overrule=False)
         save_contacts(connection, people.tutors, contacts.tutors)
         put(connection, people.course_titles, list(contacts.titles.items()))
-        self.changes, self.contacts = {}, Contacts()
+        self.changes, self.contacts = defaultdict(dict), Contacts()
 
     @cached_property
     def _forgotten(self) -> Forgotten:
@@ -123,10 +145,26 @@ class StoredMemory(Memory):
             return read_forgotten(connection)
 
 
+def _enrolled_in(connection: Connection, courses: set[str]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {course: set() for course in courses}
+    query = select(_STANDING.course, _STANDING.student).where(
+        among(_STANDING.course, courses), _STANDING.enrolled, _STANDING.rostered
+    )
+    for course, student in connection.execute(query).all():
+        found[course].add(student)
+    return found
+
+
+def _last_active_in(connection: Connection, courses: set[str]) -> dict[str, int | None]:
+    query = select(_STANDING.course, func.max(_STANDING.last_active)).group_by(_STANDING.course)
+    rows = connection.execute(query.where(among(_STANDING.course, courses)))
+    return dict.fromkeys(courses) | dict(rows.all())
+
+
 def _add_aliases(connection: Connection, topic: Topic, shelf: Shelf) -> None:
     """Those that came as events, and not through a reader."""
     of = "student" if topic is Topic.LISTED else "course"
-    for _, id_, name, time in connection.execute(select(aliases).where(aliases.c.of == of)):
+    for _, id_, name, time in connection.execute(select(aliases).filter_by(of=of)).all():
         key = (id_, "") if topic is Topic.LISTED else ("", id_)
         known, since = shelf.get(key, (id_, 0.0))
         if name != known and time > since + 1e-4:

@@ -140,10 +140,11 @@ class _Reading:
     def _closing(self) -> Chunk:
         chunk, directory = Chunk(progress=1.0), self._directory
         chunk.failures += self._failures.values()
-        changes, waits, name = directory.memory.changes, Topic.WAITING, Topic.NAME
-        if waiting := sum(bool(held) for key, held in changes.items() if key[0] == waits):
+        changes = directory.memory.changes
+        waits = (own.values() for (topic, _), own in changes.items() if topic is Topic.WAITING)
+        if waiting := sum(bool(held) for own in waits for held in own):
             chunk.skipped["submissions that wait for their assignment's course"] = waiting
-        named = {key[1] for key in changes if key[0] == name}
+        named = {course for topic, course in changes if topic is Topic.NAME}
         for course in sorted(
             named.intersection(map(directory.course, self._options.courses or named))
         ):

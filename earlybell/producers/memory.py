@@ -12,6 +12,7 @@ from earlybell.units import Kind, Place
 Held = tuple[str, float]  # A value, and since when it has held.
 Contact = tuple[str | None, str | None]  # A name and an e-mail address.
 Shelf = dict[tuple[str, str], Held]  # By (student, item).
+Changes = dict[tuple[str, str], Held | None]  # To a shelf. None drops.
 
 
 OUT = "out"  # The value of `Topic.ENROLMENT` for someone who has left.
@@ -50,9 +51,6 @@ class Topic(StrEnum):
     BREAKS = "breaks"  # With no course, the campus's.
 
 
-_STORED_AS = {topic: topic.value for topic in Topic}  # One string each, for a million keys.
-
-
 @dataclass
 class Contacts:
     """Rows for the tables of people. They never go into the log."""
@@ -77,8 +75,8 @@ class Tutoring:
     left: dict[str, set[str]] = field(default_factory=_sets)
     unread: set[str] = field(default_factory=set)  # In a row that was rejected.
     # By course and student. An empty set is an empty cell.
-    assigned: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
-    advising: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
+    assigned: dict[tuple[str, str], frozenset[str]] = field(default_factory=dict)
+    advising: dict[tuple[str, str], frozenset[str]] = field(default_factory=dict)
     # By course and login: the groups of a tutor who has those, and not the course.
     grouped: dict[tuple[str, str], set[str]] = field(default_factory=_sets)
     full: set[str] = field(default_factory=set)  # Courses whose rosters are whole,
@@ -102,7 +100,7 @@ class Memory:
         self.places: dict[Place, tuple[str, ...]] = {}  # The units that these files put each in.
         # The rosters that belong with those being read, but have been read before.
         self.other_rosters: Callable[[], Listing] = Listing
-        self.changes: dict[tuple[str, str, str, str], Held | None] = {}
+        self.changes: defaultdict[tuple[Topic, str], Changes] = defaultdict(dict)  # By shelf.
         self._shelves: dict[tuple[Topic, str], Shelf] = {}
 
     def shelf(self, topic: Topic, course: str = "") -> Shelf:
@@ -119,11 +117,17 @@ class Memory:
     ) -> None:
         shelf, key, held = self.shelf(topic, course), (student, item), (value, time)
         if shelf.get(key) != held:
-            shelf[key] = self.changes[_STORED_AS[topic], course, student, item] = held
+            shelf[key] = self.changes[topic, course][key] = held
+
+    def put_each(self, topic: Topic, course: str, rows: Shelf) -> None:
+        shelf = self.shelf(topic, course)
+        if new := {key: held for key, held in rows.items() if shelf.get(key) != held}:
+            shelf |= new
+            self.changes[topic, course] |= new
 
     def drop(self, topic: Topic, course: str, student: str, item: str) -> None:
         del self.shelf(topic, course)[student, item]
-        self.changes[_STORED_AS[topic], course, student, item] = None
+        self.changes[topic, course][student, item] = None
 
     def place(self, kind: Kind, course: str, student: str, names: Iterable[str]) -> None:
         """Within one reading, rows add up. Together they replace what earlier readings said."""
@@ -134,6 +138,9 @@ class Memory:
         return {course for (own, course), shelf in self._shelves.items() if own is topic and shelf}
 
     # What only a store can tell.
+
+    def expect(self, courses: Iterable[str]) -> None:
+        """What is asked of one of these courses will be asked of all, so they are read together."""
 
     def stored(self, topic: Topic, course: str) -> Shelf:
         return {}

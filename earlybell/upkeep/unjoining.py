@@ -69,7 +69,7 @@ def unjoin(workspace: Workspace, id_: str) -> Parted:
     record = Alias(id=uuid.uuid4().hex, time=moment, of="course", name=id_, ids=())
     publish(workspace.log, CLOCK_SOURCE, [record])
     with database.writing() as connection:
-        remember(connection, {(Topic.COURSE_ID.value, "", "", id_): (id_, when)})
+        remember(connection, {(Topic.COURSE_ID, ""): {("", id_): (id_, when)}})
     workspace.process_journal()
     wait_until(is_parted, "The request is queued, but no worker has carried it out. Start one.")
     with database.writing() as connection:

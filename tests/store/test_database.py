@@ -3,7 +3,7 @@ import pytest
 from earlybell.errors import EarlybellError
 from earlybell.settings import load_settings
 from earlybell.store.engine.database import Database
-from earlybell.store.intake.remembered import recall, remember, topics_of
+from earlybell.store.intake.remembered import recall, recall_each, remember, topics_of
 from earlybell.store.intake.sources import add_source, revoke_source, source_with
 from earlybell.store.models import Registry
 from earlybell.store.state.blobs import pack, unpack
@@ -63,9 +63,13 @@ def test_what_is_revoked_or_dropped_is_gone(place):
         assert source_with(connection, token)
         revoke_source(connection, "lms", 2)
         assert not source_with(connection, token)
-        remember(connection, {("mark", "BIO", id_, ""): ("v", 0) for id_ in "ab"})
-        remember(connection, {("mark", "BIO", "a", ""): None})
+        remember(connection, {("mark", "BIO"): {(id_, ""): ("v", 0) for id_ in "ab"}})
+        remember(connection, {("mark", "BIO"): {("a", ""): None}})
         assert list(recall(connection, "mark", "BIO")) == [("b", "")]
+        assert recall_each(connection, "mark", ["BIO", "CHEM"]) == {
+            "BIO": {("b", ""): ("v", 0)},
+            "CHEM": {},
+        }
         assert topics_of(connection, "BIO", ("name", "mark")) == {"mark"}
         assert not topics_of(connection, "CHEM", ("name", "mark"))
 

@@ -35,7 +35,8 @@ def test_only_what_has_no_reason_to_stay_goes(place, monkeypatch):
         put(connection, outbox, [("email", "queued", 0)])
         put(connection, attempts, [("email", id_, 0, 0) for id_ in ("queued", "gone")])
         held = ("waiting", "old", 0), ("waiting", "new", NOW), ("mark", "kept", 0)
-        remember(connection, {(topic, "", "s1", item): ("v", at) for topic, item, at in held})
+        for topic, item, at in held:
+            remember(connection, {(topic, ""): {("s1", item): ("v", at)}})
         tidying.tidy(connection, NOW)
     left = contents(place)
 
@@ -66,5 +67,5 @@ def test_a_server_tidies_with_no_retention_period(tmp_path):
 def test_a_key_too_long_for_postgresql_does_not_fail_the_rest(place):
     long = "".join(chr(0x20000 + number * 7919 % 40_000) for number in range(700))
     with closing(Database(place)) as database, database.writing() as connection:
-        remember(connection, {("name", "", "s1", long[:n]): ("v", 0) for n in (1, 663, 700)})
+        remember(connection, {("name", ""): {("s1", long[:n]): ("v", 0) for n in (1, 663, 700)}})
     assert {len(row[3]) for row in contents(place)["remembered"]} == {1, 663}

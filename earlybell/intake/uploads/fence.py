@@ -105,15 +105,14 @@ class Fence(Memory):
                 yield event
 
     def _changes_in(self, topics: Iterable[Topic], *courses: str) -> Iterator[tuple[Topic, Row]]:
-        wanted = {str(topic): topic for topic in topics}
-        for (topic, course, student, item), held in self.changes.items():
+        wanted = set(topics)
+        for (topic, course), own in self.changes.items():
             if topic in wanted and course in courses:
-                yield wanted[topic], (student, item, held)
+                yield from ((topic, (*key, held)) for key, held in own.items())
 
     def _save_rows(self, connection: Connection, rows: Iterable[tuple[Topic, Row]]) -> None:
-        self._store.changes = {
-            (str(topic), self.course, student, item): held for topic, (student, item, held) in rows
-        }
+        for topic, (student, item, held) in rows:
+            self._store.changes[topic, self.course][student, item] = held
         self._store.save(connection)
 
 

@@ -130,10 +130,8 @@ class _Reading:
             kept[UPLOADED_WITH, "timezone"] = zone
         with self._database.writing() as connection:
             self._fence.save(connection)
-            remember(
-                connection,
-                {(topic, upload.course, "", item): (own, 0) for (topic, item), own in kept.items()},
-            )
+            for (topic, item), own in kept.items():
+                remember(connection, {(topic, upload.course): {("", item): (own, 0)}})
             change_upload(connection, upload.id, State.ADDING, state=State.ADDED, findings=awaited)
 
     def _choose_courses(self, paths: list[Path], options: ReadOptions) -> None:

@@ -34,6 +34,7 @@ ONEROSTER_FILES = {f"{kind}.csv" for kind in _MARKS}
 _RENAMED = {"startdate": "start", "begindate": "start", "enddate": "end", "termsourcedid": "terms"}
 _RENAMED |= {"termsourcedids": "terms", "userid": "userids", "grade": "grades"}
 _PLACE_FIELDS = "classsourcedid", "role", "status", "start", "end"
+_AROUND_AN_ID = re.compile(r"^\{[^:]*:|\}$")  # Each of userIds is written {type:id}.
 _GONE = ("tobedeleted", "inactive")
 
 
@@ -78,6 +79,8 @@ class OneRoster:
             if sheet := self._sheets.get(kind):
                 fields = {_RENAMED.get(name, name): at for at, name in enumerate(sheet.names)}
                 table = Table(sheet, fields, self._snapshots)
+                if kind == "classes":
+                    table.expect_courses("sourcedid")
                 if kind in readers:
                     table.each(partial(readers[kind], table))
                 else:
@@ -136,8 +139,7 @@ class OneRoster:
 
     def _user(self, table: Table, row: Row) -> None:
         id_ = row["sourcedid"]
-        # Each of userIds is written {type:id}.
-        ids = [re.sub(r"^\{[^:]*:|\}$", "", each).strip() for each in several(row["userids"])]
+        ids = [_AROUND_AN_ID.sub("", each).strip() for each in several(row["userids"])]
         name = f"{row['givenname']} {row['familyname']}".strip()
         login = "" if " " in row["username"] else row["username"]  # With a space, it is a name.
         try:
@@ -156,6 +158,7 @@ class OneRoster:
         return self._rosters.person(self._rosters.identify(id_, name, email, others))
 
     def _enrolments(self, table: Table) -> None:
+        table.expect_courses("classsourcedid")
         place_of = table.once_per(_PLACE_FIELDS, partial(self._place, table))
         self._rosters.each(table, partial(self._enrolment, table, place_of), "usersourcedid")
 

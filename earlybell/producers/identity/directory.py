@@ -7,7 +7,7 @@ and is remembered as inferred, so that a later roster can part them again.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache
 from typing import Literal
@@ -19,6 +19,7 @@ from earlybell.producers.parsing.ids import digest
 
 OUTSET = datetime(2000, 1, 1, tzinfo=UTC)  # The time of what has held all along.
 TICK = 0.001
+_OUTSET_INSTANT = OUTSET.timestamp()
 # Where a name was seen. When names join ids, that of the first of these is kept.
 SIDES = "roster", "log", "log without ids", "gradebook", "participants"
 ROSTER, LOG, LOG_WITHOUT_IDS, GRADEBOOK, PARTICIPANTS = SIDES
@@ -59,7 +60,7 @@ class Directory:
 
     def course(self, id_: str) -> str:
         """A course may have been renamed more than once."""
-        joined, passed = self._joined_courses, {id_}
+        joined, passed = self.joined_courses, {id_}
         while (held := joined.get(("", id_))) and held[0] not in passed:
             passed.add(id_ := held[0])
         return id_
@@ -70,12 +71,12 @@ class Directory:
 
     def enlist(self, student: str, ids: set[str]) -> None:
         """A roster lists a person with these other ids."""
-        given = {student} | ids
+        given, zeros = {student} | ids, self.memory.shelf(Topic.ZEROS)
         # An id that had been joined to someone else takes its own logins back with it.
         logins = {
             other
-            for id_ in given
-            if id_ in self._links and self.student(id_) not in given
+            for id_ in given & self._links.keys()
+            if self.student(id_) not in given
             for other in self._links[id_]
             if self._is_inferred(other)
             and self.student(other) == self.student(id_)
@@ -84,11 +85,12 @@ class Directory:
         }
         self._claim(student, given | logins)
         for id_ in given:
-            if self._is_inferred(id_):
-                self.memory.drop(Topic.INFERRED, "", id_, "")
-            if self.memory.value(Topic.ZEROS, "", id_):
-                self.memory.drop(Topic.ZEROS, "", id_, "")
-            self._claimants |= self.only_owner(id_)
+            if (key := (id_, "")) in self._inferred:
+                self.memory.drop(Topic.INFERRED, "", *key)
+            if key in zeros and zeros[key][0]:
+                self.memory.drop(Topic.ZEROS, "", *key)
+            if id_ in self._owners:
+                self._claimants |= self.only_owner(id_)
 
     def join(self, student: str, other: str) -> None:
         """Two ids are one person's, unless a roster lists the second."""
@@ -137,17 +139,25 @@ class Directory:
         self, course: str, student: str, side: str, name: str, at: datetime | None = None
     ) -> str:
         """`at` is the date of a file that lists the whole class. The latest is remembered."""
-        key = name_key(name)
-        if key:
-            self._spellings.setdefault(key, name)
-            seen = self.namesakes(course)
-            old, since = self.memory.shelf(Topic.NAME, course).get((student, side), (key, 0.0))
-            if old != key:
-                seen[old].discard((side, student))
-            seen[key].add((side, student))
-            since = max(since, at.timestamp()) if at else since
-            self.memory.put(Topic.NAME, course, student, side, key, since)
-        return key
+        self.note_names(course, side, {student: name}, at)
+        return name_key(name)
+
+    def note_names(
+        self, course: str, side: str, names: Mapping[str, str], at: datetime | None = None
+    ) -> set[str]:
+        """Returns their keys."""
+        shelf, seen = self.memory.shelf(Topic.NAME, course), self.namesakes(course)
+        dated, noted = at.timestamp() if at else 0.0, {}
+        for student, name in names.items():
+            if key := name_key(name):
+                self._spellings.setdefault(key, name)
+                old, since = shelf.get((student, side), (key, 0.0))
+                if old != key:
+                    seen[old].discard((side, student))
+                seen[key].add((side, student))
+                noted[student, side] = key, max(since, dated)
+        self.memory.put_each(Topic.NAME, course, noted)
+        return {key for key, _ in noted.values()}
 
     def spelling(self, key: str) -> str:
         """A name to show. Only its key is remembered from one reading to the next."""
@@ -344,30 +354,35 @@ class Directory:
     def _claim(self, name: str, ids: set[str]) -> set[str]:
         """Whatever stood for one of the ids moves with it, so that one hop always finds a name."""
         for id_ in ids - {name}:
-            under = self._under.pop(id_, ())
-            ids = ids | {own for own in under if self.memory.value(Topic.LISTED, "", own) == id_}
+            if under := self._under.pop(id_, None):
+                ids = ids | {
+                    own for own in under if self.memory.value(Topic.LISTED, "", own) == id_
+                }
         self._under[name] |= ids
         self._announce("student", name, ids)
         return ids
 
     def _announce(self, of: Literal["student", "course"], name: str, ids: set[str]) -> None:
-        topic = Topic.LISTED if of == "student" else Topic.COURSE_ID
-        shelf = self.memory.shelf(topic)
-        keys = {id_: (id_, "") if of == "student" else ("", id_) for id_ in sorted(ids)}
-        moved = {id_: shelf[key] for id_, key in keys.items() if shelf.get(key, (name,))[0] != name}
-        new = [id_ for id_, key in keys.items() if key not in shelf or id_ in moved]
-        when = OUTSET.timestamp()
-        # The latest alias wins, and each also says that its `name` stands for itself.
-        named = self._inferred if of == "student" else {}
-        last = [named[key] for id_ in new if (key := (id_, _LAST_NAMED)) in named]
-        if last := [*last, *moved.values()]:
-            when = max(self.now, *(since + TICK for _, since in last))
-            if of == "student":
+        is_person = of == "student"
+        topic = Topic.LISTED if is_person else Topic.COURSE_ID
+        shelf, named = self.memory.shelf(topic), self._inferred if is_person else {}
+        new, told, earlier = [], [], []
+        for id_ in sorted(ids):
+            held = shelf.get(key := (id_, "") if is_person else ("", id_))
+            if held and held[0] == name:
+                continue
+            new.append(key)
+            if held or id_ != name:
+                told.append(id_)
+            # The latest alias wins, and each also says that its `name` stands for itself.
+            earlier += filter(None, (held, named.get((id_, _LAST_NAMED))))
+        when = _OUTSET_INSTANT
+        if earlier:
+            when = max(self.now, *(since + TICK for _, since in earlier))
+            if is_person:
                 _, since = named.get((name, _LAST_NAMED), ("", when))
                 self.memory.put(Topic.INFERRED, "", name, _LAST_NAMED, "", max(when, since))
-        for id_ in new:
-            self.memory.put(topic, "", *keys[id_], name, when)
-        told = [id_ for id_ in new if id_ != name or id_ in moved]
+        self.memory.put_each(topic, "", dict.fromkeys(new, (name, when)))
         for at in range(0, len(told), _IDS_IN_AN_ALIAS):
             some = tuple(told[at : at + _IDS_IN_AN_ALIAS])
             time = datetime.fromtimestamp(when, UTC)
@@ -385,7 +400,7 @@ class Directory:
         return self.memory.shelf(Topic.LISTED)
 
     @cached_property
-    def _joined_courses(self) -> Shelf:
+    def joined_courses(self) -> Shelf:
         return self.memory.shelf(Topic.COURSE_ID)
 
     @cached_property

@@ -14,11 +14,14 @@ from earlybell.producers.parsing.ids import (
     person_of,
     unpadded,
     whole,
+    without_thousands_marks,
 )
 
 
 def join_former_student(directory: Directory, cell: str, prefix: str = "") -> str | None:
     """Returns the id under which a cell's student was stored, if it is not today's."""
+    if without_thousands_marks(whole(cell)) == cell:  # As nearly all are.
+        return None
     with suppress(ValueError):
         former, student = person_of(unpadded(cell), prefix), person_id(whole(cell), prefix)
         if former == student:

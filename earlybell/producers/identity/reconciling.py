@@ -19,12 +19,14 @@ class Reconciler:
 
     def finish(self) -> Chunk:
         directory, chunk = self._directory, Chunk(progress=1.0)
-        shelves = {key[:2] for key in directory.memory.changes}
+        shelves = directory.memory.changes
         changed = {course for topic, course in shelves if topic in (Topic.GROUP, Topic.PLACE)}
         if any(topic == Topic.LISTED for topic, _ in shelves):
             # A join of ids holds in every course, and may end a doubt in any of them.
             changed |= directory.memory.courses_with(Topic.PLACE)
-        for course in sorted(set(map(directory.course, self._courses | changed))):
+        courses = set(map(directory.course, self._courses | changed))
+        directory.memory.expect(courses)
+        for course in sorted(courses):
             if course in self._courses:
                 self._table_ids.join_id_numbers(course)
             groups = Groups(directory, course)

@@ -1,6 +1,6 @@
 """Keeps what earlier input said that later input needs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from itertools import compress
 from typing import Any
@@ -9,7 +9,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, Select, bindparam, delete, exists, select
 
 from earlybell.store.engine.database import put, read_meta, write_meta
-from earlybell.store.engine.portable import fits_a_key
+from earlybell.store.engine.portable import among, fits_a_key
 from earlybell.store.schema.intake import remembered
 
 _OWN = remembered.c
@@ -28,6 +28,18 @@ def recall(
     return {(student, item): (value, time) for student, item, value, time in rows}
 
 
+def recall_each(
+    connection: Connection, topic: str, courses: Collection[str]
+) -> dict[str, dict[tuple[str, str], tuple[str, float]]]:
+    """As `recall`, for each of these courses."""
+    found: dict[str, dict[tuple[str, str], tuple[str, float]]] = {course: {} for course in courses}
+    query = select(_OWN.course, *_RECALL.selected_columns)
+    rows = connection.execute(query.where(_OWN.topic == topic, among(_OWN.course, courses)))
+    for course, student, item, value, time in rows.all():
+        found[course][student, item] = value, time
+    return found
+
+
 def topics_of(connection: Connection, course: str, topics: tuple[str, ...]) -> set[str]:
     """Those of the topics on which something is remembered."""
     found = connection.execute(_has_each(topics), {"course": course}).one()
@@ -44,12 +56,20 @@ def courses_with(connection: Connection, topic: str) -> list[str]:
 
 
 def remember(
-    connection: Connection, changes: Mapping[tuple[str, str, str, str], tuple[str, float] | None]
+    connection: Connection,
+    changes: Mapping[tuple[Any, str], Mapping[tuple[str, str], tuple[str, float] | None]],
 ) -> None:
-    """Changes are keyed by (topic, course, student, item). None deletes."""
-    rows = [key + held for key, held in changes.items() if held and fits_a_key(key)]
+    """Changes are keyed by (topic, course), and then by (student, item). None deletes."""
+    rows, gone = [], []
+    for topic, course in sorted(changes):  # Rows go in far quicker in the order of their keys.
+        own, shelf = changes[topic, course], (str(topic), course)
+        for key in sorted(own):
+            if not (held := own[key]):
+                gone.append(dict(zip(_KEY, shelf + key, strict=True)))
+            elif fits_a_key(whole := shelf + key):
+                rows.append(whole + held)
     put(connection, remembered, rows)
-    if gone := [dict(zip(_KEY, key, strict=True)) for key, held in changes.items() if not held]:
+    if gone:
         one = (_OWN[name] == bindparam(name) for name in _KEY)
         connection.execute(delete(remembered).where(*one), gone)
     if changes:

@@ -46,7 +46,7 @@ def read_grants(connection: Connection, tutor: str | None = None) -> set[Grant]:
     for table in GRANT_TABLES:
         query = select(*(table.c.get(name, literal("")) for name in Grant._fields))
         rows = connection.execute(query.where(table.c.tutor == tutor) if tutor else query)
-        found.update(map(Grant._make, rows))
+        found.update(map(Grant._make, rows.all()))
     return found
 
 
@@ -61,7 +61,7 @@ def read_origins(connection: Connection, certain: bool | None = None) -> set[Ori
 
 def add_grants(connection: Connection, grants: Collection[Grant]) -> None:
     for table in GRANT_TABLES:
-        rows = [tuple(filter(None, each)) for each in grants if each.table is table]
+        rows = sorted(tuple(filter(None, each)) for each in grants if each.table is table)
         put(connection, table, rows, replace=False)
 
 
@@ -73,8 +73,8 @@ def remove_grants(connection: Connection, grants: Collection[Grant]) -> None:
         mark_ended(connection, "sight")
 
 
-def change_origins(connection: Connection, before: set[Origin], after: set[Origin]) -> None:
-    cleared = {each.grant for each in before - after}
+def change_origins(connection: Connection, before: set[Origin], after: Collection[Origin]) -> None:
+    cleared = {each.grant for each in before.difference(after)} if before else set()
     _delete(connection, grant_origins, cleared)
     lacking = (each for each in after if each not in before or each.grant in cleared)
     rows = [(*grant, roster, certain) for grant, roster, certain in lacking]

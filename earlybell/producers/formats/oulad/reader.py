@@ -4,8 +4,7 @@ Kuzilek, Hlosta and Zdrahal, Sci. Data 4:170171 (2017). docs/reference/oulad.md 
 """
 
 import re
-from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -40,15 +39,18 @@ from earlybell.producers.formats.oulad.tables import (
     R,
     RegistrationRow,
     Row,
+    RunRow,
     SiteRow,
     StudentRow,
     SubmissionRow,
+    clicks_in,
 )
 
 MARKING_DAYS = 14  # OULAD does not date its marks; any sooner would be a leak.
 ANNOUNCED_DAY = -60
 MORNING, NOON, EVENING, LAST_SECOND = time(9), time(12), time(18), time(23, 59, 59)
 
+_DAY_FIRST = [2, 0, 1, 3]  # Of a click's student, site, day and count.
 _SITES_BY_CHANNEL = {
     "content": "oucontent resource page url folder dataplus glossary dualpane htmlactivity",
     "quiz": "quiz externalquiz questionnaire repeatactivity",
@@ -172,21 +174,20 @@ class OuladReader:
             spills = {course: Path(folder, str(n)) for n, course in enumerate(sorted(self._chosen))}
             totals: Counter[str] = Counter()
             for piece in self._tables.read(ClickRow):
-                self._chunk.rejections += piece.rejections
-                clicks: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
-                for row in piece.good:
-                    if self._keeps(course := row.course, row):
-                        clicks[course].extend(
-                            (row.date, row.id_student, row.id_site, row.sum_click)
-                        )
-                for course, values in clicks.items():
-                    totals[course] += len(values) // 4
-                    with spills[course].open("ab") as spill:
-                        values.tofile(spill)
+                for run, table in clicks_in(piece, self._chunk.rejections).items():
+                    if (course := RunRow(*run).course) in self._chosen:
+                        totals[course] += len(table)
+                        with spills[course].open("ab") as spill:
+                            table.tofile(spill)
+                    elif course in self._starts:
+                        self._chunk.skipped[OTHER_COURSE] += len(table)
+                    else:
+                        for values in table.tolist():
+                            self._keeps(course, ClickRow(*run, *values))
                 yield self._take(0.02 + 0.48 * piece.progress)
             done = 0
             for course in totals:
-                table = np.fromfile(spills[course], np.int32).reshape(-1, 4)
+                table = np.fromfile(spills[course], np.int32).reshape(-1, 4)[:, _DAY_FIRST]
                 for events in self._activity(course, table, channels):
                     self._chunk.events += events
                     done += len(events)
@@ -200,27 +201,27 @@ class OuladReader:
         first = np.r_[True, (table[1:] != table[:-1]).any(axis=1)]
         repeats = position - np.maximum.accumulate(position * first)  # Equal rows all count.
         times = {day: self._at(course, day, NOON) for day in np.unique(table[:, 0]).tolist()}
+        text = {number: str(number) for number in np.unique(table).tolist()}
         for at in range(0, len(table), CHUNK_EVENTS):
-            piece = np.column_stack(
-                [table[at : at + CHUNK_EVENTS], repeats[at : at + CHUNK_EVENTS]]
-            )
+            columns = *table[at : at + CHUNK_EVENTS].T, repeats[at : at + CHUNK_EVENTS]
             yield [
                 Activity(
-                    id=f"{course}-{day}-{student}-{site}-{count}-{repeat}",
+                    id=f"{course}-{text[day]}-{text[student]}-{text[site]}-{text[count]}-{repeat}",
                     time=times[day],
                     course=course,
-                    student=str(student),
+                    student=text[student],
                     channel=channels.get(site, "other"),
                     count=count,
-                    resource=str(site),
+                    resource=text[site],
                 )
-                for day, student, site, count, repeat in piece.tolist()
+                for day, student, site, count, repeat in zip(
+                    *(column.tolist() for column in columns), strict=True
+                )
             ]
 
     def _rows(self, kind: type[R]) -> Iterator[R]:
         for piece in self._tables.read(kind):
-            self._chunk.rejections += piece.rejections
-            yield from piece.good
+            yield from piece.rows(self._chunk.rejections)
 
     def _keeps(self, course: str, row: Row) -> bool:
         if course in self._chosen:

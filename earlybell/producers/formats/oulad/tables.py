@@ -1,13 +1,16 @@
 """Reads OULAD's CSV files into typed rows, far quicker than a table of unknown shape."""
 
 import csv
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import Annotated, Generic, TypeVar
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from earlybell.errors import EarlybellError
 from earlybell.events import MAX_COUNT, MAX_COURSE_DAYS, Name, Rejection
@@ -98,16 +101,41 @@ FILES: dict[type[Row], str] = {
     ClickRow: "studentVle.csv",
 }
 _EMPTY = {"", "?", "NA"}
+_CLICKS = np.dtype(
+    [
+        (name, object if name in RunRow.__struct_fields__ else np.int32)
+        for name in ClickRow.__struct_fields__
+    ]
+)
 R = TypeVar("R", bound=Row)
+Run = tuple[str, str]  # A module and a presentation, as they were written.
 
 
 @dataclass
-class Rows(Generic[R]):
-    """A piece of one file."""
+class Piece(Generic[R]):
+    """Some lines of one file. Each is one row, so that a stray quote spoils that row alone."""
 
-    good: list[R]
-    rejections: list[Rejection]
+    kind: type[R]
+    lines: list[str]
+    first: int  # The number of its first line.
+    delimiter: str
+    columns: list[int]
     progress: float
+
+    def rows(self, rejections: list[Rejection]) -> list[R]:
+        """The good ones. The others are added to `rejections`."""
+        good = []
+        for number, line in enumerate(self.lines, start=self.first):
+            try:
+                cells = next(
+                    csv.reader([line], delimiter=self.delimiter, skipinitialspace=True), []
+                )
+                if any(map(str.strip, cells)):
+                    good.append(_convert(self.kind, cells, self.columns))
+            except (ValueError, csv.Error) as error:
+                place = f"{FILES[self.kind]}:{number}"
+                rejections.append(Rejection(FILE_SOURCE, place, str(error), line.rstrip().encode()))
+        return good
 
 
 class OuladTables:
@@ -121,40 +149,57 @@ class OuladTables:
     def has(self, kind: type[Row]) -> bool:
         return kind in self.files
 
-    def read(self, kind: type[R]) -> Iterator[Rows[R]]:
+    def read(self, kind: type[R]) -> Iterator[Piece[R]]:
         if not self.has(kind):
             raise EarlybellError(f"Some of OULAD's files were given, but not {FILES[kind]}.")
         file = self.files[kind]
+        text = lines_of(file, self._encoding)
         try:
-            yield from _parse(kind, lines_of(file, self._encoding), file.progress)
+            number, delimiter, columns = _find_header(kind, text)
         except csv.Error as error:
             raise EarlybellError(f"{file.name} is damaged: {error}") from None
+        while lines := list(islice(text, CHUNK_EVENTS)):
+            yield Piece(kind, lines, number + 1, delimiter, columns, file.progress())
+            number += len(lines)
 
 
-def _parse(kind: type[R], text: Iterator[str], progress: Callable[[], float]) -> Iterator[Rows[R]]:
-    number, delimiter, columns = _find_header(kind, text)
-    in_order = columns == list(range(len(columns)))
-    # One row to a line, so that a stray quote spoils that row alone.
-    while lines := list(islice(text, CHUNK_EVENTS)):
-        rows = Rows[R]([], [], progress())
-        try:
-            table = list(csv.reader(lines, delimiter=delimiter))
-            if in_order and len(table) == len(lines) and kind is ClickRow:
-                rows.good = msgspec.convert(table, list[kind], strict=False)  # type: ignore[valid-type]
-        except (csv.Error, msgspec.ValidationError):
-            pass  # Find the bad lines below.
-        for offset, line in enumerate(() if rows.good else lines, start=number + 1):
-            try:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if any(cell.strip() for cell in cells):
-                    rows.good.append(_convert(kind, cells, columns))
-            except (ValueError, csv.Error) as error:
-                place = f"{FILES[kind]}:{offset}"
-                rows.rejections.append(
-                    Rejection(FILE_SOURCE, place, str(error), line.rstrip().encode())
-                )
-        number += len(lines)
-        yield rows
+def clicks_in(piece: Piece[ClickRow], rejections: list[Rejection]) -> dict[Run, np.ndarray]:
+    """The good rows of each run, with the fields of `ClickRow` from `id_student` on."""
+    try:
+        return _all_clicks(piece)
+    except ValueError:  # Find the bad lines.
+        return _by_run(np.array([*map(astuple, piece.rows(rejections))], _CLICKS))
+
+
+def _all_clicks(piece: Piece[ClickRow]) -> dict[Run, np.ndarray]:
+    """Raises unless each line is a good row."""
+    if not all(map(str.strip, piece.lines)):
+        raise ValueError("a line is blank")
+    table = np.loadtxt(
+        piece.lines,
+        _CLICKS,
+        comments=None,
+        delimiter=piece.delimiter,
+        usecols=piece.columns,
+        ndmin=1,
+        quotechar='"',
+    )
+    runs = _by_run(table)
+    if len(table) < len(piece.lines) or any('"' in "".join(run) for run in runs):
+        raise ValueError("a quote is out of place")
+    for run, own in runs.items():
+        for extremes in own.min(axis=0), own.max(axis=0):
+            _convert(ClickRow, [*run, *map(str, extremes)], range(len(piece.columns)))
+    return runs
+
+
+def _by_run(table: np.ndarray) -> dict[Run, np.ndarray]:
+    modules, presentations, *numbers = (table[name] for name in ClickRow.__struct_fields__)
+    codes = defaultdict[Run, int](count().__next__)
+    runs = zip(modules.tolist(), presentations.tolist(), strict=True)
+    owners = np.fromiter(map(codes.__getitem__, runs), int)
+    rows = np.column_stack(numbers)[owners.argsort(kind="stable")]
+    return dict(zip(codes, np.split(rows, np.bincount(owners).cumsum()), strict=False))
 
 
 def _find_header(kind: type[Row], text: Iterator[str]) -> tuple[int, str, list[int]]:
@@ -171,7 +216,7 @@ def _find_header(kind: type[Row], text: Iterator[str]) -> tuple[int, str, list[i
     raise EarlybellError(f"{FILES[kind]} lacks the column {', '.join(missing)}.")
 
 
-def _convert(kind: type[R], cells: list[str], columns: list[int]) -> R:
+def _convert(kind: type[R], cells: list[str], columns: Sequence[int]) -> R:
     if len(cells) <= max(columns):
         raise ValueError(f"the row has {len(cells)} cells, fewer than the header")
     values = [None if (cell := cells[at].strip()) in _EMPTY else cell for at in columns]

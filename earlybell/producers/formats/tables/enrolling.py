@@ -1,6 +1,6 @@
 """Turns a course's members into events, given what earlier rosters said of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal
@@ -31,12 +31,13 @@ class Enrolling:
             ids = {id_ for (id_, _), (value, _) in self._stated.items() if value.startswith(_IN)}
         return set(map(self._snapshots.directory.student, ids))
 
-    def events(self, person: str, member: Member) -> Iterator[AnyEvent]:
-        before = self._stated.get((person, ""), ("", 0.0))[0]
-        if member.is_staff:
-            yield from self._staff(person, member, before)
-        elif before != _STAFF or member.role == STUDENT:  # Only a role makes staff a student.
-            yield from self._student(person, member, before)
+    def events(self, members: Mapping[str, Member]) -> Iterator[AnyEvent]:
+        for person, member in members.items():
+            before = self._stated.get((person, ""), ("", 0.0))[0]
+            if member.is_staff:
+                yield from self._staff(person, member, before)
+            elif before != _STAFF or member.role == STUDENT:  # Only a role makes staff a student.
+                yield from self._student(person, member, before)
 
     def _staff(self, person: str, member: Member, before: str) -> Iterator[Staff]:
         """Staff all along, and again from now if that must overrule an enrolment as a student."""

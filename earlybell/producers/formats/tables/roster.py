@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from earlybell.errors import EarlybellError
@@ -36,7 +37,10 @@ from earlybell.producers.snapshots import Snapshots
 MASS_REMOVAL_SHARE, MASS_REMOVAL_STUDENTS = 0.2, 2
 NOBODY_WITHDRAWN = "Nobody is withdrawn for being missing"
 _MOST_ROWS_A_PLACE = 4  # On average. A student may have a row for each role, term or section.
+_EXTRA_FIELDS = "leave_end", "course_department", "title"
 _PERSON_FIELDS = "student", "name", "first_name", "last_name", "email"
+
+Courses = dict[str, dict[str, Member]]  # The members of each, by their ids.
 
 
 class Person(NamedTuple):
@@ -66,8 +70,8 @@ class Rosters:
     def identify(self, id_: str, name: str, email: str, others: list[str]) -> Person:
         address = email_in(email) or email_in(id_)
         person = person_id(id_ or email)
-        ids = {person_id(each) for each in (*others, address) if each}
-        if any(map(self._snapshots.memory.is_forgotten, ids | {person})):
+        ids = set(map(person_id, filter(None, (*others, address))))
+        if any(map(self._memory.is_forgotten, (person, *ids))):
             raise Skip(FORGOTTEN)
         if not id_ or email_in(id_):
             person = self._directory.listed_as(person)
@@ -137,18 +141,29 @@ class Rosters:
 
         person_of = table.once_per([*_PERSON_FIELDS, *ids], person_in)
         course_of = table.once_per(["course"], lambda row: _written_course(table, row))
+        has_extras = not table.fields.keys().isdisjoint(_EXTRA_FIELDS)
+        has_tutors, has_advisers = "tutor" in table.fields, "personal_tutor" in table.fields
 
         def read_row(row: Row) -> None:
             person = self.person(person_of(row))
             course = course_of(row) if has_courses else ""
             if course:
-                if also := [course_id(id_) for at in course_ids for id_ in several(row[at])]:
-                    self._directory.enlist_course(course, also)
-                self._place(table, row, course, person, members_of(table.course(row))(row))
+                if course_ids:
+                    self._join_courses(
+                        course, (id_ for at in course_ids for id_ in several(row[at]))
+                    )
+                member = members_of(table.course(row))(row)
+                if has_extras:
+                    self._read_extras(table, row, course, person)
+                self.member(course, person, member)
+                if has_tutors and not member.is_staff:
+                    self._tutors.in_course[course, person] += tutors_in(row["tutor"])
+                if table.options.full_roster:
+                    self.full.add(course)
             else:
                 place_student(self._memory, "", person, units_in(table, row))
                 self._courseless.add(person)
-            if "personal_tutor" in table.fields:
+            if has_advisers:
                 self._tutors.personal[course, person] += tutors_in(row["personal_tutor"])
 
         self.each(table, read_row, "student", "email")
@@ -168,7 +183,11 @@ class Rosters:
             except ValueError:
                 self.doubt(f"the id on line {row.line} of {table.sheet.name} cannot be read")
 
-    def _place(self, table: Table, row: Row, course: str, person: str, member: Member) -> None:
+    def _join_courses(self, course: str, others: Iterable[str]) -> None:
+        if also := list(map(course_id, others)):
+            self._directory.enlist_course(course, also)
+
+    def _read_extras(self, table: Table, row: Row, course: str, person: str) -> None:
         if row["leave_end"] and (back := table.day(row["leave_end"])):
             if not (away := table.moment(row["leave_start"])):
                 raise ValueError("leave needs a leave_start")
@@ -176,47 +195,46 @@ class Rosters:
             table.add(Leave(id=id_, time=away, course=course, student=person, end=back))
         if row["course_department"] and self._is_wanted(course):
             place_course(table, row, course, ["course_department"])
-        self.member(course, person, member)
-        if "tutor" in table.fields and not member.is_staff:
-            self._tutors.in_course[course, person] += tutors_in(row["tutor"])
         if row["title"]:
             self._memory.contacts.titles[table.course(row)] = row["title"]
-        if table.options.full_roster:
-            self.full.add(course)
 
     def finish(self) -> Chunk:
         """The events of all the rosters. Stops, having given none, at a mass removal."""
         chunk = Chunk(progress=1.0)
         courses = self._members(chunk)
         # Nothing is kept of the others whom a file lists, such as parents.
-        places = {(name, id_): own for name in courses for id_, own in courses[name].items()}
-        self._join_ids(chunk, self._courseless.union(id_ for _, id_ in places))
+        self._join_ids(chunk, self._courseless.union(*courses.values()))
+        self._memory.expect(courses)
+        listed = {course: members.copy() for course, members in courses.items()}
         others = self._other_rosters() if courses else Listing()
         full = self._whole_courses(chunk, set(courses), others)
         for course, members in courses.items():
             enrolling = Enrolling(self._snapshots, course)
             self._weigh_leavers(course, members, others)
-            for person, member in members.items():
-                self._tutors.note_member(member.came_as or course, person, member)
+            self._tutors.note_members(course, members)
             if course in full:
                 members |= self._missing(course, enrolling.enrolled(), members, others)
-            for person, member in members.items():
-                chunk.events += enrolling.events(person, member)
+            chunk.events += enrolling.events(members)
             self._join_names(course, members)
-        self._note_units(places)
-        self._finish_people(chunk, places)
+        self._note_units(listed)
+        self._finish_people(chunk, listed)
         return chunk
 
     def _is_wanted(self, course: str) -> bool:
         wanted = self._snapshots.options.courses
         return not wanted or self._directory.course(course) in map(self._directory.course, wanted)
 
-    def _note_units(self, places: dict[tuple[str, str], Member]) -> None:
+    def _note_units(self, courses: Courses) -> None:
         """Of staff, only their groups are kept. Being in a unit gives nobody access to it."""
         present = set[str]().union(*self._listing.present.values())
-        for (course, person), member in places.items():
-            if not (units := member.units):
-                continue
+        placed = (
+            (course, person, member)
+            for course, members in courses.items()
+            for person, member in members.items()
+            if member.units
+        )
+        for course, person, member in placed:
+            units = member.units
             if units.get("group"):
                 self._memory.put(Topic.GROUPED, course, "", "", "")
             if member.is_staff:
@@ -225,7 +243,7 @@ class Rosters:
                 units = {kind: names for kind, names in units.items() if kind not in OF_A_PERSON}
             place_student(self._memory, member.came_as or course, person, units)
 
-    def _members(self, chunk: Chunk) -> dict[str, dict[str, Member]]:
+    def _members(self, chunk: Chunk) -> Courses:
         """By course, now that every row has had its say on which ids are one course."""
         courses: defaultdict[str, dict[str, Member]] = defaultdict(dict)
         courses.update({course: {} for course in self._completed})
@@ -272,7 +290,7 @@ class Rosters:
         """
         memory, leavers = self._memory, self._listing.left[course]
         known = memory.shelf(Topic.LEAVER, course)
-        for person in list(members):
+        for person in members.keys() & leavers.union(id_ for id_, _ in known):
             is_old_news = (person, "") in known
             if person in leavers:
                 memory.put(Topic.LEAVER, course, person, "", "")
@@ -297,16 +315,18 @@ class Rosters:
         came_as = written.pop() if len(written) == 1 else None
         return {person: Member(has_left=True, came_as=came_as) for person in missing}
 
-    def _finish_people(self, chunk: Chunk, places: dict[tuple[str, str], Member]) -> None:
-        studying = {place for place, member in places.items() if not member.is_staff}
-        students = {person for _, person in studying}
-        for student in students | self._courseless:
+    def _finish_people(self, chunk: Chunk, courses: Courses) -> None:
+        studying = {
+            course: {person for person, member in members.items() if not member.is_staff}
+            for course, members in courses.items()
+        }
+        for student in self._courseless.union(*studying.values()):
             if any(contact := self._people[student]):
                 self._memory.contacts.people[student] = contact
         # From every row, also those of courses that are not wanted.
         staff = {person for _, person, own in self._rows if own.is_staff}
         only_students = self._tutors.tutees().union(person for _, person, _ in self._rows) - staff
-        self._tutors.finish(studying | {("", id_) for id_ in self._courseless}, only_students)
+        self._tutors.finish(studying | {"": self._courseless}, only_students)
         if former := sorted(self._tutors.former):
             chunk.notes.append(
                 f"These tutors have left the course, and get no access: {', '.join(former[:10])}. "
@@ -320,22 +340,22 @@ class Rosters:
 
     def _join_ids(self, chunk: Chunk, people: set[str]) -> None:
         own = {person: self._ids[person] for person in sorted(people)}
-        claims = Counter(id_ for person, ids in own.items() for id_ in (person, *ids))
+        claims = Counter(chain(own, *own.values()))
+        shared = {id_ for id_, count in claims.items() if count > 1}
         for person, ids in own.items():
-            shared = {id_ for id_ in ids if claims[id_] > 1}
-            for id_ in sorted(shared):
+            for id_ in sorted(ids & shared):
                 reason = "the roster gives one id or e-mail address to two people; it joins neither"
                 text = encoder.encode({"student": person, "id": id_})
                 chunk.rejections.append(Rejection(FILE_SOURCE, "roster", reason, text))
             self._directory.enlist(person, ids - shared)
 
     def _join_names(self, course: str, members: dict[str, Member]) -> None:
-        keys = {
-            self._directory.note_name(course, person, ROSTER, name)
+        names = {
+            person: name
             for person, member in members.items()
             if not member.is_staff and (name := self._people.get(person, (None,))[0])
         }
-        self._directory.join_namesakes(course, keys)
+        self._directory.join_namesakes(course, self._directory.note_names(course, ROSTER, names))
 
 
 def _written_course(table: Table, row: Row) -> str:
@@ -346,11 +366,12 @@ def _written_course(table: Table, row: Row) -> str:
 
 def _refuse_repeats(table: Table) -> None:
     """A table of clicks with headings that we do not know must not pass for a roster."""
-    places = {
-        (row["student"] or row["email"], row["course"], row["tutor"], row["group"])
-        for row in table.rows
-    }
-    if len(table.rows) > _MOST_ROWS_A_PLACE * len(places):
+    places = set()
+    for row in table.rows:
+        places.add((row["student"] or row["email"], row["course"], row["tutor"], row["group"]))
+        if _MOST_ROWS_A_PLACE * len(places) >= len(table.rows):
+            return
+    if places:
         raise EarlybellError(
             f"{table.sheet.name} has many rows for each student, so it is not a roster. If it is "
             "activity, name its columns: --columns student=NAME,time=NAME."

@@ -1,6 +1,7 @@
 """A table that is read whole: its cells as dates, numbers and ids, and its bad rows kept aside."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime
@@ -88,20 +89,37 @@ class Table:
         self._row: Row | None = None  # The one that `each` is at.
         self._given_course = ""  # For a table that names none, before any join.
         self._course_as_written = self.once_per(["course"], _written_course)
-        rows = [Row(line, cells, fields) for line, cells in sheet.rows()]
-        self.rows = [row for row in rows if not _is_of_totals(row)]
-        if len(self.rows) < len(rows):
-            self.out.chunk.skipped[TOTALS_ROWS] = len(rows) - len(self.rows)
+        self.rows = [Row(line, [*map(sys.intern, cells)], fields) for line, cells in sheet.rows()]
+        self._drop_totals()
         for field, join in _FORMER_IDS:
-            if field in fields:
-                for cell in {row.cells[fields[field]] for row in self.rows}:
-                    join(self.directory, cell)
+            for cell in self._cells_of(field):
+                join(self.directory, cell)
+        self.expect_courses("course")
         self.time_columns: Iterable[int] = ()  # Those that hold dates, and are no field.
         self.times_in_headings: Iterable[str] = ()
         self.own_course: str | None = None  # Named outside its rows, as in its title.
         self.number_columns: Iterable[int] = [
             fields[name] for name in ("score", "weight", "out_of") if name in fields
         ]
+
+    def _drop_totals(self) -> None:
+        firsts = {row.cells[0] for row in self.rows}
+        if doubtful := {cell for cell in firsts if is_totals_label(cell) or not cell.strip()}:
+            rows = self.rows
+            self.rows = [r for r in rows if not (r.cells[0] in doubtful and _is_of_totals(r))]
+            if len(self.rows) < len(rows):
+                self.out.chunk.skipped[TOTALS_ROWS] = len(rows) - len(self.rows)
+
+    def _cells_of(self, field: str) -> set[str]:
+        at = self.fields.get(field)
+        return set() if at is None else {row.cells[at] for row in self.rows}
+
+    def expect_courses(self, field: str) -> None:
+        courses = []
+        for cell in self._cells_of(field):
+            with suppress(ValueError):  # Its row is rejected when it is read.
+                courses.append(self.directory.course(course_id(text_in(cell))))
+        self.directory.memory.expect(courses)
 
     @cached_property
     def number(self) -> Callable[[str], float | None]:
@@ -134,13 +152,13 @@ class Table:
     ) -> Callable[[Row], T]:
         """`read`, done once for all rows that agree in these columns. It may look at no others."""
         places = (self.fields.get(each) if isinstance(each, str) else each for each in columns)
-        found = [at for at in places if at is not None]
-        cells_of, known = itemgetter(*found) if found else lambda _: (), dict[object, T]()
+        present = [at for at in places if at is not None]
+        cells_of, known = itemgetter(*present) if present else lambda _: (), dict[object, T]()
 
         def read_once(row: Row) -> T:
-            if (cells := cells_of(row.cells)) not in known:
-                known[cells] = read(row)
-            return known[cells]
+            if (found := known.get(cells := cells_of(row.cells))) is None:
+                found = known[cells] = read(row)
+            return found
 
         return read_once
 
@@ -155,7 +173,8 @@ class Table:
     def add(self, event: AnyEvent) -> None:
         if reason := why_untimely(event, self.options.now):
             raise ValueError(reason)
-        event.came_as = event.came_as or self._came_as(event.course)
+        if self.directory.joined_courses:
+            event.came_as = event.came_as or self._came_as(event.course)
         self.out.chunk.events.append(event)
 
     def _came_as(self, course: str) -> str | None:

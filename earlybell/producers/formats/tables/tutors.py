@@ -14,23 +14,27 @@ from earlybell.producers.parsing.ids import LONGEST_ID, email_in
 
 _ONE_WITH_NAME = re.compile(r"[^;|\n<>@]*<[^<>]*>|[^;,|\n]+")
 
-Named = defaultdict[tuple[str, str], list[str]]  # By the course's id as written, and the student.
+# By the course's id as written, and the student.
+Named = defaultdict[tuple[str, str], tuple[str, ...]]
 
 
 class Tutors:
     def __init__(self, directory: Directory, people: Mapping[str, Contact]) -> None:
         self._directory, self._memory, self._people = directory, directory.memory, people
-        self.in_course: Named = defaultdict(list)
-        self.personal: Named = defaultdict(list)
+        self.in_course: Named = defaultdict(tuple)
+        self.personal: Named = defaultdict(tuple)
         self.refused: set[str] = set()  # Ids in a tutor's column that are a student's.
         self.former: set[str] = set()  # Logins in a tutor's column of staff who have left.
         self._students: Collection[str] = ()
         self._logins_before: dict[str, str] = {}
 
-    def note_member(self, course: str, person: str, member: Member) -> None:
+    def note_members(self, course: str, members: Mapping[str, Member]) -> None:
+        for person, member in members.items():
+            if member.role != UNSTATED or member.has_left:
+                self._note_member(member.came_as or course, person, member)
+
+    def _note_member(self, course: str, person: str, member: Member) -> None:
         """`course` is the id as written, so that the grant goes back if a join is undone."""
-        if member.role == UNSTATED and not member.has_left:
-            return
         memory, said, login = self._memory, self._memory.listing.tutoring, self.login(person)
         known = memory.value(Topic.LOGIN, "", person)
         before = self._logins_before.setdefault(person, known or login)
@@ -51,19 +55,20 @@ class Tutors:
             else:
                 said.teaching[course].add(login)
 
-    def finish(self, places: Collection[tuple[str, str]], only_students: Collection[str]) -> None:
+    def finish(self, places: Mapping[str, Collection[str]], only_students: Collection[str]) -> None:
         """`places` are the students that count, by course; with no course, by ""."""
         said, self._students = self._memory.listing.tutoring, only_students
         course_of = cache(self._directory.course)
+        logins_of = cache(lambda texts: frozenset(filter(None, map(self._named, texts))))
         for named, into in (self.in_course, said.assigned), (self.personal, said.advising):
-            for (course, student), texts in named.items():
-                if (course_of(course), student) in places:
-                    into[course, student].update(filter(None, map(self._named, texts)))
-        for (course, _), logins in said.assigned.items():
-            left = self._memory.shelf(Topic.FORMER_STAFF, course_of(course))
-            gone = logins.intersection(login for login, _ in left.values())
-            self.former |= gone
-            logins -= gone
+            for place, texts in named.items():
+                if place[1] in places.get(course_of(place[0]), ()):
+                    into[place] = logins_of(texts)
+        for place, logins in said.assigned.items():
+            left = self._memory.shelf(Topic.FORMER_STAFF, course_of(place[0]))
+            if gone := logins.intersection(login for login, _ in left.values()):
+                self.former |= gone
+                said.assigned[place] = logins - gone
 
     def tutees(self) -> set[str]:
         """Whoever has a personal tutor is a student, though their table gives no course."""
