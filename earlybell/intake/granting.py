@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import filterfalse
 
 from sqlalchemy import Connection
 
@@ -36,14 +37,16 @@ def apply_rosters(connection: Connection, memory: Memory) -> list[Change]:
     after = set(filter(rosters.spare, before)).union(named)
     store.remove_grants(connection, before - after)
     store.add_grants(connection, after - before)
-    kept = {each for each in origins if each.grant in after and rosters.leave_standing(each)}
     recorded = [
         Origin(grant, course)
         for grant, courses in named.items()
         if not (grant.course and grant.student)
         for course in courses
     ]
-    store.change_origins(connection, origins, [*kept, *recorded])
+    unnamed = origins.difference(recorded) if origins else origins
+    replaced = {own for own in unnamed if not (own.grant in after and rosters.leave_standing(own))}
+    store.remove_origins(connection, replaced)
+    store.add_origins(connection, filterfalse(origins.__contains__, recorded))
     changes = changes_between(set(map(rosters.listed, before)), set(map(rosters.listed, after)))
     return changes + _grant_groups(connection, rosters, said) + moved
 
@@ -69,8 +72,8 @@ def _grant_groups(connection: Connection, rosters: "_Rosters", said: Tutoring) -
 def _grants_in(said: Tutoring) -> dict[Grant, list[str]]:
     """Each with the courses whose rosters give it."""
     found = defaultdict(list)
-    for course, tutors in said.teaching.items():
-        for tutor in tutors:
+    for course, teachers in said.teaching.items():
+        for tutor in teachers:
             found[course, "", tutor].append(course)
     for (course, student), tutors in said.assigned.items():
         for tutor in tutors:

@@ -14,7 +14,7 @@ from typing import Literal
 
 from earlybell.events import Activity, Alias, AnyEvent, Enrolment, Submission, Withdrawal
 from earlybell.producers.chunks import Chunk
-from earlybell.producers.memory import Memory, Shelf, Topic
+from earlybell.producers.memory import Held, Memory, Shelf, Topic
 from earlybell.producers.parsing.ids import digest
 
 OUTSET = datetime(2000, 1, 1, tzinfo=UTC)  # The time of what has held all along.
@@ -366,7 +366,7 @@ class Directory:
         is_person = of == "student"
         topic = Topic.LISTED if is_person else Topic.COURSE_ID
         shelf, named = self.memory.shelf(topic), self._inferred if is_person else {}
-        new, told, earlier = [], [], []
+        new, told, earlier = [], [], list[Held]()
         for id_ in sorted(ids):
             held = shelf.get(key := (id_, "") if is_person else ("", id_))
             if held and held[0] == name:

@@ -1,6 +1,6 @@
 """Who tutors whom, as one set of grants. scope.py says what a grant lets its tutor see."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, delete, literal, select
@@ -73,12 +73,18 @@ def remove_grants(connection: Connection, grants: Collection[Grant]) -> None:
         mark_ended(connection, "sight")
 
 
-def change_origins(connection: Connection, before: set[Origin], after: Collection[Origin]) -> None:
-    cleared = {each.grant for each in before.difference(after)} if before else set()
-    _delete(connection, grant_origins, cleared)
-    lacking = (each for each in after if each not in before or each.grant in cleared)
-    rows = [(*grant, roster, certain) for grant, roster, certain in lacking]
+def add_origins(connection: Connection, origins: Iterable[Origin]) -> None:
+    rows = [(*grant, roster, certain) for grant, roster, certain in origins]
     put(connection, grant_origins, rows, replace=False)
+
+
+def remove_origins(connection: Connection, origins: Collection[Origin]) -> None:
+    if origins:
+        names = [*Grant._fields, "roster"]
+        one = delete(grant_origins).where(
+            *(grant_origins.c[own] == bindparam(own) for own in names)
+        )
+        connection.execute(one, [{**own.grant._asdict(), "roster": own.roster} for own in origins])
 
 
 def vouch_for(connection: Connection, tutor: str) -> int:

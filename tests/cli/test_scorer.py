@@ -1,0 +1,59 @@
+"""The second process of `ingest`, which scores while the first saves what it has read."""
+
+import multiprocessing
+
+import pytest
+
+from earlybell.cli.scorer import LEAST_BYTES, Scorer
+from earlybell.intake.files import ingest_paths
+from earlybell.settings import Settings
+from earlybell.workspace import Workspace
+from tests.intake.samples import options, save
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    with Workspace(Settings(data=tmp_path / "data")) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def roster(tmp_path):
+    rows = (f"BIO,s{number},{'x' * (LEAST_BYTES // 50)}" for number in range(50))
+    return save(tmp_path, "roster.csv", "course,student,remark", *rows)
+
+
+def test_it_scores_all_that_was_published_and_ends(workspace, roster):
+    with Scorer(workspace.settings, [roster.parent]) as scorer:
+        scorer.get_ready()
+        ingest_paths(workspace, [roster], options(), on_published=scorer.begin)
+        scorer.wait(lambda share: None)
+        assert workspace.results("file") == {"applied": 50}
+    assert not multiprocessing.active_children()
+
+
+def test_if_it_is_killed_the_events_are_scored_without_it(workspace, roster):
+    with Scorer(workspace.settings, [roster]) as scorer:
+        (process,) = multiprocessing.active_children()
+        process.kill()
+        scorer.get_ready()
+        ingest_paths(workspace, [roster], options(), on_published=scorer.begin)
+        scorer.wait(lambda share: None)
+        assert not workspace.results("file")
+        workspace.process_journal()
+    assert workspace.results("file") == {"applied": 50}
+
+
+def test_it_does_not_outlive_a_reading_that_fails(workspace, roster):
+    with pytest.raises(OSError), Scorer(workspace.settings, [roster]) as scorer:
+        scorer.get_ready()
+        raise OSError
+    assert not multiprocessing.active_children()
+
+
+def test_none_is_started_for_small_files_or_for_kafka(workspace, roster, tmp_path):
+    on_kafka = workspace.settings.model_copy(update={"kafka": "localhost:9092"})
+    small = save(tmp_path, "small.csv", "course,student", "BIO,s1")
+    for settings, path in (workspace.settings, small), (on_kafka, roster):
+        with Scorer(settings, [path]):
+            assert not multiprocessing.active_children()
