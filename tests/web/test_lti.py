@@ -22,13 +22,13 @@ from earlybell.store.intake.connectors import Connector, Cursor, insert_connecto
 from earlybell.store.people.accounts import change_account, disable_account
 from earlybell.store.people.lti_platforms import all_platforms, change_platform
 from earlybell.store.people.scope import OPERATOR
-from earlybell.store.people.units import place
+from earlybell.store.people.units import UnitGrant, add_unit_grants, place
 from earlybell.store.schema.core import aliases, cases, outbox
 from earlybell.store.schema.intake import remembered
 from earlybell.store.schema.lti import lti_keys
 from earlybell.store.schema.people import course_tutors
 from earlybell.store.schema.site import steps
-from earlybell.units import Place
+from earlybell.units import Place, Unit
 from earlybell.web.lti.claims import Claims
 from earlybell.web.lti.keys import public_keys, signing_key
 from earlybell.web.lti.members import Member, may_be_teachers
@@ -100,11 +100,13 @@ def change(served, **values):
 
 
 def test_a_teacher_gets_what_a_roster_gave_her_under_another_id(moodle, database):
-    assert moodle.launch(ASSISTANT, BIO)[1].status_code == 403
+    in_groups(database, A=[BOTH])
+    with database.writing() as connection:
+        add_unit_grants(connection, [UnitGrant("t7", Unit("group", "A", BIO))], by_roster=True)
+    assert moodle.launch(ASSISTANT, BIO, custom={"group_ids": "5"})[1].status_code == 403
     with database.writing() as connection:
         put(connection, aliases, [("student", ASSISTANT, "old", 0), ("student", "old", "T7", 0)])
-        put(connection, course_tutors, [(BIO, "t7")], replace=False)
-    assert len(seen_by(moodle.launch(ASSISTANT, BIO)[0])) == 50
+    assert seen_by(moodle.launch(ASSISTANT, BIO, custom={"group_ids": "5"})[0]) == {BOTH}
 
 
 @on_sqlite
