@@ -3,7 +3,8 @@
 import pytest
 
 from earlybell.models.inputs import EVERYTHING, TERM_CHANNELS
-from earlybell.streams.core.alerts import opening, reasons
+from earlybell.streams.core.alerts import weighing
+from earlybell.streams.core.alerts.weighing import with_each_concern_eased
 from tests.campus import COURSE, Campus, at
 
 LAST_DAY = 34
@@ -53,11 +54,11 @@ def test_a_reason_is_weighed_in_the_whole_term_too(campus, monkeypatch, trouble,
     """Or a network would still see the concern that was taken away."""
     asked = []
 
-    def eased(cohort, review, sight):
-        asked.append(reasons.with_each_concern_eased(cohort, review, EVERYTHING))
+    def eased(cohorts, reviews, sight):
+        asked.append(with_each_concern_eased(cohorts, reviews, EVERYTHING))
         return asked[-1]
 
-    monkeypatch.setattr(opening, "with_each_concern_eased", eased)
+    monkeypatch.setattr(weighing, "with_each_concern_eased", eased)
     history(campus, trouble)
     as_it_is, made_usual = asked[0].term[..., TERM_CHANNELS.index(channel)].sum(1)
     assert way * (made_usual - as_it_is) > 0.5

@@ -4,24 +4,21 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 
 from earlybell.events import CHANNELS
-from earlybell.models.inputs import SEQUENCE_CHANNELS, TERM_CHANNELS, Inputs, Sight
+from earlybell.models.inputs import SEQUENCE_CHANNELS, TERM_CHANNELS
 from earlybell.streams.core.alerts import evidence
-from earlybell.streams.core.alerts.review import Review
 from earlybell.streams.core.alerts.wording import class_marks, due_date, mark_text, titles_of
 from earlybell.streams.core.features.attendance import LEAST_RUN_DAYS
 from earlybell.streams.core.features.cohort import Cohort
-from earlybell.streams.core.features.marks import is_withheld
-from earlybell.streams.core.features.model_inputs import feature_table, silence
+from earlybell.streams.core.features.groups import medians
+from earlybell.streams.core.features.model_inputs import silence
 from earlybell.streams.core.features.summary import Column
-from earlybell.streams.core.features.work_summary import LOW_MARK, comparable_marks
+from earlybell.streams.core.features.work_summary import LOW_MARK
 
 _OTHERS_NAMED = 3  # Pieces of missed work, besides the latest.
-_TYPICAL_OF_ROWS = 64
 _FEW_DAYS_A_WEEK = 3
 
 
@@ -66,8 +63,7 @@ def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
     if s[Column.DAYS_UNVISITED]:
         return _say_last_visit(s)
     days = _days(cohort, row, s, float(silence(s)))
-    register = cohort.register(row)
-    came_since = register.days[register.came].max(initial=0) > s[Column.LAST_CLICK]
+    came_since = s[Column.LAST_CLASS] > s[Column.LAST_CLICK]
     # Their marks, or a register, show that they came.
     if came_since or not s[Column.CLICKS_ALL] + s[Column.SUBMITTED]:
         return f"no activity online in {days} days; {_class_lately(cohort, s)}"
@@ -110,7 +106,9 @@ def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
     if work.has_submissions[last]:
         said = f"has not handed in {named}; {work.met_by.item(last):.0%} of the class has"
     else:
-        marked = (~np.isnan(work.in_assessment(last).marks[cohort.roster.enrolled])).mean()
+        has_mark = (work.cells.columns == last) & ~np.isnan(work.marks)
+        enrolled = cohort.roster.enrolled
+        marked = np.count_nonzero(enrolled[work.cells.rows[has_mark]]) / enrolled.sum()
         said = f"has no mark for {named}; {marked:.0%} of the class has one"
     for is_unsent, lack in (True, "not handed in"), (False, "with no mark"):
         if others := [each for each in earlier if work.has_submissions.item(each) == is_unsent]:
@@ -121,23 +119,23 @@ def _say_missed_work(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 
 def _say_low_marks(cohort: Cohort, row: int, s: np.ndarray) -> str:
-    work, worst = cohort.work.of_student(row), _worst_mark(cohort, row)
-    is_raw = work.is_raw[worst]
-    has_average = s[Column.MARKS] > 1 and not work.is_raw.any()
+    work, worst = cohort.work, worst_mark(cohort, row)
+    is_raw, column = work.is_raw[worst], work.cells.columns.item(worst)
+    has_average = s[Column.MARKS] > 1 and not work.is_raw[work.cells.of_rows(row, row + 1)].any()
     average = f", and {s[Column.MARK]:.0%} on average" * bool(has_average)
-    median = np.median(class_marks(cohort, worst, is_raw))
+    median = float(medians(class_marks(cohort, column, is_raw)))
     return (
-        f"scored {mark_text(work.marks[worst], is_raw)} in {titles_of(cohort)[worst]}"
+        f"scored {mark_text(work.marks[worst], is_raw)} in {titles_of(cohort)[column]}"
         f"{average}; the class's median in it was {mark_text(median, is_raw)}"
     )
 
 
-def _worst_mark(cohort: Cohort, row: int) -> int:
-    """The column of their latest low mark or, with none, of their lowest."""
-    work, marks = cohort.work, comparable_marks(cohort.work, cohort.roster.enrolled)
-    (marked,) = ((work.cells.rows == row) & ~np.isnan(work.marks)).nonzero()
+def worst_mark(cohort: Cohort, row: int) -> int:
+    """The cell of their latest low mark or, with none, of their lowest."""
+    own, marks = cohort.work.cells.of_rows(row, row + 1), cohort.comparable_marks
+    marked = own.start + (~np.isnan(cohort.work.marks[own])).nonzero()[0]
     failed = marked[marks[marked] < LOW_MARK]
-    return int(work.cells.columns[failed[-1] if len(failed) else marked[marks[marked].argmin()]])
+    return int(failed[-1] if len(failed) else marked[marks[marked].argmin()])
 
 
 @dataclass(frozen=True)
@@ -186,13 +184,6 @@ CONCERNS = (
 _NAMES_THE_STUDENT = np.array([[concern.kind == "missed_classes"] for concern in CONCERNS])
 
 
-class Reason(NamedTuple):
-    kind: str
-    text: str
-    effect: float  # How far the risk's logit falls when the student is made usual in this.
-    quoted: int | None  # The assessment whose mark the text gives.
-
-
 def concerns_of(summary: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which hold."""
     held = evidence.holding(summary.T)
@@ -200,7 +191,7 @@ def concerns_of(summary: np.ndarray) -> np.ndarray:
     return np.asarray(np.array([held[concern.kind] for concern in CONCERNS]) & is_known).T
 
 
-def _clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
+def clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
     """Rows x CONCERNS: which of those that hold are clear."""
     if not concerns.any():
         return concerns
@@ -209,49 +200,4 @@ def _clear_among(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) ->
 
 
 def are_clear(concerns: np.ndarray, summary: np.ndarray, risk: np.ndarray) -> np.ndarray:
-    return np.asarray(_clear_among(concerns, summary, risk).any(1))
-
-
-def with_each_concern_eased(cohort: Cohort, review: Review, sight: Sight) -> Inputs:
-    """The students as they are; then, for each concern of each, made usual in that."""
-    rows, summary = review.rows, review.summary
-    peers = cohort.rows[:: 1 + len(cohort.rows) // _TYPICAL_OF_ROWS]
-    _, every, every_term = cohort.inputs(np.concatenate([rows, peers]), sight)
-    sequences, usual_sequence = every[: len(rows)], every[len(rows) :].mean(0)
-    term, usual_term = every_term[: len(rows)], every_term[len(rows) :].mean(0)
-    usual = np.median(cohort.summary[peers], axis=0)
-    usual[Column.MISSED : Column.MISSED_LATELY + 1] = usual[Column.DAYS_SINCE_CLICK] = 0
-
-    who, which = review.concerns.nonzero()
-    eased_summary, eased_sequences, eased_term = summary[who], sequences[who], term[who]
-    for at, concern in enumerate(CONCERNS[number] for number in which):
-        eased_summary[at, concern.columns] = usual[concern.columns]
-        eased_sequences[at, :, concern.channels] = usual_sequence[:, concern.channels]
-        eased_term[at, :, concern.term_channels] = usual_term[:, concern.term_channels]
-    features = feature_table(np.concatenate([summary, eased_summary]), cohort.norms)
-    return Inputs(
-        features, np.concatenate([sequences, eased_sequences]), np.concatenate([term, eased_term])
-    )
-
-
-def reasons_from(cohort: Cohort, review: Review, logits: np.ndarray) -> list[list[Reason]]:
-    """Each row's reasons, weightiest first, given the logits of `with_each_concern_eased`.
-
-    A concern that did not raise the risk is left out, unless it is clear.
-    """
-    rows, (who, which) = review.rows.tolist(), review.concerns.nonzero()
-    clear = _clear_among(review.concerns, review.summary, review.risk)
-    reasons: list[list[Reason]] = [[] for _ in rows]
-    for at, number, effect in zip(
-        who.tolist(), which, logits[who] - logits[len(rows) :], strict=True
-    ):
-        concern, row, quoted = CONCERNS[number], rows[at], None
-        if effect <= 0 and not clear[at, number]:
-            continue
-        if concern.kind == "low_marks":
-            quoted = int(cohort.work.items[_worst_mark(cohort, row)])
-            if is_withheld(cohort.history, row, quoted):  # Since the day under review.
-                continue
-        text = concern.say(cohort, row, review.summary[at])
-        reasons[at].append(Reason(concern.kind, text, float(effect), quoted))
-    return [sorted(own, key=lambda reason: -reason.effect) for own in reasons]
+    return np.asarray(clear_among(concerns, summary, risk).any(1))

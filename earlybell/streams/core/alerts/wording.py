@@ -16,24 +16,24 @@ _titles: WeakKeyDictionary[Cohort, list[str]] = WeakKeyDictionary()  # Each stud
 
 def titles_of(cohort: Cohort) -> list[str]:
     """By column. Those that neither their title nor their deadline tells apart get their id."""
-    if cohort not in _titles:
-        _titles[cohort] = _distinct_titles(cohort)
-    return _titles[cohort]
+    if (titles := _titles.get(cohort)) is None:
+        titles = _titles[cohort] = _distinct_titles(cohort)
+    return titles
 
 
 def _distinct_titles(cohort: Cohort) -> list[str]:
-    history, work = cohort.history, cohort.work
-    keys = list(zip(map(history.title, work.items), work.class_due.tolist(), strict=True))
+    history, items = cohort.history, cohort.work.items.tolist()
+    keys = list(zip(map(history.title, items), cohort.work.class_due.tolist(), strict=True))
     counts = Counter(keys)
     return [
         f"{title} ({id_})" if counts[title, due] > 1 and id_ != title else title
-        for (title, due), item in zip(keys, work.items, strict=True)
+        for (title, due), item in zip(keys, items, strict=True)
         for id_ in [history.labels.names[item]]
     ]
 
 
 def is_date_only(history: History, due: float) -> bool:
-    return due in history.facts.all_of(Kind.DATE_ONLY).values
+    return due in history.facts.all_of(Kind.DATE_ONLY).values.tolist()
 
 
 def due_date(history: History, due: float) -> date:

@@ -20,7 +20,7 @@ _NEWS = {
     "missed_work": "has missed work",
 }
 # A tutor who knows of the first learns nothing from the others.
-_COVERS = dict.fromkeys(SILENCES, OF_ACTIVITY)
+_COVERS = {kind: (kind, *OF_ACTIVITY) for kind in SILENCES}
 
 
 class LastHeard(Struct, array_like=True):
@@ -53,12 +53,12 @@ class LastHeard(Struct, array_like=True):
         if model != self.model:  # Two models' risks cannot be compared.
             self.risk, self.model = round(risk, 3), model
         self.missed = min(self.missed, missed)
-        new = [kind for kind in kinds if self.reviewed - self.concerns.get(kind, 0) >= RELAPSE_DAYS]
-        self.reviewed = day
-        self._note([kind for kind in kinds if kind not in new], day)
+        long_ago, self.reviewed = self.reviewed - RELAPSE_DAYS, day
+        new = [kind for kind in kinds if self.concerns.get(kind, 0) <= long_ago]
+        self._note([kind for kind in kinds if kind not in new] if new else kinds, day)
         if day < self.day + RETURN_DAYS or not kinds:
             return []
-        news = [_NEWS.get(kind, "has a new concern") for kind in new]
+        news = [_NEWS.get(kind, "has a new concern") for kind in new] if new else []
         has_doubled = missed >= max(LEAST_MISSED, 2 * self.missed)
         if has_doubled and "missed_work" in kinds and "missed_work" not in new:
             news.append("has missed more work")
@@ -71,5 +71,5 @@ class LastHeard(Struct, array_like=True):
 
     def _note(self, kinds: Sequence[str], day: int) -> None:
         for kind in kinds:
-            for covered in (kind, *_COVERS.get(kind, ())):
+            for covered in _COVERS.get(kind) or (kind,):
                 self.concerns[covered] = day

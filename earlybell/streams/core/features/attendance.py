@@ -227,7 +227,7 @@ def _surprise_of_rate(days: np.ndarray, missed: np.ndarray, usual: np.ndarray) -
 
 def offline_shares(summary: np.ndarray) -> np.ndarray:
     """How much of the risk that comes from few clicks is taken off, for coming to class."""
-    rates = np.nan_to_num(attendance_rates(summary))
+    rates = np.fmax(attendance_rates(summary), 0)
     return np.asarray(_MOST_OFFLINE * rates * summary[:, Column.STUDIES_OFFLINE])
 
 

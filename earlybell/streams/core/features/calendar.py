@@ -18,7 +18,7 @@ LULL_LEAST_VISITS = 20  # In a usual week. With fewer, a lull may be chance.
 _WEEK = np.ones(7)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Calendar:
     """A course as it stood at the end of `day`."""
 
@@ -50,7 +50,7 @@ def calendar_on(history: History, day: int, known_by: float) -> Calendar:
     first = max(run.first, start - EARLY_DAYS, day - HORIZON_DAYS)
     clicks = history.clicks
     days, slots = clicks.between(first, day)
-    active = (clicks.daily > 0).sum(0)[slots]
+    active = np.minimum(clicks.daily, 1).sum(0, clicks.daily.dtype)[slots].astype(np.intp)
     counts, sizes = ~in_break(run, days), active.tolist()
     if has_only_visits := bool(clicks.visit_days):
         counts &= ~np.isin(days, list(clicks.visit_days))

@@ -25,7 +25,7 @@ from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.features.term import term_of
 from earlybell.streams.core.features.upcoming import summarise_upcoming
 from earlybell.streams.core.features.visits import summarise_visits
-from earlybell.streams.core.features.work_summary import summarise_coursework
+from earlybell.streams.core.features.work_summary import comparable_marks, summarise_coursework
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.runs import FOREVER
 
@@ -48,6 +48,7 @@ class Cohorts:
         least_attendance: float = 0,
     ) -> None:
         self.stack = stack = Stack(moments)
+        self.in_order = [moment.history.students.in_order() for moment in moments]
         self.summary = summary = np.zeros((stack.size, len(Column)), np.float32, order="F")
         is_new = np.ones(stack.size, bool)
         for piece, (known, _, late_rows) in zip(stack.pieces, earlier, strict=False):
@@ -81,8 +82,14 @@ class Cohorts:
     def each(self) -> "list[Cohort]":
         return [Cohort(self, owner) for owner in range(len(self.stack.moments))]
 
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Those enrolled: class by class, and by student id."""
+        rows = np.concatenate(self.in_order) + self.stack.by_row(self.stack.starts)
+        return np.asarray(rows[self.roster.enrolled[rows]])
+
     def features(self, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(self._features[rows])
+        return self._features.T.take(rows, 1).T
 
     def inputs(self, rows: np.ndarray, sight: Sight = EVERYTHING) -> Inputs:
         """The rows must come class by class. What no model will look at is left blank."""
@@ -125,13 +132,17 @@ class Cohort:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """Those enrolled, by student id, so that no result depends on who was seen first."""
-        rows = self.roster.enrolled.nonzero()[0].tolist()
-        return np.array(sorted(rows, key=self.history.students.names.__getitem__), np.intp)
+        """Those enrolled, by student id."""
+        rows = self.among.in_order[self.owner]
+        return np.asarray(rows[self.roster.enrolled[rows]])
 
     @cached_property
     def work(self) -> Coursework:
         return self.among.work.of_class(self.owner, self.piece)
+
+    @cached_property
+    def comparable_marks(self) -> np.ndarray:
+        return comparable_marks(self.work, self.roster.enrolled)
 
     def register(self, row: int | None = None) -> Register:
         """The class's, or one student's."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earlybell.streams.core.features.assessments import Assessments
-from earlybell.streams.core.features.cells import Cells, cell_keys
+from earlybell.streams.core.features.cells import Cells, cell_keys, cells_with
 from earlybell.streams.core.features.deadlines import Deadlines
 from earlybell.streams.core.features.expectation import Expectation
 from earlybell.streams.core.features.groups import Groups
@@ -56,9 +56,9 @@ class Coursework(NamedTuple):
         keys = self.cells.keys[own] - cell_keys(rows.start, first)
         return Coursework(
             Groups(np.zeros(stop - first, np.intp), 1),
-            Cells([keys], rows.stop - rows.start, stop - first),
-            *(values[first:stop] for values in self._by_column()),
-            *(values[own] for values in self._by_cell()),
+            Cells(keys, rows.stop - rows.start, stop - first),
+            *[values[first:stop] for values in self._by_column()],
+            *[values[own] for values in self._by_cell()],
         )
 
     def of_student(self, row: int) -> "Coursework":
@@ -80,7 +80,7 @@ class Coursework(NamedTuple):
         return self[9:]
 
     def _at(self, keys: np.ndarray) -> "Coursework":
-        cells = Cells([keys], self.cells.by_student.size, len(self.items))
+        cells = Cells(keys, self.cells.by_student.size, len(self.items))
         blanks: list[ArrayLike] = [
             self.class_due[cells.columns],
             math.inf,
@@ -98,11 +98,12 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
     handed, given = stack.facts(Kind.SUBMITTED), stack.facts(Kind.MARKED)
     assessments = Assessments(stack, own, [handed, given])
     unconfirmed = unconfirmed_marks(stack, assessments)
-    keys = [assessments.keys(found) for found in (handed, given, own, *unconfirmed)]
-    recorded = Cells(keys, stack.size, len(assessments))
-    marks = marks_of(stack, assessments, recorded, given, unconfirmed)
+    of_marks = given, stack.facts(Kind.POINTS), *unconfirmed
+    keys = [assessments.keys(found) for found in (handed, own, *of_marks)]
+    recorded, (handed_at, _, *marked_at) = cells_with(keys, stack.size, len(assessments))
+    marks = marks_of(recorded, *zip(of_marks, marked_at, strict=True))
     totals = recorded.by_assessment.totals
-    submitted = Groups(recorded.find(keys[0]), len(recorded)).least(handed.times)
+    submitted = Groups(handed_at, len(recorded)).least(handed.times)
     is_in, done_at = submitted < math.inf, np.minimum(submitted, marks.first)
     has_submissions = 2 * totals(is_in) > totals(is_in | marks.is_credited | marks.is_zero)
     # Teachers give 0 for work that never came, but only the class's submissions can tell that
@@ -130,12 +131,13 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
     expected, share = passed & roster.enrolled[rows], cells.by_assessment.mean
     handed_in_by = share(submitted < math.inf, expected)[deadlines.columns]
     by_submissions = ~deadlines.is_undated & (handed_in_by >= deadlines.share_needed)
-    in_gradebook = _are_in_gradebook(stack, given)[rows]
-    now = stack.closed[stack.owners[rows]]
-    is_marked = is_marking_over(cells, expected & in_gradebook, first, done_at, now)
-    by_marks = is_marked[deadlines.columns] & _are_marks_since(assessments, marks.latest, deadlines)
-    owed = passed & may_be_owed[columns]
-    owed &= by_submissions[deadline] | (by_marks[deadline] & in_gradebook)
+    counts = by_submissions[deadline]
+    if (passed & ~counts).any():
+        in_gradebook, now = _are_in_gradebook(stack, given)[rows], stack.closed[assessments.owners]
+        is_marked = is_marking_over(cells, expected & in_gradebook, first, done_at, now[columns])
+        is_since = _are_marks_since(assessments, marks.latest, deadlines)
+        counts |= (is_marked[deadlines.columns] & is_since)[deadline] & in_gradebook
+    owed = passed & may_be_owed[columns] & counts
     return Coursework(
         *(assessments.by_class, cells, assessments.items, assessments.weights, assessments.due),
         *(share(done, expected) * may_be_owed, has_submissions, marks.latest),

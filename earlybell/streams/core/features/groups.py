@@ -66,3 +66,9 @@ def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarra
     lengths = stops - starts
     places = np.arange(len(lengths)).repeat(lengths)
     return places, np.arange(len(places)) + (stops - lengths.cumsum())[places]
+
+
+def medians(table: np.ndarray) -> np.ndarray:
+    """Of each column; NaN with no rows. For a small class, `np.median` takes ten times as long."""
+    ranked = np.sort(table, 0) if len(table) else np.full((1, *table.shape[1:]), math.nan)
+    return np.asarray((ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2)

@@ -41,28 +41,24 @@ def unconfirmed_marks(stack: Stack, assessments: Assessments) -> list[Stacked]:
     return [said.take(assessments.columns(said) != NO_COLUMN) for said in found if len(said.rows)]
 
 
-def marks_of(
-    stack: Stack, assessments: Assessments, cells: Cells, given: Stacked, unconfirmed: list[Stacked]
-) -> Marks:
-    at = cells.find(assessments.keys(given))
+def marks_of(cells: Cells, *facts: tuple[Stacked, np.ndarray]) -> Marks:
+    """Takes marks, their points, and any unconfirmed ones, each with the places of their cells."""
+    (given, at), (points, in_points), *unconfirmed = facts
     values, is_confirmed = filled(len(cells), math.nan), np.zeros(len(cells), bool)
     values[at], is_confirmed[at] = given.values, True
-    is_raw, points = values == IN_POINTS, stack.facts(Kind.POINTS)
-    if len(points.rows):
-        in_points = cells.find(assessments.keys(points))
-        values[in_points] = np.where(is_raw[in_points], points.values, values[in_points])
+    is_raw = values == IN_POINTS
+    values[in_points] = np.where(is_raw[in_points], points.values, values[in_points])
 
     is_zero = values == 0
     is_credited = is_confirmed & ~is_zero
-    for said in unconfirmed:
-        about = cells.find(assessments.keys(said))
+    for said, about in unconfirmed:
         is_credited[about[~is_confirmed[about] & (said.values != 0)]] = True
         is_zero[about[~is_confirmed[about] & (said.values == 0)]] = True
 
     is_shown = ~np.isnan(given.values) & ~np.isnan(values[at])
     shown, times = at[is_shown], given.times[is_shown]
     first = Groups(shown, len(cells)).least(times)
-    latest = Groups(cells.columns[shown], len(assessments)).most(times)
+    latest = Groups(cells.columns[shown], cells.by_assessment.size).most(times)
     return Marks(values, is_raw, first, is_credited, is_zero, latest)
 
 
@@ -87,5 +83,6 @@ def is_marking_over(
 def is_withheld(history: History, row: int, assessment: int) -> bool:
     """Whether a student who had a mark has none to see now, by all that the history holds."""
     given, row = history.facts.all_of(Kind.MARKED), history.students.merges.get(row, row)
-    own = given.values[(given.rows == row) & (given.items == assessment)]
+    (theirs,) = (given.rows == row).nonzero()
+    own = given.values[theirs[given.items[theirs] == assessment]]
     return not len(own) or math.isnan(own[-1])

@@ -33,7 +33,7 @@ def summarise_rhythm(summary: np.ndarray, stack: Stack, roster: Roster, work: Co
     is_peer = roster.member & (out[Column.ACTIVE_ALL] > 0)
     active = right_aligned([calendar.active for calendar in stack.calendars])
     came, went = clipped(np.array([roster.joined, roster.withdrew]), 1, stack.day.max())
-    joins, leaves = width - stack.counted_after(stack.owners, np.array([came - 1, went]))
+    joins, leaves = stack.places_after(stack.owners, np.array([came - 1, went]))
     joined = _count_by_day(stack, joins, is_peer)
 
     def missed_with(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from earlybell.events import CHANNELS
 from earlybell.models.inputs import SEQUENCE_CHANNELS, WINDOW
-from earlybell.streams.core.features.activity import expected_days, recent_clicks
+from earlybell.streams.core.features.activity import clicks_by_counted_day, expected_days
 from earlybell.streams.core.features.coursework import Coursework
 from earlybell.streams.core.features.groups import ranges
 from earlybell.streams.core.features.roster import Roster, Spell
@@ -27,16 +27,15 @@ def sequences_of(
         if shown := min(WINDOW, len(calendar.counted)):
             since[piece] = stack.days.start(int(calendar.counted[-shown]))
         if calendar.has_feed:
-            sequences[piece, -shown:, : len(CHANNELS)] = recent_clicks(
-                history.clicks, calendar, own
+            sequences[piece, -shown:, : len(CHANNELS)] = clicks_by_counted_day(
+                history.clicks.by_channel, calendar, own, len(calendar.counted) - shown
             )
             active[piece, -shown:] = calendar.active[-shown:]
     np.log1p(sequences, out=sequences)
     sequences /= 2
 
-    counted = stack.counted[owners, -WINDOW:]
-    shown_days = slice(-counted.shape[1], None)
-    expected = expected_days(counted, roster.joined, leave, rows)
+    expected = expected_days(stack, roster.joined, leave, rows)[-WINDOW:].T
+    shown_days = slice(-expected.shape[1], None)
     sequences[:, shown_days, _CLASS_ACTIVE] = expected * np.sqrt(active[:, shown_days] / members)
     who, own = ranges(*work.cells.rows.searchsorted([rows, rows + 1]))
     for channel, times, shows in (

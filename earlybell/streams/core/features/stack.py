@@ -51,16 +51,25 @@ def moment_now(history: History, calendar: Calendar, now: float, grace: float) -
 
 def stackable(items: Iterable[T], history_of: Callable[[T], History]) -> Iterator[list[T]]:
     """Cuts a list into stacks that are quick to work out."""
-    together: list[T] = []
-    rows = 0
-    for item in items:
+
+    def rows_in(item: T) -> int:
         history = history_of(item)
-        size = _ROWS_A_CLASS + len(history.students) + len(history.labels) // _LABELS_A_ROW
-        if together and rows + size > _MOST_ROWS:
+        return _ROWS_A_CLASS + len(history.students) + len(history.labels) // _LABELS_A_ROW
+
+    return batches(items, rows_in, _MOST_ROWS)
+
+
+def batches(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """An item that is over the most is left on its own."""
+    together: list[T] = []
+    total = 0
+    for item in items:
+        size = size_of(item)
+        if together and total + size > most:
             yield together
-            together, rows = [], 0
+            together, total = [], 0
         together.append(item)
-        rows += size
+        total += size
     if together:
         yield together
 
@@ -125,8 +134,12 @@ class Stack:
 
     def counted_after(self, owners: np.ndarray, days: np.ndarray) -> np.ndarray:
         """How many of its class's counted days come after each day."""
+        return np.asarray(self.counted.shape[1] - self.places_after(owners, days))
+
+    def places_after(self, owners: np.ndarray, days: np.ndarray | int) -> np.ndarray:
+        """The place in `counted` of its class's first day after each day."""
         before = self._counted_keys.searchsorted(owners * FOREVER + days, "right")
-        return np.asarray((owners + 1) * self.counted.shape[1] - before)
+        return np.asarray(before - owners * self.counted.shape[1])
 
     def totals(self, table: np.ndarray) -> np.ndarray:
         """Of a table with a column for each row of the stack, giving one for each class."""

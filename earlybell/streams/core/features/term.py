@@ -6,7 +6,7 @@ from earlybell.models.inputs import TERM_CHANNELS, TERM_STEPS
 from earlybell.streams.core.features.activity import clicks_by_counted_day
 from earlybell.streams.core.features.coursework import Coursework
 from earlybell.streams.core.features.groups import Groups
-from earlybell.streams.core.features.resources import Opened, opened_in
+from earlybell.streams.core.features.resources import Opened, opened_in, openings_of
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.work_summary import against_class, comparable_marks
 
@@ -41,18 +41,18 @@ def term_of(stack: Stack, work: Coursework, enrolled: np.ndarray) -> np.ndarray:
         return np.asarray(np.arcsinh(by_day(work.cells.rows[shows], days, own)))
 
     clicks, active = _clicks_by_step(stack)
-    opened, has_mark = opened_in(stack, enrolled), ~np.isnan(work.marks)
-    readers, which = opened.by_student.of, opened.by_resource.of
-    steps, parts = _steps_of_resources(opened)
-    weights = opened.shares[which]
-    covered = sums(readers, steps[which], weights)
+    opened = opened_in(stack, enrolled, dict(enumerate(openings_of(stack))))
+    has_mark = ~np.isnan(work.marks)
+    readers, (steps, parts) = opened.by_student.of, _steps_of_resources(opened)
+    steps, weights = steps.repeat(opened.openers), opened.shares.repeat(opened.openers)
+    covered = sums(readers, steps, weights)
     marks, is_peer = comparable_marks(work, enrolled), enrolled[work.cells.rows]
     channels = {
         "clicks": standard(np.log1p(clicks), 0.25),
         "active": standard(active, 0.05),
         "opened": standard(np.log1p(by_day(readers, opened.days, None)), 0.25),
         "coverage": standard(covered / np.maximum(parts, 1e-9)[by_class_step.of], 0.05),
-        "lag": sums(readers, steps[which], weights * opened.lags()) / (covered + 1),
+        "lag": sums(readers, steps, weights * opened.lags()) / (covered + 1),
         "submitted": of_work(work.submitted, work.done, None),
         "missed": of_work(work.due, work.missed, None),
         "marks": of_work(
@@ -79,7 +79,7 @@ def _steps_of_resources(opened: Opened) -> tuple[np.ndarray, np.ndarray]:
     """Each resource's step; and by class and step, the sum of their shares."""
     owners, shares = opened.by_class.of, opened.shares
     order, steps = np.lexsort((opened.usual_days, owners)), np.zeros(len(owners), np.intp)
-    openers = np.bincount(opened.by_resource.of)[order]  # Whole numbers, so that sums are exact.
+    openers = opened.openers[order]  # Whole numbers, so that sums are exact.
     in_all = opened.by_class.totals(openers).astype(np.intp)
     earlier = openers.cumsum() - openers - (in_all.cumsum() - in_all)[owners]
     steps[order] = earlier * TERM_STEPS // in_all[owners]

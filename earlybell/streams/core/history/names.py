@@ -36,7 +36,7 @@ class Students(Names):
         super().__init__()
         self.identities = identities
         self.merges: dict[int, int] = {}
-        self._table = np.empty(0, np.intp)
+        self._table = self._order = np.empty(0, np.intp)
 
     def __missing__(self, name: str) -> int:
         row = super().__missing__(name)
@@ -54,6 +54,12 @@ class Students(Names):
         }
         self._table = np.empty(0, np.intp)
         return self.merges != before
+
+    def in_order(self) -> np.ndarray:
+        """The rows by id, so that no result depends on who was seen first."""
+        if len(self._order) != len(self.names):
+            self._order = np.array(sorted(range(len(self)), key=self.names.__getitem__), np.intp)
+        return self._order
 
     def merged(self, rows: np.ndarray) -> np.ndarray:
         if not self.merges:

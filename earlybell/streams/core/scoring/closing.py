@@ -5,35 +5,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from earlybell.days import Days
 from earlybell.models.blend import Blend
 from earlybell.models.interface import sigmoid
-from earlybell.models.online import DEADLINE_RATE, OnlineQuality, RiverWeights, teach
+from earlybell.models.online import OnlineQuality
 from earlybell.store.state.blobs import pack_scores
 from earlybell.store.state.records import Checkpoint, DayScores
 from earlybell.streams.core.alerts.caseload import Caseload, Policy
 from earlybell.streams.core.alerts.following import bring_back
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
-from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
+from earlybell.streams.core.alerts.reasons import are_clear
 from earlybell.streams.core.alerts.review import Review, close_all
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort, Cohorts
-from earlybell.streams.core.features.lessons import (
-    EVERY_DAYS,
-    RIPEN_DAYS,
-    deadline_lesson,
-    is_lesson_day,
-    lesson,
-)
 from earlybell.streams.core.features.stack import end_of, stackable
 from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.scoring.full_blend import Pause, Scoring
 from earlybell.streams.core.scoring.last_close import last_closes_of
+from earlybell.streams.core.scoring.teaching import Teacher
 from earlybell.streams.core.scoring.wording import word_reasons
 
 USUAL_GRACE_SECONDS = 3600.0
-_LESSONS_KEPT = RIPEN_DAYS // EVERY_DAYS
 
 
 @dataclass
@@ -61,11 +56,11 @@ class CourseDay(NamedTuple):
 def close_days(due: list[CourseDay], rules: Rules, out: Checkpoint) -> Iterator[Pause]:
     """Yields between slices, for other work to go on."""
     reviewing: Iterator[Pause] = iter(())
+    teacher = Teacher(rules.blend, rules.quality)
     for together in stackable(due, lambda each: each.course.history):
         moments = [end_of(each.course.history, each.day) for each in together]
         classes = Cohorts(moments, (), rules.policy.least_attendance).each()
-        yield None
-        begins_run, online = zip(*_teach(together, classes, rules), strict=True)
+        begins_run, online = yield from teacher.teach(classes, together)
         scoring = Scoring(classes, online, rules.blend)
         yield from scoring.start()
         # A stack is reviewed after the next is worked out: the models score it in the meantime.
@@ -98,18 +93,21 @@ def _review_stack(
     scores = yield from scoring.finish()
     classes, online, blend = scoring.classes, scoring.online, scoring.blend
     risk, disengaging = sigmoid(scores.logits), sigmoid(scores.in_term)
-    summary = classes[0].among.summary[scores.rows]
-    concerns, last_closes = concerns_of(summary), last_closes_of(classes, scores, blend, online)
+    rows, summary, concerns = scores.own_rows, scores.summary, scores.concerns
     is_clear = are_clear(concerns, summary, risk)
+    if any(day == course.head.scored for course, day, _ in due):  # Seldom so in a backfill.
+        for (course, day, _), last_close in zip(
+            due, last_closes_of(classes, scores, blend, online), strict=True
+        ):
+            if day == course.head.scored:
+                course.set_last_close(last_close)
+                _keep_later_marks(course.history, rules.days.end(day))
 
     waiting: dict[Course, Shortlist] = {}
     for at, (course, day, is_repeat) in enumerate(due):
-        cohort, own, last_close = classes[at], scores.pieces[at], next(last_closes)
-        packed = pack_scores(cohort.rows, risk[own], disengaging[own], scores.next_deadline[own])
+        cohort, own = classes[at], scores.pieces[at]
+        packed = pack_scores(rows[own], risk[own], disengaging[own], scores.next_deadline[own])
         out.scores.append(DayScores(course.name, day, blend.version, packed))
-        if day == course.head.scored:
-            course.set_last_close(last_close)
-            _keep_later_marks(course.history, rules.days.end(day))
         if course in waiting:  # Its earlier day's cases come first.
             open_cases(list(waiting.values()), blend)
             waiting.clear()
@@ -117,7 +115,7 @@ def _review_stack(
             continue
         time = rules.days.end(day)
         review = Review(
-            cohort.rows, summary[own], concerns[own], is_clear[own], risk[own], day, time, out
+            rows[own], summary[own], concerns[own], is_clear[own], risk[own], day, time, out
         )
         if not _review(due[at], cohort, review, begins_run[at], rules):
             continue
@@ -139,37 +137,6 @@ def _keep_later_marks(history: History, closed: float) -> None:
         history.marked &= {row for found in later for row in found.rows.tolist()}
 
 
-def _teach(
-    due: list[CourseDay], classes: list[Cohort], rules: Rules
-) -> Iterator[tuple[bool, RiverWeights]]:
-    """For each day: whether it begins a run, and its course's river weights after its lesson."""
-    ripened = {
-        cohort: end_of(cohort.history, cohort.day - RIPEN_DAYS)
-        for each, cohort in zip(due, classes, strict=True)
-        if not each.is_repeat and is_lesson_day(cohort)
-    }
-    earlier = iter(Cohorts(list(ripened.values())).each() if ripened else ())
-    for (course, _, _), cohort in zip(due, classes, strict=True):
-        head = course.head
-        if begins_run := cohort.calendar.run.first != head.run:
-            head.run, head.online, head.deadline_weights = cohort.calendar.run.first, [], []
-        if cohort in ripened:
-            _give_lessons(course, next(earlier), cohort, rules)
-        yield begins_run, course.online_weights(rules.blend)
-
-
-def _give_lessons(course: Course, then: Cohort, now: Cohort, rules: Rules) -> None:
-    head, blend = course.head, rules.blend
-    weights = course.online_weights(blend)
-    if ripe := lesson(then, now):
-        ripe = ripe._replace(features=blend.known(ripe.features))
-        rules.quality.observe(ripe, course.online_weights(blend, _LESSONS_KEPT - 1).disengaging)
-        head.online = [*head.online, teach(weights.disengaging, ripe)][-_LESSONS_KEPT:]
-    if ripe := deadline_lesson(then, now):
-        rules.quality.observe_deadline(ripe, weights.deadline)
-        head.deadline_weights = teach(weights.deadline, ripe, DEADLINE_RATE)
-
-
 def _review(due: CourseDay, cohort: Cohort, review: Review, begins_run: bool, rules: Rules) -> bool:
     """Closes cases and adds to the budget. True if the day may open cases."""
     head, calendar, day = due.course.head, cohort.calendar, due.day
@@ -185,7 +152,7 @@ def _review(due: CourseDay, cohort: Cohort, review: Review, begins_run: bool, ru
         return False
     if due.is_repeat:
         return True
-    head.caseload.earn(rules.policy, int(cohort.roster.began.sum()))
+    head.caseload.earn(rules.policy, int(np.count_nonzero(cohort.roster.began)))
     # With no word from the course all day, the feed may be dead: that is the operator's to hear.
     has_news = calendar.day_counts or cohort.work.has_news_since(rules.days.start(day))
     return has_news or day in cohort.register().days

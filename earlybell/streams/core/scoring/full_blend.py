@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,13 @@ import numpy as np
 from earlybell.models.blend import Blend
 from earlybell.models.inputs import OF_ACTIVITY
 from earlybell.models.online import RiverWeights, online_logits
+from earlybell.streams.core.alerts.reasons import concerns_of
 from earlybell.streams.core.features.attendance import offline_shares
 from earlybell.streams.core.features.cohort import Cohort
 from earlybell.streams.core.features.model_inputs import chances_of_missing
 from earlybell.streams.core.features.stack import pieces_between
 
-SLICE_ROWS = 512
+SLICE_ROWS, SLICE_ROWS_WITHOUT_NETWORKS = 512, 8192
 SLICES_AHEAD = 4
 # Long jobs yield these, for other work to go on. A future is what the job will next wait for.
 Pause = Future[np.ndarray] | None
@@ -27,7 +27,10 @@ class Scores(NamedTuple):
     """Of the enrolled rows of a stack's classes."""
 
     rows: np.ndarray  # In the stack.
+    own_rows: np.ndarray  # In their class.
     pieces: list[slice]  # Where each class's lie, in the order of its `rows`.
+    summary: np.ndarray
+    concerns: np.ndarray
     logits: np.ndarray
     in_term: np.ndarray  # The logits of each course's river model.
     lifts: np.ndarray  # The logit less the quick one.
@@ -40,11 +43,11 @@ class Scoring:
     def __init__(self, classes: list[Cohort], online: Sequence[RiverWeights], blend: Blend) -> None:
         self.classes, self.online, self.blend = classes, online, blend
         self._cohorts = cohorts = classes[0].among
-        self._rows = rows = np.concatenate([each.rows + each.piece.start for each in classes])
+        self._rows = rows = cohorts.rows
         self._owners, self._features = cohorts.stack.owners[rows], cohorts.features(rows)
         disengaging, deadline = (np.array(own)[self._owners] for own in zip(*online, strict=True))
         self._in_term = online_logits(disengaging, self._features)
-        summary = cohorts.summary[rows]
+        self._summary = summary = cohorts.summary.T.take(rows, 1).T
         self._next_deadline = chances_of_missing(summary, self._features, deadline)
         # A model that has seen no register takes a student who studies in class for one who left.
         self._offline = blend.card.absence_prior * offline_shares(summary)
@@ -53,7 +56,8 @@ class Scoring:
     def start(self) -> Iterator[Pause]:
         """Hand the rows to the models' thread, a slice at a time."""
         rows, running = self._rows, self._running
-        cuts = np.linspace(0, len(rows), 1 + -(-len(rows) // SLICE_ROWS), dtype=int).tolist()
+        most = SLICE_ROWS if self.blend.sight.sequences else SLICE_ROWS_WITHOUT_NETWORKS
+        cuts = np.linspace(0, len(rows), 1 + -(-len(rows) // most), dtype=int).tolist()
         for piece in pieces_between(cuts):
             yield running[-SLICES_AHEAD] if len(running) >= SLICES_AHEAD else None
             inputs = self._cohorts.inputs(rows[piece], self.blend.sight)
@@ -64,12 +68,15 @@ class Scoring:
         offsets = np.array([self.blend.offset(each.history.name) for each in self.classes])
         logits = np.concatenate([[], *(said.result() for said in self._running)])
         logits += offsets[self._owners]
-        pieces = pieces_between([0, *accumulate(len(each.rows) for each in self.classes)])
         quick = self.blend.quick_logits(self._features)
         if self._offline.any():
             logits -= self._offline * self._due_to_few_clicks(quick)
-        lifts = logits - quick
-        return Scores(self._rows, pieces, logits, self._in_term, lifts, self._next_deadline)
+        own_rows = self._rows - self._cohorts.stack.starts[self._owners]
+        pieces = pieces_between(self._owners.searchsorted(range(len(self.classes) + 1)).tolist())
+        return Scores(
+            *(self._rows, own_rows, pieces, self._summary, concerns_of(self._summary)),
+            *(logits, self._in_term, logits - quick, self._next_deadline),
+        )
 
     def _due_to_few_clicks(self, quick: np.ndarray) -> np.ndarray:
         """How far each quick logit would fall if its student clicked as their class does."""

@@ -36,9 +36,10 @@ def last_closes_of(
 ) -> Iterator[LastClose]:
     cohorts = classes[0].among
     rows, deadlines = rows_of(cohorts), next_deadlines(cohorts.stack, cohorts.work).tolist()
+    totals = np.bincount(cohorts.stack.owners[scores.rows], scores.lifts, len(classes)).tolist()
     usual = [
-        float(own.mean()) if len(own := scores.lifts[piece]) else blend.offset(each.history.name)
-        for each, piece in zip(classes, scores.pieces, strict=True)
+        total / size if (size := own.stop - own.start) else blend.offset(each.history.name)
+        for each, own, total in zip(classes, scores.pieces, totals, strict=True)
     ]
     rows["lift"] = cohorts.stack.by_row(np.array(usual))
     rows["lift"][scores.rows], rows["shown"][scores.rows] = (

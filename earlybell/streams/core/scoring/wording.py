@@ -1,13 +1,14 @@
 """Words the present reasons of classes that have just been scored, while they are at hand."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from earlybell.models.interface import sigmoid
 from earlybell.streams.core.alerts.caseload import Policy
 from earlybell.streams.core.alerts.present import in_words
-from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
+from earlybell.streams.core.alerts.reasons import are_clear
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import Cohort
 from earlybell.streams.core.scoring.full_blend import Scores
@@ -29,14 +30,13 @@ def word_reasons(
     ]
     if not latest:  # As in most stacks of a backfill.
         return
-    summary, risk = classes[0].among.summary[scores.rows], sigmoid(scores.logits) + _ROUNDING
-    concerns = concerns_of(summary)
+    summary, concerns, risk = scores.summary, scores.concerns, sigmoid(scores.logits) + _ROUNDING
     is_worrying = policy.is_worrying(risk, concerns, are_clear(concerns, summary, risk))
-    has_concern = np.asarray(concerns.any(1))
+    rows, has_concern = scores.own_rows.tolist(), np.asarray(concerns.any(1)).tolist()
     for course, cohort, own in latest:
-        last_close, cases = course.last_close, course.head.caseload.cases
-        rows, high = cohort.rows.tolist(), is_worrying[own]
-        places = [
-            at for at in has_concern[own].nonzero()[0].tolist() if high[at] or rows[at] in cases
-        ]
-        last_close.reasons = in_words(cohort, [rows[at] for at in places], concerns[own][places])
+        cases = course.head.caseload.cases
+        course.last_close.reasons = {
+            row: in_words(cohort, row, concerns[at].tolist())
+            for at in compress(range(own.start, own.stop), has_concern[own])
+            if (row := rows[at]) in cases or is_worrying[at]
+        }
