@@ -8,7 +8,9 @@ from earlybell.days import Days
 from earlybell.identities import Identities
 from earlybell.producers.simulator import Campus
 from earlybell.streams.core.course import Course
-from earlybell.streams.core.recorder import Arrival, Recorder
+from earlybell.streams.core.gathering import Arrival, Sender
+from earlybell.streams.core.loaded_courses import LoadedCourses
+from earlybell.streams.core.recorder import Recorder
 from earlybell.training.outcomes import finished_run, outcomes_of
 
 DAYS = Days("UTC")
@@ -19,11 +21,13 @@ def simulated_campus(**shape):
 
 
 def histories_of(events):
-    events, identities = list(events), Identities()
-    ids, archive = [event.course for event in events], SimpleNamespace(identities=identities)
+    events, recorder = list(events), Recorder()
+    archive = SimpleNamespace(identities=Identities(), set_aside_courses=dict)
+    ids, loaded = [event.course for event in events], LoadedCourses(DAYS, archive, bool)
     homes = {name: Course(name, DAYS, archive, {}) for name in dict.fromkeys(ids)}
-    instants = [event.time.timestamp() for event in events]
-    Recorder().record([Arrival(identities, "file", 0, homes, events, instants, ids)])
+    arrival = Arrival(events, [event.time.timestamp() for event in events], ids)
+    recorder.gathered.add(Sender(loaded, "file", None), homes, arrival)
+    recorder.record()
     return [course.history for course in homes.values()]
 
 

@@ -82,7 +82,7 @@ class Journal:
                 if size > BATCH_BYTES:
                     break
             rows.close()
-        return Batch(0, offset, messages, self.end() if messages else offset)
+        return Batch(0, offset, messages, self.end() if messages else offset, size)
 
     def trim(self, offset: int) -> None:
         """Drop the messages that a checkpoint has made needless."""

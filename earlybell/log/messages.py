@@ -29,6 +29,7 @@ class Batch(NamedTuple):
     follows: int  # The offset that was asked for. Kafka may skip offsets that hold no message.
     messages: Sequence[Message]
     end: int  # The offset after the partition's last message, when this was fetched.
+    size: int = 0  # In bytes, as it is held until its messages are read.
 
 
 class Log(Protocol):

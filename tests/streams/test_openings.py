@@ -2,13 +2,14 @@
 
 import random
 
+from earlybell.identities import keys_of
 from earlybell.privacy.export import export_person
 from earlybell.store.state.identities import read_forgotten
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.history.openings import DAY_MASK, KEY_SHIFT, resource_keys, rows_of
 from tests.campus import COURSE, START, Campus, at, on
 
-NAMES = dict(zip(resource_keys([*"abcdef"]).tolist(), "abcdef", strict=True))
+NAMES = dict(zip(resource_keys(keys_of([*"abcdef"])).tolist(), "abcdef", strict=True))
 
 
 def opened(campus, since=-100, stored=False):
@@ -58,7 +59,7 @@ def test_a_void_an_alias_and_an_erasure_each_change_what_was_opened(campus):
     campus.send(campus.event("alias", of="student", name="ann", ids=["ann@old"]))
     assert opened(campus) == {("ann", "a"): 3, ("bob", "b"): 2}
     (held,) = export_person(campus.database, "bob")["courses"]
-    assert held["opened"] == [{"day": on(2), "resource_hash": resource_keys(["b"]).item()}]
+    assert held["opened"] == [{"day": on(2), "resource_hash": resource_keys(keys_of(["b"])).item()}]
     with campus.database.writing() as connection:
         forget = campus.event("forget", hashes=[read_forgotten(connection).hash("bob")])
     campus.send(forget)

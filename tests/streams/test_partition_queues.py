@@ -7,7 +7,7 @@ from earlybell.streams.transport import partition_queues
 
 
 def batch(partition, offset, size=1):
-    return Batch(partition, offset, [Message(offset, 0, (), b"x" * size)], offset + 1)
+    return Batch(partition, offset, [Message(offset, 0, (), b"x" * size)], offset + 1, size)
 
 
 class Closing:

@@ -13,6 +13,7 @@ from earlybell.store.intake.rejections import kept_aside
 from earlybell.store.state import checkpoints
 from earlybell.store.state.blobs import pack, unpack
 from earlybell.streams.core.blame import CoursesFailed
+from earlybell.streams.core.history.seen import SeenEvents
 from earlybell.streams.runtime import rescorer
 from earlybell.streams.transport.outages import OUTAGES
 from tests.campus import COURSE, Campus, on
@@ -217,3 +218,19 @@ def test_messages_that_wait_while_none_is_taken_are_a_stall(campus):
     assert campus.worker.stalled_seconds() == 100
     campus.consume()
     assert campus.worker.stalled_seconds() == 0
+
+
+def test_a_failure_in_recording_one_partition_lets_no_other_save_its_offset(tmp_path, monkeypatch):
+    """Their events are recorded together, so the others' are lost from memory too."""
+    campus = Campus(tmp_path, partitions=4)
+    campus.open_course(size=3).study(days=1)
+    before = campus.standing("s01")["activity"]
+    campus.publish([campus.event("activity", "s01", hour=1)])
+    campus.consume()
+    with monkeypatch.context() as patch, pytest.raises(CoursesFailed):
+        patch.setattr(SeenEvents, "add", lambda *_: 1 / 0)
+        campus.worker.settle()
+    campus.worker.save_all()
+    campus.restart()
+    campus.process()
+    assert campus.standing("s01")["activity"] == before + 1

@@ -1,6 +1,6 @@
 """The courses of one partition that are in memory, and what each is waiting for."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from earlybell.days import Days
@@ -54,11 +54,11 @@ class LoadedCourses:
     def changed(self, *courses: Course) -> None:
         for course in courses:
             course.calm_until = 0
-        self.took_events(courses)
+            self.took_events(course)
 
-    def took_events(self, courses: Collection[Course]) -> None:
-        self.unscored.update(courses)
-        self.unsaved.update(courses)
+    def took_events(self, course: Course) -> None:
+        self.unscored.add(course)
+        self.unsaved.add(course)
 
     def hold(self, course: str, source: str, received: float, event: Event) -> None:
         """Keep an event of a course that is set aside."""

@@ -6,7 +6,7 @@ holds state, cases and the offset together. `CoursesFailed` says which courses w
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby
 from operator import attrgetter, itemgetter
@@ -45,9 +45,10 @@ from earlybell.streams.core.amendments import Amendments, erase_forgotten
 from earlybell.streams.core.blame import Blame, describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.decoding import Decoded, decode
+from earlybell.streams.core.gathering import Arrival, Sender
 from earlybell.streams.core.joining import Moves
 from earlybell.streams.core.loaded_courses import LoadedCourses
-from earlybell.streams.core.recorder import RESULTS, Arrival, Recorded, Recorder
+from earlybell.streams.core.recorder import Recorder
 from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.core.scoring.full_blend import Pause
 from earlybell.streams.core.waiting_closes import WaitingCloses
@@ -55,8 +56,8 @@ from earlybell.streams.core.waiting_closes import WaitingCloses
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
-# So few events stay in the processor's cache until they are recorded.
-MESSAGES_AT_ONCE = EVENTS_AT_ONCE = 2_000
+BYTES_AT_ONCE = 80_000  # Their events then stay in the processor's cache until they are gathered.
+EVENTS_AT_ONCE = 5_000  # When so many are gathered, they are recorded.
 # These are carried out, not recorded in a course's history.
 CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
 
@@ -74,27 +75,27 @@ class Partition:
         suspects: Collection[str] = (),
         recorder: Recorder | None = None,
     ) -> None:
-        self.recorder, self._suspects = recorder or Recorder(), suspects
-        self._gathered: list[tuple[str, Arrival]] = []  # By source. Not yet recorded.
+        self._recorder, self._suspects = recorder or Recorder(), suspects
         self.number, self.offset, self._rules = number, offset, rules
         self.loaded = LoadedCourses(rules.days, archive, is_home)
         # (source, event) to be published again, because they belong in another partition.
         self.strays: list[tuple[str, Event]] = []
         self._amendments = Amendments(self.loaded)
-        self._closes = WaitingCloses(self.loaded, rules, self.recorder.table, suspects)
+        self._closes = WaitingCloses(self.loaded, rules, self._recorder.table, suspects)
         self._sources: set[str] = set()
         self._saved_offset = offset
 
     def apply(self, messages: Sequence[Message]) -> Iterator[Pause]:
         """Take messages in order. Yields while closing days; save only once it has ended.
 
-        The last of their events may be left for `record_gathered`.
+        The last of their events may be left gathered in the recorder.
         """
         if messages[0].offset < self.offset:
             messages = [message for message in messages if message.offset >= self.offset]
         for (source, everywhere), run in _by_source(messages):
-            for start in range(0, len(run), MESSAGES_AT_ONCE):
-                some = run[start : start + MESSAGES_AT_ONCE]
+            step = 1 + BYTES_AT_ONCE // (1 + len(run[0].value or b""))
+            for start in range(0, len(run), step):
+                some = run[start : start + step]
                 yield from self._apply(
                     decode(some, partial(self._reject, source)), source, everywhere
                 )
@@ -127,7 +128,7 @@ class Partition:
         return bool(about_cases or due.forgotten or due.erasures or due.removals or due.resumed)
 
     def take_checkpoint(self, now: float) -> Checkpoint:
-        record_gathered([self])
+        self._recorder.record()
         loaded = self.loaded
         checkpoint, loaded.pending = loaded.pending, Checkpoint()
         checkpoint.offset = self._saved_offset = self.offset
@@ -179,7 +180,7 @@ class Partition:
                 if amendments.are_waiting and amendments.must_settle_before(decoded.begun_by(at)):
                     yield from self._carry_out(message)
                 if not self._is_untimely(events[at], source, message):
-                    record_gathered([self])
+                    self._recorder.record()
                     yield from self._obey(events[at], message, source, everywhere)
         if amendments.are_waiting:
             yield from self._carry_out(decoded.messages[-1])
@@ -191,9 +192,7 @@ class Partition:
         instants = [(event.time - epoch).total_seconds() for event in events]
         ids = [event.came_as or event.course for event in events]
         homes: dict[str, Any] = {id_: self.loaded.courses.get(id_) for id_ in dict.fromkeys(ids)}
-        identities, received = self.loaded.archive.identities, decoded.messages[-1].timestamp
-        sender = source.removeprefix(MOVED_FROM)
-        arrival = Arrival(identities, sender, received, homes, events, instants, ids)
+        arrival = Arrival(events, instants, ids)
         # No time up to this is in the future. Any other is checked against its own message.
         timely = decoded.messages[0].timestamp / 1000 + DAY_SECONDS / 2
         if None in homes.values() or min(instants) < EARLIEST or max(instants) > timely:
@@ -207,29 +206,35 @@ class Partition:
                         homes[id_] = course
                     else:
                         is_kept[at] = False
-            arrival = arrival.only(is_kept, homes)
-        if self._closes.courses and self._closes.must_precede(arrival):
+            arrival = arrival.only(is_kept)
+        if self._closes.courses and self._closes.must_precede(homes, arrival):
             yield from self._close_days()
-        for apart in arrival.apart(self._suspects):
-            self._gathered.append((source, apart))
-            if (
-                self._suspects
-                or sum(len(each.events) for _, each in self._gathered) >= EVENTS_AT_ONCE
-            ):
-                record_gathered([self])
+        if homes:
+            self._hand_to_recorder(homes, arrival, source, decoded.messages[-1].timestamp)
 
-    def take_gathered(self) -> list[tuple[str, Arrival]]:
-        gathered, self._gathered = self._gathered, []
-        return gathered
-
-    def note_recorded(self, source: str, arrival: Arrival, recorded: Recorded) -> None:
-        self.loaded.took_events(recorded.changed)
-        if source == arrival.source:  # What a join moves was counted when it first came.
-            pending, label = self.loaded.pending, self._label(source)
-            pending.last_received[label] = arrival.received / 1000
-            for result, count in zip(RESULTS, recorded.counts, strict=True):
-                if count:
-                    pending.tallies[label, result] += count
+    def _hand_to_recorder(
+        self, homes: dict[str, Course], arrival: Arrival, source: str, received: int
+    ) -> None:
+        recorder, given = self._recorder, source.removeprefix(MOVED_FROM)
+        # What a join moves was counted when it first came.
+        sender = Sender(self.loaded, given, self._label(source) if given == source else None)
+        if sender.label is not None:
+            self.loaded.pending.last_received[sender.label] = received / 1000
+        for course in homes.values():
+            course.received = received
+        for id_ in (
+            [id_ for id_, home in homes.items() if home.name in self._suspects]
+            if self._suspects
+            else ()
+        ):
+            recorder.record()  # So that a suspect's events are recorded alone.
+            own = [each == id_ for each in arrival.course_ids]
+            recorder.gathered.add(sender, {id_: homes.pop(id_)}, arrival.only(own))
+            recorder.record()
+            arrival = arrival.only([not is_own for is_own in own])
+        recorder.gathered.add(sender, homes, arrival)
+        if len(recorder.gathered.keys) >= EVENTS_AT_ONCE:
+            recorder.record()
 
     def _course_for(
         self, event: Event, fellows: list[str], source: str, message: Message
@@ -315,13 +320,13 @@ class Partition:
 
     def _close_days(self) -> Iterator[Pause]:
         if self._closes.courses:
-            record_gathered([self])
+            self._recorder.record()
             yield from self._closes.carry_out()
 
     def _move(self, moves: Moves, message: Message) -> Iterator[Pause]:
         for source, events in list(moves):
             yield from self._apply(Decoded([message], [events]), source)
-            record_gathered([self])
+            self._recorder.record()
             yield from self._close_days()
 
     def _resume(self, control: Resume, message: Message) -> Iterator[Pause]:
@@ -340,7 +345,7 @@ class Partition:
                 events = [decoder.decode(each.event) for each in run]
                 as_it_came = Message(message.offset, int(received * 1000), (), None)
                 yield from self._apply(Decoded([as_it_came], [events]), source)
-            record_gathered([self])
+            self._recorder.record()
             yield from self._close_days()
 
     def _label(self, source: str) -> str:
@@ -354,14 +359,6 @@ class Partition:
 def _addressed_to(name: str, event: Event) -> Event:
     given = event.came_as or event.course
     return replace(event, course=name, came_as=None if given == name else given)
-
-
-def record_gathered(partitions: Iterable[Partition]) -> None:
-    """Record the events that partitions with one recorder have taken, in one call."""
-    if waiting := [(each, *own) for each in partitions for own in each.take_gathered()]:
-        results = waiting[0][0].recorder.record([arrival for *_, arrival in waiting])
-        for (partition, source, arrival), recorded in zip(waiting, results, strict=True):
-            partition.note_recorded(source, arrival, recorded)
 
 
 def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], list[Message]]]:

@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 
 from earlybell.log.messages import FILE_SOURCE, UNNAMED_SOURCE
 from earlybell.streams.core.alerts.reasons import CONCERNS
-from earlybell.streams.core.recorder import RESULTS
+from earlybell.streams.core.gathering import RESULTS
 
 LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 INFERENCE_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)

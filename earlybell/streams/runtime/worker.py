@@ -17,7 +17,8 @@ from earlybell.producers.publisher import publish
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.records import Checkpoint
 from earlybell.streams.core.blame import CoursesFailed
-from earlybell.streams.core.partition import Partition, record_gathered
+from earlybell.streams.core.gathering import Gathered
+from earlybell.streams.core.partition import Partition
 from earlybell.streams.core.recorder import Recorder
 from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.runtime.day_clock import DayClock
@@ -267,10 +268,9 @@ class Worker:
 
     def _record_free(self) -> list[OwnedPartition]:
         """The partitions that are between batches, with all their events recorded."""
-        free = [owned for owned in self.partitions.values() if not owned.busy]
         with self._setting_aside():
-            record_gathered(owned.partition for owned in free)
-        return free
+            self._recorder.record()
+        return [owned for owned in self.partitions.values() if not owned.busy]
 
     @contextmanager
     def _setting_aside(self) -> Iterator[None]:
@@ -283,6 +283,9 @@ class Worker:
                 if owned := self.partitions.get(self.log.partition_of(culprit.course)):
                     self.checkpoints.set_aside(owned.lease, culprit)
             raise
+        finally:
+            if self._recorder.has_failed:
+                self._release_all()
 
     def _due_to_save(self, partitions: list[OwnedPartition], now: float) -> list[OwnedPartition]:
         """Busy partitions take turns through the period: they all began it together."""
@@ -343,6 +346,7 @@ class Worker:
     def _release_all(self) -> None:
         for owned in list(self.partitions.values()):
             self._release(owned)
+        self._recorder.gathered, self._recorder.has_failed = Gathered(), False
 
     def _release(self, owned: OwnedPartition) -> None:
         del self.partitions[owned.lease.partition]

@@ -24,7 +24,8 @@ class Unopened:
 
     is_control_batch = False
 
-    def __init__(self, batch: Any) -> None:
+    def __init__(self, batch: Any, fetched_bytes: int) -> None:
+        self.fetched_bytes = fetched_bytes  # Of all the batches that came with it.
         self.batch, self.validate_crc = batch, batch.validate_crc
         self.base_offset, self.next_offset = batch.base_offset, batch.next_offset
         self.producer_id, self.is_transactional = batch.producer_id, batch.is_transactional
@@ -57,7 +58,7 @@ class _Batches:
 
     def next_batch(self) -> Any:
         batch = self._batches.next_batch()
-        return batch if batch.is_control_batch else Unopened(batch)
+        return batch if batch.is_control_batch else Unopened(batch, self._batches.size_in_bytes())
 
 
 class _Results(OrderedDict[Any, Any]):
@@ -83,8 +84,9 @@ class Prefetching:
     async def asking(self) -> AsyncIterator[None]:
         self._is_asked = True
         try:
+            # Even if eager: it may have planned no fetch, just before it was told to be.
+            self._fetcher._notify(self._fetcher._wait_consume_future)
             if not self.is_eager:
-                self._fetcher._notify(self._fetcher._wait_consume_future)
                 await asyncio.sleep(_ROUND_TRIP_SECONDS)  # So that every broker is asked.
             yield
         finally:

@@ -26,7 +26,7 @@ from earlybell.streams.runtime.worker import Worker
 from earlybell.streams.transport.aiokafka_internals import Prefetching, Records
 
 FETCH_BYTES = 8_000_000  # Of all partitions together, which bounds memory in a backlog.
-FETCH_SECONDS = 0.02  # At least this long apart: a fetch costs as much as 500 events.
+FETCH_SECONDS = 0.01  # At least this long apart: a fetch costs as much as 500 events.
 LAG_SECONDS = 5
 LEAVE_SECONDS = 2
 SEEK_TRIES = 3
@@ -84,7 +84,9 @@ class WholeFetches(DefaultSchedulingStrategy):
             follows = self.positions.get(tp.partition, unopened[0].base_offset)
             self.positions[tp.partition] = reached = unopened[-1].next_offset
             end = self._consumer.highwater(tp) or 0
-            batches[tp] = Batch(tp.partition, follows, Records(unopened), end)
+            batches[tp] = Batch(
+                tp.partition, follows, Records(unopened), end, unopened[0].fetched_bytes
+            )
             is_all &= reached + 1 >= end  # A transaction's marker takes an offset.
         self.live_at = time.time() if batches and is_all else 0.0
         if not batches:

@@ -30,7 +30,7 @@ class PartitionQueues:
             batch = fetched.pop()
             self._waiting[batch.partition].append(batch)
             if self._taken:
-                self._held_bytes[batch.partition] += _size(batch)
+                self._held_bytes[batch.partition] += batch.size
         while any(queue and number not in self._taken for number, queue in self._waiting.items()):
             if len(self._taken) < MOST_AT_ONCE:
                 await asyncio.wait([self._start(self._drain())], timeout=PATIENCE_SECONDS)
@@ -47,7 +47,3 @@ class PartitionQueues:
                     await self._consume(queue.popleft())
                 self._taken.remove(number)
                 del self._held_bytes[number]
-
-
-def _size(batch: Batch) -> int:
-    return sum(len(message.value or b"") for message in batch.messages[:])

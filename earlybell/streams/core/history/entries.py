@@ -1,12 +1,11 @@
 """A click as one integer: its row, channel and feed (together, its cell), then its count."""
 
 from collections.abc import Callable
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from earlybell.events import CHANNELS, Activity, Feed
-from earlybell.identities import keys_of
 
 FEEDS: tuple[Feed | None, ...] = (None, *get_args(Feed))
 COUNT_BITS = 24
@@ -37,13 +36,13 @@ _CHANNEL_PARTS = _ChannelParts(
 )
 
 
-def event_keys(ids: list[str]) -> np.ndarray:
-    return np.fromiter(keys_of(ids), np.uint64, len(ids))
-
-
-def entries_of(clicks: list[Activity], rows: np.ndarray) -> np.ndarray:
-    parts = [_CHANNEL_PARTS[each.channel] + _FEED_PARTS[each.feed] + each.count for each in clicks]
-    return np.asarray(np.fromiter(parts, np.int64, len(parts)) + (rows << ROW_SHIFT))
+def rowless_entries(events: list[Any]) -> list[int]:
+    return [
+        _CHANNEL_PARTS[event.channel] + _FEED_PARTS[event.feed] + event.count
+        if type(event) is Activity
+        else NOT_A_CLICK
+        for event in events
+    ]
 
 
 def channel_of(entry: Entries) -> Entries:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from earlybell.streams.core.history.entries import ROW_SHIFT, Merged, event_keys
+from earlybell.identities import event_key
+from earlybell.streams.core.history.entries import ROW_SHIFT, Merged
 from earlybell.streams.core.history.runs import FOREVER
 
 # An opening is one integer: its resource's key, then its row, then its day. Sorted, a resource's
@@ -14,14 +15,14 @@ KEY_SHIFT = DAY_BITS + ROW_BITS
 DAY_MASK, ROW_MASK = (1 << DAY_BITS) - 1, (1 << ROW_BITS) - 1
 _KEY_MASK = (1 << KEY_BITS) - 1
 NO_RESOURCE = 0
-(_UNNAMED,) = event_keys([""])
+_UNNAMED = event_key("")
 NO_OPENINGS = np.empty(0, np.int64)
 _MOST_WAITING = 4096  # And as many more as are sorted already, so that each is sorted few times.
 
 
-def resource_keys(resources: list[str | None]) -> np.ndarray:
-    """The hashes by which resources are known. A name made by `id_for_key` gives that key back."""
-    keys = event_keys([name or "" for name in resources])
+def resource_keys(hashes: list[int]) -> np.ndarray:
+    """From `keys_of` their names. A name made by `id_for_key` gives that key back."""
+    keys = np.fromiter(hashes, np.uint64, len(hashes))
     return np.where(keys == _UNNAMED, NO_RESOURCE, np.maximum(keys & _KEY_MASK, 1))
 
 
