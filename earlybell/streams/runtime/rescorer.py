@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Collection
-from functools import partial
 from operator import attrgetter
 
 from earlybell.store.state.checkpoints import Checkpoints
@@ -63,12 +62,15 @@ class Rescorer:
             self._reporter.scored(receipts)
             return
 
-        def follow_up(_: None) -> None:
-            self.unwritten -= 1
+        def write() -> None:
+            self._checkpoints.save_standings(standings)
             self._reporter.scored(receipts)
 
+        def follow_up(_: None) -> None:
+            self.unwritten -= 1
+
         self._reporter.took("rescore", time.perf_counter() - started)
-        self._writes.submit(partial(self._checkpoints.save_standings, standings), follow_up)
+        self._writes.submit(write, follow_up)
         self.unwritten += 1
 
     def _rescore(self, due: dict[Course, Outputs], now: float) -> None:

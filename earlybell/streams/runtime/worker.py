@@ -32,7 +32,7 @@ from earlybell.streams.runtime.write_behind import WriteBehind
 BACKLOG_SECONDS = 1.0  # A batch that has waited longer, with more behind it, is part of a backlog.
 THROUGH_SECONDS = 0.1
 IDLE_SECONDS = 5.0
-TICK_SECONDS = 0.01  # At least this long apart, so that events are rescored in batches.
+FOLLOW_UP_SECONDS = 0.025  # A write that is done is noticed at the next tick, or by then.
 BREATH_SECONDS = 0.003
 WRITES_AHEAD = 2
 STUCK_SECONDS = 120
@@ -181,7 +181,6 @@ class Worker:
         """Ticks when a batch has come or work is left, so an idle worker all but sleeps."""
         self._stirred = asyncio.Event()  # One that has been awaited serves no other event loop.
         while True:
-            started = time.monotonic()
             self._stirred.clear()
             try:
                 self.tick()
@@ -190,22 +189,19 @@ class Worker:
                 raise
             if self._ticked and not self._ticked.done():
                 self._ticked.set_result(None)
-            partitions, now = (
-                [owned for owned in self.partitions.values() if not owned.busy],
-                self.clock(),
-            )
-            if (
-                self.writes
-                or self._due_to_save(partitions, now)
-                or any(owned.awaits_scoring for owned in partitions)
-            ):
+            free = [owned for owned in self.partitions.values() if not owned.busy]
+            if self._due_to_save(free, self.clock()) or any(each.awaits_scoring for each in free):
                 await asyncio.sleep(BREATH_SECONDS)
                 continue
-            await asyncio.sleep(max(0, started + TICK_SECONDS - time.monotonic()))
-            is_saved = not any(owned.partition.has_unsaved for owned in partitions)
             with suppress(TimeoutError):
-                async with asyncio.timeout(QUIET_SECONDS if is_saved else QUIET_SECONDS / 8):
+                async with asyncio.timeout(self._longest_rest(free)):
                     await self._stirred.wait()
+
+    def _longest_rest(self, partitions: list[OwnedPartition]) -> float:
+        if self.writes:
+            return FOLLOW_UP_SECONDS
+        is_saved = not any(owned.partition.has_unsaved for owned in partitions)
+        return QUIET_SECONDS if is_saved else QUIET_SECONDS / 8
 
     async def wait_for_tick(self, since: float) -> None:
         """What is fetched sooner would only go stale while the last fetch is being scored."""

@@ -26,7 +26,7 @@ from earlybell.streams.runtime.worker import Worker
 from earlybell.streams.transport.aiokafka_internals import Prefetching, Records
 
 FETCH_BYTES = 8_000_000  # Of all partitions together, which bounds memory in a backlog.
-FETCH_SECONDS = 0.01  # At least this long apart: a fetch costs as much as 500 events.
+FETCH_SECONDS = 0.015  # At least this long apart: a fetch costs as much as 500 events.
 LAG_SECONDS = 5
 LEAVE_SECONDS = 2
 SEEK_TRIES = 3

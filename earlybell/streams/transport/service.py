@@ -118,7 +118,7 @@ class Service:
         """Until the app fails, or a job beside it returns."""
         # The libraries' objects live for ever, and events hold no cycles.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        gc.set_threshold(20_000, 20, 100)
         # The threads that fetch, write and serve pages wait this long after each call that blocks.
         sys.setswitchinterval(0.0002)
         running, failure = _run_app(app), None
