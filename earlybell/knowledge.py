@@ -37,6 +37,9 @@ class Knowledge(Generic[K, V]):
 
     def tell(self, partitions: int, key: K, value: V | None) -> None:
         """None makes them forget the key."""
+        if partitions == self.everyone and value is not None and key not in self.in_flight:
+            self.agreed[key] = value
+            return
         versions = held_by(~partitions, self.versions(key))
         if value is not None:
             versions[value] = versions.get(value, 0) | partitions

@@ -2,9 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-import httpx2
-from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.httpx_client import OAuth2Client
 from pydantic import SecretStr
 
 from earlybell.errors import EarlybellError
@@ -28,6 +25,11 @@ class Client(NamedTuple):
     timeout_seconds: float
 
     def token(self, scope: str | None, refresh_token: SecretStr | None = None) -> Token:
+        # These are slow to import, and every worker imports this module.
+        import httpx2
+        from authlib.common.errors import AuthlibBaseError
+        from authlib.integrations.httpx_client import OAuth2Client
+
         failed = f"{httpx2.URL(self.token_url).host} gave no OAuth token for {self.purpose}"
         try:
             with OAuth2Client(

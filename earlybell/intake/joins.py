@@ -78,7 +78,8 @@ class _Tutees:
                     self._courses_of[student].append(course)
 
     def changes(self, connection: Connection, joins: Iterable[Alias]) -> list[Change]:
-        grants = self._grants & _every_grant(connection)  # The others are reported as the roster's.
+        # The others are reported as the roster's.
+        grants = self._grants and self._grants & _every_grant(connection)
         if not grants:
             return []
         before = self._sight(grants)

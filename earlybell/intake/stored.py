@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
 from sqlalchemy import Connection, func, select
@@ -37,6 +37,7 @@ class StoredMemory(Memory):
         self._topics: dict[str, set[str]] = {}  # By course. Most of its shelves are empty.
         self._expected: set[str] = set()
         self._recalled: defaultdict[Topic, dict[str, Shelf]] = defaultdict(dict)
+        self._students: defaultdict[Topic, dict[str, set[str]]] = defaultdict(dict)
         self._enrolled: dict[str, set[str]] = {}
         self._last_active: dict[str, int | None] = {}
 
@@ -45,10 +46,7 @@ class StoredMemory(Memory):
 
     def stored(self, topic: Topic, course: str) -> Shelf:
         if course in self._expected:
-
-            def recall(connection: Connection, courses: set[str]) -> dict[str, Shelf]:
-                return remembered.recall_each(connection, topic, courses)
-
+            recall = partial(remembered.recall_each, topic=topic)
             return self._read_once(self._recalled[topic], course, recall)
         if course and topic not in self._topics_of(course):
             return {}
@@ -57,6 +55,13 @@ class StoredMemory(Memory):
             if topic in (Topic.LISTED, Topic.COURSE_ID) and not course:
                 _add_aliases(connection, topic, shelf)
             return shelf
+
+    def students(self, topic: Topic, course: str) -> set[str]:
+        """Without reading a term's marks or registers, if nothing else has needed them."""
+        if (topic, course) in self._shelves:
+            return super().students(topic, course)
+        read = partial(remembered.students_in, topic=topic)
+        return self._read_once(self._students[topic], course, read)
 
     def _read_once(
         self, known: dict[str, T], course: str, read: Callable[[Connection, set[str]], dict[str, T]]

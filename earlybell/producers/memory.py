@@ -112,6 +112,9 @@ class Memory:
         held = self.shelf(topic, course).get((student, item))
         return held[0] if held else None
 
+    def students(self, topic: Topic, course: str) -> set[str]:
+        return {student for student, _ in self.shelf(topic, course)}
+
     def put(
         self, topic: Topic, course: str, student: str, item: str, value: str, time: float = 0.0
     ) -> None:

@@ -3,7 +3,7 @@ import pytest
 from earlybell.errors import EarlybellError
 from earlybell.settings import load_settings
 from earlybell.store.engine.database import Database
-from earlybell.store.intake.remembered import recall, recall_each, remember, topics_of
+from earlybell.store.intake.remembered import recall, recall_each, remember, students_in, topics_of
 from earlybell.store.intake.sources import add_source, revoke_source, source_with
 from earlybell.store.models import Registry
 from earlybell.store.state.blobs import pack, unpack
@@ -66,10 +66,11 @@ def test_what_is_revoked_or_dropped_is_gone(place):
         remember(connection, {("mark", "BIO"): {(id_, ""): ("v", 0) for id_ in "ab"}})
         remember(connection, {("mark", "BIO"): {("a", ""): None}})
         assert list(recall(connection, "mark", "BIO")) == [("b", "")]
-        assert recall_each(connection, "mark", ["BIO", "CHEM"]) == {
+        assert recall_each(connection, ["BIO", "CHEM"], "mark") == {
             "BIO": {("b", ""): ("v", 0)},
             "CHEM": {},
         }
+        assert students_in(connection, ["BIO", "CHEM"], "mark") == {"BIO": {"b"}, "CHEM": set()}
         assert topics_of(connection, "BIO", ("name", "mark")) == {"mark"}
         assert not topics_of(connection, "CHEM", ("name", "mark"))
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from earlybell import events
 from earlybell.days import ANYWHERE_ON_EARTH, Days
@@ -59,7 +60,7 @@ def test_an_event_told_again_gives_the_same_facts(event):
     facts = sorted(facts_in(event, labels))
     assert facts
     head = OWN if getattr(event, "student", None) else HEAD
-    np.testing.assert_equal(retold(facts, labels, head), facts)
+    np.testing.assert_equal([*map(astuple, retold(facts, labels, head))], [*map(astuple, facts)])
 
 
 @pytest.mark.parametrize(

@@ -390,6 +390,10 @@ class Directory:
                 Alias(id=digest(of, name, some, when), time=time, of=of, name=name, ids=some)
             )
 
+    def linked_to(self, students: set[str]) -> set[str]:
+        """The other ids that platforms have given any of these."""
+        return set[str]().union(*(self._links[id_] for id_ in students & self._links.keys()))
+
     def only_owner(self, other: str) -> set[str]:
         """The id that was given this other id, unless several were."""
         owners = self._owners.get(other, set())

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import cached_property
 
 from earlybell.days import DAY_SECONDS
 from earlybell.events import AnyEvent, Assessment, Staff, Void, Withdrawal
@@ -86,7 +87,9 @@ class Places:
 
     def settle(self, chunk: Chunk) -> None:
         """Add the events that the downloads now call for, and void those that they no longer do."""
-        wanted = self._doubles() | self._unlisted(chunk) | self._leavers() | self._extensions()
+        wanted = self._doubles() | self._unlisted(chunk)
+        if self._shelf:  # These follow from a log's signs.
+            wanted |= self._leavers() | self._extensions()
         now = datetime.fromtimestamp(self._directory.now, UTC)
         for (person, verdict), (id_, time) in list(self._shelf.items()):
             stands = id_ and not id_.startswith(_VOID)  # A sign has no id.
@@ -114,8 +117,6 @@ class Places:
     def _doubles(self) -> dict[tuple[str, str], float]:
         """Ids of people whom the course has under another id, which cannot be joined to it."""
         directory, found = self._directory, {}
-        shelves = (self._memory.shelf(topic, self._course) for topic in (Topic.MARK, Topic.TOTAL))
-        marked = set(map(directory.student, {id_ for shelf in shelves for id_, _ in shelf}))
         for key, seen in directory.namesakes(self._course).items():
             if len(seen) < 2:
                 continue
@@ -126,11 +127,16 @@ class Places:
             if not sides and len(participants) <= len(staff):
                 unjoined = {id_ for id_ in participants if not directory.is_rostered(id_)}
             for id_ in unjoined:
-                if id_ in marked and id_ in sides.get(GRADEBOOK, ()):
+                if id_ in sides.get(GRADEBOOK, ()) and id_ in self._marked:
                     found[id_, str(_Verdict.DOUBLE)] = 0.0
                 elif id_ in participants:
                     found[id_, str(_Verdict.NO_STUDENT)] = 0.0
         return found
+
+    @cached_property
+    def _marked(self) -> set[str]:
+        ids = (self._memory.students(topic, self._course) for topic in (Topic.MARK, Topic.TOTAL))
+        return set(map(self._directory.student, set[str]().union(*ids)))
 
     def _extensions(self) -> dict[tuple[str, str], float]:
         """The log does not say until when, so the work cannot be missed until a table does."""

@@ -35,6 +35,7 @@ class TableIds:
                     self._of_platform.add(id_)
         every = set[str]().union(*numbers.values())
         self._apart |= every & _by_bare(every).keys()
+        self._directory.memory.expect(numbers)
         for course, own in sorted(numbers.items()):
             new = own - self._met[course] - self._of_platform
             self._met[course] |= own
@@ -53,13 +54,14 @@ class TableIds:
         """A short ID number in Moodle's downloads joins nothing until a table uses it."""
         directory = self._directory
         named = {id_ for id_, _ in directory.memory.shelf(Topic.NAME, course)}
-        for number in sorted(self._numbers(course, self._ids(course)) - named):
+        linked = {id_ for id_ in directory.linked_to(named) - named if id_.isdecimal()}
+        for number in sorted(linked and linked & self._numbers(course, self._ids(course))):
             for owner in directory.only_owner(number) & named:
                 directory.join(owner, number)
 
     def _ids(self, course: str) -> set[str]:
-        shelves = (self._directory.memory.shelf(topic, course) for topic in _OF_TABLES)
-        return self._met[course].union(id_ for shelf in shelves for id_, _ in shelf)
+        memory = self._directory.memory
+        return self._met[course].union(*(memory.students(topic, course) for topic in _OF_TABLES))
 
     def _numbers(self, course: str, ids: set[str]) -> set[str]:
         """Those that only tables use."""

@@ -65,6 +65,8 @@ def continue_numbering(connection: Connection, table: Table) -> None:
 def fits_a_key(key: tuple[str, ...]) -> bool:
     """PostgreSQL refuses a longer key, which would fail the other input that came with it."""
     whole = "".join(key)
+    if len(whole) <= _KEY_BYTES // 4:  # No character takes more than four bytes.
+        return True
     return len(whole.encode()) + whole.count("\0") + whole.count("\1") <= _KEY_BYTES
 
 

@@ -29,7 +29,7 @@ def recall(
 
 
 def recall_each(
-    connection: Connection, topic: str, courses: Collection[str]
+    connection: Connection, courses: Collection[str], topic: str
 ) -> dict[str, dict[tuple[str, str], tuple[str, float]]]:
     """As `recall`, for each of these courses."""
     found: dict[str, dict[tuple[str, str], tuple[str, float]]] = {course: {} for course in courses}
@@ -37,6 +37,18 @@ def recall_each(
     rows = connection.execute(query.where(_OWN.topic == topic, among(_OWN.course, courses)))
     for course, student, item, value, time in rows.all():
         found[course][student, item] = value, time
+    return found
+
+
+def students_in(
+    connection: Connection, courses: Collection[str], topic: str
+) -> dict[str, set[str]]:
+    """By course, those of whom something is remembered."""
+    found: dict[str, set[str]] = {course: set() for course in courses}
+    query = select(_OWN.course, _OWN.student).distinct()
+    rows = connection.execute(query.where(_OWN.topic == topic, among(_OWN.course, courses)))
+    for course, student in rows.all():
+        found[course].add(student)
     return found
 
 
@@ -62,11 +74,11 @@ def remember(
     """Changes are keyed by (topic, course), and then by (student, item). None deletes."""
     rows, gone = [], []
     for topic, course in sorted(changes):  # Rows go in far quicker in the order of their keys.
-        own, shelf = changes[topic, course], (str(topic), course)
+        own, name = changes[topic, course], str(topic)
         for key in sorted(own):
             if not (held := own[key]):
-                gone.append(dict(zip(_KEY, shelf + key, strict=True)))
-            elif fits_a_key(whole := shelf + key):
+                gone.append(dict(zip(_KEY, (name, course, *key), strict=True)))
+            elif fits_a_key(whole := (name, course, *key)):
                 rows.append(whole + held)
     put(connection, remembered, rows)
     if gone:

@@ -1,6 +1,6 @@
 """Who each row of a gradebook is. Most have no id of the log's, so rows join by e-mail or name."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import datetime
 
 from earlybell.errors import EarlybellError
@@ -88,6 +88,10 @@ class People:
         directory.join_namesakes(course, {key for _, key in own.values()})
         counts = Counter(directory.student(id_) for id_, _ in own.values())
         students: dict[int, str] = {}
+        cells_of: defaultdict[str, list[list[str]]] = defaultdict(list)
+        table.rows = [row for row in rows if row.line in own]
+        for row in table.rows:
+            cells_of[own[row.line][0]].append(row.cells)
 
         def settle(row: Row) -> None:
             id_, key = own[row.line]
@@ -97,13 +101,12 @@ class People:
                     f"more than one person is named {name}: a roster with their e-mail "
                     "addresses and the log's ids tells them apart"
                 )
-            if counts[student] > 1 and not _are_copies(rows, own, id_, counts[student]):
+            if counts[student] > 1 and not _are_copies(cells_of[id_], id_, counts[student]):
                 raise ValueError(f"more than one row is of {name or id_}, and they differ")
             if key or row["email"]:
                 directory.memory.contacts.sighted[student] = name or None, email_in(row["email"])
             students[row.line] = student
 
-        table.rows = [row for row in rows if row.line in own]
         table.each(settle)
         return students
 
@@ -167,7 +170,6 @@ class People:
         return any(id_.lower().endswith("_previewuser") for id_ in self._written_ids(row))
 
 
-def _are_copies(rows: list[Row], own: dict[int, tuple[str, str]], id_: str, count: int) -> bool:
+def _are_copies(same: list[list[str]], id_: str, count: int) -> bool:
     """Whether a student's rows are one row, pasted more than once."""
-    same = [row.cells for row in rows if row.line in own and own[row.line][0] == id_]
     return len(same) == count and not id_.startswith(NAMED_ONLY) and same.count(same[0]) == count

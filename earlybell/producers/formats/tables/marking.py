@@ -1,14 +1,14 @@
 """States marks, excusals and course totals, for plain tables and gradebooks alike."""
 
 from datetime import UTC, date, datetime
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from earlybell.events import Assessment, Mark, Total
 from earlybell.producers.formats.tables.cells import Amount, Cell, Word, are_shares, bare_numbers
 from earlybell.producers.formats.tables.table import Table
 from earlybell.producers.formats.translation import share
-from earlybell.producers.memory import Topic
+from earlybell.producers.memory import Shelf, Topic
 
 EXTRA_CREDIT = 1.25  # A mark may be this many times its maximum.
 # How the last word on a piece of work is remembered. A score is remembered as the bare number.
@@ -50,6 +50,7 @@ def state_total(
     table.add(Total(**head, student=student, score=score, points=points))
 
 
+@lru_cache(4096)  # Marks repeat.
 def _worded(amount: Amount, most: float | None) -> tuple[str, dict[str, Any]]:
     """How a mark is remembered, and the fields of its event."""
     if (score := score_of(amount, most)) is None:
@@ -65,7 +66,6 @@ class Marking:
         self._memory = table.directory.memory
         self.most: float | None = None
         self.has_numbers = self._is_pass_or_fail = False
-        self._worded = cache(_worded)  # Marks repeat.
         self.is_latest = False  # Whether a changed mark holds even if its date is earlier.
 
     def survey(self, cells: list[Cell], title: str, may_be_shares: bool) -> None:
@@ -89,8 +89,10 @@ class Marking:
         if most <= 0 or memory.value(Topic.OUT_OF, self.course, "", self.name) == str(most):
             return
         memory.put(Topic.OUT_OF, self.course, "", self.name, str(most))
-        for (student, name), (value, since) in list(memory.shelf(Topic.MARK, self.course).items()):
-            if name == self.name and value.startswith(_POINTS):
+        name, marks = self.name, memory.shelf(Topic.MARK, self.course)
+        for student in [student for student, own in marks if own == name]:
+            value, since = marks[student, name]
+            if value.startswith(_POINTS):
                 amount = Amount(float(value.removeprefix(_POINTS)))
                 said, fields = self._wording(amount)
                 just_after = datetime.fromtimestamp(since + 0.002, UTC)
@@ -137,14 +139,14 @@ class Marking:
 
     def end_excusal(self, student: str) -> None:
         """Only one that a cell of marks gave. A table of extensions has its own say."""
-        if self._memory.value(Topic.DUE, self.course, student, self.name) == _EXEMPT:
+        if (held := self._dues.get((student, self.name))) and held[0] == _EXEMPT:
             self._exempt(student, False)
 
     def is_known(self, student: str, cell: Cell) -> bool:
         return isinstance(cell, Amount) and self._wording(cell)[0] == self._last_word(student)
 
     def _wording(self, amount: Amount) -> tuple[str, dict[str, Any]]:
-        return self._worded(amount, self.most)
+        return _worded(amount, self.most)
 
     def _last_word(self, student: str) -> str | None:
         return self._memory.value(Topic.MARK, self.course, student, self.name)
@@ -161,6 +163,10 @@ class Marking:
         if not as_of and self._undated:
             table.note(self._undated)
         table.add(Mark(**head, student=student, assessment=self.name, **fields))
+
+    @cached_property
+    def _dues(self) -> Shelf:
+        return self._memory.shelf(Topic.DUE, self.course)
 
     @cached_property
     def _undated(self) -> str | None:

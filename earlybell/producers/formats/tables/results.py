@@ -54,15 +54,14 @@ def read_marks(table: Table) -> Chunk:
         rows_of[work_of(row)].append(row)
     markings: dict[tuple[str, str], Marking] = {}
 
-    def marking_of(row: Row, course: str) -> Marking:
-        if (key := work_of(row)) not in markings:
-            marking = Marking(table, course, assessment_of(table, row, course))
-            cells = list(map(surveyed, rows_of[key]))
-            marking.survey(cells, row["title"] or row["assessment"], may_be_shares=True)
-            # A mark that is released today may have been given before it was withheld.
-            marking.is_latest = "withheld" in table.fields
-            markings[key] = marking
-        return markings[key]
+    def begin_marking(row: Row, course: str) -> Marking:
+        marking = Marking(table, course, assessment_of(table, row, course))
+        cells = list(map(surveyed, rows_of[key := work_of(row)]))
+        marking.survey(cells, row["title"] or row["assessment"], may_be_shares=True)
+        # A mark that is released today may have been given before it was withheld.
+        marking.is_latest = "withheld" in table.fields
+        markings[key] = marking
+        return marking
 
     def mark_in(row: Row) -> Cell:
         return Word.AWAITED if flag(row["withheld"]) else _cell(table, row, "score")
@@ -70,13 +69,16 @@ def read_marks(table: Table) -> Chunk:
     course_of = table.once_per(["course"], table.course)
     student_of = table.once_per(["student", "email"], table.student)
     mark_of = table.once_per(["withheld", "score", "out_of"], mark_in)
+    marked_at = table.once_per(["time"], lambda row: table.moment(row["time"]))
+    handed_at = table.once_per(["submitted"], lambda row: table.moment(row["submitted"]))
 
     def read(row: Row) -> None:
         course, student = course_of(row), student_of(row)
-        marking, marked, cell = marking_of(row, course), table.moment(row["time"]), mark_of(row)
+        marking = markings.get(work_of(row)) or begin_marking(row, course)
+        marked, cell = marked_at(row), mark_of(row)
         if cell is Word.OTHER and marking.has_numbers and not is_letter(row["score"]):
             raise ValueError(f'"{row["score"][:40]}" is not a number')
-        if handed := table.moment(row["submitted"]):
+        if handed := handed_at(row):
             table.add_submission(course, student, marking.name, handed)
         elif cell is Word.BLANK:
             raise Skip("with neither a submission nor a mark")

@@ -156,9 +156,9 @@ class Table:
         cells_of, known = itemgetter(*present) if present else lambda _: (), dict[object, T]()
 
         def read_once(row: Row) -> T:
-            if (found := known.get(cells := cells_of(row.cells))) is None:
-                found = known[cells] = read(row)
-            return found
+            if (cells := cells_of(row.cells)) not in known:
+                known[cells] = read(row)
+            return known[cells]
 
         return read_once
 

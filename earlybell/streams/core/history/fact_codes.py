@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, tzinfo
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from earlybell.days import ANYWHERE_ON_EARTH, Days
 from earlybell.events import (
@@ -40,7 +41,7 @@ HIGH_SCORE = 0.7
 _LAST_SECOND = time(23, 59, 59)
 
 
-class Fact(NamedTuple):
+class Fact(Struct, order=True, gc=False):
     kind: Kind
     item: int = 0
     value: float = 0.0
@@ -125,7 +126,8 @@ def _bounded_due(due: float) -> float:
 
 def event_of(facts: list[Fact], head: dict[str, Any], labels: list[str], days: Days) -> AnyEvent:
     """An event that gives these facts. `head` has its id, time, course and student."""
-    (kind, item, value), *rest = sorted(facts, key=lambda fact: fact.kind)
+    first, *rest = sorted(facts, key=lambda fact: fact.kind)
+    kind, item, value = first.kind, first.item, first.value
     beside, number = {fact.kind: fact.value for fact in rest}, _or_none(value)
     zone = ANYWHERE_ON_EARTH if Kind.DATE_ONLY in beside else UTC
     match kind:

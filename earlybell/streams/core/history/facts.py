@@ -99,7 +99,7 @@ class Facts:
         self._sorted_up_to = 0
 
     def add(self, kind: Kind, row: int, item: int, time: float, value: float, key: int) -> None:
-        self._unsaved.extend((kind, row, item, time, value, key >> TAG_SHIFT))
+        self._unsaved.fromlist([kind, row, item, time, value, key >> TAG_SHIFT])
 
     def all_of(self, kind: Kind) -> Found:
         found = self.unmerged().get(kind)

@@ -79,8 +79,8 @@ class History:
             self.other_ids.add(origin.course)
 
     def add_facts(self, event: Event, row: int, time: float, key: int) -> None:
-        for kind, item, value in facts_in(event, self.labels):
-            self.facts.add(kind, row, item, time, value, key)
+        for fact in facts_in(event, self.labels):
+            self.facts.add(fact.kind, row, fact.item, time, fact.value, key)
         row = self.students.merges.get(row, row)
         self.told.add(row)
         if isinstance(event, Mark | Attendance):
