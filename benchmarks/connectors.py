@@ -7,7 +7,7 @@ request. Scoring is not included: it follows the sync, as it follows any file.
 import argparse
 import json
 import multiprocessing
-import resource
+import os
 import subprocess
 import sys
 import time
@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.costs import Cost, Costs
+from benchmarks.processes import megabytes_of
 from earlybell.intake.connectors.managing import add_connector
 from earlybell.intake.connectors.syncing import sync_connector
 from earlybell.settings import Settings
@@ -61,7 +62,7 @@ def measure(site: StandIn, folder: Path) -> dict:
                 "courses_read": report.read,
                 "events": report.events,
             }
-    return figures | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6}
+    return figures | {"peak_mb": megabytes_of(os.getpid(), peak=True)}
 
 
 def syncs(folder: Path, enrolments: int, options: argparse.Namespace) -> Costs:

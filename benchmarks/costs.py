@@ -32,7 +32,7 @@ def run(
         out = subprocess.DEVNULL if arguments[0] == "convert" else said
         process = Process(command, cwd=ROOT, env=environment(settings), stdout=out, stderr=said)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            with suppress(IndexError):  # It is ending. The peak in `wait4` starts from our own.
+            with suppress(IndexError):  # It is ending.
                 megabytes = process.megabytes(peak=True)
             time.sleep(0.01)
         seconds, (_, process.returncode, usage) = time.monotonic() - started, ended

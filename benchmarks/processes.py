@@ -25,14 +25,19 @@ IDLE_SHARE = 0.1  # Of a core.
 PATIENCE_SECONDS = 1800
 
 
+def megabytes_of(pid: int, peak: bool) -> int:
+    """The peak that `getrusage` gives would start from that of the process's parent."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:" if peak else "VmRSS:")[2].split()[0]) // 1000
+
+
 class Process(subprocess.Popen):
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self, peak: bool = False) -> int:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("VmHWM:" if peak else "VmRSS:")[2].split()[0]) // 1000
+        return megabytes_of(self.pid, peak)
 
     def is_idle(self, seconds: float = 1.0) -> bool:
         before = self.cpu_seconds()
