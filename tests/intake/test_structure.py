@@ -318,6 +318,9 @@ def test_the_rule_agrees_with_its_reverse_and_with_plain_sets(school, seed):
 
         by_row = asked(lambda own: select(*BY_ID, own.sees(*BY_ID)).where(own.sees(*BY_ID)))
         as_a_list = asked(lambda own: select(own.reach.standings()))
+        named = asked(lambda own: select(*BY_ID).where(own.reach.has_student(BY_ID[1])))
+        listed = asked(lambda own: select(*BY_ID).where(BY_ID[1].in_(select(own.reach.students))))
+        assert named == listed and set() < named < expected
         own = select(standings.c.course.label("at"), standings.c.student.label("id"), *BY_ID)
         reverse = {(at, id_, tutor) for at, id_, *_, tutor in connection.execute(tutors_of(own))}
         census = Census(connection, lambda scored: {course: {} for course in scored})

@@ -52,8 +52,8 @@ def unnamed(connection: Connection, viewer: Viewer, students: Collection[str]) -
 
 def ids_joined_to(connection: Connection, text: str) -> set[str]:
     """Every id of those who have this one, in either case, with or without its prefix."""
-    id_, wanted = func.lower(aliases.c.id), text.lower()
-    is_it = (aliases.c.id == text) | (id_ == wanted) | id_.endswith(f":{wanted}", autoescape=True)
+    id_ = func.lower(":" + aliases.c.id)
+    is_it = (aliases.c.id == text) | id_.endswith(f":{text.lower()}", autoescape=True)
     found = select(aliases.c.name.label("student")).where(aliases.c.of == "student", is_it)
     return set(connection.scalars(select(with_other_ids(found, "student"))))
 

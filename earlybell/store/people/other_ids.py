@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import CTE, Connection, FromClause, Select, case, func, select
+from sqlalchemy import CTE, Connection, FromClause, Select, and_, case, func, or_, select
 
 from earlybell.store.engine.portable import as_stored
 from earlybell.store.schema.core import aliases
@@ -34,17 +34,17 @@ def under_every_id(rows: Select[*tuple[Any, ...]]) -> CTE:
 
 
 def with_later_ids(rows: Select[*tuple[Any, ...]]) -> CTE:
-    """Each `course` and `student`, and again under each id that they have been listed by since."""
-    found, course, student = rows.cte(recursive=True), aliases.alias(), aliases.alias()
+    """Rows of `course`, `student` or both, and again under each id that has replaced theirs."""
+    found = rows.cte(recursive=True)
     joined: FromClause = found
-    for of, own in ("course", course), ("student", student):
-        joined = joined.outerjoin(own, (own.c.of == of) & (own.c.id == found.c[of]))
-    later = select(
-        func.coalesce(course.c.name, found.c.course), func.coalesce(student.c.name, found.c.student)
-    )
-    return found.union(
-        later.select_from(joined).where(course.c.name.is_not(None) | student.c.name.is_not(None))
-    )
+    names = []
+    for id_ in found.c:
+        own = aliases.alias()
+        is_renamed = own.c.of == id_.name, own.c.id == id_, own.c.name != id_
+        joined = joined.outerjoin(own, and_(*is_renamed))
+        names.append(own.c.name)
+    later = select(*map(func.coalesce, names, found.c)).select_from(joined)
+    return found.union(later.where(or_(*(name.is_not(None) for name in names))))
 
 
 def listed_id(connection: Connection, id_: str, of: str = "student") -> str:

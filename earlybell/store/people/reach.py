@@ -39,8 +39,9 @@ class Reach:
         tutees = select(own.student).where(own.course == "")
         self._tutees = with_other_ids(tutees, "student")
         members = self._placed.where(placed.course == "", self._of_the_year)
-        listed = union_all(tutees, members.with_only_columns(placed.student)).subquery()
-        self.students = with_other_ids(select(listed), "student")
+        # Under the ids that standings have. A programme's other ids would be too many to list.
+        listed = with_later_ids(members.with_only_columns(placed.student))
+        self.students = union_all(select(self._tutees), select(listed)).cte()
         # The units in which students are placed with all their courses.
         self._of_students = (
             select(chosen.c.kind, chosen.c.name, year)
@@ -58,6 +59,13 @@ class Reach:
 
     def has(self, course: Id, student: Id) -> Condition:
         return _has(self, course, student)
+
+    def has_student(self, student: Id) -> Condition:
+        """Whether it has them with all their courses."""
+        return _has_student(self, student)
+
+    def _student_condition(self, student: Id) -> Condition:
+        return student.in_(select(self._tutees)) | _under_any_id(student, self._is_member)
 
     def _condition(self, course: Id, student: Id) -> Condition:
         own, has_members = self._granted, select(self._of_students).exists()
@@ -119,6 +127,7 @@ class Reach:
 
 
 _has = lru_cache(256)(Reach._condition)  # Building it costs more than running it.
+_has_student = lru_cache(256)(Reach._student_condition)
 
 
 def is_in_unit(units: FromClause) -> Condition:

@@ -83,7 +83,7 @@ class Viewer:
         """Whether an enrolment that they see comes with the student's name and address."""
         if self.admin:
             return true()
-        return is_named_in(course, student) | student.in_(select(_granted(self.tutor).students))
+        return is_named_in(course, student) | _granted(self.tutor).has_student(student)
 
     def may_open(self, connection: Connection, course: str) -> bool:
         named = courses.c.course
