@@ -3,7 +3,7 @@
 river takes a second to import, and most commands give no lesson, so it is imported when used.
 """
 
-from collections import deque
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -86,16 +86,15 @@ class OnlineQuality:
 
     def __init__(self) -> None:
         self._tree: Any = None
-        self._labels: deque[bool] = deque(maxlen=_SCORED_OVER)
-        self._risks = {
-            name: deque[float](maxlen=_SCORED_OVER) for name in ("river_logistic", "river_tree")
-        }
-        self._deadlines: deque[tuple[bool, float]] = deque(maxlen=_SCORED_OVER)
+        # By model: labels, and what it said of them.
+        self._latest: defaultdict[str, tuple[list[bool], list[float]]] = defaultdict(
+            lambda: ([], [])
+        )
         self.learned = 0
         self.drifts = 0
 
     def prepare(self) -> None:
-        """A live worker calls this early, so that no event waits for the import."""
+        """Start the tree and the drift alarm. Only a live worker's are ever read."""
         from river import drift, tree
 
         if self._tree is None:
@@ -103,32 +102,37 @@ class OnlineQuality:
             self._drift = drift.ADWIN()
 
     def observe(self, lesson: Lesson, weights_then: ArrayLike) -> None:
-        self.prepare()
-        rows, labels = _rows(lesson.features), lesson.happened.tolist()
+        labels = lesson.happened.tolist()
         risks = sigmoid(online_logits(weights_then, lesson.features))
-        self._labels += labels
-        self._risks["river_logistic"] += risks.tolist()
-        self._risks["river_tree"] += [
-            self._tree.predict_proba_one(row).get(True, 0.0) for row in rows
-        ]
+        self._note("river_logistic", labels, risks.tolist())
+        self.learned += len(labels)
+        if self._tree is None:
+            return
+        rows = _rows(lesson.features)
+        said = [self._tree.predict_proba_one(row).get(True, 0.0) for row in rows]
+        self._note("river_tree", labels, said)
         for row, label in zip(rows, labels, strict=True):
             self._tree.learn_one(row, label)
         # A few rows of each, so that one large course is not taken for a change in them all.
         for error in np.abs(lesson.happened - risks)[:_DRIFT_ROWS_A_LESSON].tolist():
             self._drift.update(error)
             self.drifts += self._drift.drift_detected
-        self.learned += len(rows)
 
     def observe_deadline(self, lesson: Lesson, weights: ArrayLike) -> None:
         logits = online_logits(weights, lesson.features)
-        self._deadlines += zip(lesson.happened.tolist(), logits.tolist(), strict=True)
+        self._note("next_deadline", lesson.happened.tolist(), logits.tolist())
 
     def roc_aucs(self) -> dict[str, float]:
-        labels = np.array(self._labels, bool)
-        aucs = {name: roc_auc(labels, np.array(risks)) for name, risks in self._risks.items()}
-        if self._deadlines:
-            aucs["next_deadline"] = roc_auc(*map(np.array, zip(*self._deadlines, strict=True)))
-        return aucs
+        return {
+            name: roc_auc(np.array(labels, bool), np.array(risks))
+            for name, (labels, risks) in self._latest.items()
+        }
+
+    def _note(self, model: str, labels: list[bool], risks: list[float]) -> None:
+        happened, said = self._latest[model]
+        happened += labels
+        said += risks
+        del happened[:-_SCORED_OVER], said[:-_SCORED_OVER]
 
 
 class RiverModel:

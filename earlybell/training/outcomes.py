@@ -11,7 +11,7 @@ from earlybell.days import iso
 from earlybell.models.card import run_name
 from earlybell.models.inputs import Inputs
 from earlybell.models.training import FinishedRun
-from earlybell.streams.core.features.cohort import Cohort, cohort_on
+from earlybell.streams.core.features.cohort import Cohort, cohort_on, roster_on
 from earlybell.streams.core.features.lessons import (
     EVERY_DAYS,
     MOST_ROWS,
@@ -20,6 +20,7 @@ from earlybell.streams.core.features.lessons import (
     is_lesson_day,
     lesson,
 )
+from earlybell.streams.core.features.stack import end_of
 from earlybell.streams.core.history.facts import Kind
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.runs import FOREVER, Run
@@ -86,9 +87,9 @@ def outcomes_of(history: History, run: Run) -> Outcomes:
     passes = results.times[results.items > 0]
     if run.end is None and len(passes):
         last = min(last, days.of(float(np.median(passes))))
-    cohort = cohort_on(history, last)
+    roster = roster_on(moment := end_of(history, last))
     bands, scores = np.full(size, UNKNOWN), np.full(size, math.nan)
-    withdrew = cohort.roster.withdrew
+    withdrew = roster.withdrew
     bands[withdrew < FOREVER] = 0
     bands[results.rows], scores[results.rows] = results.items, results.values
     if len(passed := withdrew[bands > 0]):
@@ -98,10 +99,10 @@ def outcomes_of(history: History, run: Run) -> Outcomes:
         resulted[results.rows] = days.of_each(results.times)
         left_early = withdrew < np.minimum(resulted, min(last, np.median(passed)))
         bands[left_early], scores[left_early] = 0, math.nan
-    bands[~cohort.roster.member] = UNKNOWN
-    known = bands[cohort.rows] != UNKNOWN
+    bands[~roster.member] = UNKNOWN
+    known = bands[roster.enrolled] != UNKNOWN
     share_known = float(known.mean()) if len(known) else 0.0
-    return Outcomes(history, cohort.calendar.start, last, bands, scores, withdrew, share_known)
+    return Outcomes(history, moment.calendar.start, last, bands, scores, withdrew, share_known)
 
 
 def people_of(history: History) -> np.ndarray:

@@ -173,6 +173,7 @@ def test_rivers_weights_restore_it_exactly():
 
 def test_the_drift_alarm_sounds_when_the_labels_change_and_not_before():
     random, quality = np.random.default_rng(0), OnlineQuality()
+    quality.prepare()
 
     def observe(sign):
         for _ in range(30):

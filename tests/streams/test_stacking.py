@@ -96,6 +96,6 @@ def test_a_backfill_cut_into_many_stacks_has_the_scores_and_alerts_of_one(tmp_pa
         return campus.scores(), [(each["id"], each["reasons"]) for each in campus.alerts()]
 
     scores, alerts = backfilled("whole")
-    monkeypatch.setattr("earlybell.streams.core.features.stack._MOST_ROWS", 120)
+    monkeypatch.setattr("earlybell.streams.core.features.stack._MOST_ROWS", 200)
     assert len(alerts) > 1
     assert backfilled("cut") == (pytest.approx(scores, abs=1e-6), alerts)

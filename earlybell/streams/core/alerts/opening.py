@@ -15,7 +15,7 @@ from earlybell.streams.core.alerts.reasons import Concern, worst_mark
 from earlybell.streams.core.alerts.review import Review
 from earlybell.streams.core.alerts.weighing import weighed
 from earlybell.streams.core.features.cohort import Cohort
-from earlybell.streams.core.features.marks import is_withheld
+from earlybell.streams.core.features.marks import withheld
 
 _SPARE_CANDIDATES = 4
 
@@ -80,7 +80,7 @@ def _open(listed: Shortlist, concerns: list[list[Concern]], model: str) -> None:
         reasons = {each.kind: each.say(cohort, row, review.summary[at]) for each in concerns[at]}
         if "low_marks" in reasons:
             quoted = cohort.work.items.item(cohort.work.cells.columns[worst_mark(cohort, row)])
-            if is_withheld(history, row, quoted):  # Since the day under review.
+            if withheld(history, [(row, quoted)])[0]:  # Since the day under review.
                 del reasons["low_marks"]
         if not reasons:
             continue

@@ -1,5 +1,6 @@
 """Closes cases, given risks."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from earlybell.store.state.records import Checkpoint, Closure, high_risk
 from earlybell.streams.core.alerts.caseload import Caseload, OpenCase, Policy
 from earlybell.streams.core.alerts.evidence import is_quiet, missed_classes
-from earlybell.streams.core.features.marks import is_withheld
+from earlybell.streams.core.features.marks import withheld
 from earlybell.streams.core.features.roster import Roster
 from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.history.history import History
@@ -56,9 +57,9 @@ class Review(NamedTuple):
 
         The student does not rest, since any other reason still stands.
         """
-        for quote in list(caseload.quotes):
-            if not is_withheld(history, quote.row, quote.assessment):
-                continue
+        if not (quotes := caseload.quotes.copy()):
+            return
+        for quote in compress(quotes, withheld(history, [(q.row, q.assessment) for q in quotes])):
             caseload.quotes.remove(quote)
             self.out.reworded.append((quote.case, [UNQUOTED, *quote.other_reasons]))
             for row in [row for row, case in caseload.cases.items() if case.id == quote.case]:

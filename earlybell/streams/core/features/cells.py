@@ -30,7 +30,12 @@ class Cells:
         if not len(keys):
             return self
         every = np.sort(np.concatenate([self.keys, keys]))
-        return Cells(every[are_firsts(every)], self.by_student.size, self.by_assessment.size)
+        every, height, width = (
+            every[are_firsts(every)],
+            self.by_student.size,
+            self.by_assessment.size,
+        )
+        return Cells(every, height, width) if len(every) > len(self) else self
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The places of cells that are among these."""
@@ -41,6 +46,8 @@ class Cells:
 
     def copy_to(self, other: "Cells", *held: tuple[np.ndarray, ArrayLike]) -> list[np.ndarray]:
         """Each array, with what stands for a blank in it, laid out for the other cells."""
+        if other is self:
+            return [values for values, _ in held]
         places = other.find(self.keys)
         (ours,) = (np.concatenate([other.keys, [-1]])[places] == self.keys).nonzero()
         theirs, copies = places[ours], [np.empty(len(other), values.dtype) for values, _ in held]

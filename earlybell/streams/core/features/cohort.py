@@ -18,7 +18,7 @@ from earlybell.streams.core.features.model_inputs import (
 )
 from earlybell.streams.core.features.resources import summarise_resources
 from earlybell.streams.core.features.rhythm import summarise_rhythm
-from earlybell.streams.core.features.roster import leave_of, roster_of
+from earlybell.streams.core.features.roster import Roster, Spell, leave_of, roster_of
 from earlybell.streams.core.features.sequences import sequences_of
 from earlybell.streams.core.features.stack import Moment, Stack, end_of, moment_now
 from earlybell.streams.core.features.summary import Column
@@ -57,9 +57,7 @@ class Cohorts:
         note_click_days(summary, stack, is_new.nonzero()[0])
 
         self._leave = leave = leave_of(stack)
-        self.roster = roster = roster_of(
-            stack, self._first_seen(), summary[:, Column.LAST_CLICK], leave
-        )
+        self.roster = roster = _roster_of(stack, summary, leave)
         is_new |= (roster.joined != summary[:, Column.JOINED]) | (roster.away_until > 0)
         if is_new.any():
             (rows,) = is_new.nonzero()
@@ -108,18 +106,6 @@ class Cohorts:
         """Of every row at once, which costs little more than one class's would."""
         return feature_table(self.summary, self.stack.by_row(self.norms.T).T)
 
-    def _first_seen(self) -> np.ndarray:
-        seen = self.summary[:, Column.FIRST_CLICK].astype(np.intp)
-        for (history, calendar, until, _), piece in zip(
-            self.stack.moments, self.stack.pieces, strict=True
-        ):
-            if until > history.days.end(calendar.day):
-                (unseen,) = (seen[piece] == FOREVER).nonzero()
-                later = history.clicks.between(calendar.day + 1, calendar.run.last)[1]
-                has_come = history.clicks.daily[unseen[:, None], later].any(1)
-                seen[piece][unseen[has_come]] = calendar.day + 1
-        return seen
-
 
 class Cohort:
     """One class of a stack, with its rows numbered as its history numbers them."""
@@ -166,3 +152,22 @@ class Cohort:
 def cohort_on(history: History, day: int) -> Cohort:
     """Sees only what was known by the end of the day."""
     return Cohort(Cohorts([end_of(history, day)]), 0)
+
+
+def roster_on(moment: Moment) -> Roster:
+    """Far quicker than the whole class."""
+    stack = Stack([moment])
+    summary = np.zeros((stack.size, len(Column)), np.float32, order="F")
+    note_click_days(summary, stack, np.arange(stack.size))
+    return _roster_of(stack, summary, leave_of(stack))
+
+
+def _roster_of(stack: Stack, summary: np.ndarray, leave: list[Spell]) -> Roster:
+    """Of the summary, only the days of the first and last click are needed."""
+    seen = summary[:, Column.FIRST_CLICK].astype(np.intp)
+    for owner in (stack.until > stack.closed).nonzero()[0].tolist():
+        (history, calendar, *_), own = stack.moments[owner], seen[stack.pieces[owner]]
+        (unseen,) = (own == FOREVER).nonzero()
+        later = history.clicks.between(calendar.day + 1, calendar.run.last)[1]
+        own[unseen[history.clicks.daily[unseen[:, None], later].any(1)]] = calendar.day + 1
+    return roster_of(stack, seen, summary[:, Column.LAST_CLICK], leave)

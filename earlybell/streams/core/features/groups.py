@@ -17,7 +17,12 @@ class Groups(NamedTuple):
 
     def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """0 where nothing has weight."""
-        return np.asarray(self.totals(values * weights) / np.maximum(self.totals(weights), 1e-9))
+        return self.means(weights, values)[0]
+
+    def means(self, weights: np.ndarray, *each: np.ndarray) -> list[np.ndarray]:
+        """Of several sets of values."""
+        weight = np.maximum(self.totals(weights), 1e-9)
+        return [self.totals(values * weights) / weight for values in each]
 
     def least(self, values: np.ndarray, at_most: float = math.inf) -> np.ndarray:
         least = filled(self.size, at_most)

@@ -80,9 +80,13 @@ def is_marking_over(
     return np.asarray(is_most & (totals(is_marked) > size / 2) & (has_paused | came_at_once))
 
 
-def is_withheld(history: History, row: int, assessment: int) -> bool:
-    """Whether a student who had a mark has none to see now, by all that the history holds."""
-    given, row = history.facts.all_of(Kind.MARKED), history.students.merges.get(row, row)
-    (theirs,) = (given.rows == row).nonzero()
-    own = given.values[theirs[given.items[theirs] == assessment]]
-    return not len(own) or math.isnan(own[-1])
+def withheld(history: History, marks: list[tuple[int, int]]) -> list[bool]:
+    """For each row and assessment that had a mark: whether the whole history now shows none."""
+    given, merges = history.facts.all_of(Kind.MARKED), history.students.merges
+    marks = [(merges.get(row, row), assessment) for row, assessment in marks]
+    is_asked = np.zeros(len(history.students), bool)
+    is_asked[[row for row, _ in marks]] = True
+    (theirs,) = is_asked[given.rows].nonzero()
+    cells = zip(given.rows[theirs].tolist(), given.items[theirs].tolist(), strict=True)
+    latest = dict(zip(cells, given.values[theirs].tolist(), strict=True))
+    return [math.isnan(latest.get(each, math.nan)) for each in marks]

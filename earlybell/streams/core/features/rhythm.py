@@ -122,10 +122,11 @@ def _have_finished(
 def _are_catching_up(summary: np.ndarray, work: Coursework) -> np.ndarray:
     """Lately handed work in, and lacks only later work that has no deadline: slow, not missing."""
     s, cells, by_student = summary.T, work.cells, work.cells.by_student
-    reached = by_student.most(work.done * (cells.columns + 1.0))[cells.rows]
-    is_ahead = (
-        (work.due == np.inf) & work.has_submissions[cells.columns] & (cells.columns >= reached)
-    )
     idle = np.minimum(s[Column.DAYS_SINCE_SUBMISSION], s[Column.DAYS_IN_TERM])
     is_working = (s[Column.ACTIVE_7] > 0) & (idle < _CATCHING_UP_DAYS)
-    return np.asarray(is_working & (by_student.totals(work.missed & ~is_ahead) == 0))
+    is_undated = work.missed & (work.due == np.inf)
+    if not is_undated.any():
+        return np.asarray(is_working & (s[Column.MISSED] == 0))
+    reached = by_student.most(work.done * (cells.columns + 1.0))[cells.rows]
+    is_ahead = is_undated & work.has_submissions[cells.columns] & (cells.columns >= reached)
+    return np.asarray(is_working & (s[Column.MISSED] == by_student.totals(is_ahead)))

@@ -13,11 +13,9 @@ from earlybell.streams.core.history.facts import Found, Kind
 from earlybell.streams.core.history.history import History
 from earlybell.streams.core.history.runs import FOREVER
 
-_ROWS_A_CLASS = 8  # What a class costs besides its rows.
-_LABELS_A_ROW = 4  # So many assessments and other labels cost as much as a row.
-_MOST_ROWS = (
-    2560  # More would be a little quicker, but live events wait while a stack is worked out.
-)
+_ROWS_A_CLASS = 32  # What a class costs besides its rows.
+_LABELS_A_ROW = 2  # So many assessments and other labels cost as much as a row.
+_MOST_ROWS = 4096  # More would be a little quicker, but live events wait for a stack.
 # These are a run's from when it opens. Work and outcomes are, from its first day.
 _COME_EARLY = {
     *(Kind.ENROLLED, Kind.WITHDREW, Kind.ON_LEAVE, Kind.TRAIT),

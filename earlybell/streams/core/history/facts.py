@@ -116,7 +116,7 @@ class Facts:
         return self.all_of(kind).between(since, until)
 
     def newest(self) -> float:
-        return max((float(found.times[-1]) for found in self.unmerged().values()), default=0.0)
+        return max([found.times.item(-1) for found in self.unmerged().values()], default=0.0)
 
     def unmerged(self) -> dict[int, Found]:
         """By kind, under the rows that they came with."""
