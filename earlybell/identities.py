@@ -112,7 +112,9 @@ class Identities:
         return {source: self.voided[source] for source in sources}
 
     def claims_in(self, alias: Alias) -> list[AliasClaim]:
-        ids = [id_ for id_ in alias.ids if alias.of == "course" or id_ not in self.forgotten]
+        ids: Iterable[str] = alias.ids
+        if alias.of == "student" and self.forgotten.hashes:
+            ids = [id_ for id_ in ids if id_ not in self.forgotten]
         # The name claims itself, so that two ids never stand for each other.
         time = alias.time.timestamp()
         return [AliasClaim(alias.of, id_, alias.name, time) for id_ in (*ids, alias.name)]
@@ -121,12 +123,13 @@ class Identities:
         """Returns those that no later claim overrules."""
         accepted = []
         for claim in claims:
-            known = self._claims[claim.of]
-            name, time = known.get(claim.id) or (claim.id, claim.time)
-            if claim.time >= time:
-                known.learn(claim.id, (claim.name, claim.time))
+            of, id_, name, time = claim
+            known = self._claims[of]
+            before, since = known.get(id_) or (id_, time)
+            if time >= since:
+                known.learn(id_, (name, time))
                 accepted.append(claim)
-                self.version += name != claim.name
+                self.version += before != name
         return accepted
 
     def name_of(self, of: str, id_: str) -> str:

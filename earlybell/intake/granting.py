@@ -100,13 +100,7 @@ class _Rosters:
             for name in names
         }
         self.given = _grants_in(said)  # Under the ids as they were written.
-        self._named = set(map(self.listed, self.given))
         self._named_elsewhere = set(map(self.listed, _grants_in(others)))
-        # From what the first release inferred that a tutor had a whole course, or a tutee.
-        per_student = [each for each in self._named if each.course and each.student]
-        self._inferable = {each._replace(student="") for each in per_student}
-        self._inferable |= {each._replace(course="") for each in per_student}
-        self._inferable_courses = {each.course for each in per_student}
         self._origins: defaultdict[Grant, list[Origin]] = defaultdict(list)
         for origin in origins:
             self._origins[origin.grant].append(origin)
@@ -125,7 +119,7 @@ class _Rosters:
             return False
         if grant in self._named or grant in self._named_elsewhere:
             return True
-        if grant in self._inferable and any(not each.certain for each in origins):
+        if any(not each.certain for each in origins) and grant in self._inferable:
             return False
         if not grant.student:
             # Their row does not give this grant, so it has another role or another address.
@@ -157,6 +151,21 @@ class _Rosters:
         if not certain:
             return self.listed(grant) not in self._named
         return (self._course(roster), self._student(grant.student)) not in self._advising
+
+    @cached_property
+    def _named(self) -> set[Grant]:
+        return set(map(self.listed, self.given))
+
+    @cached_property
+    def _inferable(self) -> set[Grant]:
+        """From what the first release inferred that a tutor had a whole course, or a tutee."""
+        per_student = [each for each in self._named if each.course and each.student]
+        wholes = {each._replace(student="") for each in per_student}
+        return wholes | {each._replace(course="") for each in per_student}
+
+    @cached_property
+    def _inferable_courses(self) -> set[str]:
+        return {each.course for each in self._inferable} - {""}
 
     @cached_property
     def _assigned(self) -> set[tuple[str, str]]:

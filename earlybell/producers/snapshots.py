@@ -10,7 +10,7 @@ from earlybell.producers.chunks import ReadOptions
 from earlybell.producers.identity.directory import OUTSET, TICK, Directory
 from earlybell.producers.identity.titles import Titles
 from earlybell.producers.memory import Topic
-from earlybell.producers.parsing.ids import digest
+from earlybell.producers.parsing.ids import digest_of_texts
 
 ENDED_AFTER_DAYS = 14
 _GRADES = Topic.MARK, Topic.TOTAL
@@ -75,8 +75,8 @@ class Snapshots:
             when = present  # Dated gradebooks may come in any order, so each one has its say.
         elif before == value:
             when = since
-        elif at and at.timestamp() > since:
-            when = at.timestamp()
+        elif at and (began := at.timestamp()) > since:
+            when = began
         elif before is None and present == self.options.now:
             when = self._start_of_today
         else:
@@ -84,7 +84,7 @@ class Snapshots:
         if not is_older:
             self.memory.put(topic, course, student, item, value, when)
         written, moment = _forms_of(when)
-        id_ = digest(topic, student, item, value, written)
+        id_ = digest_of_texts((topic, student, item, value, written))
         return {"id": id_, "time": moment, "course": course}
 
     @cached_property

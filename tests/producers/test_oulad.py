@@ -78,8 +78,9 @@ def test_the_tables_become_events(tmp_path):
         lambda text: text.replace(",", ";"),
         lambda text: f"Exported data\n\n{text}\n,,\n",
         lambda text: text.replace(RUN, RUN.upper()),
+        lambda text: text.replace("ZZZ,2020J", '"ZZZ", "2020J"'),
     ],
-    ids=["BOM and CRLF", "semicolons", "a title and empty rows", "capitals"],
+    ids=["BOM and CRLF", "semicolons", "a title and empty rows", "capitals", "spaced quotes"],
 )
 def test_files_as_people_save_them_give_the_same_events(tmp_path, change):
     assert read(write(tmp_path / "saved", change)) == read(write(tmp_path / "clean"))
@@ -96,11 +97,24 @@ def test_the_files_may_be_named_one_by_one_or_lie_in_a_subfolder(tmp_path):
     assert read(*folder.iterdir()) == read(tmp_path) == read(folder)
 
 
-def test_a_bad_row_is_rejected_and_the_rest_are_read(tmp_path):
-    clicks = FILES["studentVle.csv"] + "ZZZ,2020J,10,5,soon,4\nZZZ,2020J,10,5,9,1\n"
+@pytest.mark.parametrize(
+    "row, place, reason",
+    [
+        ("ZZZ,2020J,10,5,soon,4", ":5", "date is 'soon'"),
+        ("ZZZ,2020J,10,5,9,1.5", ":5", "sum_click is '1.5'"),
+        ("ZZZ,2020J,10,5,9,0", ":5", "sum_click is '0'"),
+        ("ZZZ,2020J,10,5,5000,4", ":5", "date is '5000'"),
+        (f"ZZZ,2020J,{2**32 + 10},5,9,4", ":5", "id_student is"),
+        (",2020J,10,5,9,4", ":5", "code_module is None"),
+        ('"ZZZ,2020J,10,5,9,4', ":5", "fewer than the header"),
+        ("YYY,2020J,10,5,9,4", "", "the course is not in courses.csv"),
+    ],
+)
+def test_a_bad_row_is_rejected_and_the_rest_are_read(tmp_path, row, place, reason):
+    clicks = FILES["studentVle.csv"] + f"{row}\nZZZ,2020J,10,5,9,1\n"
     events, (rejection,) = read(write(tmp_path / "oulad", studentVle=clicks))
     assert sum(event.count for event in events if isinstance(event, Activity)) == 10
-    assert rejection.place == "studentVle.csv:5" and "date is 'soon'" in rejection.reason
+    assert rejection.place == f"studentVle.csv{place}" and reason in rejection.reason
 
 
 def test_clicks_may_be_missing_but_the_students_may_not(tmp_path):

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from earlybell.errors import EarlybellError
@@ -6,6 +8,8 @@ from earlybell.store.engine.database import Database
 from earlybell.store.intake.remembered import recall, recall_each, remember, students_in, topics_of
 from earlybell.store.intake.sources import add_source, revoke_source, source_with
 from earlybell.store.models import Registry
+from earlybell.store.people.contacts import save_contacts
+from earlybell.store.schema.people import people
 from earlybell.store.state.blobs import pack, unpack
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.records import Checkpoint, CourseHead
@@ -87,3 +91,15 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
     file.write_text("alert_flor = 0.1\n")
     with pytest.raises(EarlybellError, match="Unknown setting: alert_flor"):
         load_settings()
+
+
+def test_a_blank_replaces_no_contact_and_a_sighting_only_fills_blanks(place):
+    with closing(Database(place)) as database, database.writing() as connection:
+        save_contacts(connection, people, {"a": ("Ann", "a@x.edu"), "b": ("Bo", None)})
+        save_contacts(connection, people, {"a": ("Anne", None), "c": (None, None)})
+        save_contacts(connection, people, {"b": ("Bob", "b@x.edu")}, overrule=False)
+        assert sorted(connection.execute(people.select())) == [
+            ("a", "Anne", "a@x.edu"),
+            ("b", "Bo", "b@x.edu"),
+            ("c", None, None),
+        ]

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -112,7 +113,11 @@ def local_id(text: str) -> str:
 
 
 def digest(*parts: object) -> str:
-    return xxh3_64_hexdigest("\x1f".join(map(str, parts)).encode())
+    return digest_of_texts(map(str, parts))
+
+
+def digest_of_texts(parts: Iterable[str]) -> str:
+    return xxh3_64_hexdigest("\x1f".join(parts).encode())
 
 
 def _checked(text: str, what: str) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import Connection, Table, delete, func, select
+from sqlalchemy import Connection, Table, delete, select
 
-from earlybell.store.engine.portable import among, insert_into
+from earlybell.store.engine.database import put
+from earlybell.store.engine.portable import among
 from earlybell.store.schema.people import people
 
 Contact = tuple[str | None, str | None]  # A name and an e-mail address.
@@ -13,16 +14,26 @@ Contact = tuple[str | None, str | None]  # A name and an e-mail address.
 def save_contacts(
     connection: Connection, table: Table, contacts: Mapping[str, Contact], overrule: bool = True
 ) -> None:
-    """A blank never replaces what is known, and without `overrule` nothing does."""
+    """A blank never replaces what is known, and without `overrule` nothing does.
+
+    The writer must be `alone`: see `Database.writing`.
+    """
     if not contacts:
         return
-    new, key = insert_into(connection, table), next(iter(table.primary_key)).name
-    merged = {
-        name: func.coalesce(*[new.excluded[name], table.c[name]][:: 1 if overrule else -1])
-        for name in ("name", "email")
-    }
-    rows = [{key: id_, "name": name, "email": email} for id_, (name, email) in contacts.items()]
-    connection.execute(new.on_conflict_do_update(index_elements=[key], set_=merged), rows)
+    query = select(table).where(among(next(iter(table.primary_key)), contacts))
+    known = {id_: (name, email) for id_, name, email in connection.execute(query).all()}
+    rows = []
+    for id_, contact in sorted(contacts.items()):
+        if old := known.get(id_):
+            first, second = (contact, old) if overrule else (old, contact)
+            contact = _either(first[0], second[0]), _either(first[1], second[1])
+        if contact != old:
+            rows.append((id_, *contact))
+    put(connection, table, rows)
+
+
+def _either(first: str | None, second: str | None) -> str | None:
+    return second if first is None else first
 
 
 def move_contacts(connection: Connection, names: Mapping[str, str]) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists, select
 
 from earlybell.identities import ANY_SOURCE, FORGOTTEN, VOID, Forgotten, SharedFacts
 from earlybell.knowledge import Knowledge
@@ -21,6 +21,7 @@ from earlybell.store.state.records import Checkpoint
 
 _SIGN = 1 << 63  # Keys are unsigned, and SQL's integers are not.
 _KEYS_A_STATEMENT = 10_000
+_ANY_IN_FLIGHT = select(exists().select_from(in_flight))
 _VERSIONS = msgspec.msgpack.Decoder(list[tuple[tuple[str, float] | bool, bytes]])
 
 InFlight = list[tuple[str, str, bytes]]  # Rows of the table.
@@ -61,7 +62,7 @@ def read_latest(connection: Connection, everyone: int) -> SharedFacts:
     gone = read_forgotten(connection)
     facts = SharedFacts(everyone, gone.key)
     facts.kinds[FORGOTTEN].agreed.update(dict.fromkeys(gone.hashes, True))
-    for of, id_, name, time in connection.execute(select(aliases)):
+    for of, id_, name, time in connection.execute(select(aliases)).all():
         facts.kinds[of].agreed[id_] = name, time
     for key in connection.scalars(select(voids)):
         facts.kinds[VOID + ANY_SOURCE].agreed[key + _SIGN] = True
@@ -115,6 +116,8 @@ def save_identities(
             knowledge.replace(key, versions)
         differing = []
         for key, value in values.items():
+            if partitions == 1 and key not in stored and value == after.get(key):
+                continue  # No other partition can lag behind it.
             knowledge.tell(1 << partition, key, value)
             if key in knowledge.in_flight or knowledge.agreed.get(key) != after.get(key):
                 differing.append((kind, str(key), _packed(knowledge.versions(key))))
@@ -156,22 +159,24 @@ def _update_aliases(
     rows = connection.execute(
         select(aliases).where(aliases.c.of == of, among(aliases.c.id, claims))
     )
-    before = {id_: (name, time) for _, id_, name, time in rows}
+    before = {id_: (name, time) for _, id_, name, time in rows.all()}
     # A partition that lags must not bring back what another has erased or overruled.
     gone = read_forgotten(connection) if of == "student" else Forgotten(b"", ())
     later = {
         id_: claim
         for id_, claim in claims.items()
         if claim and claim != before.get(id_) and claim[1] >= before.get(id_, claim)[1]
-        if id_ not in gone and claim[0] not in gone
+        if not (gone.hashes and (id_ in gone or claim[0] in gone))
     }
-    put(connection, aliases, [(of, id_, *claim) for id_, claim in later.items()])
+    put(connection, aliases, [(of, id_, *later[id_]) for id_ in sorted(later)])
     if dropped := [id_ for id_, claim in claims.items() if not claim]:
         connection.execute(delete(aliases).where(aliases.c.of == of, among(aliases.c.id, dropped)))
     return before, before | later | dict.fromkeys(dropped)
 
 
 def _versions_of(connection: Connection, kind: str, keys: Iterable[Any]) -> dict[Any, Any]:
+    if not connection.scalar(_ANY_IN_FLIGHT):  # As is usual, and then the keys need not be sent.
+        return {}
     rows = connection.execute(select(in_flight).where(*_rows_of(kind, keys)))
     return {_key_from(kind, key): _unpacked(versions) for _, key, versions in rows}
 

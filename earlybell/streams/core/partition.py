@@ -196,12 +196,12 @@ class Partition:
         # No time up to this is in the future. Any other is checked against its own message.
         timely = decoded.messages[0].timestamp / 1000 + DAY_SECONDS / 2
         if None in homes.values() or min(instants) < EARLIEST or max(instants) > timely:
-            homes, is_kept = {}, [True] * len(events)
+            fellows, homes, is_kept = [*homes], {}, [True] * len(events)
             for at, (event, instant, id_) in enumerate(zip(events, instants, ids, strict=True)):
                 if id_ not in homes or not EARLIEST <= instant <= timely:
                     message = decoded.message_of(start + at)
                     if not self._is_untimely(event, source, message) and (
-                        course := self._course_for(event, ids, source, message)
+                        course := self._course_for(event, fellows, source, message)
                     ):
                         homes[id_] = course
                     else:
@@ -247,7 +247,7 @@ class Partition:
         if self._divert(name, event, source, message):
             return None
         # One read for the courses of all the events is far quicker than one for each.
-        return loaded.open(name, beside=(name_of("course", id_) for id_ in {*fellows}))
+        return loaded.open(name, beside=(name_of("course", id_) for id_ in fellows))
 
     def _divert(self, name: str, event: Event, source: str, message: Message) -> bool:
         loaded = self.loaded

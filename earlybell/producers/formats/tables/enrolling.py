@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, lru_cache
+from typing import Any
 
 from earlybell.events import AnyEvent, Enrolment, Staff, Withdrawal
 from earlybell.producers.formats.tables.members import STUDENT, Member
@@ -72,18 +72,18 @@ class Enrolling:
     def _enrolment(
         self, person: str, member: Member, before: str, at: datetime | None
     ) -> Enrolment:
-        value = f"{_IN} {member.attributes_digest}"
+        value, as_student = _values_for(member.attributes_digest)
         is_student = member.role == STUDENT or before.endswith(STUDENT)
         # A role that is the only news makes no new event for one who counts as a student already.
         if is_student and not (before == value and person in self._enrolled_by_events):
             if before == value:  # Dated now, it would undo a platform's later withdrawal.
                 since = max(self._stated[person, ""][1], _AFTER_OUTSET.timestamp())
                 place = Topic.ENROLMENT, self._course, person, ""
-                self._snapshots.memory.put(*place, f"{value} {STUDENT}", since)
-            at, value = at and max(at, _AFTER_OUTSET), f"{value} {STUDENT}"
+                self._snapshots.memory.put(*place, as_student, since)
+            at, value = at and max(at, _AFTER_OUTSET), as_student
         head = self._state(person, member, value, at)
-        role: Literal["student"] | None = "student" if is_student else None
-        return Enrolment(**head, role=role, attributes=member.attributes)
+        head["role"], head["attributes"] = STUDENT if is_student else None, member.attributes
+        return Enrolment(**head)
 
     def _state(
         self, person: str, member: Member, value: str, at: datetime | None
@@ -99,3 +99,8 @@ class Enrolling:
     @cached_property
     def _enrolled_by_events(self) -> set[str]:
         return self._snapshots.memory.enrolled(self._course)
+
+
+@lru_cache(4096)  # One string each, for a whole campus.
+def _values_for(attributes: str) -> tuple[str, str]:
+    return f"{_IN} {attributes}", f"{_IN} {attributes} {STUDENT}"

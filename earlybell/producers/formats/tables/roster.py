@@ -141,6 +141,8 @@ class Rosters:
 
         person_of = table.once_per([*_PERSON_FIELDS, *ids], person_in)
         course_of = table.once_per(["course"], lambda row: _written_course(table, row))
+        # A row that joins courses changes what the next row's id stands for.
+        joined_course_of = table.course if course_ids else table.once_per(["course"], table.course)
         has_extras = not table.fields.keys().isdisjoint(_EXTRA_FIELDS)
         has_tutors, has_advisers = "tutor" in table.fields, "personal_tutor" in table.fields
 
@@ -152,7 +154,7 @@ class Rosters:
                     self._join_courses(
                         course, (id_ for at in course_ids for id_ in several(row[at]))
                     )
-                member = members_of(table.course(row))(row)
+                member = members_of(joined_course_of(row))(row)
                 if has_extras:
                     self._read_extras(table, row, course, person)
                 self.member(course, person, member)
@@ -304,7 +306,7 @@ class Rosters:
     ) -> dict[str, Member]:
         listed = self._unread.union(members, self._completed.get(course, ()))
         listed |= others.present[course] | others.tutoring.unread
-        missing = sorted(enrolled - set(map(self._directory.student, listed)))
+        missing = sorted(enrolled and enrolled - set(map(self._directory.student, listed)))
         most = max(MASS_REMOVAL_STUDENTS, MASS_REMOVAL_SHARE * len(enrolled))
         if len(missing) > most and not self._snapshots.options.allow_mass_removal:
             raise EarlybellError(
