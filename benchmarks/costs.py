@@ -7,10 +7,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from benchmarks.processes import EARLYBELL, ROOT, Process, environment
+from benchmarks.processes import EARLYBELL, ROOT, Process, environment, megabytes_of
 from earlybell.settings import Settings
 
 
@@ -32,8 +33,8 @@ def run(
         out = subprocess.DEVNULL if arguments[0] == "convert" else said
         process = Process(command, cwd=ROOT, env=environment(settings), stdout=out, stderr=said)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            with suppress(IndexError):  # It is ending.
-                megabytes = process.megabytes(peak=True)
+            with suppress(IndexError, OSError):  # One of them is ending.
+                megabytes = max(megabytes, _megabytes_with_children(process.pid))
             time.sleep(0.01)
         seconds, (_, process.returncode, usage) = time.monotonic() - started, ended
         said.seek(0)
@@ -48,6 +49,11 @@ def cost_to(server: Process, act: Callable[[], object], what: str = "") -> Cost:
     act()
     seconds = time.monotonic() - started
     return _noted(Cost(seconds, server.cpu_seconds() - before, server.megabytes(peak=True)), [what])
+
+
+def _megabytes_with_children(pid: int) -> int:
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return sum(megabytes_of(int(each), peak=True) for each in (pid, *children))
 
 
 def _noted(cost: Cost, words: Sequence[str]) -> Cost:

@@ -16,6 +16,10 @@ from benchmarks.costs import Cost, Costs
 from benchmarks.processes import ROOT
 
 GROWTH = 10
+USUAL_FORMATS = (
+    *("events.jsonl", "xapi.jsonl", "log-report.csv", "log-report.xlsx"),
+    *("moodle-gradebook.xlsx", "marks.csv", "roster.csv", "oneroster"),
+)
 
 
 class Group(NamedTuple):
@@ -61,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for option, choices, default, help_ in (
         ("--only", GROUPS, GROUPS, "which tables"),
-        ("--formats", exports.FORMATS, exports.FORMATS, "for files"),
+        ("--formats", exports.FORMATS, USUAL_FORMATS, "for files"),
         ("--commands", ("convert", "ingest"), ["ingest"], "for files"),
     ):
         parser.add_argument(option, nargs="+", choices=choices, default=default, help=help_)
