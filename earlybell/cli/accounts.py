@@ -1,13 +1,11 @@
 """accounts: who may sign in, and whom they see."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, settings_from
+from earlybell.cli.options import Data, Format, Formatted, connected, settings_from
 from earlybell.cli.output import printable, say, show
 from earlybell.cli.privacy import KEEP_ERASURES
 from earlybell.errors import EarlybellError
@@ -53,7 +51,7 @@ def accounts(context: typer.Context, form: Formatted = Format.TABLE, data: Data 
         return
     from earlybell.intake.granted import ACCOUNT_FIELDS, list_access
 
-    with _store(context, data, read_only=True) as connection:
+    with connected(data or context.obj, read_only=True) as connection:
         rows = list_access(connection)
     show(rows, ACCOUNT_FIELDS, form, if_empty="Nobody has access yet. Use `accounts add`.")
 
@@ -65,7 +63,7 @@ def show_grants(
     """List the courses, students and units that one tutor sees, and where each came from."""
     from earlybell.intake.granted import GRANT_FIELDS, list_grants
 
-    with _store(context, data, read_only=True) as connection:
+    with connected(data or context.obj, read_only=True) as connection:
         rows = list_grants(connection, _tutor(connection, login))
     show(rows, GRANT_FIELDS, form, if_empty="They have no course or student of their own.")
 
@@ -75,7 +73,7 @@ def show_units(context: typer.Context, form: Formatted = Format.TABLE, data: Dat
     """List the departments, programmes, years and groups, and who has each."""
     from earlybell.intake.granted import UNIT_FIELDS, list_units
 
-    with _store(context, data, read_only=True) as connection:
+    with connected(data or context.obj, read_only=True) as connection:
         rows = list_units(connection)
     show(rows, UNIT_FIELDS, form, if_empty="No roster has named one yet.")
 
@@ -85,7 +83,7 @@ def changes(context: typer.Context, form: Formatted = Format.TABLE, data: Data =
     """List the changes that files have made to access, newest first."""
     from earlybell.intake.access_changes import CHANGE_FIELDS, list_changes
 
-    with _store(context, data, read_only=True) as connection:
+    with connected(data or context.obj, read_only=True) as connection:
         rows = list_changes(connection)
     show(rows, CHANGE_FIELDS, form, if_empty="No file has changed anyone's access.")
 
@@ -112,7 +110,7 @@ def add(
     from earlybell.store.people.accounts import account, add_account, login_of
 
     asked = _asked(course, tutee, department, programme, year, group)
-    with _store(context, data, create=True) as connection:
+    with connected(data or context.obj, create=True) as connection:
         before = account(connection, login_of(login))
         tutor = add_account(connection, login, name, admin)
         try:
@@ -138,7 +136,7 @@ def invite(context: typer.Context, login: Login, data: Data = None) -> None:
     from earlybell.store.people.credentials import LINK_DAYS
     from earlybell.store.people.invitations import invite_tutor
 
-    with _store(context, data) as connection:
+    with connected(data or context.obj) as connection:
         tutor = _enabled(connection, login)
         path = invite_tutor(connection, tutor, time.time())
         address = site_address(connection, settings_from())
@@ -167,7 +165,7 @@ def token(
     from earlybell.days import DAY_SECONDS
     from earlybell.store.people.credentials import TOKEN_DAYS, Kind, issue
 
-    with _store(context, data) as connection:
+    with connected(data or context.obj) as connection:
         tutor = _enabled(connection, login)
         secret = issue(connection, Kind.TOKEN, tutor, time.time(), TOKEN_DAYS * DAY_SECONDS, label)
     print(secret)
@@ -190,7 +188,7 @@ def withdraw(
     from earlybell.store.people.accounts import login_of
 
     asked = _asked(course, tutee, department, programme, year, group)
-    with _store(context, data) as connection:
+    with connected(data or context.obj) as connection:
         taken = withdraw_asked(connection, login_of(login), asked)
     say(f"Withdrawn: {taken}.")
 
@@ -200,7 +198,7 @@ def disable(context: typer.Context, login: Login, data: Data = None) -> None:
     """End a person's access, sessions, tokens and e-mail at once. `add` lets them back."""
     from earlybell.store.people.accounts import disable_account
 
-    with _store(context, data) as connection:
+    with connected(data or context.obj) as connection:
         disable_account(connection, _tutor(connection, login, or_former=True))
     say(printable(f"Disabled {login}."))
     say(KEEP_ERASURES.format("them"))
@@ -224,7 +222,7 @@ def confirm(
 
     if not (logins or source or everyone):
         raise EarlybellError("Name a login or a --source, or give --all.")
-    with _store(context, data) as connection:
+    with connected(data or context.obj) as connection:
         named = [_tutor(connection, login) for login in logins or ()]
         people, sources = unconfirmed.waiting_for_confirmation(connection)
         if strays := set(source or ()) - set(sources):
@@ -234,20 +232,6 @@ def confirm(
         unconfirmed.confirm(connection, people, sources)
         grants = sum(vouch_for(connection, tutor) for tutor in named)
     say(f"Confirmed. People: {len(people):,}. Sources: {len(sources):,}. Grants: {grants:,}.")
-
-
-@contextmanager
-def _store(
-    context: typer.Context, data: Data, create: bool = False, read_only: bool = False
-) -> Iterator["Connection"]:
-    from earlybell.store.engine.database import Database
-
-    place = settings_from(data=data or context.obj).store
-    with (
-        closing(Database(place, create)) as database,
-        database.reading() if read_only else database.writing() as connection,
-    ):
-        yield connection
 
 
 def _asked(

@@ -10,7 +10,7 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from earlybell.cli.options import Data, Kafka, settings_from
+from earlybell.cli.options import Data, Kafka, settings_from, store_in
 from earlybell.cli.output import say
 from earlybell.errors import EarlybellError
 
@@ -26,12 +26,11 @@ def backup(
 ) -> None:
     """Write the whole store to one file. It is safe while earlybell runs."""
     from earlybell.backup.saving import back_up
-    from earlybell.store.engine.database import Database
 
     if file == _PIPE and sys.stdout.isatty():
         raise EarlybellError("A backup is not text. Name a file, or redirect the output.")
     with (
-        closing(Database(settings_from(data=data).store, create=False)) as database,
+        closing(store_in(data)) as database,
         nullcontext(sys.stdout.buffer) if file == _PIPE else _replacing(file, erasures_only) as out,
     ):
         back_up(database, out, erasures_only)

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, Kafka, settings_from, split_commas
+from earlybell.cli.options import (
+    Data,
+    Format,
+    Formatted,
+    Kafka,
+    connected,
+    settings_from,
+    split_commas,
+    store_in,
+)
 from earlybell.cli.output import printable, progress, say, show
 from earlybell.errors import EarlybellError
 
@@ -56,10 +65,9 @@ def list_connectors(
     """List the connectors, and the state of their syncs. Tokens are never shown."""
     from earlybell.days import Days
     from earlybell.intake.connectors.findings import problems_of
-    from earlybell.store.engine.database import Database
     from earlybell.store.intake.connectors import all_connectors
 
-    database = Database(settings_from(data=data or context.obj).store, create=False)
+    database = store_in(data or context.obj)
     days, rows = Days(database.timezone()), []
     with database.reading() as connection:
         for each in all_connectors(connection):
@@ -192,11 +200,9 @@ def sync(
 @app.command()
 def remove(context: typer.Context, name: Name, data: Data = None) -> None:
     """Stop syncing, and delete the token. What was read stays, as does tutors' access."""
-    from earlybell.store.engine.database import Database
     from earlybell.store.intake.connectors import remove_connector
 
-    database = Database(settings_from(data=data or context.obj).store, create=False)
-    with database.writing() as connection:
+    with connected(data or context.obj) as connection:
         remove_connector(connection, name)
     say(f"{name} is removed. Delete its token on the platform too.")
 

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, Kafka, settings_from
+from earlybell.cli.options import (
+    Data,
+    Format,
+    Formatted,
+    Kafka,
+    existing_workspace,
+    settings_from,
+    store_in,
+)
 from earlybell.cli.output import printable, say, show
 from earlybell.cli.privacy import Yes, confirm_loss
 from earlybell.errors import EarlybellError
@@ -24,11 +32,10 @@ def courses(context: typer.Context, form: Formatted = Format.TABLE, data: Data =
     context.obj = data
     if context.invoked_subcommand:
         return
-    from earlybell.store.engine.database import Database
     from earlybell.store.state.checkpoints import Checkpoints
     from earlybell.store.state.set_aside import held_counts
 
-    database = Database(settings_from(data=data).store, create=False)
+    database = store_in(data)
     checkpoints = Checkpoints(database)
     identities, set_aside = checkpoints.identities, checkpoints.set_aside_courses()
     other_ids: dict[str, list[str]] = {}
@@ -66,17 +73,14 @@ def resume_command(
     kafka: Kafka = None,
 ) -> None:
     """Resume a course that was set aside, and apply the events that were held for it."""
-    from earlybell.store.engine.database import Database
     from earlybell.store.state.damage import damaged_blobs
     from earlybell.upkeep.mending import cost_of_starting_afresh
     from earlybell.upkeep.resuming import resume
-    from earlybell.workspace import Workspace
 
     if afresh and (backup or not names):
         raise EarlybellError("--afresh needs the course's id, and does not go with --backup.")
     settings, failures = settings_from(data=data or context.obj, kafka=kafka), 0
-    Database(settings.store, create=False).close()
-    with Workspace(settings) as workspace:
+    with existing_workspace(settings) as workspace:
         workspace.process_journal()
         set_aside = workspace.checkpoints.set_aside_courses()
         if unknown := sorted(
@@ -113,13 +117,10 @@ def unjoin_command(
     kafka: Kafka = None,
 ) -> None:
     """Undo a wrong join: this id is its own course again, with its events, cases and notes."""
-    from earlybell.store.engine.database import Database
     from earlybell.upkeep.unjoining import unjoin
-    from earlybell.workspace import Workspace
 
     settings = settings_from(data=data or context.obj, kafka=kafka)
-    Database(settings.store, create=False).close()
-    with Workspace(settings) as workspace:
+    with existing_workspace(settings) as workspace:
         workspace.process_journal()
         joined_to, has_moved, changes = unjoin(workspace, id_)
     print(printable(f"{id_} is no longer joined to {joined_to}."))

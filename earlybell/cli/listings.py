@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from earlybell.cli.courses import warn_of_set_aside
-from earlybell.cli.options import Courses, Data, Format, Formatted, settings_from, split_commas
+from earlybell.cli.options import Courses, Data, Format, Formatted, split_commas, store_in
 from earlybell.cli.output import printable, say, show
 from earlybell.errors import DamagedState, EarlybellError
 
@@ -105,10 +105,9 @@ def scores(course: Courses = None, form: Formatted = Format.CSV, data: Data = No
 
 
 def _open(data: Data, course: Courses) -> tuple["Database", tuple[str, ...]]:
-    from earlybell.store.engine.database import Database
     from earlybell.store.state.checkpoints import Checkpoints
 
-    database, courses = Database(settings_from(data=data).store, create=False), split_commas(course)
+    database, courses = store_in(data), split_commas(course)
     if unknown := sorted(set(courses) - set(Checkpoints(database).course_names())):
         raise EarlybellError(f"There is no course {', '.join(unknown)} in {database.name}.")
     warn_of_set_aside(database, courses)

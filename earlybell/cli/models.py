@@ -2,16 +2,13 @@
 
 import itertools
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, settings_from
+from earlybell.cli.options import Data, Format, Formatted, settings_from, store_in
 from earlybell.cli.output import progress, say, show
 from earlybell.errors import EarlybellError
-
-if TYPE_CHECKING:
-    from earlybell.store.engine.database import Database
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -20,7 +17,7 @@ def train(data: Data = None) -> None:
     """Train on the finished courses in the store. The new model serves if it proves better."""
     from earlybell.store.models import LEASE_SECONDS, Registry
 
-    database = _open(data)
+    database = store_in(data)
     from earlybell.models.training import TRAINING_STEPS
     from earlybell.training.challenge import challenge
 
@@ -50,7 +47,7 @@ def models(context: typer.Context, form: Formatted = Format.TABLE, data: Data = 
     from earlybell.models.card import STARTER_FILE, read_card
     from earlybell.store.models import Registry
 
-    database = _open(data)
+    database = store_in(data)
     registry, days = Registry(database), Days(database.timezone())
     starter = read_card(STARTER_FILE.read_bytes()).version
     serving = registry.champion() or starter
@@ -83,7 +80,7 @@ def promote(
     from earlybell.models.card import STARTER_FILE, read_card
     from earlybell.store.models import Registry
 
-    registry, starter = Registry(_open(data or context.obj)), STARTER_FILE.read_bytes()
+    registry, starter = Registry(store_in(data or context.obj)), STARTER_FILE.read_bytes()
     if version == read_card(starter).version:
         registry.add(version, starter, "Shipped with an earlier earlybell.", time.time())
     load_blend(registry.stored(version))  # A damaged model is refused here, not by each worker.
@@ -97,15 +94,9 @@ def rollback(context: typer.Context, data: Data = None) -> None:
     """Go back to the model that served before this one."""
     from earlybell.store.models import Registry
 
-    version = Registry(_open(data or context.obj)).roll_back()
+    version = Registry(store_in(data or context.obj)).roll_back()
     print(f"{f'Model {version}' if version else 'The starter model'} now serves.")
     _rescore(data or context.obj)
-
-
-def _open(data: Data) -> "Database":
-    from earlybell.store.engine.database import Database
-
-    return Database(settings_from(data=data).store, create=False)
 
 
 def _rescore(data: Data) -> None:
@@ -113,7 +104,7 @@ def _rescore(data: Data) -> None:
     from earlybell.store.state.checkpoints import Checkpoints
     from earlybell.workspace import Workspace
 
-    database = _open(data)
+    database = store_in(data)
     if Checkpoints(database).follows_journal():
         own = {"kafka": None, "timezone": database.timezone()}
         with Workspace(settings_from(data=data).model_copy(update=own)) as workspace:

@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,11 @@ import typer
 from earlybell.errors import EarlybellError
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from earlybell.settings import Settings
+    from earlybell.store.engine.database import Database
+    from earlybell.workspace import Workspace
 
 
 class Format(StrEnum):
@@ -40,6 +45,32 @@ def settings_from(**flags: object) -> "Settings":
     from earlybell.settings import load_settings
 
     return load_settings(**flags)
+
+
+def store_in(data: Path | None, create: bool = False) -> "Database":
+    from earlybell.store.engine.database import Database
+
+    return Database(settings_from(data=data).store, create)
+
+
+@contextmanager
+def connected(
+    data: Path | None, create: bool = False, read_only: bool = False
+) -> Iterator["Connection"]:
+    with (
+        closing(store_in(data, create)) as database,
+        database.reading() if read_only else database.writing() as connection,
+    ):
+        yield connection
+
+
+def existing_workspace(settings: "Settings") -> "Workspace":
+    """For a command that must not make a store where there is none."""
+    from earlybell.store.engine.database import Database
+    from earlybell.workspace import Workspace
+
+    Database(settings.store, create=False).close()
+    return Workspace(settings)
 
 
 def check_page_path(option: str, path: Path) -> None:

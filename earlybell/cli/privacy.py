@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Kafka, check_page_path, settings_from
+from earlybell.cli.options import (
+    Data,
+    Kafka,
+    check_page_path,
+    existing_workspace,
+    settings_from,
+    store_in,
+)
 from earlybell.cli.output import printable, say
 from earlybell.errors import EarlybellError
 
@@ -32,9 +39,8 @@ def export_student(
     if page:
         check_page_path("--page", page)
     from earlybell.privacy.requests import export_on_record
-    from earlybell.store.engine.database import Database
 
-    database = Database(settings_from(data=data).store, create=False)
+    database = store_in(data)
     held = export_on_record(database, student, "the operator")
     if page:
         from earlybell.days import Days
@@ -52,12 +58,9 @@ def forget(student: Student, yes: Yes = False, data: Data = None, kafka: Kafka =
     """Erase a person for good, under every id. Their later events are ignored."""
     from earlybell.privacy.erasure import forget_person
     from earlybell.privacy.requests import STAYS_IN_KAFKA, plan_erasure, unfinished_in
-    from earlybell.store.engine.database import Database
-    from earlybell.workspace import Workspace
 
     settings = settings_from(data=data, kafka=kafka)
-    Database(settings.store, create=False).close()
-    with Workspace(settings) as workspace:
+    with existing_workspace(settings) as workspace:
         person, courses = plan_erasure(workspace, student)
         say(printable(f"Ids: {', '.join(sorted(person.ids))}"))
         say(printable(f"Courses: {', '.join(courses) or 'none'}"))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, Kafka, settings_from
+from earlybell.cli.options import Data, Format, Formatted, Kafka, settings_from, store_in
 from earlybell.cli.output import printable, say, show
 from earlybell.errors import EarlybellError
 
@@ -25,10 +25,9 @@ def rejected(context: typer.Context, form: Formatted = Format.TABLE, data: Data 
         context.obj = data
         return
     from earlybell.days import Days
-    from earlybell.store.engine.database import Database
     from earlybell.store.intake.rejections import KeptAside
 
-    database = Database(settings_from(data=data).store, create=False)
+    database = store_in(data)
     days = Days(database.timezone())
     rows = (
         kept._asdict()
@@ -80,12 +79,11 @@ def discard_command(
     data: Data = None,
 ) -> None:
     """Delete rejected input for good."""
-    from earlybell.store.engine.database import Database
     from earlybell.store.intake.rejections import discard
 
     if bool(ids) == everything:
         raise EarlybellError("Give either the ids to discard or --all.")
-    database = Database(settings_from(data=data or context.obj).store, create=False)
+    database = store_in(data or context.obj)
     chosen = _chosen(database, ids)
     with database.writing() as connection:
         discard(connection, [kept.id for kept in chosen])

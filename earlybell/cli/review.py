@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from earlybell.cli.options import Courses, Data, check_page_path, settings_from, split_commas
+from earlybell.cli.options import Courses, Data, check_page_path, split_commas, store_in
 from earlybell.cli.output import printable, say
 from earlybell.errors import EarlybellError
 
@@ -29,11 +29,10 @@ def review(
     check_page_path("--out", out)
     from earlybell.days import Days
     from earlybell.evaluation.review import Reviewer
-    from earlybell.store.engine.database import Database
     from earlybell.store.people.scope import OPERATOR
     from earlybell.web.reports.review import review_file, review_sentence
 
-    database = Database(settings_from(data=data).store, create=False)
+    database = store_in(data)
     reviewer = Reviewer(database, Days(database.timezone()))
     found = reviewer.review(OPERATOR, term, split_commas(course))
     for caveat in found.caveats:

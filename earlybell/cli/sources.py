@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, Formatted, settings_from, split_commas
+from earlybell.cli.options import Data, Format, Formatted, connected, split_commas, store_in
 from earlybell.cli.output import printable, say, show
 from earlybell.cli.privacy import KEEP_ERASURES
 from earlybell.errors import EarlybellError
@@ -43,11 +43,10 @@ def sources(context: typer.Context, form: Formatted = Format.TABLE, data: Data =
 def list_sources(context: typer.Context, form: Formatted = Format.TABLE, data: Data = None) -> None:
     """List the sources. Their tokens are not kept, so they cannot be shown."""
     from earlybell.days import Days
-    from earlybell.store.engine.database import Database
     from earlybell.store.intake.sources import Source, all_sources
     from earlybell.store.people.unconfirmed import waiting_for_confirmation
 
-    database = Database(settings_from(data=data or context.obj).store, create=False)
+    database = store_in(data or context.obj)
     days = Days(database.timezone())
     with database.reading() as connection:
         _, held = waiting_for_confirmation(connection)
@@ -74,10 +73,9 @@ def add(
 ) -> None:
     """Add a source, and print its token."""
     from earlybell.intake.sources import change_source, check_name, new_source
-    from earlybell.store.engine.database import Database
 
     check_name(name)  # Before a store is made for it.
-    with Database(settings_from(data=data or context.obj).store).writing() as connection:
+    with connected(data or context.obj, create=True) as connection:
         token = new_source(connection, name, prefix, time.time())
         source = change_source(connection, name, _listed(allow), _listed(course))
         description = _describe(connection, source)
@@ -97,12 +95,10 @@ def change(
 ) -> None:
     """Replace a source's rights, or the courses that it is limited to. Its token stays."""
     from earlybell.intake.sources import change_source
-    from earlybell.store.engine.database import Database
 
     if not (allow or course or any_course) or (course and any_course):
         raise EarlybellError("Give --allow, or one of --course and --any-course.")
-    database = Database(settings_from(data=data or context.obj).store, create=False)
-    with database.writing() as connection:
+    with connected(data or context.obj) as connection:
         courses = () if any_course else _listed(course)
         source = change_source(connection, name, _listed(allow), courses)
         say(_describe(connection, source))
@@ -111,12 +107,9 @@ def change(
 @app.command()
 def revoke(context: typer.Context, name: Name, data: Data = None) -> None:
     """Stop accepting a source's token. Its past events stay."""
-    from earlybell.store.engine.database import Database
     from earlybell.store.intake.sources import revoke_source
 
-    with Database(
-        settings_from(data=data or context.obj).store, create=False
-    ).writing() as connection:
+    with connected(data or context.obj) as connection:
         revoke_source(connection, name, time.time())
     say(f"{name} is revoked.")
     say(KEEP_ERASURES.format("it"))

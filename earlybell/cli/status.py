@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from earlybell.cli.options import Data, Format, settings_from
+from earlybell.cli.options import Data, Format, store_in
 from earlybell.cli.output import printable, show
 
 _REASONS_SHOWN = 15
@@ -27,9 +27,8 @@ def status(
 ) -> None:
     """Say what has come in, what is missing, and why there may be no alerts."""
     from earlybell.intake.status import read_status
-    from earlybell.store.engine.database import Database
 
-    found = read_status(Database(settings_from(data=data).store, create=False), time.time())
+    found = read_status(store_in(data), time.time())
     if form is Form.JSON:
         print(json.dumps(asdict(found), indent=1))
         return

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from earlybell.cli.accounts import _store
-from earlybell.cli.options import Data, Format, Formatted
+from earlybell.cli.options import Data, Format, Formatted, connected
 from earlybell.cli.output import printable, say, show
 from earlybell.errors import EarlybellError
 
@@ -24,7 +23,7 @@ def teams(context: typer.Context, form: Formatted = Format.TABLE, data: Data = N
         return
     from earlybell.store.people.teams import list_teams
 
-    with _store(context, data, read_only=True) as connection:
+    with connected(data or context.obj, read_only=True) as connection:
         rows = [
             {
                 "team": team.name,
@@ -54,7 +53,7 @@ def add(
     from earlybell.store.people.teams import add_member, add_team
 
     joining = dict.fromkeys(member or (), False) | dict.fromkeys(lead or (), True)
-    with _store(context, data, create=True) as connection:
+    with connected(data or context.obj, create=True) as connection:
         name = add_team(connection, team)
         new = [login for login in joining if not account(connection, login_of(login))]
         for login, leads in joining.items():
@@ -77,7 +76,7 @@ def remove(
 
     if bool(member) == whole:
         raise EarlybellError("Name a --member, or give --all to remove the team itself.")
-    with _store(context, data) as connection:
+    with connected(data or context.obj) as connection:
         for login in member or ():
             remove_member(connection, team, login)
         if whole:

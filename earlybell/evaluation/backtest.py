@@ -220,7 +220,7 @@ def trial_of(workspace: Workspace, outcomes: Outcomes, days: list[int], result: 
         if day in closes
     ]
     with workspace.database.reading() as connection:
-        raised = list(list_alerts(connection, workspace.days, [history.name]))
+        raised = list_alerts(connection, workspace.days, [history.name])
     dated = [
         (history.students[alert["student"]], _ordinal(alert["time"]) - start) for alert in raised
     ]

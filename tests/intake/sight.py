@@ -20,7 +20,7 @@ def sees(school, tutor):
 
 
 def accounts(school, *words):
-    with patch("earlybell.cli.accounts.settings_from", return_value=school.workspace.settings):
+    with patch("earlybell.settings.load_settings", return_value=school.workspace.settings):
         return CliRunner().invoke(app, words, catch_exceptions=False)
 
 
