@@ -56,6 +56,7 @@ class Demo:
         self._published_until = 0.0
         # One service for history and the present, so that the models' running quality carries over.
         self._service = workspace.service()
+        self._service.worker.rules.quality.prepare()
 
     def catch_up(self) -> None:
         say("Simulating a campus. None of its students is real.")

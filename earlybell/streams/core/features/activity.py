@@ -68,6 +68,8 @@ def summarise_activity(
 ) -> None:
     """Fill in the activity columns of these rows. Without a feed they stay 0."""
     rows = rows[stack.has_feed[stack.owners[rows]] > 0]
+    if not len(rows):
+        return
     out, width = summary.T[: Column.DAYS_SINCE_CLICK + 1].take(rows, 1), stack.counted.shape[1]
     daily = np.zeros((len(rows), width), np.float32)
     for (history, calendar, *_), piece, own in stack.split(rows):
@@ -94,9 +96,7 @@ def summarise_activity(
     # Equal visits in n weeks give n; the same visits in one week give 1.
     weeks_used = visits.sum(0) ** 2 / np.maximum((visits**2).sum(0), 1)
     out[Column.REGULARITY] = weeks_used / np.maximum(np.ceil(out[Column.DAYS_ALL] / 7.0), 1)
-    out[Column.USUAL_GAP] = _days_since_visits(active, away) / np.maximum(
-        days_in_term, 1.0, dtype=float
-    )
+    out[Column.USUAL_GAP] = _days_since_visits(active, away) / np.maximum(days_in_term, 1)
     summary.T[: len(out), rows] = out
 
 

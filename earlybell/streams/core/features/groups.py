@@ -45,6 +45,13 @@ class Groups(NamedTuple):
         return np.asarray(gaps / spread[self.of]).round(12)
 
 
+def totals_in_turn(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Of groups that lie end to end on the last axis. [1, 2, 4] in sizes [2, 1] gives [3, 4]."""
+    totals, has_any = np.zeros((*values.shape[:-1], len(sizes))), sizes > 0
+    totals[..., has_any] = np.add.reduceat(values, (sizes.cumsum() - sizes)[has_any], -1, float)
+    return totals
+
+
 def filled(size: int, value: float) -> np.ndarray:
     """Of floats. For a small class, `np.full` takes three times as long."""
     (values := np.empty(size)).fill(value)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from earlybell.models.inputs import DEADLINE_FEATURES, FEATURES, STAND_INS
 from earlybell.models.interface import sigmoid
 from earlybell.models.online import online_logits
-from earlybell.streams.core.features.groups import clipped
+from earlybell.streams.core.features.groups import clipped, totals_in_turn
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.features.upcoming import NOTHING_LEFT
@@ -66,8 +66,8 @@ def class_norms(summary: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.n
 
 def _norms(measures: np.ndarray, stack: Stack, enrolled: np.ndarray) -> np.ndarray:
     size = np.maximum(stack.by_class.totals(enrolled), 1e-9)
-    centre = stack.totals(measures * enrolled) / size
-    squares = stack.totals(((measures - stack.by_row(centre)) * enrolled) ** 2)
+    centre = totals_in_turn(measures * enrolled, stack.sizes) / size
+    squares = totals_in_turn(((measures - stack.by_row(centre)) * enrolled) ** 2, stack.sizes)
     return np.array([centre, np.sqrt(squares / size + _LEAST_SPREAD**2)]).transpose(2, 0, 1)
 
 

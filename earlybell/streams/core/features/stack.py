@@ -139,12 +139,6 @@ class Stack:
         before = self._counted_keys.searchsorted(owners * FOREVER + days, "right")
         return np.asarray(before - owners * self.counted.shape[1])
 
-    def totals(self, table: np.ndarray) -> np.ndarray:
-        """Of a table with a column for each row of the stack, giving one for each class."""
-        totals, has_rows = np.zeros((len(table), len(self.sizes))), self.sizes > 0
-        totals[:, has_rows] = np.add.reduceat(table, self.starts[has_rows], 1, float)
-        return totals
-
     def facts(self, kind: Kind) -> Stacked:
         """Those of each class's run that are known at its moment."""
         if kind not in self._found:

@@ -5,8 +5,8 @@ import numpy as np
 from earlybell.models.inputs import TERM_CHANNELS, TERM_STEPS
 from earlybell.streams.core.features.activity import clicks_by_counted_day
 from earlybell.streams.core.features.coursework import Coursework
-from earlybell.streams.core.features.groups import Groups
-from earlybell.streams.core.features.resources import Opened, opened_in, openings_of
+from earlybell.streams.core.features.groups import Groups, totals_in_turn
+from earlybell.streams.core.features.resources import Opened, readers_in
 from earlybell.streams.core.features.stack import Stack
 from earlybell.streams.core.features.work_summary import against_class, comparable_marks
 
@@ -41,10 +41,9 @@ def term_of(stack: Stack, work: Coursework, enrolled: np.ndarray) -> np.ndarray:
         return np.asarray(np.arcsinh(by_day(work.cells.rows[shows], days, own)))
 
     clicks, active = _clicks_by_step(stack)
-    opened = opened_in(stack, enrolled, dict(enumerate(openings_of(stack))))
-    has_mark = ~np.isnan(work.marks)
+    opened, has_mark = Opened(readers_in(stack, enrolled)), ~np.isnan(work.marks)
     readers, (steps, parts) = opened.by_student.of, _steps_of_resources(opened)
-    steps, weights = steps.repeat(opened.openers), opened.shares.repeat(opened.openers)
+    steps, weights = steps[opened.which], opened.shares[opened.which]
     covered = sums(readers, steps, weights)
     marks, is_peer = comparable_marks(work, enrolled), enrolled[work.cells.rows]
     channels = {
@@ -77,10 +76,10 @@ def _clicks_by_step(stack: Stack) -> np.ndarray:
 
 def _steps_of_resources(opened: Opened) -> tuple[np.ndarray, np.ndarray]:
     """Each resource's step; and by class and step, the sum of their shares."""
-    owners, shares = opened.by_class.of, opened.shares
+    owners, shares = np.arange(len(opened.resources)).repeat(opened.resources), opened.shares
     order, steps = np.lexsort((opened.usual_days, owners)), np.zeros(len(owners), np.intp)
     openers = opened.openers[order]  # Whole numbers, so that sums are exact.
-    in_all = opened.by_class.totals(openers).astype(np.intp)
+    in_all = totals_in_turn(openers, opened.resources).astype(np.intp)
     earlier = openers.cumsum() - openers - (in_all.cumsum() - in_all)[owners]
     steps[order] = earlier * TERM_STEPS // in_all[owners]
     return steps, np.bincount(owners * TERM_STEPS + steps, shares, len(in_all) * TERM_STEPS)

@@ -59,6 +59,7 @@ def close_days(due: list[CourseDay], rules: Rules, out: Checkpoint) -> Iterator[
     teacher = Teacher(rules.blend, rules.quality)
     for together in stackable(due, lambda each: each.course.history):
         moments = [end_of(each.course.history, each.day) for each in together]
+        yield None
         classes = Cohorts(moments, (), rules.policy.least_attendance).each()
         begins_run, online = yield from teacher.teach(classes, together)
         scoring = Scoring(classes, online, rules.blend)
@@ -89,7 +90,6 @@ def _review_stack(
     out: Checkpoint,
 ) -> Iterator[Pause]:
     """Stores each day's scores, and closes and opens its cases."""
-    yield None
     scores = yield from scoring.finish()
     classes, online, blend = scoring.classes, scoring.online, scoring.blend
     risk, disengaging = sigmoid(scores.logits), sigmoid(scores.in_term)
@@ -126,6 +126,7 @@ def _review_stack(
             waiting[course] = listed
     open_cases(list(waiting.values()), blend)
     word_reasons([each.course for each in due], classes, scores, rules.policy)
+    yield None
 
 
 def _keep_later_marks(history: History, closed: float) -> None:
