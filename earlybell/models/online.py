@@ -37,7 +37,7 @@ class RiverWeights(NamedTuple):
 
 def widened(weights: Sequence[float], features: int) -> np.ndarray:
     """The features that have been added since they were learned get no weight."""
-    return np.array([*weights[:-1], *[0.0] * (features + 1 - len(weights)), weights[-1]])
+    return np.array([*weights[:-1], *[0.0] * (features + 1 - len(weights)), weights[-1]], float)
 
 
 def _rows(features: np.ndarray) -> list[dict[Any, float]]:

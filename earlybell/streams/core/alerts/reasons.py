@@ -81,16 +81,16 @@ def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
 
 def _say_missed_classes(cohort: Cohort, row: int, s: np.ndarray) -> str:
     own = cohort.register(row)
-    own = own.take(own.counts)
-    came, classes = int(own.came.sum()), len(own.rows)
-    run = int(own.came[::-1].argmax()) if came else classes
+    presences, turnouts = own.came[own.counts].tolist(), own.turnouts[own.counts]
+    came, classes = sum(presences), len(presences)
+    run = presences[::-1].index(True) if came else classes
     # Rounded down, so that a rate just under the threshold does not read as equal to it.
     rate = f"came to {came} of {classes} classes ({100 * came // classes}%)"
     if threshold := s[Column.UNDER_THRESHOLD]:
         rate += f", under the {100 * threshold:.3g}% expected"
     if run < LEAST_RUN_DAYS:
-        return f"{rate}; {own.turnouts.mean():.0%} of the class came"
-    said = f"missed the last {run} classes; {own.turnouts[-run:].mean():.0%} of the class came"
+        return f"{rate}; {turnouts.sum() / classes:.0%} of the class came"
+    said = f"missed the last {run} classes; {turnouts[-run:].sum() / run:.0%} of the class came"
     return said + f". In all, {rate}" * bool(threshold)
 
 

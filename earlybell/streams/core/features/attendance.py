@@ -46,7 +46,7 @@ class Register(NamedTuple):
         return Register._make([column[which] for column in self])
 
     def of_rows(self, start: int, stop: int) -> "Register":
-        return self.take(slice(*self.rows.searchsorted([start, stop])))
+        return self.take(slice(*map(self.rows.searchsorted, (start, stop))))
 
 
 _EMPTY = Register._make(np.empty(0, kind) for kind in (int, float, int, int, int, bool, float))

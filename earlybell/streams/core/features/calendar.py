@@ -41,7 +41,7 @@ class Calendar:
         return bool(len(self.counted)) and bool(self.counted[-1] == self.day)
 
     def on_break(self, day: int) -> bool:
-        return bool(self.run.breaks) and bool(in_break(self.run, np.array([day]))[0])
+        return any(own.start.toordinal() <= day <= own.end.toordinal() for own in self.run.breaks)
 
 
 def calendar_on(history: History, day: int, known_by: float) -> Calendar:
