@@ -9,6 +9,7 @@ import signal
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,10 +69,15 @@ def _score(settings: "Settings", pipe: "Connection") -> None:
     collect_seldom()
     from earlybell.workspace import Workspace
 
+    def wait() -> None:
+        if not pipe.poll():  # There is time to spare, and most files need this to be scored.
+            import_module("river.linear_model")
+        pipe.recv()
+
     # If it fails, `ingest` meets the same error and reports it.
     with suppress(EarlybellError, EOFError, OSError):
         pipe.recv()
         with Workspace(settings) as workspace:
             # Each share is sent once, or the pipe would fill before `ingest` reads it.
-            workspace.process_journal_after(pipe.recv, cache(pipe.send))
+            workspace.process_journal_after(wait, cache(pipe.send))
     os._exit(0)  # Freeing its objects one by one would keep `ingest` waiting.
