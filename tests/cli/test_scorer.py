@@ -1,13 +1,16 @@
 """The second process of `ingest`, which scores while the first saves what it has read."""
 
+import asyncio
 import multiprocessing
 
 import pytest
 
 from earlybell.cli.scorer import LEAST_BYTES, Scorer
 from earlybell.intake.files import ingest_paths
+from earlybell.log.messages import Batch
 from earlybell.settings import Settings
 from earlybell.workspace import Workspace
+from tests.campus import Campus
 from tests.intake.samples import options, save
 
 
@@ -57,3 +60,17 @@ def test_none_is_started_for_small_files_or_for_kafka(workspace, roster, tmp_pat
     for settings, path in (workspace.settings, small), (on_kafka, roster):
         with Scorer(settings, [path]):
             assert not multiprocessing.active_children()
+
+
+def test_files_are_not_scored_until_all_their_events_are_in(tmp_path):
+    campus = Campus(tmp_path)
+    campus.worker.is_draining = True
+    for student in "abcd":
+        campus.publish([campus.event("enrolment", student, 0, 0)], "file")
+    messages = campus.log.messages[0]
+    asyncio.run(campus.worker.consume(Batch(0, 0, messages[:1], len(messages))))
+    campus.tick()
+    assert campus.standings() == []
+    campus.consume()
+    campus.worker.settle()
+    assert len(campus.standings()) == 4

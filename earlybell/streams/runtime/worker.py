@@ -60,6 +60,7 @@ class Worker:
         self.announced = threading.Event()  # Set when the outbox gains a row.
         self.ticked_at = clock()
         self.assigned_at: float | None = None  # None until the group has first spoken.
+        self.is_draining = False  # If so, all that the log holds is a backlog, however new.
         self.writes = WriteBehind(checkpoints)
         self._reporter = Reporter(self.metrics, rules.quality, clock)
         self._suspects, self._recorder = Suspects(), Recorder()
@@ -155,6 +156,7 @@ class Worker:
         owned.busy, owned.applied_at, owned.waiting_since = False, self.clock(), None
         self._reporter.took(stage, owned.applied_at - started)
         lag, waited = max(0, batch.end - partition.offset), started - messages[-1].timestamp / 1000
+        waited = math.inf if self.is_draining else waited
         if lag > 1 and waited > BACKLOG_SECONDS:  # A transaction's marker leaves a lag of 1.
             self._backlog_at = owned.applied_at
         owned.backlog = waited > BACKLOG_SECONDS and started - self._backlog_at < THROUGH_SECONDS

@@ -75,6 +75,7 @@ class Service:
         app, partitions = self._new_app(), self.worker.partitions
         wait()
         start, end = partitions[0].saved_offset, self._log.end()
+        self.worker.is_draining = True
 
         async def reach_end() -> None:
             # A worker that has failed owns nothing, and its app is about to say why.
@@ -89,6 +90,7 @@ class Service:
                 await self._run(app, reach_end())
                 break
             app = self._new_app()
+        self.worker.is_draining = False
         self._log.trim(partitions[0].saved_offset)
 
     async def _work(self) -> None:
