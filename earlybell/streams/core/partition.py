@@ -111,9 +111,11 @@ class Partition:
         with Blame() as blame:
             for course in self.loaded.courses.values():
                 is_complete = course.last_day > through or course.received < settled
-                if is_complete and (course.head.closed or 0) < through:
-                    with blame.on(course.name):
-                        due += [(course, through)] * course.is_watched()
+                try:
+                    if is_complete and (course.head.closed or 0) < through and course.is_watched():
+                        due.append((course, through))
+                except Exception as error:
+                    blame.note([course.name], error)
         return due
 
     @property
@@ -124,8 +126,13 @@ class Partition:
     def has_decisions(self) -> bool:
         """Whether someone is waiting on what the next checkpoint holds."""
         due = self.loaded.pending
-        about_cases = due.scores or due.alerts or due.closures or due.partings
-        return bool(about_cases or due.forgotten or due.erasures or due.removals or due.resumed)
+        return bool(due.scores or due.alerts or due.closures) or self.has_amendments
+
+    @property
+    def has_amendments(self) -> bool:
+        """Whether the next checkpoint deletes or moves rows, and so must precede new standings."""
+        due = self.loaded.pending
+        return bool(due.partings or due.forgotten or due.erasures or due.removals or due.resumed)
 
     def take_checkpoint(self, now: float) -> Checkpoint:
         self._recorder.record()

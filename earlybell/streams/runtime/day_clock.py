@@ -1,7 +1,7 @@
 """Appends the records that close live courses' days, a slice at a time between live events."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 from earlybell.events import close
 from earlybell.log.messages import CLOCK_SOURCE, Log
@@ -9,18 +9,24 @@ from earlybell.producers.publisher import publish
 from earlybell.streams.core.course import Course
 from earlybell.streams.runtime.ownership import OwnedPartition
 
-SLICE_ROWS, ROWS_A_COURSE = 1_500, 10
-SLICES_AT_ONCE = 2
+# Large slices are quicker, but live events wait for each. So they shrink as more events come.
+MOST_ROWS, LEAST_ROWS, ROWS_A_COURSE = 2_500, 600, 10
+BUSY_RATE = 10_000  # Events a second, at which a slice would have no rows left.
 PATIENCE_SECONDS = 60
 
 
 class DayClock:
     def __init__(
-        self, log: Log, partitions: Mapping[int, OwnedPartition], clock: Callable[[], float]
+        self,
+        log: Log,
+        partitions: Mapping[int, OwnedPartition],
+        clock: Callable[[], float],
+        events_taken: Callable[[], int],
     ) -> None:
-        self._log, self._partitions, self._clock = log, partitions, clock
+        self._log, self._partitions = log, partitions
+        self._clock, self._events_taken = clock, events_taken
         self._sent: list[tuple[Course, int]] = []
-        self._sent_at, self._last_partition = 0.0, -1
+        self._sent_at, self._events_by_then, self._last_partition = 0.0, 0, 0
 
     def forget(self) -> None:
         self._sent = []
@@ -33,24 +39,29 @@ class DayClock:
             for course, through in self._sent
         ):
             return True
-        busy = sum(owned.busy for owned in self._partitions.values())
-        if busy >= SLICES_AT_ONCE:
-            return True
-        self._sent, self._sent_at, rows = [], now, 0
-        for due in self._due(now):
-            self._sent.append(due)
-            if (rows := rows + ROWS_A_COURSE + len(due[0].history.students)) >= SLICE_ROWS:
-                break
+        events = self._events_taken()
+        rate = (events - self._events_by_then) / max(now - self._sent_at, 1e-3)
+        self._sent = self._next_slice(max(LEAST_ROWS, MOST_ROWS * (1 - rate / BUSY_RATE)), now)
+        self._sent_at, self._events_by_then = now, events
         if self._sent:
             records = [close(course.name, through, now) for course, through in self._sent]
             await asyncio.to_thread(publish, self._log, CLOCK_SOURCE, records)
-        return bool(self._sent or busy)
+        return bool(self._sent) or any(owned.busy for owned in self._partitions.values())
 
-    def _due(self, now: float) -> Iterator[tuple[Course, int]]:
-        """From the partition after the last, so that none is held up by slice upon slice."""
-        for number in sorted(
-            self._partitions, key=lambda each: (each <= self._last_partition, each)
-        ):
-            if not (owned := self._partitions[number]).busy and not owned.backlog:
-                self._last_partition = number
-                yield from owned.partition.due_to_close(now)
+    def _next_slice(self, size: float, now: float) -> list[tuple[Course, int]]:
+        """Partition by partition, each cut into equal slices of about this many rows."""
+        chosen, rows = list[tuple[Course, int]](), 0
+        for number in sorted(self._partitions, key=lambda n: (n < self._last_partition, n)):
+            if (
+                rows < size / 2
+                and not (owned := self._partitions[number]).busy
+                and not owned.backlog
+            ):
+                self._last_partition, due = number, owned.partition.due_to_close(now)
+                sizes = [ROWS_A_COURSE + len(course.history.students) for course, _ in due]
+                enough = rows + sum(sizes) / max(1, round(sum(sizes) / size))
+                for each, own in zip(due, sizes, strict=True):
+                    if rows < enough:
+                        chosen.append(each)
+                        rows += own
+        return chosen

@@ -10,7 +10,7 @@ from earlybell.streams.core.partition import Partition
 CHECKPOINT_SECONDS = 10.0
 LATEST_CHECKPOINT_SECONDS = 20.0  # Out of turn, or in a backlog. The log has the events meanwhile.
 BACKLOG_SECONDS_A_COURSE = 0.01  # Twenty times what saving one costs.
-QUIET_SECONDS = 1.0
+QUIET_SECONDS = CLOSING_SECONDS = 1.0
 RECEIPTS_A_BATCH = 8
 
 
@@ -25,6 +25,7 @@ class OwnedPartition:
     lag: int = 0  # Messages in the log that it has not applied.
     applied_at: float = 0.0
     cause: float = 0.0  # When the oldest message behind the latest decisions was received.
+    decided_at: float | None = None  # When the oldest decision that is unsaved was first seen.
     waiting_since: float | None = None  # When messages were first seen that it has not been given.
     # Of unscored messages, oldest first: when they were received, in milliseconds, and how many.
     receipts: list[tuple[int, int]] = field(default_factory=list)
@@ -33,6 +34,14 @@ class OwnedPartition:
     def awaits_scoring(self) -> bool:
         loaded = self.partition.loaded
         return not self.backlog and bool(loaded.to_refresh or loaded.unscored)
+
+    def has_decisions_to_save(self, now: float) -> bool:
+        """A day is closed a slice at a time, and a checkpoint for each would double its cost."""
+        if not (partition := self.partition).has_decisions:
+            return False
+        self.decided_at = self.decided_at or now
+        is_closing = partition.loaded.pending.scores and now - self.decided_at < CLOSING_SECONDS
+        return not (is_closing and partition.due_to_close(now))
 
     def awaits_saving(self, now: float, is_turn: bool, courses: int) -> bool:
         """`courses` is how many the whole worker has unsaved."""

@@ -19,10 +19,11 @@ from earlybell.streams.runtime.reporting import Reporter
 from earlybell.streams.runtime.write_behind import WriteBehind
 
 # In rows put through every model, of about 40 µs each. After a pass, other work gets a turn.
-PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 250, 10
-PROMPT_SECONDS = 0.07  # While live events wait longer than this, refreshing holds back,
+PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 200, 10
+LIVE_SECONDS = 1.0  # So soon after an event, another is likely, and refreshing takes short steps,
+REFRESH_SECONDS = 0.035  # this far apart.
+PROMPT_SECONDS = 0.015  # While live events wait longer than this, refreshing holds back,
 HELD_BACK_SECONDS = 0.35  # but no longer than this.
-LIVE_SECONDS = 1.0  # So soon after an event, another is likely, and refreshing takes short steps.
 
 
 class Rescorer:
@@ -40,7 +41,7 @@ class Rescorer:
         self._table = table
         self.unwritten = 0
         self.is_live = False  # If so, live courses are scored afresh before any event comes.
-        self._refreshed_at = self._pressed_at = 0.0
+        self._refreshed_at = 0.0
 
     def run(self, partitions: list[OwnedPartition], now: float) -> None:
         started, chosen = time.perf_counter(), self._choose(partitions, now)
@@ -104,14 +105,16 @@ class Rescorer:
 
     def _rows_to_spare(self, partitions: list[OwnedPartition], now: float) -> float:
         """How much refreshing may come before the next live events."""
+        if all(now - owned.applied_at > LIVE_SECONDS for owned in partitions):
+            return PASS_ROWS
         waits = (now - owned.receipts[0][0] / 1000 for owned in partitions if owned.receipts)
-        if max(waits, default=0) > PROMPT_SECONDS:
-            self._pressed_at = time.monotonic()
-        if time.monotonic() - min(self._pressed_at, self._refreshed_at) < HELD_BACK_SECONDS:
+        is_prompt = max(waits, default=0) < PROMPT_SECONDS
+        if time.monotonic() - self._refreshed_at < (
+            REFRESH_SECONDS if is_prompt else HELD_BACK_SECONDS
+        ):
             return 0
         self._refreshed_at = time.monotonic()
-        is_quiet = all(now - owned.applied_at > LIVE_SECONDS for owned in partitions)
-        return PASS_ROWS if is_quiet else REFRESH_ROWS
+        return REFRESH_ROWS
 
     def _refresh(self, owned: OwnedPartition, chosen: set[Course], budget: float) -> float:
         """Reads courses back, and chooses those to be scored afresh. Returns the budget left."""

@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent import futures
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from operator import itemgetter
@@ -21,6 +22,7 @@ from earlybell.streams.core.gathering import Gathered
 from earlybell.streams.core.partition import Partition
 from earlybell.streams.core.recorder import Recorder
 from earlybell.streams.core.scoring.closing import Rules
+from earlybell.streams.core.scoring.full_blend import Pause
 from earlybell.streams.runtime.day_clock import DayClock
 from earlybell.streams.runtime.metrics import Metrics
 from earlybell.streams.runtime.ownership import CHECKPOINT_SECONDS, QUIET_SECONDS, OwnedPartition
@@ -33,7 +35,7 @@ BACKLOG_SECONDS = 1.0  # A batch that has waited longer, with more behind it, is
 THROUGH_SECONDS = 0.1
 IDLE_SECONDS = 5.0
 FOLLOW_UP_SECONDS = 0.025  # A write that is done is noticed at the next tick, or by then.
-BREATH_SECONDS = 0.003
+STEP_SECONDS, BREATH_SECONDS = 0.04, 0.003  # Long work goes on for so long, and then pauses.
 WRITES_AHEAD = 2
 STUCK_SECONDS = 120
 REBALANCE_SECONDS = 10  # A worker that has lost a partition hears of it from its group by then.
@@ -67,7 +69,7 @@ class Worker:
         self.rescorer = Rescorer(
             rules, checkpoints, self.writes, self._reporter, self._suspects, self._recorder.table
         )
-        self._day_clock = DayClock(log, self.partitions, clock)
+        self._day_clock = DayClock(log, self.partitions, clock, self.events_taken)
         self._destinations = list(destinations)
         self._stirred = asyncio.Event()
         self._ticked: asyncio.Future[None] | None = None
@@ -137,20 +139,17 @@ class Worker:
         partition, owned.busy = owned.partition, True
         if not partition.has_unsaved:
             owned.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
-        stage, started = "apply", self.clock()
+        stage, started, resumed = "apply", self.clock(), time.monotonic()
         owned.cause = messages[0].timestamp / 1000
         self._reporter.took("wait", started - owned.cause)
         with self._setting_aside():
             for pause in partition.apply(messages):
                 stage = "close"
                 if pause:
-                    with suppress(Exception):  # The partition raises it, and knows whose it is.
-                        await asyncio.wrap_future(pause)
-                    continue
-                # A live event takes many turns of the loop to come through; 0 would give it one.
-                await asyncio.sleep(
-                    0 if started - owned.cause > BACKLOG_SECONDS else BREATH_SECONDS / 3
-                )
+                    futures.wait([pause], max(0, resumed + STEP_SECONDS - time.monotonic()))
+                if time.monotonic() - resumed >= STEP_SECONDS:
+                    await _give_way(pause, is_live=started - owned.cause < BACKLOG_SECONDS)
+                    resumed = time.monotonic()
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
         owned.busy, owned.applied_at, owned.waiting_since = False, self.clock(), None
@@ -164,7 +163,9 @@ class Worker:
         self._stirred.set()
         if self.partitions.get(batch.partition) is owned:
             self._show_lag(owned, lag)
-            if partition.has_decisions:
+            # Otherwise the next tick saves them, after the standings, for which more people wait.
+            is_behind = lag > 1 and waited > THROUGH_SECONDS
+            if partition.has_amendments or (is_behind and partition.has_decisions):
                 self._save(owned)
 
     async def advance_clock(self) -> bool:
@@ -227,9 +228,10 @@ class Worker:
             with self._setting_aside():
                 self.rescorer.run([owned for owned in free if not owned.backlog], now)
         self._suspects.clear_old(now)
-        for owned in free:
-            if owned.partition.has_decisions:
-                self._save(owned)
+        with self._setting_aside():
+            decided = [owned for owned in free if owned.has_decisions_to_save(now)]
+        for owned in decided:
+            self._save(owned)
         # One at a time, or live events would wait for every partition's checkpoint at once.
         if (due := self._due_to_save(free, now)) and len(self.writes) <= WRITES_AHEAD:
             self._turn_taken_at = now
@@ -334,7 +336,7 @@ class Worker:
             self._reporter.saved(checkpoint, cause)
 
         self.writes.submit(write, follow_up)
-        owned.busy, owned.saved_at = False, now
+        owned.busy, owned.saved_at, owned.decided_at = False, now, None
 
     def _show_lag(self, owned: OwnedPartition, lag: int) -> None:
         if lag != owned.lag:
@@ -350,6 +352,14 @@ class Worker:
         del self.partitions[owned.lease.partition]
         self.metrics.lag.remove(owned.lease.partition)
         self._events_passed_on += _unsaved_events(owned)
+
+
+async def _give_way(pause: Pause, is_live: bool) -> None:
+    # A live event takes many turns of the loop to come through; 0 gives it one.
+    await asyncio.sleep(BREATH_SECONDS if is_live else 0)
+    if pause:
+        with suppress(Exception):  # The partition raises it, and knows whose it is.
+            await asyncio.wrap_future(pause)
 
 
 def _unsaved_events(owned: OwnedPartition) -> int:

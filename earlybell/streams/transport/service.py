@@ -30,7 +30,7 @@ from earlybell.streams.transport.app import journal_app, kafka_app
 from earlybell.streams.transport.kafka_jobs import ALERTS_TOPIC, add_kafka_jobs, explaining_kafka
 from earlybell.streams.transport.outages import OUTAGES, logging_failure, outlasting_outages
 
-CLOSING_POLL_SECONDS = 0.04
+CLOSING_POLL_SECONDS = 0.01
 STOP_SECONDS = 10
 
 logger = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class Service:
         """Until the app fails, or a job beside it returns."""
         # The libraries' objects live for ever, and events hold no cycles.
         gc.freeze()
-        gc.set_threshold(20_000, 20, 100)
+        gc.set_threshold(15_000, 1, 3_000)  # Short collections, and hardly ever a full one.
         # The threads that fetch, write and serve pages wait this long after each call that blocks.
         sys.setswitchinterval(0.0002)
         running, failure = _run_app(app), None
