@@ -14,6 +14,7 @@ from earlybell.store.schema.intake import remembered
 
 _OWN = remembered.c
 _KEY = ("topic", "course", "student", "item")
+_ROWS_A_FETCH = 10_000
 _OF_COURSE = _OWN.course == bindparam("course")
 _RECALL = select(_OWN.student, _OWN.item, _OWN.value, _OWN.time).where(
     _OWN.topic == bindparam("topic"), _OF_COURSE
@@ -35,8 +36,9 @@ def recall_each(
     found: dict[str, dict[tuple[str, str], tuple[str, float]]] = {course: {} for course in courses}
     query = select(_OWN.course, *_RECALL.selected_columns)
     rows = connection.execute(query.where(_OWN.topic == topic, among(_OWN.course, courses)))
-    for course, student, item, value, time in rows.all():
-        found[course][student, item] = value, time
+    for some in rows.partitions(_ROWS_A_FETCH):
+        for course, student, item, value, time in some:
+            found[course][student, item] = value, time
     return found
 
 
