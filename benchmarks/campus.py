@@ -40,10 +40,12 @@ REFERRALS, TEAM = 500, "Wellbeing"
 
 @contextmanager
 def campus_in(
-    folder: Path, enrolments: int, days: int = DAYS_IN, courses: int | None = None
+    folder: Path, enrolments: int, days: int = DAYS_IN, courses: int = 0, clicks_a_day: int = 0
 ) -> Iterator[tuple[Workspace, list[SimulatedCourse]]]:
     """A copy of it, and its courses. Each size is made once."""
-    original, built = _made(enrolments, days, courses or max(1, enrolments // CLASS_SIZE))
+    original, built = _made(
+        enrolments, days, courses or max(1, enrolments // CLASS_SIZE), clicks_a_day
+    )
     shutil.copytree(original.name, folder / "data")
     with Workspace(settings_for(folder / "data")) as workspace:
         yield workspace, built
@@ -60,7 +62,9 @@ def settings_for(folder: Path) -> Settings:
     return Settings(data=folder, kafka=None, database=None, retrain_hours=0)
 
 
-def fill(workspace: Workspace, enrolments: int, days: int, courses: int) -> list[SimulatedCourse]:
+def fill(
+    workspace: Workspace, enrolments: int, days: int, courses: int, clicks_a_day: int = 0
+) -> list[SimulatedCourse]:
     """Returns the courses, the largest first. A store that was filled before is left as it is."""
     now = time.time()
     with workspace.database.writing() as connection:
@@ -73,7 +77,8 @@ def fill(workspace: Workspace, enrolments: int, days: int, courses: int) -> list
         courses=courses,
         weeks=max(12, days // 7 + 2),
         enrolments=enrolments,
-        clicks_a_day=0,  # One for each visit: pages read daily sums, whatever their size.
+        clicks_a_day=clicks_a_day,  # With 0, each visit is one click, which is quicker to make.
+        attendance=bool(clicks_a_day),
     )
     built = sorted(campus.build(), key=lambda course: -len(course.students))
     if not kept:

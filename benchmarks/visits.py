@@ -43,7 +43,7 @@ from tests.web.lti_platform import CLIENT, StandIn, member
 from tests.web.school import Visitor, listening
 from tests.web.uploading import field_in
 
-LONG_COURSE_DAYS = 200
+LONG_COURSE_DAYS, CLICKS_A_DAY = 200, 6
 EVENTS_A_POST = 1000
 _HEAD = "Head of a programme"
 
@@ -102,7 +102,7 @@ def site(folder: Path, enrolments: int, options: Namespace) -> Costs:
 
 
 def long_course(folder: Path, students: int, options: Namespace) -> Costs:
-    with _browsing(folder, students, LONG_COURSE_DAYS, 1) as (people, (course,)):
+    with _browsing(folder, students, LONG_COURSE_DAYS, 1, CLICKS_A_DAY) as (people, (course,)):
         one, another = (link("/student", id=id_) for id_ in course.students[:2])
         page = link("/course", id=course.name)
         people.get("/inbox")
@@ -199,7 +199,7 @@ def _upload(people: Browsing, path: Path, rows: int) -> Costs:
         tutor.post("/upload/check", data=form | answers | {"action": "add"})
         assert "Spread of risk" in wait_for(address), "The upload did not reach its course's page."
 
-    name = "Upload of a log, twice as many rows, until its course's page"
+    name = "Uploading a log, until its course's page"
     yield name, cost_to(people.server, upload, "An upload")
     yield "The slowest inbox meanwhile", max(meanwhile)
     people.settle()
@@ -223,7 +223,7 @@ def _launch(people: Browsing, students: int) -> Costs:
     with listening(platform) as platform.url:
         moodle = described("moodle", "moodle", platform.url, CLIENT, deployments=["1"])
         register_platform(workspace.database, workspace.settings, moodle)
-        for name in "A class's first LTI launch, a 25th as many students", "A later launch":
+        for name in "A class's first LTI launch", "A later launch":
             yield name, cost_to(people.server, launch, name)
             people.settle()
 
