@@ -149,7 +149,7 @@ def _follow(target: Workspace, old: Connection, new: Connection, offsets: dict[i
     epoch = 1 + (old.scalar(select(func.max(partitions.c.epoch))) or 0)
     new.execute(delete(partitions))
     if isinstance(target.log, Journal):  # It has dropped whatever the replaced store processed.
-        end, left = target.log.end(), target.log.read(0).messages
+        end, left = target.log.end(), [*target.log.read(0).messages]
         offsets = {0: left[0].offset if left else end}
         new.execute(delete(outbox).where(outbox.c.destination == ALERTS_TOPIC))
     put(new, partitions, [(n, epoch, offsets.get(n, 0)) for n in range(target.log.partitions)])

@@ -80,6 +80,6 @@ def _access(connection: Connection) -> Iterator[Rows]:
 
 
 def _messages(journal: Journal, offset: int) -> Iterator[Unprocessed]:
-    while messages := journal.read(offset).messages:
+    while messages := [*journal.read(offset).messages]:
         yield from (Unprocessed(source_of(each.headers), each.value or b"") for each in messages)
         offset = messages[-1].offset + 1

@@ -10,6 +10,7 @@ from earlybell.log.messages import CLOCK_SOURCE
 from earlybell.models.blend import Blend
 from earlybell.producers.publisher import publish
 from earlybell.streams.core.alerts.caseload import Policy
+from earlybell.streams.core.decoding import in_pieces
 from earlybell.streams.core.partition import Partition
 from earlybell.streams.core.scoring.closing import Rules
 from earlybell.workspace import Workspace
@@ -39,6 +40,6 @@ def _replay(workspace: Workspace, rules: Rules, advance: Callable[[float], None]
     lease, offset = checkpoints.take(0)
     partition = Partition(0, offset, rules, checkpoints)
     while (batch := journal.read(partition.offset)).messages:
-        deque(partition.apply(batch.messages), maxlen=0)
+        deque(partition.apply(in_pieces(batch.messages)), maxlen=0)
         checkpoints.save(lease, partition.take_checkpoint(time.time()), (), time.time())
         advance(partition.offset / batch.end)

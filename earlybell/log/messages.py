@@ -1,6 +1,6 @@
 """What the log holds, whichever transport carries it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 SOURCE_HEADER = "earlybell-source"
@@ -27,7 +27,7 @@ class Batch(NamedTuple):
 
     partition: int
     follows: int  # The offset that was asked for. Kafka may skip offsets that hold no message.
-    messages: Sequence[Message]
+    messages: Iterable[Message]  # Kafka's are opened as they are read, and only once.
     end: int  # The offset after the partition's last message, when this was fetched.
     size: int = 0  # In bytes, as it is held until its messages are read.
 

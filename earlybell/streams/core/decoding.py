@@ -1,13 +1,14 @@
 """From messages to their events. A line that cannot be read is kept aside, and the rest go on."""
 
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 
 from earlybell.events import UNREADABLE, AnyEvent, decoder, why_unreadable
 from earlybell.log.messages import Message
 
+_BYTES_A_PIECE = 120_000
 Reject = Callable[[Message, str, bytes], None]  # Takes the reason, and the text to keep.
 
 
@@ -30,6 +31,13 @@ class Decoded:
     @cached_property
     def _starts(self) -> list[int]:
         return [0, *accumulate(map(len, self._by_message))]
+
+
+def in_pieces(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    """So small that their events stay in the processor's cache until they are gathered."""
+    rest = iter(messages)
+    for first in rest:
+        yield [first, *islice(rest, _BYTES_A_PIECE // (100 + len(first.value or b"")))]
 
 
 def decode(messages: Sequence[Message], reject: Reject) -> Decoded:

@@ -6,7 +6,7 @@ holds state, cases and the offset together. `CoursesFailed` says which courses w
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby
 from operator import attrgetter, itemgetter
@@ -56,7 +56,6 @@ from earlybell.streams.core.waiting_closes import WaitingCloses
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
 MAX_SOURCES = 50
-BYTES_AT_ONCE = 80_000  # Their events then stay in the processor's cache until they are gathered.
 EVENTS_AT_ONCE = 5_000  # When so many are gathered, they are recorded.
 # These are carried out, not recorded in a course's history.
 CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
@@ -85,23 +84,22 @@ class Partition:
         self._sources: set[str] = set()
         self._saved_offset = offset
 
-    def apply(self, messages: Sequence[Message]) -> Iterator[Pause]:
+    def apply(self, pieces: Iterable[list[Message]]) -> Iterator[Pause]:
         """Take messages in order. Yields while closing days; save only once it has ended.
 
         The last of their events may be left gathered in the recorder.
         """
-        if messages[0].offset < self.offset:
-            messages = [message for message in messages if message.offset >= self.offset]
-        for (source, everywhere), run in _by_source(messages):
-            step = 1 + BYTES_AT_ONCE // (1 + len(run[0].value or b""))
-            for start in range(0, len(run), step):
-                some = run[start : start + step]
+        offset = self.offset
+        for messages in pieces:
+            if messages[0].offset < offset:
+                messages = [message for message in messages if message.offset >= offset]
+            for (source, everywhere), run in _by_source(messages):
                 yield from self._apply(
-                    decode(some, partial(self._reject, source)), source, everywhere
+                    decode(run, partial(self._reject, source)), source, everywhere
                 )
-        if messages:
-            yield from self._close_days()
-            self.offset = messages[-1].offset + 1
+                offset = run[-1].offset + 1
+        yield from self._close_days()
+        self.offset = offset
 
     def due_to_close(self, now: float) -> list[tuple[Course, int]]:
         """The live courses whose day is over, unless its events are still coming in."""

@@ -1,6 +1,6 @@
 """A partition while a worker owns it, and when it should be scored and saved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from earlybell.log.messages import Message
@@ -11,7 +11,7 @@ CHECKPOINT_SECONDS = 10.0
 LATEST_CHECKPOINT_SECONDS = 20.0  # Out of turn, or in a backlog. The log has the events meanwhile.
 BACKLOG_SECONDS_A_COURSE = 0.01  # Twenty times what saving one costs.
 QUIET_SECONDS = CLOSING_SECONDS = 1.0
-RECEIPTS_A_BATCH = 8
+RECEIPTS_A_PIECE = 8
 
 
 @dataclass(eq=False)
@@ -51,10 +51,12 @@ class OwnedPartition:
             period = max(LATEST_CHECKPOINT_SECONDS, courses * BACKLOG_SECONDS_A_COURSE)
         return self.partition.has_unsaved and (quiet or now - self.saved_at >= period)
 
-    def note_receipts(self, messages: Sequence[Message]) -> None:
+    def noting_receipts(self, pieces: Iterable[list[Message]]) -> Iterator[list[Message]]:
         """A few messages stand for the rest, each for those that came after it."""
-        step = len(messages) if self.backlog else 1 + len(messages) // RECEIPTS_A_BATCH
-        self.receipts += [
-            (messages[at].timestamp, min(step, len(messages) - at))
-            for at in range(0, len(messages), step)
-        ]
+        for messages in pieces:
+            step = len(messages) if self.backlog else 1 + len(messages) // RECEIPTS_A_PIECE
+            self.receipts += [
+                (messages[at].timestamp, min(step, len(messages) - at))
+                for at in range(0, len(messages), step)
+            ]
+            yield messages

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent import futures
 from contextlib import contextmanager, suppress
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 
 from earlybell.errors import EarlybellError
@@ -18,6 +18,7 @@ from earlybell.producers.publisher import publish
 from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.records import Checkpoint
 from earlybell.streams.core.blame import CoursesFailed
+from earlybell.streams.core.decoding import in_pieces
 from earlybell.streams.core.gathering import Gathered
 from earlybell.streams.core.partition import Partition
 from earlybell.streams.core.recorder import Recorder
@@ -134,16 +135,17 @@ class Worker:
             self._dropping_since.setdefault(batch.partition, self.clock())
             return
         self._dropping_since.pop(batch.partition, None)
-        if not (messages := batch.messages[:]):
+        pieces = owned.noting_receipts(in_pieces(batch.messages))
+        if not (first := next(pieces, None)):
             return
         partition, owned.busy = owned.partition, True
         if not partition.has_unsaved:
             owned.saved_at = self.clock()  # The wait for a checkpoint begins with the first change.
         stage, started, resumed = "apply", self.clock(), time.monotonic()
-        owned.cause = messages[0].timestamp / 1000
+        owned.cause = first[0].timestamp / 1000
         self._reporter.took("wait", started - owned.cause)
         with self._setting_aside():
-            for pause in partition.apply(messages):
+            for pause in partition.apply(chain([first], pieces)):
                 stage = "close"
                 if pause:
                     futures.wait([pause], max(0, resumed + STEP_SECONDS - time.monotonic()))
@@ -154,12 +156,11 @@ class Worker:
             await asyncio.to_thread(self._forward, partition)
         owned.busy, owned.applied_at, owned.waiting_since = False, self.clock(), None
         self._reporter.took(stage, owned.applied_at - started)
-        lag, waited = max(0, batch.end - partition.offset), started - messages[-1].timestamp / 1000
+        lag, waited = max(0, batch.end - partition.offset), started - owned.receipts[-1][0] / 1000
         waited = math.inf if self.is_draining else waited
         if lag > 1 and waited > BACKLOG_SECONDS:  # A transaction's marker leaves a lag of 1.
             self._backlog_at = owned.applied_at
         owned.backlog = waited > BACKLOG_SECONDS and started - self._backlog_at < THROUGH_SECONDS
-        owned.note_receipts(messages)
         self._stirred.set()
         if self.partitions.get(batch.partition) is owned:
             self._show_lag(owned, lag)

@@ -6,9 +6,8 @@ transactions still run. Left alone, it spends 2 µs on wrapping each record.
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -35,21 +34,8 @@ class Unopened:
         yield self
 
 
-class Records(Sequence[Message]):
-    """Opened when they are first needed, and so while they will stay in the processor's cache."""
-
-    def __init__(self, unopened: list[Unopened]) -> None:
-        self._unopened = unopened
-
-    @cached_property
-    def _opened(self) -> list[Message]:
-        return list(chain.from_iterable(each.batch for each in self._unopened))
-
-    def __len__(self) -> int:
-        return len(self._opened)
-
-    def __getitem__(self, which: Any) -> Any:
-        return self._opened[which]
+def opened(unopened: list[Unopened]) -> Iterator[Message]:
+    return chain.from_iterable(each.batch for each in unopened)
 
 
 class _Batches:

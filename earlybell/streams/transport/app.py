@@ -100,8 +100,8 @@ def journal_app(worker: Worker, journal: Journal) -> faust.App:
             if trimmed < owned.saved_offset:
                 journal.trim(trimmed := owned.saved_offset)
             batch = journal.read(offset)
-            if batch.messages:
-                offset, heard = batch.messages[-1].offset + 1, time.monotonic()
+            if messages := [*batch.messages]:
+                offset, heard = messages[-1].offset + 1, time.monotonic()
                 await channel.send(value=[batch])
             pause = POLL_SECONDS if time.monotonic() - heard < 1 else IDLE_POLL_SECONDS
             await asyncio.sleep(0 if offset < batch.end else pause)
@@ -124,7 +124,7 @@ def kafka_app(worker: Worker, topics: Topics, settings: Settings) -> faust.App:
         consumer_auto_offset_reset="none",  # Any other value hides events lost to retention.
         consumer_connections_max_idle_ms=IDLE_SECONDS * 1000,
         consumer_metadata_max_age_ms=IDLE_SECONDS * 1000,
-        consumer_max_fetch_size=1024 * 1024,
+        consumer_max_fetch_size=4_000_000,  # Of a partition. The closes in it are scored together.
         stream_buffer_maxsize=1,  # It counts whole fetches.
         stream_wait_empty=False,
         stream_recovery_delay=0,

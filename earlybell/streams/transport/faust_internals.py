@@ -23,7 +23,7 @@ from earlybell.errors import EarlybellError
 from earlybell.log.brokers import KafkaUnavailable
 from earlybell.log.messages import Batch
 from earlybell.streams.runtime.worker import Worker
-from earlybell.streams.transport.aiokafka_internals import Prefetching, Records
+from earlybell.streams.transport.aiokafka_internals import Prefetching, opened
 
 FETCH_BYTES = 8_000_000  # Of all partitions together, which bounds memory in a backlog.
 FETCH_SECONDS = 0.015  # At least this long apart: a fetch costs as much as 500 events.
@@ -85,7 +85,7 @@ class WholeFetches(DefaultSchedulingStrategy):
             self.positions[tp.partition] = reached = unopened[-1].next_offset
             end = self._consumer.highwater(tp) or 0
             batches[tp] = Batch(
-                tp.partition, follows, Records(unopened), end, unopened[0].fetched_bytes
+                tp.partition, follows, opened(unopened), end, unopened[0].fetched_bytes
             )
             is_all &= reached + 1 >= end  # A transaction's marker takes an offset.
         self.live_at = time.time() if batches and is_all else 0.0
