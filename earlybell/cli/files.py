@@ -1,5 +1,6 @@
 """ingest and convert."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -71,6 +72,7 @@ def _ingest(
 
             receipt = ingest_paths(workspace, paths, options, watch, on_published=scorer.begin)
         with progress("Scoring") as advance:
+            gc.collect()  # What the readers left. Done at exit, it would keep the user waiting.
             scorer.wait(advance)
             workspace.process_journal(advance)
         results = workspace.results(FILE_SOURCE) - before
