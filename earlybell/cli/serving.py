@@ -66,10 +66,10 @@ class Server:
         self.http = HttpServer(self._app, listener, settings.gateway_wait_seconds + 2)
         self._jobs: list[Callable[[], Job]] = []
         if service:
-            from earlybell.streams.runtime.recording import Recorder
+            from earlybell.streams.runtime.self_reports import SelfReporter
 
             name = f"{socket.gethostname()}:{self._port}"
-            self.add_job(Recorder(service.worker, database, name).keep_recording)
+            self.add_job(SelfReporter(service.worker, database, name).keep_reporting)
 
     def watch_broker(self, workspace: Workspace) -> None:
         if self._settings.kafka:

@@ -23,9 +23,9 @@ from earlybell.store.people.accounts import add_account
 from earlybell.store.schema.workers import worker_totals
 from earlybell.store.tidying import tidy
 from earlybell.store.workers import PERIODS, Totals, latest_reports, totals_in
-from earlybell.streams.runtime import recording
+from earlybell.streams.runtime import self_reports
 from earlybell.streams.runtime.metrics import STAGE_BUCKETS, Metrics
-from earlybell.streams.runtime.recording import Recorder
+from earlybell.streams.runtime.self_reports import SelfReporter
 from earlybell.web.vitals import Vitals
 from tests.campus import Campus, starter
 from tests.web.reports import report_a_day
@@ -40,7 +40,7 @@ class Watched:
     def __init__(self, place):
         self.campus = campus = Campus(place).open_course(size=3)
         campus.now += 3600 - campus.now % 3600 + 2  # So that samples lie across minutes' ends.
-        self.recorder = Recorder(campus.worker, campus.database, "host:8000")
+        self.reporter = SelfReporter(campus.worker, campus.database, "host:8000")
 
     def run(self, samples, events=0, saved_every=1):
         campus = self.campus
@@ -55,8 +55,8 @@ class Watched:
                 campus.now += 0.2
             if sample % saved_every == 0:
                 campus.worker.save_all()
-            self.recorder.record()
-            self.recorder.wait()
+            self.reporter.report()
+            self.reporter.wait()
 
     def vitals(self, last="hour"):
         period, now = PERIODS[last], self.campus.now
@@ -99,9 +99,9 @@ def test_a_steady_flow_is_drawn_steady_however_seldom_it_is_saved(watched, saved
 
 @on_sqlite
 def test_an_idle_worker_writes_twice_a_minute(watched, monkeypatch):
-    times, save = [], recording.save_report
+    times, save = [], self_reports.save_report
     monkeypatch.setattr(
-        recording, "save_report", lambda *given: times.append(given[1].seen) or save(*given)
+        self_reports, "save_report", lambda *given: times.append(given[1].seen) or save(*given)
     )
     watched.run(60)
     assert 9 <= len(times) <= 10 and watched.vitals().running
@@ -115,7 +115,7 @@ def test_what_happens_while_the_store_refuses_reports_is_written_afterwards(watc
 
     watched.run(1, events=5)
     with monkeypatch.context() as patch:
-        patch.setattr(recording, "save_report", refuse)
+        patch.setattr(self_reports, "save_report", refuse)
         watched.run(30, events=5)
         assert not watched.vitals().running
     watched.run(1, events=5)
@@ -134,12 +134,12 @@ def test_a_store_that_hangs_holds_up_neither_the_worker_nor_its_stop(watched, mo
         yield
 
     monkeypatch.setattr(watched.campus.database, "writing", hanging)
-    monkeypatch.setattr(recording, "LAST_WRITE_SECONDS", 0.01)
-    monkeypatch.setattr(recording, "SAMPLE_SECONDS", 0.001)
+    monkeypatch.setattr(self_reports, "LAST_WRITE_SECONDS", 0.01)
+    monkeypatch.setattr(self_reports, "SAMPLE_SECONDS", 0.001)
     with pytest.raises(TimeoutError):
-        asyncio.run(asyncio.wait_for(watched.recorder.keep_recording(), 0.05))
+        asyncio.run(asyncio.wait_for(watched.reporter.keep_reporting(), 0.05))
     released.set()
-    watched.recorder.wait()
+    watched.reporter.wait()
     assert waiting == [True], "writes do not pile up"
 
 

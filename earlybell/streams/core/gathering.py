@@ -28,14 +28,20 @@ class Sender(NamedTuple):
 
 
 class Arrival(NamedTuple):
-    """Events that came one after another. The lists run side by side."""
+    """Events that came one after another."""
 
+    homes: dict[str, Course]  # By the id that the events give it.
+    # These run side by side.
     events: list[Any]
     instants: list[float]
-    course_ids: list[str]  # As the events give them.
+    course_ids: list[str]
 
     def only(self, is_kept: list[bool]) -> "Arrival":
-        return Arrival._make([*compress(column, is_kept)] for column in self)
+        ids = [*compress(self.course_ids, is_kept)]
+        homes = {id_: self.homes[id_] for id_ in dict.fromkeys(ids)}
+        return Arrival(
+            homes, [*compress(self.events, is_kept)], [*compress(self.instants, is_kept)], ids
+        )
 
 
 class Gathered:
@@ -56,9 +62,9 @@ class Gathered:
         self.newcomers: dict[int, str] = {}
         self.not_clicks: dict[int, Any] = {}
 
-    def add(self, sender: Sender, homes: dict[str, Course], arrival: Arrival) -> None:
-        """`homes` has each id's course. What is voided, or of a forgotten person, is skipped."""
-        (events, instants, ids), students = arrival, self.students
+    def add(self, sender: Sender, arrival: Arrival) -> None:
+        """What is voided, or of a forgotten person, is skipped."""
+        (homes, events, instants, ids), students = arrival, self.students
         routes, identities = self._routes_of(sender, homes), sender.loaded.archive.identities
         keys, route_of = keys_of([event.id for event in events]), [routes[id_] for id_ in ids]
         names: list[Any] = [getattr(event, "student", None) for event in events]
@@ -70,7 +76,7 @@ class Gathered:
                 skipped.update(at for at, key in enumerate(keys) if key in voided)
         if skipped:
             sender.tally("skipped", len(skipped))
-            self.add(sender, homes, arrival.only([at not in skipped for at in range(len(events))]))
+            self.add(sender, arrival.only([at not in skipped for at in range(len(events))]))
             return
 
         start, entries = len(self.keys), rowless_entries(events)

@@ -6,46 +6,34 @@ holds state, cases and the offset together. `CoursesFailed` says which courses w
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain, groupby
-from operator import attrgetter, itemgetter
-from typing import Any
+from operator import attrgetter
 
-from msgspec.structs import replace
-
-from earlybell.days import DAY_SECONDS, epoch_in
 from earlybell.events import (
-    EARLIEST,
     Alias,
     AnyEvent,
     Campuswide,
     Clear,
     Close,
-    Event,
     Forget,
-    Rejection,
     Resume,
     Void,
     decoder,
-    encoder,
-    why_unstorable,
-    why_untimely,
 )
 from earlybell.log.messages import (
-    CLOCK_SOURCE,
-    FILE_SOURCE,
-    MOVED_FROM,
     Message,
     is_everywhere,
     source_of,
 )
 from earlybell.store.state.records import Archive, Checkpoint, Parting
+from earlybell.streams.core.admission import Admission
 from earlybell.streams.core.amendments import Amendments, erase_forgotten
 from earlybell.streams.core.blame import Blame, describe, is_a_courses_fault
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.decoding import Decoded, decode
-from earlybell.streams.core.gathering import Arrival, Sender
+from earlybell.streams.core.gathering import Arrival
 from earlybell.streams.core.joining import Moves
 from earlybell.streams.core.loaded_courses import LoadedCourses
 from earlybell.streams.core.recorder import Recorder
@@ -55,7 +43,6 @@ from earlybell.streams.core.waiting_closes import WaitingCloses
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
-MAX_SOURCES = 50
 EVENTS_AT_ONCE = 5_000  # When so many are gathered, they are recorded.
 # These are carried out, not recorded in a course's history.
 CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
@@ -77,11 +64,10 @@ class Partition:
         self._recorder, self._suspects = recorder or Recorder(), suspects
         self.number, self.offset, self._rules = number, offset, rules
         self.loaded = LoadedCourses(rules.days, archive, is_home)
-        # (source, event) to be published again, because they belong in another partition.
-        self.strays: list[tuple[str, Event]] = []
+        self._admission = Admission(number, self.loaded)
+        self.strays = self._admission.strays
         self._amendments = Amendments(self.loaded)
         self._closes = WaitingCloses(self.loaded, rules, self._recorder.table, suspects)
-        self._sources: set[str] = set()
         self._saved_offset = offset
 
     def apply(self, pieces: Iterable[list[Message]]) -> Iterator[Pause]:
@@ -94,9 +80,8 @@ class Partition:
             if messages[0].offset < offset:
                 messages = [message for message in messages if message.offset >= offset]
             for (source, everywhere), run in _by_source(messages):
-                yield from self._apply(
-                    decode(run, partial(self._reject, source)), source, everywhere
-                )
+                decoded = decode(run, partial(self._admission.reject, source))
+                yield from self._apply(decoded, source, everywhere)
                 offset = run[-1].offset + 1
         yield from self._close_days()
         self.offset = offset
@@ -173,108 +158,42 @@ class Partition:
 
     def _apply(self, decoded: Decoded, source: str, everywhere: bool = False) -> Iterator[Pause]:
         """Control records are obeyed in turn. The events between two are taken together."""
-        events, amendments, start = decoded.events, self._amendments, 0
+        events, amendments, admission, start = decoded.events, self._amendments, self._admission, 0
         controls = [at for at, event in enumerate(events) if type(event) in CONTROL_RECORDS]
         for at in *controls, len(events):
             if start < at:
                 if amendments.are_waiting:
                     yield from self._carry_out(decoded.message_of(start))
-                yield from self._gather(decoded, start, at, source)
+                if (arrival := admission.admit(decoded, slice(start, at), source)).events:
+                    yield from self._gather(arrival, source, decoded.messages[-1].timestamp)
             if (start := at + 1) <= len(events):
                 message = decoded.message_of(at)
                 if amendments.are_waiting and amendments.must_settle_before(decoded.begun_by(at)):
                     yield from self._carry_out(message)
-                if not self._is_untimely(events[at], source, message):
+                if not admission.is_untimely(events[at], source, message):
                     self._recorder.record()
                     yield from self._obey(events[at], message, source, everywhere)
         if amendments.are_waiting:
             yield from self._carry_out(decoded.messages[-1])
 
-    def _gather(self, decoded: Decoded, start: int, stop: int, source: str) -> Iterator[Pause]:
-        """Find these events' courses, and leave them to be recorded."""
-        events = decoded.events[start:stop]
-        epoch = epoch_in(events[0].time.tzinfo)
-        instants = [(event.time - epoch).total_seconds() for event in events]
-        ids = [event.came_as or event.course for event in events]
-        homes: dict[str, Any] = {id_: self.loaded.courses.get(id_) for id_ in dict.fromkeys(ids)}
-        arrival = Arrival(events, instants, ids)
-        # No time up to this is in the future. Any other is checked against its own message.
-        timely = decoded.messages[0].timestamp / 1000 + DAY_SECONDS / 2
-        if None in homes.values() or min(instants) < EARLIEST or max(instants) > timely:
-            fellows, homes, is_kept = [*homes], {}, [True] * len(events)
-            for at, (event, instant, id_) in enumerate(zip(events, instants, ids, strict=True)):
-                if id_ not in homes or not EARLIEST <= instant <= timely:
-                    message = decoded.message_of(start + at)
-                    if not self._is_untimely(event, source, message) and (
-                        course := self._course_for(event, fellows, source, message)
-                    ):
-                        homes[id_] = course
-                    else:
-                        is_kept[at] = False
-            arrival = arrival.only(is_kept)
-        if self._closes.courses and self._closes.must_precede(homes, arrival):
+    def _gather(self, arrival: Arrival, source: str, received: int) -> Iterator[Pause]:
+        """Leave events with the recorder."""
+        if self._closes.courses and self._closes.must_precede(arrival):
             yield from self._close_days()
-        if homes:
-            self._hand_to_recorder(homes, arrival, source, decoded.messages[-1].timestamp)
-
-    def _hand_to_recorder(
-        self, homes: dict[str, Course], arrival: Arrival, source: str, received: int
-    ) -> None:
-        recorder, given = self._recorder, source.removeprefix(MOVED_FROM)
-        # What a join moves was counted when it first came.
-        sender = Sender(self.loaded, given, self._label(source) if given == source else None)
+        recorder, sender = self._recorder, self._admission.sender(source)
         if sender.label is not None:
             self.loaded.pending.last_received[sender.label] = received / 1000
-        for course in homes.values():
+        for id_, course in arrival.homes.items():
             course.received = received
-        for id_ in (
-            [id_ for id_, home in homes.items() if home.name in self._suspects]
-            if self._suspects
-            else ()
-        ):
-            recorder.record()  # So that a suspect's events are recorded alone.
-            own = [each == id_ for each in arrival.course_ids]
-            recorder.gathered.add(sender, {id_: homes.pop(id_)}, arrival.only(own))
-            recorder.record()
-            arrival = arrival.only([not is_own for is_own in own])
-        recorder.gathered.add(sender, homes, arrival)
+            if self._suspects and course.name in self._suspects:  # Its events are recorded alone.
+                is_own = [each == id_ for each in arrival.course_ids]
+                recorder.record()
+                recorder.gathered.add(sender, arrival.only(is_own))
+                recorder.record()
+                arrival = arrival.only([not each for each in is_own])
+        recorder.gathered.add(sender, arrival)
         if len(recorder.gathered.keys) >= EVENTS_AT_ONCE:
             recorder.record()
-
-    def _course_for(
-        self, event: Event, fellows: list[str], source: str, message: Message
-    ) -> Course | None:
-        """None if the event cannot be recorded here and now, and has been seen to."""
-        loaded, name_of = self.loaded, self.loaded.archive.identities.name_of
-        name = name_of("course", event.came_as or event.course)
-        if course := loaded.courses.get(name):
-            return course
-        if self._divert(name, event, source, message):
-            return None
-        # One read for the courses of all the events is far quicker than one for each.
-        return loaded.open(name, beside=(name_of("course", id_) for id_ in fellows))
-
-    def _divert(self, name: str, event: Event, source: str, message: Message) -> bool:
-        loaded = self.loaded
-        if not loaded.is_home(name):
-            self.strays.append((source, _addressed_to(name, event)))
-        elif reason := why_unstorable(name):
-            self._reject(source, message, reason, encoder.encode(event))
-        elif name in loaded.set_aside:
-            loaded.hold(name, source, message.timestamp / 1000, event)
-        else:
-            return False
-        return True
-
-    def _is_untimely(self, event: Event, source: str, message: Message) -> bool:
-        if reason := why_untimely(event, message.timestamp / 1000):
-            self._reject(source, message, reason, encoder.encode(event))
-        return bool(reason)
-
-    def _reject(self, source: str, message: Message, reason: str, text: bytes) -> None:
-        label, place = self._label(source), f"partition {self.number}, offset {message.offset}"
-        self.loaded.pending.rejections.append(Rejection(label, place, reason, text))
-        self.loaded.pending.tallies[label, "rejected"] += 1
 
     def _obey(
         self, control: AnyEvent, message: Message, source: str, everywhere: bool
@@ -288,7 +207,9 @@ class Partition:
                 self.strays.append((source, control))
                 return
             self._amendments.take(control)
-            self.loaded.pending.tallies[self._label(source), "applied"] += self.number == 0
+            self.loaded.pending.tallies[self._admission.label(source), "applied"] += (
+                self.number == 0
+            )
             return
         if not isinstance(control, Resume):  # A course that is set aside has joined no other yet.
             control.course = self.loaded.archive.identities.name_of(
@@ -300,7 +221,9 @@ class Partition:
             yield from self._resume(control, message)
         elif not isinstance(control, Close):
             self.loaded.remove(control.course)
-        elif self._rules.model and not self._divert(control.course, control, source, message):
+        elif self._rules.model and not self._admission.divert(
+            control.course, control, source, message
+        ):
             # No day ends before it is over, whatever a record says.
             through = min(
                 control.through.toordinal(), self._rules.days.of(message.timestamp / 1000) - 1
@@ -353,24 +276,13 @@ class Partition:
             self._recorder.record()
             yield from self._close_days()
 
-    def _label(self, source: str) -> str:
-        """Sources become metric labels, so their number is bounded."""
-        source = source.removeprefix(MOVED_FROM)
-        if len(self._sources) < MAX_SOURCES or source in (FILE_SOURCE, CLOCK_SOURCE):
-            self._sources.add(source)
-        return source if source in self._sources else "other"
 
-
-def _addressed_to(name: str, event: Event) -> Event:
-    given = event.came_as or event.course
-    return replace(event, course=name, came_as=None if given == name else given)
-
-
-def _by_source(messages: Sequence[Message]) -> Iterator[tuple[tuple[str, bool], list[Message]]]:
+def _by_source(messages: list[Message]) -> list[tuple[tuple[str, bool], list[Message]]]:
     """Runs of one source. Other headers, such as a trace's, may differ from message to message."""
-    alike = (
-        ((source_of(headers), is_everywhere(headers)), list(run))
-        for headers, run in groupby(messages, attrgetter("headers"))
-    )
-    for origin, runs in groupby(alike, itemgetter(0)):
-        yield origin, list(chain.from_iterable(run for _, run in runs))
+    runs: list[tuple[tuple[str, bool], list[Message]]] = []
+    for headers, run in groupby(messages, attrgetter("headers")):
+        origin = source_of(headers), is_everywhere(headers)
+        if not runs or runs[-1][0] != origin:
+            runs.append((origin, []))
+        runs[-1][1].extend(run)
+    return runs

@@ -29,9 +29,9 @@ class WaitingCloses:
             with Blame() as blame, blame.on(course.name):
                 self._days += advance_clock(course, through)
 
-    def must_precede(self, homes: dict[str, Course], arrival: Arrival) -> bool:
+    def must_precede(self, arrival: Arrival) -> bool:
         """Whether recording its events first could change the scores or cases of a closed day."""
-        waiting = {id_: home for id_, home in homes.items() if home in self.courses}
+        waiting = {id_: home for id_, home in arrival.homes.items() if home in self.courses}
         if any(home.history.may_have_visit_days for home in waiting.values()):
             return True
         ends = {id_: self._rules.days.end(home.head.closed or 0) for id_, home in waiting.items()}
@@ -39,7 +39,7 @@ class WaitingCloses:
         return bool(ends) and any(
             instant <= ends[id_]
             or (event.feed == "visit" if type(event) is Activity else type(event) is not Submission)
-            for event, instant, id_ in zip(*arrival, strict=True)
+            for event, instant, id_ in zip(*arrival[1:], strict=True)
             if id_ in ends
         )
 

@@ -21,9 +21,8 @@ from earlybell.streams.runtime.write_behind import WriteBehind
 # In rows put through every model, of about 40 µs each. After a pass, other work gets a turn.
 PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 200, 10
 LIVE_SECONDS = 1.0  # So soon after an event, another is likely, and refreshing takes short steps,
-REFRESH_SECONDS = 0.035  # this far apart.
-PROMPT_SECONDS = 0.015  # While live events wait longer than this, refreshing holds back,
-HELD_BACK_SECONDS = 0.35  # but no longer than this.
+REFRESH_SECONDS = 0.05  # this far apart,
+HELD_BACK_SECONDS = 0.35  # or this far while the store has not kept up with the last pass.
 
 
 class Rescorer:
@@ -107,11 +106,8 @@ class Rescorer:
         """How much refreshing may come before the next live events."""
         if all(now - owned.applied_at > LIVE_SECONDS for owned in partitions):
             return PASS_ROWS
-        waits = (now - owned.receipts[0][0] / 1000 for owned in partitions if owned.receipts)
-        is_prompt = max(waits, default=0) < PROMPT_SECONDS
-        if time.monotonic() - self._refreshed_at < (
-            REFRESH_SECONDS if is_prompt else HELD_BACK_SECONDS
-        ):
+        rest = HELD_BACK_SECONDS if self.unwritten else REFRESH_SECONDS
+        if time.monotonic() - self._refreshed_at < rest:
             return 0
         self._refreshed_at = time.monotonic()
         return REFRESH_ROWS

@@ -24,7 +24,7 @@ RATE_SAMPLES = 7  # Half a minute.
 LAST_WRITE_SECONDS = 1.5  # How long a worker that is stopping waits for the store.
 
 
-class Recorder:
+class SelfReporter:
     """Reads counts that the worker keeps anyway, so it adds nothing to an event's path."""
 
     def __init__(self, worker: Worker, database: Database, name: str) -> None:
@@ -36,17 +36,17 @@ class Recorder:
         self._saved: Report | None = None
         self._writer: threading.Thread | None = None
 
-    async def keep_recording(self) -> None:
+    async def keep_reporting(self) -> None:
         try:
             while True:
-                self.record()
+                self.report()
                 await asyncio.sleep(SAMPLE_SECONDS)
         finally:
             self.wait(LAST_WRITE_SECONDS)
-            self.record(has_stopped=True)
+            self.report(has_stopped=True)
             self.wait(LAST_WRITE_SECONDS)
 
-    def record(self, has_stopped: bool = False) -> None:
+    def report(self, has_stopped: bool = False) -> None:
         """Never waits for the store. What it could not write goes with a later report."""
         report = self._sample(has_stopped)
         if self._is_news(report) and not (self._writer and self._writer.is_alive()):
