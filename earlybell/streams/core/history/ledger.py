@@ -73,6 +73,7 @@ class LedgerDay:
         self._summed: tuple[int, int, DayClicks] | None = None
         self.feeds = 0  # As `feed_bits`.
         for chunk in (unpack(blob, _SavedLedger) for blob in stored):
+            self._number_records()  # The chunk's own numbers must come after the earlier ones'.
             records = chunk.records()
             feeds = int(np.bitwise_or.reduce(feed_bits(records["entry"])))
             self.add(records.tobytes(), chunk.origins[0] if chunk.origins else Origin(), feeds)
