@@ -1,5 +1,6 @@
 """Turns events into numbers as they come, while they are still in the processor's cache."""
 
+from array import array
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -7,7 +8,6 @@ from earlybell.events import Activity
 from earlybell.identities import ANY_SOURCE, keys_of
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.history.entries import NOT_A_CLICK, rowless_entries
-from earlybell.streams.core.history.facts import WHOLE_CLASS
 from earlybell.streams.core.history.ledger import Origin
 from earlybell.streams.core.history.names import Students
 from earlybell.streams.core.loaded_courses import LoadedCourses
@@ -52,14 +52,10 @@ class Gathered:
         self.routes: list[tuple[Course, Origin, Sender]] = []
         self.students: list[Students] = []  # By route.
         # By event.
-        self.route_of: list[int] = []
-        self.instants: list[float] = []
-        self.keys: list[int] = []
-        self.rows: list[Any] = []
-        self.entries: list[int] = []
-        self.resources: list[int] = []
+        self.route_of, self.rows, self.entries = array("Q"), array("Q"), array("Q")
+        self.instants, self.keys, self.resources = array("d"), array("Q"), array("Q")
         # For a few events, by their place.
-        self.newcomers: dict[int, str] = {}
+        self.rowless: dict[int, str | None] = {}  # Its student, who is new, if it has one.
         self.not_clicks: dict[int, Any] = {}
 
     def add(self, sender: Sender, arrival: Arrival) -> None:
@@ -68,7 +64,9 @@ class Gathered:
         routes, identities = self._routes_of(sender, homes), sender.loaded.archive.identities
         keys, route_of = keys_of([event.id for event in events]), [routes[id_] for id_ in ids]
         names: list[Any] = [getattr(event, "student", None) for event in events]
-        rows = [students[route].get(name) for route, name in zip(route_of, names, strict=True)]
+        rows: list[Any] = [
+            students[route].get(name) for route, name in zip(route_of, names, strict=True)
+        ]
         unknown = [at for at, row in enumerate(rows) if row is None] if None in rows else []
         skipped = {at for at in unknown if names[at] and names[at] in identities.forgotten}
         for source in ANY_SOURCE, sender.source:
@@ -81,19 +79,17 @@ class Gathered:
 
         start, entries = len(self.keys), rowless_entries(events)
         for at in unknown:
-            rows[at] = WHOLE_CLASS
-            if names[at]:
-                self.newcomers[start + at] = names[at]
+            rows[at], self.rowless[start + at] = 0, names[at]
         for at, entry in enumerate(entries if NOT_A_CLICK in entries else ()):
             if entry == NOT_A_CLICK:
                 self.not_clicks[start + at] = events[at]
         named = [(event.resource or "") if type(event) is Activity else "" for event in events]
-        self.resources += keys_of(named)
-        self.route_of += route_of
-        self.instants += instants
-        self.keys += keys
-        self.rows += rows
-        self.entries += entries
+        self.resources.fromlist(keys_of(named))
+        self.route_of.fromlist(route_of)
+        self.instants.fromlist(instants)
+        self.keys.fromlist(keys)
+        self.rows.fromlist(rows)
+        self.entries.fromlist(entries)
 
     def _routes_of(self, sender: Sender, homes: dict[str, Course]) -> dict[str, int]:
         routes, usual = self.senders.setdefault(sender, {}), Origin(sender.source)

@@ -43,7 +43,7 @@ from earlybell.streams.core.waiting_closes import WaitingCloses
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
-EVENTS_AT_ONCE = 5_000  # When so many are gathered, they are recorded.
+EVENTS_AT_ONCE = 25_000  # When so many are gathered, they are recorded.
 # These are carried out, not recorded in a course's history.
 CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
 

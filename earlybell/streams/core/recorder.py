@@ -14,6 +14,7 @@ from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
 from earlybell.streams.core.blame import Blame
 from earlybell.streams.core.gathering import Gathered
 from earlybell.streams.core.history.entries import NOT_A_CLICK, ROW_SHIFT, feed_bits
+from earlybell.streams.core.history.facts import WHOLE_CLASS
 from earlybell.streams.core.history.ledger import RECORD, LedgerDay
 from earlybell.streams.core.history.openings import resource_keys
 from earlybell.streams.core.history.runs import FOREVER
@@ -52,10 +53,11 @@ class _Recording:
     """A *page* is the events of one route on one day."""
 
     def __init__(self, gathered: Gathered, blame: Blame) -> None:
-        self._gathered, self._blame, size = gathered, blame, len(gathered.keys)
-        self._instants = np.fromiter(gathered.instants, float, size)
-        self._keys = np.fromiter(gathered.keys, np.uint64, size)
-        self._route_of = np.fromiter(gathered.route_of, np.intp, size)
+        self._gathered, self._blame = gathered, blame
+        self._instants, self._keys = np.array(gathered.instants), np.frombuffer(gathered.keys, "u8")
+        self._route_of, self._rows = (
+            np.frombuffer(each, "i8") for each in (gathered.route_of, gathered.rows)
+        )
         days = gathered.routes[0][0].history.days.of_each(self._instants)
         pages, self._page_of = np.unique(self._route_of * FOREVER + days, return_inverse=True)
         self._page_routes, self._page_days = np.divmod(pages, FOREVER)
@@ -72,7 +74,7 @@ class _Recording:
         is_new = seen.add(self._ledger_days, self._page_of, self._keys)
         self._tally(is_new)
         if is_new.any():
-            self._add_facts(is_new.tolist())
+            self._add_facts(is_new)
             self._add_to_ledgers(is_new.nonzero()[0], table)
 
     def _tally(self, is_new: np.ndarray) -> None:
@@ -83,20 +85,17 @@ class _Recording:
             sender.tally("applied", sum(map(applied.__getitem__, own.values())))
             sender.tally("duplicate", sum(map(duplicates.__getitem__, own.values())))
 
-    def _add_facts(self, is_new: list[bool]) -> None:
+    def _add_facts(self, is_new: np.ndarray) -> None:
         """Newcomers get a row, and what is not a click is recorded one by one."""
-        gathered = self._gathered
-        rows, route_of = gathered.rows, gathered.route_of
-        for at, name in gathered.newcomers.items():
+        gathered, rows = self._gathered, self._rows
+        for at, name in gathered.rowless.items():
             if is_new[at]:
-                rows[at] = gathered.students[route_of[at]][name]
+                rows[at] = gathered.students[gathered.route_of[at]][name] if name else WHOLE_CLASS
         for at, event in gathered.not_clicks.items():
             if is_new[at]:
-                course = gathered.routes[route_of[at]][0]
+                course, instant = gathered.routes[gathered.route_of[at]][0], gathered.instants[at]
                 try:
-                    course.history.add_facts(
-                        event, rows[at], gathered.instants[at], gathered.keys[at]
-                    )
+                    course.history.add_facts(event, rows.item(at), instant, gathered.keys[at])
                 except Exception as error:
                     self._blame.note([course.name], error)
                 course.calm_until = 0
@@ -104,12 +103,10 @@ class _Recording:
                     self._instants[at] = 0  # So it is not the course's latest.
 
     def _records(self) -> np.ndarray:
-        gathered, records = self._gathered, np.empty(size := len(self._keys), RECORD)
-        entries, rows = (
-            np.fromiter(each, np.int64, size) for each in (gathered.entries, gathered.rows)
-        )
+        gathered, records = self._gathered, np.empty(len(self._keys), RECORD)
+        entries = np.frombuffer(gathered.entries, "i8")
         records["key"], records["resource"] = self._keys, resource_keys(gathered.resources)
-        records["entry"] = entries + (rows << ROW_SHIFT) * (entries != NOT_A_CLICK)
+        records["entry"] = entries + (self._rows << ROW_SHIFT) * (entries != NOT_A_CLICK)
         return records
 
     def _add_to_ledgers(self, new: np.ndarray, table: RiskTable) -> None:

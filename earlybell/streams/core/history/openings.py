@@ -1,6 +1,6 @@
 """Which resources each student of a course has opened, and on which day first."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -20,9 +20,9 @@ NO_OPENINGS = np.empty(0, np.int64)
 _MOST_WAITING = 4096  # And as many more as are sorted already, so that each is sorted few times.
 
 
-def resource_keys(hashes: list[int]) -> np.ndarray:
+def resource_keys(hashes: Sequence[int]) -> np.ndarray:
     """From `keys_of` their names. A name made by `id_for_key` gives that key back."""
-    keys = np.fromiter(hashes, np.uint64, len(hashes))
+    keys = np.asarray(hashes, np.uint64)
     return np.where(keys == _UNNAMED, NO_RESOURCE, np.maximum(keys & _KEY_MASK, 1))
 
 

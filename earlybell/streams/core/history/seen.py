@@ -13,6 +13,7 @@ import numpy as np
 from earlybell.streams.core.history.ledger import LedgerDay
 
 _LEAST_BITS = 12
+_KEYS_AT_ONCE = 16_000  # Their arrays stay in the processor's cache.
 _FREE = 0  # As an owner.
 
 
@@ -38,7 +39,7 @@ class SeenEvents:
         return self._add(np.array([day.number for day in days], np.uint32)[which], keys)
 
     def _add(self, owners: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        if 2 * (self._used + len(keys)) > len(self._keys):
+        if 3 * (self._used + len(keys)) > 2 * len(self._keys):
             self._make_room(len(keys))
         is_new, mask = np.zeros(len(keys), bool), len(self._keys) - 1
         mixed = (keys ^ keys >> 32) * self._factors[0] + owners
@@ -66,9 +67,9 @@ class SeenEvents:
         numbers = [number for number, day in self._ledger_days.items() if day.number == number]
         (kept,) = np.isin(self._owners, numbers).nonzero()
         owners, keys = self._owners[kept], self._keys[kept]
-        self._clear(max(_LEAST_BITS, (3 * (len(kept) + more)).bit_length()))
-        for start in range(0, len(kept), 1 << _LEAST_BITS + 2):  # In pieces that fit the cache.
-            piece = slice(start, start + (1 << _LEAST_BITS + 2))
+        self._clear(max(_LEAST_BITS, (5 * (len(kept) + more) // 2).bit_length()))
+        for start in range(0, len(kept), _KEYS_AT_ONCE):
+            piece = slice(start, start + _KEYS_AT_ONCE)
             self._add(owners[piece], keys[piece])
 
     def _clear(self, bits: int) -> None:
