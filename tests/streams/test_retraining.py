@@ -14,10 +14,12 @@ from earlybell.models.blend import load_blend
 from earlybell.models.card import read_card
 from earlybell.models.training import TooLittleData, train_blend
 from earlybell.settings import Settings
+from earlybell.store.cases import listings
 from earlybell.store.models import LEASE_SECONDS, Registry
 from earlybell.streams.runtime import retraining
 from earlybell.streams.runtime.champion import load_serving
 from earlybell.training import challenge as contest
+from earlybell.workspace import Workspace
 from tests.campus import COURSE, Campus, starter
 from tests.programs import eventually, setting_for
 from tests.simulated import simulated_campus, simulated_runs
@@ -141,6 +143,20 @@ def test_a_swap_loses_no_event_and_each_score_names_its_model(tmp_path, local_mo
     assert [day.model for day in campus.checkpoints.scores(COURSE)] == [starter().version] * 3 + [
         blend.version
     ]
+
+
+def test_a_model_that_is_promoted_while_files_are_read_scores_them(tmp_path, local_model):
+    version = read_card(local_model).version
+    with Workspace(Settings(data=tmp_path)) as workspace:
+
+        def read():
+            (registry := Registry(workspace.database)).add(version, local_model, "", 0)
+            registry.promote(version, 0)
+            workspace.log.append("file", [("NEW", json.dumps(RUNNING).encode())])
+
+        workspace.process_journal_after(read, lambda share: None)
+        with workspace.database.reading() as connection:
+            assert [row["model"] for row in listings.students(connection)] == [version]
 
 
 def test_the_running_system_retrains_itself_and_can_be_rolled_back(earlybell):

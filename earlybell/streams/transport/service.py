@@ -74,6 +74,7 @@ class Service:
         assert isinstance(self._log, Journal)
         app, partitions = self._new_app(), self.worker.partitions
         wait()
+        await self._follow_champion()  # Another may have been promoted in the meantime.
         start, end = partitions[0].saved_offset, self._log.end()
         self.worker.is_draining = True
 
