@@ -73,6 +73,15 @@ def test_a_live_backfill_is_not_closed_while_it_is_still_coming(campus):
     assert (COURSE, 0, "s1") in campus.scores()
 
 
+def test_events_that_are_sent_again_and_again_do_not_hold_up_a_close(campus):
+    campus.students, campus.now = ["s1", "s2"], at(0).timestamp()
+    campus.send(*(clicks := campus.clicks(0)))
+    campus.now = at(1, 2).timestamp()
+    campus.send(*clicks)
+    campus.wait(hours=0.001)
+    assert (COURSE, 0, "s1") in campus.scores()
+
+
 def test_late_events_close_a_case_but_rewrite_no_closed_day(campus):
     campus.open_course().study(days=14)
     campus.study(days=14, absent=["s03"])

@@ -181,11 +181,11 @@ class Partition:
         if self._closes.courses and self._closes.must_precede(arrival):
             yield from self._close_days()
         recorder, sender = self._recorder, self._admission.sender(source)
+        self.loaded.received = received
         if sender.label is not None:
             self.loaded.pending.last_received[sender.label] = received / 1000
-        for id_, course in arrival.homes.items():
-            course.received = received
-            if self._suspects and course.name in self._suspects:  # Its events are recorded alone.
+        for id_, course in arrival.homes.items() if self._suspects else ():
+            if course.name in self._suspects:  # Its events are recorded alone.
                 is_own = [each == id_ for each in arrival.course_ids]
                 recorder.record()
                 recorder.gathered.add(sender, arrival.only(is_own))

@@ -30,9 +30,12 @@ class Recorder:
 
     def __init__(self) -> None:
         self.gathered, self.table, self._seen = Gathered(), RiskTable(), SeenEvents()
-        self.has_failed = (
-            False  # If so, every partition may have lost events, and none may be saved.
-        )
+        # If so, every partition may have lost events, and none may be saved.
+        self.has_failed = False
+
+    def start_again(self) -> None:
+        """For when every partition has been thrown away."""
+        self.gathered, self.has_failed = Gathered(), False
 
     def record(self) -> None:
         """All that is gathered."""
@@ -127,7 +130,8 @@ class _Recording:
                 self._ledger_days[page],
             )
             course.history.add(ledger_day, stored[start:stop], origin, newest, own_feeds)
-            course.head.unreviewed, course.last_day, start = True, ledger_day.day, stop
+            course.head.unreviewed, start = True, stop
+            course.received, course.last_day = sender.loaded.received, ledger_day.day
             course.head.live |= origin.source not in _NOT_LIVE
             sender.loaded.took_events(course)
             courses.append(course)

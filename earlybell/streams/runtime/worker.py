@@ -19,7 +19,6 @@ from earlybell.store.state.checkpoints import Checkpoints
 from earlybell.store.state.records import Checkpoint
 from earlybell.streams.core.blame import CoursesFailed
 from earlybell.streams.core.decoding import in_pieces
-from earlybell.streams.core.gathering import Gathered
 from earlybell.streams.core.partition import Partition
 from earlybell.streams.core.recorder import Recorder
 from earlybell.streams.core.scoring.closing import Rules
@@ -172,6 +171,7 @@ class Worker:
     async def advance_clock(self) -> bool:
         """Ask for the closes that are due. True while a day may be closing."""
         with self._setting_aside():
+            self._recorder.record()  # Or a course that is being filled might seem complete.
             return await self._day_clock.advance()
 
     def note_lag(self, lags: Mapping[int, int]) -> None:
@@ -347,7 +347,7 @@ class Worker:
     def _release_all(self) -> None:
         for owned in list(self.partitions.values()):
             self._release(owned)
-        self._recorder.gathered, self._recorder.has_failed = Gathered(), False
+        self._recorder.start_again()
 
     def _release(self, owned: OwnedPartition) -> None:
         del self.partitions[owned.lease.partition]
