@@ -65,6 +65,22 @@ def test_an_alias_reaches_a_course_that_has_left_memory(campus):
     assert activity(campus) == {"s1": 3}
 
 
+@pytest.mark.parametrize("end, is_restarted", [(90, False), (90, True), (1, True)])
+def test_an_alias_that_came_before_the_clicks_can_be_undone(campus, end, is_restarted):
+    campus.send(campus.event("alias", hour=1, name="s1", ids=["login"]))
+    events = [
+        campus.event("course", start=on(0), end=on(end)),
+        campus.event("activity", "login", count=3),
+        campus.event("activity", "s1", count=4),
+    ]
+    campus.backfill(events, through=5)
+    assert activity(campus) == {"s1": 7}
+    if is_restarted:
+        campus.restart()
+    campus.send(campus.event("alias", hour=2, name="login", ids=[]))
+    assert activity(campus) == {"s1": 4, "login": 3}
+
+
 def test_an_alias_closes_the_case_of_a_student_who_seemed_never_to_start(campus):
     campus.open_course()
     campus.students[7] = "login"

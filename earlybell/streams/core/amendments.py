@@ -22,7 +22,7 @@ class Amendments:
     """Takes records one by one, and changes the courses once for all of them."""
 
     def __init__(self, loaded: LoadedCourses) -> None:
-        self._shelf, self._identities = loaded, loaded.archive.identities
+        self._loaded, self._identities = loaded, loaded.archive.identities
         self._voids: defaultdict[str, set[int]] = defaultdict(set)
         self._followed = -1  # The version of the identities that the courses follow.
         self._may_rename = False  # Whether any record that waits is an alias or an erasure.
@@ -43,7 +43,7 @@ class Amendments:
         return False
 
     def take(self, record: Campuswide) -> None:
-        identities, pending = self._identities, self._shelf.pending
+        identities, pending = self._identities, self._loaded.pending
         self.are_waiting = True
         self._may_rename |= not isinstance(record, Void)
         if isinstance(record, Void):
@@ -64,7 +64,7 @@ class Amendments:
                     self._renamed[record.of] |= ids
 
     def settle(self, now: float) -> Moves:
-        self.are_waiting, loaded = False, self._shelf
+        self.are_waiting, loaded = False, self._loaded
         self._renamed = {of: set() for of in self._renamed}
         if self._voids:
             voids, self._voids = self._voids, defaultdict(set)
@@ -83,10 +83,10 @@ class Amendments:
 
     def catch_up(self, name: str, now: float) -> Moves:
         """Apply to one course all that it missed while it was set aside."""
-        course, voids = self._shelf.open(name), _as_arrays(self._identities.every_void())
+        course, voids = self._loaded.open(name), _as_arrays(self._identities.every_void())
         void(course.history, self._stored_days_with(name, voids), voids)
         course.all_changed = True
-        self._shelf.changed(course)
+        self._loaded.changed(course)
         yield from self._follow(course, now)
 
     def _ids_touched_by(self, alias: Alias) -> set[str]:
@@ -95,11 +95,15 @@ class Amendments:
 
     def _forget(self, hashes: Iterable[str]) -> None:
         every_hash, unaliased = self._identities.forget(hashes)
-        self._shelf.pending.forgotten += every_hash
-        self._shelf.pending.unaliased += unaliased
+        self._loaded.pending.forgotten += every_hash
+        self._loaded.pending.unaliased += unaliased
 
     def _void(self, by_source: Mapping[str, set[int]]) -> None:
-        loaded, voids, wanted = self._shelf, _as_arrays(by_source), set().union(*by_source.values())
+        loaded, voids, wanted = (
+            self._loaded,
+            _as_arrays(by_source),
+            set().union(*by_source.values()),
+        )
         places: defaultdict[str, set[int]] = defaultdict(set)
         unsaved = [  # The index has only what is stored.
             (course.name, day, ledger_day.records(max(ledger_day.saved, 0))["key"])
@@ -122,7 +126,7 @@ class Amendments:
                     loaded.changed(loaded.courses[name])
 
     def _stored_days_with(self, name: str, voids: Mapping[str, np.ndarray]) -> set[int]:
-        ledgers = self._shelf.archive.ledgers(name) if voids else []
+        ledgers = self._loaded.archive.ledgers(name) if voids else []
         return {day for day, chunk in ledgers for keys in voids.values() if holds_any(chunk, keys)}
 
     def _is_behind(self, name: str, stored: StoredCourse) -> bool:
@@ -133,22 +137,22 @@ class Amendments:
 
     def _follow(self, course: Course, now: float) -> Moves:
         history = course.history
-        has_erased = erase_forgotten(course, self._shelf.pending)
-        if history.students.remerge():
+        has_erased = erase_forgotten(course, self._loaded.pending)
+        if has_remerged := history.students.remerge():
             history.amended()
         self._move_cases(course)
         people = self._identities.digest(history.students.names)
-        if has_erased or people != course.head.people:
-            course.head.people, course.all_changed = people, True
-            self._shelf.changed(course)
-        yield from follow_aliases(course, self._shelf, now)
+        if has_erased or has_remerged or people != history.students.digest:
+            history.students.digest, course.all_changed = people, True
+            self._loaded.changed(course)
+        yield from follow_aliases(course, self._loaded, now)
 
     def _move_cases(self, course: Course) -> None:
         """A case stays open when its student's ids are joined."""
         students, caseload, pending = (
             course.history.students,
             course.head.caseload,
-            self._shelf.pending,
+            self._loaded.pending,
         )
         for row, listed in students.merges.items():
             if row in caseload.resting:

@@ -63,6 +63,7 @@ class Course:
         self.history = History(name, days, archive, stored)
         self.head = unpack(stored.head, Head) if stored else Head()
         self.history.latest, self.history.other_ids = self.head.latest, set(self.head.other_ids)
+        self.history.students.digest = self.head.people
         self.known_close: LastClose | None = None
         self.block: Block | None = None
         self.rows = slice(0, 0)  # Of the risk table: the part of its block that is in use.
@@ -70,8 +71,8 @@ class Course:
         # Until its latest event is this late, nothing has changed but those rows' clicks.
         self.calm_until = 0.0
         self.all_changed = self.head.stale  # Every standing must be written again.
-        self.received = 0  # When its last event reached the log, in milliseconds,
-        self.last_day = 0  # and the day that the event was of.
+        self.received = 0  # When its last new events reached the log, in milliseconds,
+        self.last_day = 0  # and the latest day that they were of.
 
     @property
     def last_close(self) -> LastClose:
@@ -135,6 +136,9 @@ class Course:
         end = self.history.runs()[-1].end
         return end is not None and (self.head.closed or 0) >= end
 
+    def is_in_term(self) -> bool:
+        return self.last_close.calendar.in_term and not self.has_ended()
+
     def is_watched(self) -> bool:
         """Whether its clock must run though no event comes."""
         return self.head.live and not self.has_ended()
@@ -179,6 +183,7 @@ class Course:
         self.history.save(checkpoint, self.head.closed)
         self.head.latest, self.head.stale = self.history.latest, stale
         self.head.other_ids = sorted(self.history.other_ids)
+        self.head.people = self.history.students.digest
         model = None if self.has_ended() else self.head.model
         head = CourseHead(
             self.name, self.head.closed, self.is_watched(), stale, model, pack(self.head)

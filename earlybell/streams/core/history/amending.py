@@ -89,6 +89,7 @@ def erase(history: History, rows: list[int]) -> None:
     for label in set(range(len(history.labels))) - used:
         history.labels.erase(label)
     history.students.remerge()
+    history.students.digest = history.identities.digest(history.students.names)
     history.amended()
 
 

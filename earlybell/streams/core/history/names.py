@@ -34,19 +34,21 @@ class Students(Names):
 
     def __init__(self, identities: Identities) -> None:
         super().__init__()
-        self.identities = identities
+        self._identities = identities
         self.merges: dict[int, int] = {}
+        self.digest = 0  # Of the aliases and erasures that the rows follow: see `Identities`.
         self._table = self._order = np.empty(0, np.intp)
 
     def __missing__(self, name: str) -> int:
         row = super().__missing__(name)
-        if (listed := self.identities.name_of("student", name)) != name:
+        if (listed := self._identities.name_of("student", name)) != name:
             self.merges[row] = self[listed]
+            self.digest ^= self._identities.digest([name])
         return row
 
     def remerge(self) -> bool:
         """Follow the aliases as they are now. True if that changes anything."""
-        before, name_of = self.merges, self.identities.name_of
+        before, name_of = self.merges, self._identities.name_of
         self.merges = {
             row: self[listed]
             for row, id_ in enumerate(self.names.copy())
