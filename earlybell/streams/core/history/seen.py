@@ -1,7 +1,8 @@
 """Tells new events from duplicates, for all of a worker's courses in one call.
 
 It is a hash table in two arrays. Python's sets would take five times the memory, and a step of the
-interpreter for each event.
+interpreter for each event. A pair's hash gives its first slot, and the step to the next one if that
+is taken (double hashing). All the pairs of a call take each step together.
 """
 
 import secrets
@@ -48,7 +49,8 @@ class SeenEvents:
         steps = mixed.view(np.intp) >> 16 | 1  # Odd, so that a search visits every slot.
         places = np.arange(len(keys))
         while len(places):
-            # Of those that want one slot, the last to be written stays. So they go in reverse.
+            # Each writes its place into the free slot that it wants, and the last write stays.
+            # They go in reverse, so that the first of several repeats is the one that wins.
             free = (self._owners[slots] == _FREE).nonzero()[0][::-1]
             wanted = slots[free]
             self._owners[wanted] = free

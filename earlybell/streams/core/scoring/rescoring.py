@@ -140,10 +140,6 @@ def _where(is_known: np.ndarray, values: np.ndarray) -> list[float | None]:
     return list(known.tolist())
 
 
-def _in_term(course: Course) -> bool:
-    return course.last_close.calendar.in_term and not course.has_ended()
-
-
 def _review(
     course: Course,
     update: Update,
@@ -168,7 +164,8 @@ def _review(
         return []
     review.close_cases(last_close.roster, caseload, rules.policy)
     is_today = rules.days.of(now) <= closed + OPEN_DAYS
-    if not (update.urgent and is_today and _in_term(course)) or last_close.calendar.on_break(day):
+    may_alert = update.urgent and is_today and course.is_in_term()
+    if not may_alert or last_close.calendar.on_break(day):
         return []
     assert update.cohort
     urgent, work = update.urgent, update.cohort.work

@@ -73,7 +73,7 @@ def _describe(course: Course, table: RiskTable, rules: Rules) -> None:
     table.courses[course.block.number] = (
         *(*last_close.online, last_close.present_norms, course.rows.start, calendar.day),
         calendar.has_only_visits and not calendar.has_feed,
-        calendar.in_term and not course.has_ended(),
+        course.is_in_term(),
     )
     # If its scores are not of the day on its clock, any click may move them to another day.
     is_on_time = course.head.scored and calendar.day == course.head.closed
