@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from earlybell.intake.files import Receipt
     from earlybell.producers.chunks import Chunk, ReadOptions
     from earlybell.settings import Settings
+    from earlybell.workspace import Workspace
 
 _REJECTIONS_SHOWN, _REASONS_SHOWN = 5, 20
 
@@ -44,8 +45,12 @@ def ingest(
 
     collect_seldom()
     settings = settings_from(data=data, kafka=kafka)
-    with Scorer(settings, paths) as scorer:
-        _ingest(settings, paths, reading.options(settings, split_commas(course)), scorer)
+    try:
+        with Scorer(settings, paths) as scorer:
+            _ingest(settings, paths, reading.options(settings, split_commas(course)), scorer)
+    except KeyboardInterrupt:
+        say("Stopped part-way. Run the same command again to finish: nothing is counted twice.")
+        raise
 
 
 def _ingest(
@@ -60,7 +65,7 @@ def _ingest(
     for path in paths:  # Before a store is made for them.
         must_exist(path)
     with Workspace(settings) as workspace:
-        workspace.process_journal()  # What a killed run left must not be counted as this one's.
+        _finish_earlier_run(workspace)
         before = workspace.results(FILE_SOURCE)
         scorer.get_ready()
         with progress("Reading") as advance:
@@ -87,6 +92,18 @@ def _ingest(
     if receipt.rejected:
         say("Rejected input is kept: `earlybell rejected` lists it.")
     receipt.fail_if_unread()
+
+
+def _finish_earlier_run(workspace: "Workspace") -> None:
+    """What a stopped run left must not be counted as this one's."""
+    from earlybell.log.messages import FILE_SOURCE
+    from earlybell.words import plural
+
+    before = workspace.results(FILE_SOURCE)
+    with progress("Catching up") as advance:
+        workspace.process_journal(advance)
+    if left := (workspace.results(FILE_SOURCE) - before)["applied"]:
+        say(f"First applied {plural(left, 'event')} that an earlier run left.")
 
 
 @reads_files

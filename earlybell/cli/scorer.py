@@ -31,7 +31,12 @@ class Scorer(AbstractContextManager["Scorer"]):
         self._process = context.Process(target=_score, args=(settings, far_end), daemon=True)
         with far_end:
             if not settings.kafka and _size(paths) >= LEAST_BYTES:
-                self._process.start()
+                # It inherits this, or a Ctrl-C during its imports would print a traceback.
+                handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+                try:
+                    self._process.start()
+                finally:
+                    signal.signal(signal.SIGINT, handler)
 
     def __exit__(self, *_: object) -> None:
         self._pipe.close()

@@ -4,11 +4,15 @@ import json
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from typer.testing import CliRunner
 
+from earlybell.cli import app
+from earlybell.cli.scorer import Scorer
 from earlybell.log.journal import Journal
 from tests.programs import ROOT, eventually
 
@@ -59,6 +63,23 @@ def test_a_killed_ingest_and_a_repeated_one_give_the_same_result(earlybell, aaa_
     for listing in "students", "alerts":
         assert earlybell.rows(listing) == aaa_embedded.rows(listing)
     assert not journal.read(0).messages
+
+
+def test_after_ctrl_c_it_says_what_to_do_and_then_what_was_left(earlybell, monkeypatch):
+    path = earlybell.folder / "clicks.jsonl"
+    path.write_text("".join(f"{json.dumps(click(number))}\n" for number in range(3)))
+
+    def ingest():
+        return CliRunner().invoke(app, ["ingest", str(path), "--data", str(earlybell.data)])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Scorer, "wait", Mock(side_effect=KeyboardInterrupt))
+        stopped = ingest()
+    assert stopped.exit_code == 130 and "Run the same command again" in stopped.stderr
+    resumed = ingest()
+    assert resumed.stderr == "First applied 3 events that an earlier run left.\n"
+    assert resumed.stdout.startswith("0 applied, 3 duplicate")
+    assert not ingest().stderr
 
 
 def test_bad_lines_are_kept_aside_listed_and_retried(earlybell):

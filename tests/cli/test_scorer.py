@@ -2,6 +2,8 @@
 
 import asyncio
 import multiprocessing
+import os
+import signal
 
 import pytest
 
@@ -45,6 +47,19 @@ def test_if_it_is_killed_the_events_are_scored_without_it(workspace, roster):
         assert not workspace.results("file")
         workspace.process_journal()
     assert workspace.results("file") == {"applied": 50}
+
+
+def test_a_ctrl_c_while_it_starts_is_left_to_ingest(workspace, roster, capfd):
+    handler = signal.getsignal(signal.SIGINT)
+    with Scorer(workspace.settings, [roster]) as scorer:
+        (process,) = multiprocessing.active_children()
+        os.kill(process.pid, signal.SIGINT)
+        scorer.get_ready()
+        ingest_paths(workspace, [roster], options(), on_published=scorer.begin)
+        scorer.wait(lambda share: None)
+        assert workspace.results("file") == {"applied": 50}
+    assert not capfd.readouterr().err
+    assert signal.getsignal(signal.SIGINT) == handler
 
 
 def test_it_does_not_outlive_a_reading_that_fails(workspace, roster):
