@@ -137,6 +137,7 @@ def test_only_one_review_of_a_term_has_protected_groups(tmp_path):
         assert (other.findings.everyone.students, other.findings.groups) == (students, [])
         page = words_of(review_file(other))
         assert "only in an administrator's review" in page and "carer" not in page
+        assert "the rosters do not put these students in different programmes." in page
 
 
 @pytest.mark.parametrize("loaded, alerted", [(40, 12 / 60), (30, 2 / 60)])
