@@ -104,3 +104,21 @@ def test_a_click_saved_before_it_is_scored_is_scored_after_a_crash(campus):
     campus.restart()
     campus.process()
     assert campus.standing("s01")["activity"] == before + 1
+
+
+@pytest.mark.parametrize("kind", ["activity", "mark", "void"])
+def test_among_steady_clicks_a_mark_or_void_is_saved_within_a_second_or_two(campus, kind):
+    campus.open_course(size=5).study(days=2)
+    campus.send(click := campus.event("activity", "s02", hour=1))
+    news = {
+        "activity": campus.event("activity", "s01", hour=1),
+        "mark": campus.event("mark", "s01", hour=1, assessment="Essay", score=0.9),
+        "void": campus.event("void", hour=1, target=click["id"]),
+    }
+    before = campus.checkpoints.offset(0)
+    for event in news[kind], *(campus.event("activity", "s03", hour=1) for _ in range(3)):
+        campus.now += 0.5
+        campus.publish([event])
+        campus.consume()
+        campus.tick()
+    assert (campus.checkpoints.offset(0) > before) == (kind != "activity")

@@ -99,11 +99,8 @@ class Amendments:
         self._loaded.pending.unaliased += unaliased
 
     def _void(self, by_source: Mapping[str, set[int]]) -> None:
-        loaded, voids, wanted = (
-            self._loaded,
-            _as_arrays(by_source),
-            set().union(*by_source.values()),
-        )
+        loaded, voids = self._loaded, _as_arrays(by_source)
+        wanted = set[int]().union(*by_source.values())
         places: defaultdict[str, set[int]] = defaultdict(set)
         unsaved = [  # The index has only what is stored.
             (course.name, day, ledger_day.records(max(ledger_day.saved, 0))["key"])
@@ -124,6 +121,7 @@ class Amendments:
                 with blame.on(name):
                     void(loaded.courses[name].history, places[name], voids)
                     loaded.changed(loaded.courses[name])
+                    loaded.has_unsaved_marks = True
 
     def _stored_days_with(self, name: str, voids: Mapping[str, np.ndarray]) -> set[int]:
         ledgers = self._loaded.archive.ledgers(name) if voids else []

@@ -26,6 +26,7 @@ class LoadedCourses:
         # Courses to read back, or to score with a new model, when time allows.
         self.to_refresh: set[str] = set()
         self.pending = Checkpoint()
+        self.has_unsaved_marks = False  # New ones, or voids, which pages show only once saved.
         self.received = 0  # When the events last gathered reached the log, in milliseconds.
 
     def open(self, name: str, beside: Iterable[str] = ()) -> Course:

@@ -132,7 +132,7 @@ class Partition:
                     course.save(checkpoint, is_stale)
                     if not is_stale and course.has_ended():
                         del loaded.courses[course.name]
-        loaded.unsaved = set()
+        loaded.unsaved, loaded.has_unsaved_marks = set(), False
         for name in loaded.set_aside if checkpoint.forgotten else ():
             self._erase_from_set_aside(name, checkpoint)
         return checkpoint

@@ -96,12 +96,16 @@ class _Recording:
                 rows[at] = gathered.students[gathered.route_of[at]][name] if name else WHOLE_CLASS
         for at, event in gathered.not_clicks.items():
             if is_new[at]:
-                course, instant = gathered.routes[gathered.route_of[at]][0], gathered.instants[at]
+                (course, _, sender), instant = (
+                    gathered.routes[gathered.route_of[at]],
+                    gathered.instants[at],
+                )
                 try:
                     course.history.add_facts(event, rows.item(at), instant, gathered.keys[at])
                 except Exception as error:
                     self._blame.note([course.name], error)
                 course.calm_until = 0
+                sender.loaded.has_unsaved_marks |= isinstance(event, Mark | Attendance)
                 if not isinstance(event, _SIGNS_OF_LIFE):
                     self._instants[at] = 0  # So it is not the course's latest.
 

@@ -289,10 +289,19 @@ class Worker:
                 self._release_all()
 
     def _due_to_save(self, partitions: list[OwnedPartition], now: float) -> list[OwnedPartition]:
-        """Busy partitions take turns through the period: they all began it together."""
+        """Busy partitions take turns through the period: they all began it together.
+
+        Marks are saved out of turn, or a page would show a new risk beside an old mark.
+        """
         is_turn = abs(now - self._turn_taken_at) * len(self.partitions) >= CHECKPOINT_SECONDS
         courses = sum(len(owned.partition.loaded.unsaved) for owned in partitions)
-        return [owned for owned in partitions if owned.awaits_saving(now, is_turn, courses)]
+        has_rested = abs(now - self._turn_taken_at) >= QUIET_SECONDS
+        return [
+            owned
+            for owned in partitions
+            if owned.awaits_saving(now, is_turn, courses)
+            or (has_rested and not owned.backlog and owned.partition.loaded.has_unsaved_marks)
+        ]
 
     def _plan_refresh(self) -> None:
         for name in self.checkpoints.courses_to_attend(self.rules.blend.version):
