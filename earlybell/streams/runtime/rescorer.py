@@ -19,9 +19,9 @@ from earlybell.streams.runtime.reporting import Reporter
 from earlybell.streams.runtime.write_behind import WriteBehind
 
 # In rows put through every model, of about 40 µs each. After a pass, other work gets a turn.
-PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 200, 10
+PASS_ROWS, REFRESH_ROWS, READ_BACK_ROWS = 1_200, 150, 10
 LIVE_SECONDS = 1.0  # So soon after an event, another is likely, and refreshing takes short steps,
-REFRESH_SECONDS = 0.05  # this far apart,
+REFRESH_SECONDS = 0.07  # this far apart,
 HELD_BACK_SECONDS = 0.35  # or this far while the store has not kept up with the last pass.
 
 
@@ -40,6 +40,7 @@ class Rescorer:
         self._table = table
         self.unwritten = 0
         self.is_live = False  # If so, live courses are scored afresh before any event comes.
+        self.is_holding_back = False  # The last pass left nothing but refreshing, which is paced.
         self._refreshed_at = 0.0
 
     def run(self, partitions: list[OwnedPartition], now: float) -> None:
@@ -90,8 +91,10 @@ class Rescorer:
             while unscored and budget > 0:
                 chosen[owned].add(course := unscored.pop())
                 budget -= effort(course)
-        if self.is_live:
-            budget = min(budget, self._rows_to_spare(partitions, now))
+        self.is_holding_back = False
+        if self.is_live and budget > 0:
+            spare = self._rows_to_spare(partitions, now)
+            budget, self.is_holding_back = min(budget, spare), spare < PASS_ROWS
         for owned in partitions:
             budget = self._refresh(owned, chosen[owned], budget)
         return chosen

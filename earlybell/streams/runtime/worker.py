@@ -193,18 +193,20 @@ class Worker:
                 raise
             if self._ticked and not self._ticked.done():
                 self._ticked.set_result(None)
-            free = [owned for owned in self.partitions.values() if not owned.busy]
-            if self._due_to_save(free, self.clock()) or any(each.awaits_scoring for each in free):
-                await asyncio.sleep(BREATH_SECONDS)
-                continue
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._longest_rest(free)):
+                async with asyncio.timeout(self._longest_rest()):
                     await self._stirred.wait()
 
-    def _longest_rest(self, partitions: list[OwnedPartition]) -> float:
-        if self.writes:
+    def _longest_rest(self) -> float:
+        free = [owned for owned in self.partitions.values() if not owned.busy]
+        awaits_scoring = any(owned.awaits_scoring for owned in free)
+        if (awaits_scoring and not self.rescorer.is_holding_back) or self._due_to_save(
+            free, self.clock()
+        ):
+            return BREATH_SECONDS
+        if self.writes or awaits_scoring:
             return FOLLOW_UP_SECONDS
-        is_saved = not any(owned.partition.has_unsaved for owned in partitions)
+        is_saved = not any(owned.partition.has_unsaved for owned in free)
         return QUIET_SECONDS if is_saved else QUIET_SECONDS / 8
 
     async def wait_for_tick(self, since: float) -> None:
