@@ -10,7 +10,7 @@ from earlybell.streams.core.course import Course
 from earlybell.streams.runtime.ownership import OwnedPartition
 
 # Large slices are quicker, but live events wait for each. So they shrink as more events come.
-MOST_ROWS, LEAST_ROWS, ROWS_A_COURSE = 2_500, 600, 10
+MOST_ROWS, LEAST_ROWS, ROWS_A_COURSE = 1_700, 600, 10
 BUSY_RATE = 10_000  # Events a second, at which a slice would have no rows left.
 PATIENCE_SECONDS = 60
 
