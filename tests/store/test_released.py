@@ -87,7 +87,7 @@ def test_a_model_that_the_release_trained_gives_the_scores_that_it_gave(tmp_path
         course = Course("BIO101", days, Checkpoints(database))
         rescore({course: out}, RiskTable(), rules, time.time())
     assert len(rules.blend.card.features) < len(FEATURES) and rules.blend.sight.sequences
-    now = {own.student: (own.risk, own.disengaging) for own in out.standings.standings}
+    now = {id_: (risk, disengaging) for _, id_, _, risk, disengaging, *_ in out.standings.standings}
     for then in THEN["students"]:
         assert now[then["student"]] == pytest.approx((then["risk"], then["disengaging"]), abs=1e-5)
 

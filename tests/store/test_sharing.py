@@ -18,7 +18,7 @@ from earlybell.store.engine.database import Database, put, read_meta, write_meta
 from earlybell.store.models import Registry
 from earlybell.store.schema.core import models, standings
 from earlybell.store.state.checkpoints import Checkpoints
-from earlybell.store.state.records import Checkpoint, Rescored, Standing
+from earlybell.store.state.records import Checkpoint, Rescored
 from earlybell.workspace import Workspace
 from scripts.local_postgres import Postgres, program
 from tests.programs import ROOT, eventually, require_programs
@@ -37,7 +37,7 @@ def together(count, job):
 
 
 def rescored(model):
-    row = Standing("BIO", "s1", True, 0.5, 0.5, 1, None, False, True, 1, model)
+    row = "BIO", "s1", True, 0.5, 0.5, 1, None, False, True, 1, model, *[None] * 5
     return Rescored([row], [])
 
 
@@ -83,7 +83,7 @@ def test_a_partition_changes_hands_between_writes_and_never_during_one(database,
     assert not overtook
     checkpoints.save_standings([(old, rescored("too late"))])
     assert not checkpoints.save(old, Checkpoint(offset=9), (), 0)
-    assert [Standing(*row).model for row in contents(database.place)[standings.name]] == ["in time"]
+    assert [*map(tuple, contents(database.place)[standings.name])] == rescored("in time").standings
     assert checkpoints.offset(0) == 0 and checkpoints.holds(taking.result()[0])
 
 

@@ -202,7 +202,11 @@ def write_meta(connection: Connection, name: str, value: str) -> None:
 def put(
     connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], replace: bool = True
 ) -> None:
-    """Write rows whose values are in column order. The driver takes them as they are, for speed."""
+    """Write rows whose values are in column order. The driver takes them as they are, for speed.
+
+    NaN may stand for a null number, and 0 or 1 for a flag. SQLite's driver takes those ten times
+    as fast as None and booleans.
+    """
     if rows and is_embedded(connection):
         done = 0
         for size in _ROWS_A_STATEMENT:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from math import isnan
 from operator import itemgetter
 from typing import Any
 
@@ -9,7 +10,7 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Dumper, Loader
 from psycopg.pq import Format
-from sqlalchemy import Connection, Table
+from sqlalchemy import Column, Connection, Table
 
 _ROWS_TO_A_STATEMENT = 10_000
 _SERVER_TYPES = {bool: "bool", int: "int8", float: "float8", str: "text", bytes: "bytea"}
@@ -60,11 +61,16 @@ def put_columns(
     key = itemgetter(*(at for at, column in enumerate(table.c) if column.primary_key))
     winners = {key(row): row for row in (rows if replace else reversed(rows))}
     ordered = [winners[each] for each in sorted(winners)]
-    typed_lists = [_TYPED_LISTS[column.type.python_type] for column in table.c]
     for start in range(0, len(ordered), _ROWS_TO_A_STATEMENT):
         columns = zip(*ordered[start : start + _ROWS_TO_A_STATEMENT], strict=True)
-        arrays = tuple(typed(values) for typed, values in zip(typed_lists, columns, strict=True))
-        connection.exec_driver_sql(_upsert(table, replace), arrays)
+        connection.exec_driver_sql(_upsert(table, replace), tuple(map(_array, table.c, columns)))
+
+
+def _array(column: Column[Any], values: Sequence[Any]) -> list[Any]:
+    kind = column.type.python_type
+    if column.nullable and kind in (int, float):
+        values = [None if each is None or isnan(each) else kind(each) for each in values]
+    return _TYPED_LISTS[kind](values)
 
 
 @cache

@@ -96,6 +96,7 @@ day_scores = Table(
     Column("scores", LargeBinary, nullable=False),
 )
 
+# Each enrolment as it is now.
 standings = Table(
     "standings",
     metadata,
@@ -107,14 +108,14 @@ standings = Table(
     Column("activity", BigInteger, nullable=False),
     Column("last_active", Integer),
     Column("watch", Boolean, nullable=False),
-    Column("rostered", Boolean, nullable=False),
+    Column("rostered", Boolean, nullable=False),  # Not known from activity alone.
     Column("as_of", Integer, nullable=False),
     Column("model", Text, nullable=False),
     Column("reasons", Text),  # The present ones, as a JSON object by kind. Null if not worded.
-    Column("attendance", Double),
-    Column("next_deadline", Double),
-    Column("next_due", Integer),
-    Column("missed", Integer),
+    Column("attendance", Double),  # The share of their classes that they came to.
+    Column("next_deadline", Double),  # The chance that they miss it: 0 once the work is in.
+    Column("next_due", Integer),  # Its day.
+    Column("missed", Integer),  # Pieces of work.
     Index("standings_by_student", "student"),
     sqlite_with_rowid=False,
     postgresql_with={"fillfactor": 50},  # Room for a whole class to be rescored in place.

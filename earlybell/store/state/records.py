@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from earlybell.events import Rejection
 from earlybell.identities import AliasClaim, Identities
@@ -63,31 +63,10 @@ class DayScores(NamedTuple):
     scores: bytes
 
 
-class Standing(NamedTuple):
-    """An enrolment as it is now."""
-
-    course: str
-    student: str
-    enrolled: bool
-    risk: float | None
-    disengaging: float | None
-    activity: int
-    last_active: int | None
-    watch: bool
-    rostered: bool  # Has an enrolment event, rather than being known from activity alone.
-    as_of: int
-    model: str
-    reasons: str | None = None  # For a case or the watch list: a JSON object, by kind.
-    attendance: float | None = None  # The share of their classes that they came to.
-    next_deadline: float | None = None  # The chance that they miss it: 0 once the work is in.
-    next_due: int | None = None  # Its day.
-    missed: int | None = None  # Pieces of work.
-
-
 class Rescored(NamedTuple):
     """Changes to one partition's standings."""
 
-    standings: list[Standing]
+    standings: list[tuple[Any, ...]]  # Rows of that table, as `put` takes them.
     # (course, id) that are no longer a student's there: merged, staff, of a past run.
     unlisted: list[tuple[str, str]]
 

@@ -1,8 +1,7 @@
 """Between closes: scores the risk table's dirty rows, and reviews their cases."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from itertools import repeat
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,8 @@ import numpy as np
 from earlybell.models.blend import Blend
 from earlybell.models.interface import sigmoid
 from earlybell.models.online import online_logits
-from earlybell.store.state.records import Checkpoint, Rescored, Standing
+from earlybell.store.schema.core import standings
+from earlybell.store.state.records import Checkpoint, Rescored
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
 from earlybell.streams.core.alerts.present import as_stored, concerns_in_words
 from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
@@ -28,6 +28,7 @@ from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.core.scoring.risk_table import RiskTable
 from earlybell.streams.core.scoring.updating import Update, is_calm, update_table
 
+_COLUMNS = standings.c.keys()
 OPEN_DAYS = 2  # Events further past the clock than this are a backfill that awaits its close.
 _ONLY_CLICKS = Update(None, set())
 
@@ -44,38 +45,37 @@ def rescore(due: Mapping[Course, Outputs], table: RiskTable, rules: Rules, now: 
     # After a model swap, a course keeps its own model until its turn comes to be scored afresh.
     by_blend: defaultdict[Blend, dict[int, Course]] = defaultdict(dict)
     for course in due:
-        assert course.block
-        by_blend[course.last_close.blend][course.block.number] = course
+        assert course.block and course.known_close
+        by_blend[course.known_close.blend][course.block.number] = course
     for blend, by_block in by_blend.items():
         changed = _take_changed(by_block, table, due)
-        scores, columns = _score(changed, table, blend, rules)
-        places = zip(changed.courses, changed.own, strict=True)
-        reviewed = {course: _ONLY_CLICKS for course, row in places if row in _cases(course)}
+        scored = _score(changed.rows, table, blend, rules)
+        with_cases = changed.with_cases(everyone := range(len(changed.rows)))
+        reviewed = {changed.courses[at]: _ONLY_CLICKS for at in with_cases}
         for course, update in updates.items():
-            has_cases = _cases(course) or course.head.caseload.quotes
+            has_cases = course.head.caseload.cases or course.head.caseload.quotes
             if course.last_close.blend is blend and (update.urgent or has_cases):
                 reviewed[course] = update
         shortlists = []
         for course, update in reviewed.items():
             own = slice(*changed.rows.searchsorted([course.rows.start, course.rows.stop]).tolist())
-            about = changed.rows[own] - course.rows.start, *(column[own] for column in scores)
+            about = changed.rows[own] - course.rows.start, *(column[own] for column in scored[:4])
             shortlists += _review(course, update, due[course].decisions, about, rules, now)
         open_cases(shortlists, blend)
 
-        standings = map(Standing._make, zip(*columns, strict=False))
-        for at, (course, standing) in enumerate(zip(changed.courses, standings, strict=True)):
-            if standing.watch or (course in reviewed and changed.own[at] in _cases(course)):
-                row, worded = changed.own[at], course.last_close.reasons
-                if cohort := updates.get(course, _ONLY_CLICKS).cohort:
-                    worded[row] = concerns_in_words(cohort, row)
-                has_clicked = bool(table.last_fresh[changed.rows[at]])
-                reasons = as_stored(worded.get(row, {}), scores[1][at].tolist(), has_clicked)
-                standing = standing._replace(reasons=reasons)
+        # Reviews may have opened and closed cases.
+        with_cases = changed.with_cases(everyone if shortlists else with_cases)
+        reasons: list[str | None] = [None] * len(everyone)
+        for at in {*with_cases, *scored.watch.nonzero()[0].tolist()}:
+            course, row = changed.courses[at], changed.own[at]
+            worded = course.last_close.reasons
+            if cohort := updates.get(course, _ONLY_CLICKS).cohort:
+                worded[row] = concerns_in_words(cohort, row)
+            has_clicked = bool(table.last_fresh[changed.rows[at]])
+            reasons[at] = as_stored(worded.get(row, {}), scored.concerns[at].tolist(), has_clicked)
+        rows = _standings(changed, scored, reasons, blend.version)
+        for course, standing in zip(changed.courses, rows, strict=True):
             due[course].standings.standings.append(standing)
-
-
-def _cases(course: Course) -> Collection[int]:
-    return course.head.caseload.cases
 
 
 class _Changed(NamedTuple):
@@ -84,6 +84,22 @@ class _Changed(NamedTuple):
     rows: np.ndarray  # In the table, in order.
     courses: list[Course]
     own: list[int]  # The row in its course.
+
+    def with_cases(self, places: Iterable[int]) -> list[int]:
+        """Those of these places whose student has an open case."""
+        _, courses, own = self
+        return [at for at in places if own[at] in courses[at].head.caseload.cases]
+
+
+class _Scored(NamedTuple):
+    """Of some rows of the risk table."""
+
+    summary: np.ndarray
+    concerns: np.ndarray
+    is_clear: np.ndarray
+    risk: np.ndarray
+    watch: np.ndarray
+    figures: dict[str, np.ndarray]  # By column of their standings. NaN is null.
 
 
 def _take_changed(
@@ -104,11 +120,7 @@ def _take_changed(
     return located(dirty[is_member])
 
 
-def _score(
-    changed: _Changed, table: RiskTable, blend: Blend, rules: Rules
-) -> tuple[tuple[np.ndarray, ...], tuple[Iterable[Any], ...]]:
-    """The rows' summaries, concerns and risks, and the columns of their standings."""
-    at, courses, own = changed
+def _score(at: np.ndarray, table: RiskTable, blend: Blend, rules: Rules) -> _Scored:
     rows, of_course = table.rows.take(at), table.courses.take(table.block_of[at])
     summary = with_fresh_clicks(rows["summary"], table.fresh[at], of_course["has_only_visits"])
     features, concerns = feature_table(summary, of_course["norms"]), concerns_of(summary)
@@ -117,27 +129,39 @@ def _score(
     is_clear = are_clear(concerns, summary, risk)
     watch = rules.policy.is_worrying(risk, concerns, is_clear)
     watch &= rows["reachable"] & of_course["in_term"]
-    last_active = np.maximum(table.last_fresh[at], summary[:, Column.LAST_CLICK]).astype(int)
-    rates = attendance_rates(summary)
-    next_due = summary[:, Column.NEXT_DUE].astype(int) * rows["enrolled"]
-    columns = (
-        [course.name for course in courses],
-        [course.history.students.names[row] for course, row in zip(courses, own, strict=True)],
-        *(rows["enrolled"].tolist(), _where(rows["enrolled"], risk)),
-        _where(rows["enrolled"], sigmoid(online_logits(of_course["disengaging"], features))),
-        *(table.activity[at].tolist(), _where(last_active > 0, last_active)),
-        *(watch.tolist(), rows["rostered"].tolist(), of_course["as_of"].tolist()),
-        *(repeat(blend.version), repeat(None), _where(rates >= 0, rates)),
-        _where(next_due > 0, chances_of_missing(summary, features, of_course["deadline"])),
-        *(_where(next_due > 0, next_due), summary[:, Column.MISSED].astype(int).tolist()),
-    )
-    return (summary, concerns, is_clear, risk), columns
+    last_active = np.maximum(table.last_fresh[at], summary[:, Column.LAST_CLICK])
+    rates, enrolled = attendance_rates(summary), rows["enrolled"]
+    next_due = summary[:, Column.NEXT_DUE] * enrolled
+    disengaging = sigmoid(online_logits(of_course["disengaging"], features))
+    next_deadline = chances_of_missing(summary, features, of_course["deadline"])
+    figures = {
+        "enrolled": enrolled.astype(int),
+        "risk": np.where(enrolled, risk, np.nan),
+        "disengaging": np.where(enrolled, disengaging, np.nan),
+        "activity": table.activity[at],
+        "last_active": np.where(last_active > 0, last_active, np.nan),
+        "watch": watch.astype(int),
+        "rostered": rows["rostered"].astype(int),
+        "as_of": of_course["as_of"],
+        "attendance": np.where(rates >= 0, rates, np.nan),
+        "next_deadline": np.where(next_due > 0, next_deadline, np.nan),
+        "next_due": np.where(next_due > 0, next_due, np.nan),
+        "missed": summary[:, Column.MISSED].astype(int),
+    }
+    return _Scored(summary, concerns, is_clear, risk, watch, figures)
 
 
-def _where(is_known: np.ndarray, values: np.ndarray) -> list[float | None]:
-    known = values.astype(object)
-    known[~is_known] = None
-    return list(known.tolist())
+def _standings(
+    changed: _Changed, scored: _Scored, reasons: list[str | None], model: str
+) -> Iterator[tuple[Any, ...]]:
+    places = zip(changed.courses, changed.own, strict=True)
+    columns = {name: values.tolist() for name, values in scored.figures.items()} | {
+        "course": [course.name for course in changed.courses],
+        "student": [course.history.students.names[row] for course, row in places],
+        "model": [model] * len(reasons),
+        "reasons": reasons,
+    }
+    return zip(*(columns[name] for name in _COLUMNS), strict=True)
 
 
 def _review(
