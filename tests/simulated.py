@@ -26,7 +26,7 @@ def histories_of(events):
     ids, loaded = [event.course for event in events], LoadedCourses(DAYS, archive, bool)
     homes = {name: Course(name, DAYS, archive, {}) for name in dict.fromkeys(ids)}
     arrival = Arrival(homes, events, [event.time.timestamp() for event in events], ids)
-    recorder.gathered.add(Sender(loaded, "file", None), arrival)
+    recorder.gather(Sender(loaded, "file", None), arrival)
     recorder.record()
     return [course.history for course in homes.values()]
 

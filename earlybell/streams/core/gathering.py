@@ -13,6 +13,7 @@ from earlybell.streams.core.history.names import Students
 from earlybell.streams.core.loaded_courses import LoadedCourses
 
 RESULTS = "applied", "duplicate", "skipped"  # What can become of an event.
+_LEAST_AT_ONCE = 300  # A live fetch has only a few events for each partition.
 
 
 class Sender(NamedTuple):
@@ -44,6 +45,16 @@ class Arrival(NamedTuple):
         )
 
 
+class _Waiting(NamedTuple):
+    """Events that are not numbers yet."""
+
+    senders: list[tuple[Sender, range]]  # Each with the places of its events.
+    # These run side by side.
+    events: list[Any]
+    instants: list[float]
+    route_of: list[int]
+
+
 class Gathered:
     """Events that wait to be recorded. A *route* is a sender together with a course id."""
 
@@ -57,29 +68,39 @@ class Gathered:
         # For a few events, by their place.
         self.rowless: dict[int, str | None] = {}  # Its student, who is new, if it has one.
         self.not_clicks: dict[int, Any] = {}
+        self._waiting = _Waiting([], [], [], [])
 
     def add(self, sender: Sender, arrival: Arrival) -> None:
-        """What is voided, or of a forgotten person, is skipped."""
-        (homes, events, instants, ids), students = arrival, self.students
-        routes, identities = self._routes_of(sender, homes), sender.loaded.archive.identities
-        keys, route_of = keys_of([event.id for event in events]), [routes[id_] for id_ in ids]
+        """The latest events are missing from the arrays until `finish` is called."""
+        senders, events, instants, route_of = self._waiting
+        senders.append((sender, range(len(events), len(events) + len(arrival.events))))
+        events += arrival.events
+        instants += arrival.instants
+        route_of += map(self._routes_of(sender, arrival.homes).__getitem__, arrival.course_ids)
+        if len(events) >= _LEAST_AT_ONCE:
+            self.finish()
+
+    def finish(self) -> None:
+        waiting, self._waiting = self._waiting, _Waiting([], [], [], [])
+        (senders, events, instants, route_of), students = waiting, self.students
+        keys = keys_of([event.id for event in events])
         names: list[Any] = [getattr(event, "student", None) for event in events]
         rows: list[Any] = [
             students[route].get(name) for route, name in zip(route_of, names, strict=True)
         ]
-        unknown = [at for at, row in enumerate(rows) if row is None] if None in rows else []
-        skipped = {at for at in unknown if names[at] and names[at] in identities.forgotten}
-        for source in ANY_SOURCE, sender.source:
-            if voided := identities.voided[source]:
-                skipped.update(at for at, key in enumerate(keys) if key in voided)
-        if skipped:
-            sender.tally("skipped", len(skipped))
-            self.add(sender, arrival.only([at not in skipped for at in range(len(events))]))
-            return
+        unknown = {
+            at: names[at] for at, row in enumerate(rows if None in rows else ()) if row is None
+        }
+        if skipped := {at for own in senders for at in _skipped(*own, keys, unknown)}:
+            is_kept = [at not in skipped for at in range(len(events))]
+            columns: list[list[Any]] = [events, instants, route_of, keys, names, rows]
+            for column in columns:
+                column[:] = compress(column, is_kept)
+            unknown = {at: names[at] for at, row in enumerate(rows) if row is None}
 
         start, entries = len(self.keys), rowless_entries(events)
-        for at in unknown:
-            rows[at], self.rowless[start + at] = 0, names[at]
+        for at, name in unknown.items():
+            rows[at], self.rowless[start + at] = 0, name
         for at, entry in enumerate(entries if NOT_A_CLICK in entries else ()):
             if entry == NOT_A_CLICK:
                 self.not_clicks[start + at] = events[at]
@@ -100,3 +121,17 @@ class Gathered:
                 self.routes.append((course, origin, sender))
                 self.students.append(course.history.students)
         return routes
+
+
+def _skipped(
+    sender: Sender, places: range, keys: list[int], unknown: dict[int, str | None]
+) -> set[int]:
+    """Tallies those that are voided, or of a forgotten person. `unknown` students have no row."""
+    identities, skipped = sender.loaded.archive.identities, set[int]()
+    if unknown and (forgotten := identities.forgotten).hashes:
+        skipped.update(at for at in places if (name := unknown.get(at)) and name in forgotten)
+    for source in ANY_SOURCE, sender.source:
+        if voided := identities.voided[source]:
+            skipped.update(at for at in places if keys[at] in voided)
+    sender.tally("skipped", len(skipped))
+    return skipped

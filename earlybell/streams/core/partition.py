@@ -43,7 +43,6 @@ from earlybell.streams.core.waiting_closes import WaitingCloses
 
 PRESENT_DAYS = 7  # A course whose clock is older than this is history, and its alerts are not sent.
 BACKFILL_SETTLES_SECONDS = 10
-EVENTS_AT_ONCE = 25_000  # When so many are gathered, they are recorded.
 # These are carried out, not recorded in a course's history.
 CONTROL_RECORDS = frozenset({Close, Clear, Resume, Void, Alias, Forget})
 
@@ -188,12 +187,10 @@ class Partition:
             if course.name in self._suspects:  # Its events are recorded alone.
                 is_own = [each == id_ for each in arrival.course_ids]
                 recorder.record()
-                recorder.gathered.add(sender, arrival.only(is_own))
+                recorder.gather(sender, arrival.only(is_own))
                 recorder.record()
                 arrival = arrival.only([not each for each in is_own])
-        recorder.gathered.add(sender, arrival)
-        if len(recorder.gathered.keys) >= EVENTS_AT_ONCE:
-            recorder.record()
+        recorder.gather(sender, arrival)
 
     def _obey(
         self, control: AnyEvent, message: Message, source: str, everywhere: bool

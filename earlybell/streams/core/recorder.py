@@ -12,7 +12,7 @@ import numpy as np
 from earlybell.events import Attendance, Mark, Submission
 from earlybell.log.messages import CLOCK_SOURCE, FILE_SOURCE
 from earlybell.streams.core.blame import Blame
-from earlybell.streams.core.gathering import Gathered
+from earlybell.streams.core.gathering import Arrival, Gathered, Sender
 from earlybell.streams.core.history.entries import NOT_A_CLICK, ROW_SHIFT, feed_bits
 from earlybell.streams.core.history.facts import WHOLE_CLASS
 from earlybell.streams.core.history.ledger import RECORD, LedgerDay
@@ -21,6 +21,7 @@ from earlybell.streams.core.history.runs import FOREVER
 from earlybell.streams.core.history.seen import SeenEvents
 from earlybell.streams.core.scoring.risk_table import RiskTable
 
+EVENTS_AT_ONCE = 25_000  # When so many are gathered, they are recorded.
 _SIGNS_OF_LIFE = Submission, Mark, Attendance  # And clicks.
 _NOT_LIVE = FILE_SOURCE, CLOCK_SOURCE
 
@@ -29,21 +30,29 @@ class Recorder:
     """The partitions of a worker share one."""
 
     def __init__(self) -> None:
-        self.gathered, self.table, self._seen = Gathered(), RiskTable(), SeenEvents()
+        self._gathered, self.table, self._seen = Gathered(), RiskTable(), SeenEvents()
         # If so, every partition may have lost events, and none may be saved.
         self.has_failed = False
 
     def start_again(self) -> None:
         """For when every partition has been thrown away."""
-        self.gathered, self.has_failed = Gathered(), False
+        self._gathered, self.has_failed = Gathered(), False
+
+    def gather(self, sender: Sender, arrival: Arrival) -> None:
+        self.has_failed = True  # Until it is seen to have worked.
+        self._gathered.add(sender, arrival)
+        self.has_failed = False
+        if len(self._gathered.keys) >= EVENTS_AT_ONCE:
+            self.record()
 
     def record(self) -> None:
         """All that is gathered."""
-        if not self.gathered.senders:
+        if not self._gathered.senders:
             return
-        self.has_failed = True  # Until it is seen to have worked.
-        gathered, self.gathered, blame = self.gathered, Gathered(), Blame()
+        self.has_failed = True
+        gathered, self._gathered, blame = self._gathered, Gathered(), Blame()
         try:
+            gathered.finish()
             if gathered.keys:
                 _Recording(gathered, blame).run(self._seen, self.table)
         except Exception as error:
