@@ -79,5 +79,7 @@ class Prefetching:
             self._is_asked = False
 
     def _actions(self, assignment: Any) -> tuple[Any, ...]:
-        fetches, *others = self._plan(assignment)
-        return fetches if self.is_eager or self._is_asked else [], *others
+        """As aiokafka's: fetches, offset resets, a timeout, and what else to wait for."""
+        if self.is_eager or self._is_asked:
+            return tuple(self._plan(assignment))
+        return [], {}, None, False, []

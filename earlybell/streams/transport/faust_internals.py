@@ -56,6 +56,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
     def on_crash(self, msg: str, *fmt: Any, **kwargs: Any) -> None:
         """The app raises the error too, and the service explains it."""
 
+    async def _keepalive2(self) -> None:
+        """It would log that this thread is stuck, whenever a backlog keeps the main one busy."""
+
     def _start_thread(self) -> None:
         with suppress(KafkaError):  # Likewise.
             super()._start_thread()
