@@ -92,9 +92,11 @@ class Partition:
         due = []
         with Blame() as blame:
             for course in self.loaded.courses.values():
+                if (course.head.closed or 0) >= through:
+                    continue
                 is_complete = course.last_day > through or course.received < settled
                 try:
-                    if is_complete and (course.head.closed or 0) < through and course.is_watched():
+                    if is_complete and course.is_watched():
                         due.append((course, through))
                 except Exception as error:
                     blame.note([course.name], error)

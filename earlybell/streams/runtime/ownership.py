@@ -35,13 +35,13 @@ class OwnedPartition:
         loaded = self.partition.loaded
         return not self.backlog and bool(loaded.to_refresh or loaded.unscored)
 
-    def has_decisions_to_save(self, now: float) -> bool:
+    def has_decisions_to_save(self, now: float, has_more_to_close: bool) -> bool:
         """A day is closed a slice at a time, and a checkpoint for each would double its cost."""
         if not (partition := self.partition).has_decisions:
             return False
         self.decided_at = self.decided_at or now
-        is_closing = partition.loaded.pending.scores and now - self.decided_at < CLOSING_SECONDS
-        return not (is_closing and partition.due_to_close(now))
+        is_closing = has_more_to_close and partition.loaded.pending.scores
+        return not is_closing or now - self.decided_at >= CLOSING_SECONDS
 
     def awaits_saving(self, now: float, is_turn: bool, courses: int) -> bool:
         """`courses` is how many the whole worker has unsaved."""

@@ -1,6 +1,7 @@
 """Runs the core for the partitions that this process owns: applies, rescores and checkpoints."""
 
 import asyncio
+import gc
 import logging
 import math
 import threading
@@ -143,14 +144,19 @@ class Worker:
         stage, started, resumed = "apply", self.clock(), time.monotonic()
         owned.cause = first[0].timestamp / 1000
         self._reporter.took("wait", started - owned.cause)
+        is_live = started - owned.cause < BACKLOG_SECONDS
         with self._setting_aside():
             for pause in partition.apply(chain([first], pieces)):
+                if is_live and stage == "apply" and self._day_clock.sends_ahead:
+                    resumed = -math.inf  # So it gives way at once, for the next slice to be sent.
                 stage = "close"
                 if pause:
                     futures.wait([pause], max(0, resumed + STEP_SECONDS - time.monotonic()))
                 if time.monotonic() - resumed >= STEP_SECONDS:
-                    await _give_way(pause, is_live=started - owned.cause < BACKLOG_SECONDS)
+                    await _give_way(pause, is_live)
                     resumed = time.monotonic()
+        if stage == "close":
+            gc.collect(1)  # Or its new objects would pile up, for one long collection.
         if partition.strays:
             await asyncio.to_thread(self._forward, partition)
         owned.busy, owned.applied_at, owned.waiting_since = False, self.clock(), None
@@ -170,9 +176,11 @@ class Worker:
 
     async def advance_clock(self) -> bool:
         """Ask for the closes that are due. True while a day may be closing."""
+        if self._day_clock.is_waiting():
+            return True
         with self._setting_aside():
             self._recorder.record()  # Or a course that is being filled might seem complete.
-            return await self._day_clock.advance()
+            return await self._day_clock.send_slice()
 
     def note_lag(self, lags: Mapping[int, int]) -> None:
         """What the log holds beyond each partition's offset, asked apart from any fetch."""
@@ -231,10 +239,9 @@ class Worker:
             with self._setting_aside():
                 self.rescorer.run([owned for owned in free if not owned.backlog], now)
         self._suspects.clear_old(now)
-        with self._setting_aside():
-            decided = [owned for owned in free if owned.has_decisions_to_save(now)]
-        for owned in decided:
-            self._save(owned)
+        for owned in free:
+            if owned.has_decisions_to_save(now, owned.lease.partition in self._day_clock.closing):
+                self._save(owned)
         # One at a time, or live events would wait for every partition's checkpoint at once.
         if (due := self._due_to_save(free, now)) and len(self.writes) <= WRITES_AHEAD:
             self._turn_taken_at = now

@@ -33,7 +33,8 @@ class PartitionQueues:
                 self._held_bytes[batch.partition] += batch.size
         while any(queue and number not in self._taken for number, queue in self._waiting.items()):
             if len(self._taken) < MOST_AT_ONCE:
-                await asyncio.wait([self._start(self._drain())], timeout=PATIENCE_SECONDS)
+                self._start(self._drain())
+                await asyncio.sleep(0)  # It runs until it is done, or one partition pauses.
             else:
                 await asyncio.sleep(PATIENCE_SECONDS)
         while self._held_bytes.total() > HELD_BYTES:

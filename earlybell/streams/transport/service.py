@@ -30,7 +30,7 @@ from earlybell.streams.transport.app import journal_app, kafka_app
 from earlybell.streams.transport.kafka_jobs import ALERTS_TOPIC, add_kafka_jobs, explaining_kafka
 from earlybell.streams.transport.outages import OUTAGES, logging_failure, outlasting_outages
 
-CLOSING_POLL_SECONDS = 0.01
+CLOSING_POLL_SECONDS = 0.003
 STOP_SECONDS = 10
 
 logger = logging.getLogger(__name__)

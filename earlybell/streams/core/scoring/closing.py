@@ -58,8 +58,8 @@ def close_days(due: list[CourseDay], rules: Rules, out: Checkpoint) -> Iterator[
     reviewing: Iterator[Pause] = iter(())
     teacher = Teacher(rules.blend, rules.quality)
     for together in stackable(due, lambda each: each.course.history):
-        moments = [end_of(each.course.history, each.day) for each in together]
         yield None
+        moments = [end_of(each.course.history, each.day) for each in together]
         classes = Cohorts(moments, (), rules.policy.least_attendance).each()
         begins_run, online = yield from teacher.teach(classes, together)
         scoring = Scoring(classes, online, rules.blend)
