@@ -26,7 +26,7 @@ from earlybell.streams.runtime.worker import Worker
 from earlybell.streams.transport.aiokafka_internals import Prefetching, opened
 
 FETCH_BYTES = 8_000_000  # Of all partitions together, which bounds memory in a backlog.
-FETCH_SECONDS = 0.015  # At least this long apart: a fetch costs as much as 500 events.
+FETCH_SECONDS = 0.017  # The least between two requests: a fetch costs as much as 500 events.
 LAG_SECONDS = 5
 LEAVE_SECONDS = 2
 SEEK_TRIES = 3
@@ -108,7 +108,7 @@ class Consumer(driver.Consumer):
         super().__init__(*args, **kwargs)
         self.scheduler = WholeFetches(self)
         self._owned: set[TP] | None = None  # None during a rebalance.
-        self._has_dropped_a_fetch = False
+        self._has_dropped_a_fetch, self._asked_at = False, 0.0
 
     async def on_started(self) -> None:
         await super().on_started()
@@ -164,7 +164,8 @@ class Consumer(driver.Consumer):
             self._thread.prefetching.is_eager = not self.scheduler.live_at
         if live_at := self.scheduler.live_at:
             await self.transport.worker.wait_for_tick(live_at)
-            await asyncio.sleep(FETCH_SECONDS - abs(time.time() - live_at))
+            await asyncio.sleep(self._asked_at + FETCH_SECONDS - time.monotonic())
+        self._asked_at = time.monotonic()
         positions = self.scheduler.positions  # A rebalance's seek replaces them.
         if self._has_dropped_a_fetch:
             own = [tp for tp in self._owned or () if tp.partition in positions]
