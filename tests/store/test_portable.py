@@ -1,6 +1,7 @@
 """Both stores give back what they were given, and in the same order."""
 
 from contextlib import closing
+from math import nan
 
 import pytest
 from hypothesis import example, given
@@ -37,6 +38,15 @@ def test_rows_come_back_as_they_were_put_and_sort_by_their_bytes(database, rows,
         put(connection, standings, rows, replace)
         stored = connection.execute(select(standings).order_by(*standings.primary_key))
         assert stored.all() == [winners[key] for key in sorted(winners)]
+
+
+def test_nan_is_stored_as_null_and_numbers_as_their_columns_kind(database):
+    given = "c", "s", 1, nan, 0.5, 3, 739_000.0, 0, 1, 7, "m", None, nan, nan, nan, 2
+    with database.writing() as connection:
+        put(connection, standings, [given])
+        stored = connection.execute(select(standings)).one()
+    wanted = "c", "s", True, None, 0.5, 3, 739_000, False, True, 7, "m", *[None] * 4, 2
+    assert repr(tuple(stored)) == repr(wanted)
 
 
 def test_more_rows_than_one_statement_takes(database):

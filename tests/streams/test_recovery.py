@@ -234,3 +234,22 @@ def test_a_failure_in_recording_one_partition_lets_no_other_save_its_offset(tmp_
     campus.restart()
     campus.process()
     assert campus.standing("s01")["activity"] == before + 1
+
+
+def test_a_failure_in_gathering_lets_no_other_partition_save_its_offset(tmp_path, monkeypatch):
+    """A few events wait for those of other partitions, and are turned into numbers with them."""
+    campus = Campus(tmp_path, partitions=4)
+    campus.open_course(size=3).study(days=1)
+    before = campus.standing("s01")["activity"]
+    campus.publish([campus.event("activity", "s01", hour=1)])
+    campus.consume()
+    assert campus.log.partition_of("ART") != campus.log.partition_of("BIO101")
+    campus.publish([campus.event("activity", "s01", hour=1, course="ART") for _ in range(500)])
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("earlybell.streams.core.gathering.keys_of", lambda _: 1 / 0)
+        campus.consume()
+    campus.worker.save_all()
+    campus.restart()
+    campus.process()
+    clicks = [own["activity"] for own in campus.standings() if own["student"] == "s01"]
+    assert sum(clicks) == before + 501

@@ -1,10 +1,13 @@
 """The clock is in the log, late events land in their own day, and terms end."""
 
 import asyncio
+import json
 
 import pytest
 
+from earlybell.log.messages import Batch
 from earlybell.store.intake.rejections import kept_aside
+from earlybell.streams.runtime import day_clock
 from tests.campus import COURSE, Campus, at, on
 
 
@@ -187,3 +190,28 @@ def test_cases_still_open_at_the_present_go_out_once(campus):
     campus.wait(hours=0)
     campus.study(days=3, absent=["s07"])
     assert campus.outbox() == []
+
+
+def test_a_closes_next_slice_is_sent_while_the_last_is_worked_on(campus, monkeypatch):
+    for rows in "MOST_ROWS", "LEAST_ROWS":
+        monkeypatch.setattr(day_clock, rows, 1)
+    courses, worker, messages = ["A", "B", "C"], campus.worker, campus.log.messages[0]
+    campus.now = at(0, 13).timestamp()
+    campus.send(*(campus.event("activity", "s1", course=name) for name in courses))
+    campus.now, first = at(1, 2).timestamp(), len(messages)
+
+    async def close_one_slice():
+        await worker.advance_clock()
+        await worker.advance_clock()  # The first has not come back, so this sends none.
+        assert len(messages) == first + 1
+        closing = asyncio.create_task(worker.consume(Batch(0, first, messages[first:], first + 1)))
+        await asyncio.sleep(0)
+        assert worker.partitions[0].busy
+        await asyncio.gather(worker.advance_clock(), closing)
+
+    asyncio.run(close_one_slice())
+    assert len(messages) == first + 2
+    campus.consume()
+    campus.wait(hours=0)
+    assert [json.loads(each.value)["course"] for each in messages[first:]] == courses
+    assert {*campus.scores()} == {(name, 0, "s1") for name in courses}
