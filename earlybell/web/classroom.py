@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 from earlybell.days import Days
 from earlybell.events import CHANNELS
 from earlybell.models.inputs import risk_patterns
+from earlybell.store.cases.enrolments import Enrolment
 from earlybell.store.engine.portable import gathered
 from earlybell.store.people.scope import Condition, Viewer
 from earlybell.store.schema.core import standings
@@ -20,6 +21,7 @@ from earlybell.streams.core.alerts.exodus import exodus_of
 from earlybell.streams.core.alerts.present import concerns_in_words
 from earlybell.streams.core.course import Course
 from earlybell.streams.core.features.cohort import cohort_on
+from earlybell.streams.core.features.summary import Column
 from earlybell.streams.core.scoring.closing import USUAL_GRACE_SECONDS
 from earlybell.web.attendance import StudentAttendance, attendance_of
 from earlybell.web.markbook import Markbook
@@ -107,14 +109,22 @@ class Classroom:
         """A new student's standing is stored a few seconds before their state."""
         return student in self._history.students
 
-    def concerns(self, student: str) -> list[str]:
-        """What is true of any student now. The store has this only for cases and the watch list."""
-        if not self.knows(student):
+    def concerns(self, own: Enrolment) -> list[str]:
+        """What is true of any student now. The store has this only for cases and the watch list.
+
+        A standing is seconds ahead of the course's stored state, so it has the last word.
+        """
+        if own.status in ("alert", "watch") and own.stored_reasons is not None:
+            return own.reasons
+        if not self.knows(own.student):
             return []
-        row = self._history.students[student]
+        row = self._history.students[own.student]
         with self._lock:
-            silence_is_over = self.has_ended or self._clicks_since_close(row) > 0
-            worded = concerns_in_words(self._cohort, row, with_activity=not silence_is_over)
+            has_clicked = (own.last_active or 0) > self.as_of or self._clicks_since_close(row) > 0
+            with_activity = not (self.has_ended or has_clicked)
+            worded = concerns_in_words(self._cohort, row, with_activity=with_activity)
+        if own.missed is not None and own.missed < self._cohort.summary[row, Column.MISSED]:
+            worded.pop("missed_work", None)  # It may name what has just been handed in.
         return list(worded.values())
 
     def attendance(self, student: str) -> StudentAttendance | None:

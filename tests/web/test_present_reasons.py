@@ -96,6 +96,25 @@ def test_a_click_and_handed_in_work_leave_the_pages_the_draft_and_the_api_at_onc
     assert alert["reasons"][0].startswith("never started")
 
 
+@pytest.mark.parametrize("is_resolved", [False, True])
+def test_what_stands_out_does_not_wait_for_the_course_to_be_read_again(campus, is_resolved):
+    def stands_out():
+        panel = tutor.words("/student", id=AWAY).split("by risk")[1].split("Risk over time")[0]
+        return panel.partition("What stands out now")[2].strip()
+
+    campus.miss("Essay")
+    if is_resolved:
+        campus.act(Action.RESOLVED)
+        campus.wait(hours=0.1)
+    with Served(campus.database, now=campus.now).running() as site:  # Its clock stands still.
+        tutor = site.signed_in(ADMIN)
+        assert stands_out().startswith("Never started")
+        campus.send(campus.event("activity", AWAY, hour=1))
+        assert stands_out() == "Has not handed in Essay (due 16 Sep); 95% of the class has"
+        campus.send(campus.event("submission", AWAY, hour=1, assessment="Essay"))
+        assert stands_out() == ""
+
+
 def test_the_work_that_is_named_is_the_work_that_is_missing_now(campus):
     campus.miss("Essay")
     campus.miss("Report")

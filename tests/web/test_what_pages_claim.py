@@ -5,6 +5,9 @@ import re
 import pytest
 
 from earlybell.intake.files import Receipt
+from earlybell.store.cases.enrolments import find_enrolments
+from earlybell.store.people.scope import OPERATOR
+from earlybell.store.schema.core import standings
 from earlybell.web.classroom import Classroom
 from earlybell.web.report import Sources, course_report
 from tests.campus import COURSE, Campus
@@ -34,7 +37,9 @@ def words(page):
 
 
 def concerns(campus, student):
-    return Classroom(COURSE, campus.days, campus.checkpoints, campus.now).concerns(student)
+    with campus.database.reading() as connection:
+        (own,) = find_enrolments(connection, OPERATOR, standings.c.student == student)
+    return Classroom(COURSE, campus.days, campus.checkpoints, campus.now).concerns(own)
 
 
 def test_a_report_gives_a_silence_as_long_as_it_now_is(campus):

@@ -43,7 +43,7 @@ class CourseTables:
         if case := self.cases.get(own.student):
             return case.reasons
         stands_out = own.status in ("alert", "watch") or own.band in ("raised", "high")
-        return own.reasons or self.room.concerns(own.student) if stands_out else []
+        return self.room.concerns(own) if stands_out else []
 
     def next_deadline(self, own: Enrolment) -> str | None:
         if own.next_deadline is None or (own.next_due or 0) < self.today:

@@ -171,7 +171,7 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
     return {
         "problem": None,
         "risks": risks,
-        "concerns": room.concerns(own.student) if own.band else [],
+        "concerns": room.concerns(own) if own.band else [],
         "has_risks": room.has_risks,
         "has_only_visits": room.has_only_visits and not room.has_feed,
         "heatmap": room.heatmap(own.student) if known else None,
