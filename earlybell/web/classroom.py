@@ -84,7 +84,9 @@ class Classroom:
         self.has_ended = course.has_ended()
         self.markbook = Markbook(cohort, self.present)
         self.activity, self.clicks_today = self._class_days(cohort.roster.member)
-        is_offline = cohort.work.done.any() or cohort.register().counts.any()
+        has = {"coursework": cohort.work.done.any(), "attendance": cohort.register().counts.any()}
+        self.offline_evidence = " and ".join(name for name in has if has[name])
+        is_offline = bool(self.offline_evidence)
         self.has_risks = bool(self.has_feed or self.activity or is_offline)  # What models see.
         self.has_evidence = self.has_risks or self.has_only_visits
         self.exodus = None if self.has_ended else exodus_of(cohort)

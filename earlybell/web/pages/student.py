@@ -173,6 +173,7 @@ def _evidence(site: Site, own: Enrolment, own_cases: list[Case]) -> dict[str, An
         "risks": risks,
         "concerns": room.concerns(own) if own.band else [],
         "has_risks": room.has_risks,
+        "offline_evidence": room.offline_evidence,
         "has_only_visits": room.has_only_visits and not room.has_feed,
         "heatmap": room.heatmap(own.student) if known else None,
         "attendance": room.attendance(own.student),
