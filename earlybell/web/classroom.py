@@ -28,6 +28,7 @@ from earlybell.web.markbook import Markbook
 
 DAYS_SHOWN = 28
 USUAL_OF_WEEKS = 4
+_LULL_DAYS = 7  # A weekly class has six quiet days in every week.
 _LEVELS = 1, 3, 6, 12  # The least clicks of each shade.
 _WORK_ROWS = "submitted", "missed"
 
@@ -90,6 +91,7 @@ class Classroom:
         self.has_risks = bool(self.has_feed or self.activity or is_offline)  # What models see.
         self.has_evidence = self.has_risks or self.has_only_visits
         self.exodus = None if self.has_ended else exodus_of(cohort)
+        self.quiet_since = self._quiet_since()
         self.students: set[str] | None = None  # Those who count, unless the whole class does.
 
     def seen_by(self, connection: Connection, viewer: Viewer, *conditions: Condition) -> Self:
@@ -198,6 +200,16 @@ class Classroom:
             for day, scores in days
             if len(scores) and day >= self.run.first
         ]
+
+    def _quiet_since(self) -> int | None:
+        """The first day of a lull that is still going on, and is not a declared break."""
+        calendar = self._cohort.calendar
+        if self.has_ended or self.has_only_visits or not self.has_feed:
+            return None
+        # Up to the last click only: a gradebook that is newer than the log is no lull.
+        first, last = int(calendar.counted[-1]) + 1, int(calendar.click_days[-1])
+        quiet = [day for day in range(first, last + 1) if not calendar.on_break(day)]
+        return quiet[0] if len(quiet) >= _LULL_DAYS and not calendar.on_break(self.as_of) else None
 
     def _clicks_since_close(self, row: int) -> int:
         clicks = self._history.clicks

@@ -15,3 +15,15 @@ def test_the_course_page_says_when_many_stop_together(tmp_path, gone, is_said):
     course, _ = pages(campus, "s00")
     assert (f"{gone} students stopped coming in the week from" in course) == is_said
     assert sorted(campus.alerted()) == absent
+
+
+@pytest.mark.parametrize("through, is_said", [(29, False), (39, True), (49, False)])
+def test_the_course_page_says_when_it_has_noticed_a_break(tmp_path, through, is_said):
+    campus = Campus(tmp_path).open_course(size=40)
+    away = campus.students[6:]
+    days = range(through + 1)
+    clicks = [each for day in days for each in campus.clicks(day, away * (30 <= day < 44))]
+    campus.backfill(clicks, through=through)
+    course, _ = pages(campus, "s00")
+    assert ("Far fewer students than usual have come since 1 Oct" in course) == is_said
+    assert ("Far fewer" in course) == is_said and not campus.alerted()
