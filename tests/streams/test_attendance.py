@@ -227,6 +227,14 @@ def test_a_break_is_no_gap_and_one_register_long_ago_excuses_no_silence(campus):
     assert [(each["student"], each["kind"]) for each in campus.alerts()] == [("s01", "stopped")]
 
 
+def test_a_run_of_absences_says_that_it_passes_over_excused_ones(campus):
+    campus.open_course(20)
+    own = ["present"] * 9 + ["absent", "excused", "absent", "absent"]
+    campus.backfill([e for day, s00 in enumerate(own) for e in marks(campus, day, s00=s00)], 12)
+    (reason,) = reasons(campus)["s00"]
+    assert reason == "missed the last 3 classes, excused ones aside; 95% of the class came"
+
+
 def test_a_case_closes_after_three_classes_attended(campus):
     campus.open_course(20)
     own = ["present"] * 9 + ["absent"] * 3 + ["present"] * 4

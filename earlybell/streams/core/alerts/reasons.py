@@ -11,7 +11,7 @@ from earlybell.events import CHANNELS
 from earlybell.models.inputs import SEQUENCE_CHANNELS, TERM_CHANNELS
 from earlybell.streams.core.alerts import evidence
 from earlybell.streams.core.alerts.wording import class_marks, due_date, mark_text, titles_of
-from earlybell.streams.core.features.attendance import LEAST_RUN_DAYS
+from earlybell.streams.core.features.attendance import EXCUSED, LEAST_RUN_DAYS
 from earlybell.streams.core.features.cohort import Cohort
 from earlybell.streams.core.features.groups import medians
 from earlybell.streams.core.features.model_inputs import silence
@@ -90,7 +90,9 @@ def _say_missed_classes(cohort: Cohort, row: int, s: np.ndarray) -> str:
         rate += f", under the {100 * threshold:.3g}% expected"
     if run < LEAST_RUN_DAYS:
         return f"{rate}; {turnouts.sum() / classes:.0%} of the class came"
-    said = f"missed the last {run} classes; {turnouts[-run:].sum() / run:.0%} of the class came"
+    since = own.presences[own.counts.nonzero()[0][-run] :]
+    said = f"missed the last {run} classes" + ", excused ones aside" * (EXCUSED in since)
+    said += f"; {turnouts[-run:].sum() / run:.0%} of the class came"
     return said + f". In all, {rate}" * bool(threshold)
 
 

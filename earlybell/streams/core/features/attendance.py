@@ -12,7 +12,7 @@ from earlybell.streams.core.features.summary import ATTENDANCE_COLUMNS, Column
 from earlybell.streams.core.history.facts import Kind, class_and_presence
 from earlybell.streams.core.history.runs import FOREVER
 
-LATE, ABSENT, CANCELLED = map(PRESENCES.index, ("late", "absent", "cancelled"))
+LATE, ABSENT, EXCUSED, CANCELLED = map(PRESENCES.index, ("late", "absent", "excused", "cancelled"))
 LEAST_TURNOUT = 0.1  # With less, the class is taken to have been cancelled.
 LEAST_RUN_DAYS = 3
 LEAST_DAYS_FOR_THRESHOLD, LEAST_MISSED_FOR_THRESHOLD = 4, 2
