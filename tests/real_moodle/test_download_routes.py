@@ -3,6 +3,7 @@
 import csv
 import itertools
 from contextlib import closing
+from datetime import date, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -101,13 +102,20 @@ def test_those_who_never_came_stopped_or_missed_work_have_cases(route):
     assert route.books["2"].total("5") is None
 
 
+def test_they_are_raised_within_two_weeks_of_the_evidence(route):
+    """No download has a deadline. A gradebook's marks are known from the day that it was saved."""
+    evidence = {"5": "2026-10-19", "6": "2026-11-19", "8": "2026-11-06", "9": "2027-01-04"}
+    for student, since in evidence.items():
+        first = min(alert["time"][:10] for alert in route.school.alerts_of(student))
+        assert date.fromisoformat(first) - date.fromisoformat(since) <= timedelta(14), student
+
+
 def test_missed_work_is_what_was_missed(route):
-    """No download has a deadline, and the lab report has no marks, so nobody has missed that."""
     found = {id_: own for id_ in ACTIVE if (own := missed(route, id_))}
     assert found == {
-        "5": {"Safety sign-off", "Essay 1", "Quiz 1", "In-class test", "Essay 2"},
-        "6": {"Quiz 1", "In-class test", "Essay 2"},
-        "8": {"Essay 1", "Quiz 1", "Essay 2"},
+        "5": {"Safety sign-off", "Essay 1", "Quiz 1", "In-class test", "Essay 2", LAB},
+        "6": {"Quiz 1", "In-class test", "Essay 2", LAB},
+        "8": {"Essay 1", "Quiz 1", "Essay 2", LAB},
         "16": {"Essay 2"},
         "17": {"Essay 2"},
     }, "15 joined after Essay 1, and 18 has an extension"

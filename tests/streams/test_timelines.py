@@ -82,6 +82,15 @@ def test_an_undeclared_break_is_noticed(term):
     assert max(risk for (_, day, _), risk in scores.items() if day == 44) < 0.7
 
 
+@pytest.mark.parametrize("is_break", [True, False])
+def test_the_first_days_of_an_undeclared_break_lengthen_no_silence(term, is_break):
+    rare, *others = term.begin(40)
+    term.visit(others, range(40), 0.5)
+    term.visit([rare], range(1, 30, 3), 1)
+    term.visit(others[: 6 * term.scale] if is_break else others, range(40, 46), 0.5)
+    assert term.raised(45).get(rare) == (None if is_break else 42)
+
+
 def test_fortnightly_visitors_are_not_raised_on_noise(term):
     students = term.begin(50)
     term.visit(students, range(84), 1 / 14)
@@ -151,3 +160,15 @@ def test_all_who_clearly_miss_work_are_raised_at_once(term):
             term.add("submission", student, due - 1, assessment=f"Essay {due}")
     raised = term.raised(24)
     assert sorted(raised) == gone and max(raised.values()) <= 20
+
+
+@pytest.mark.parametrize("blanks, raised_on", [(3, 17), (9, None)])
+def test_undated_work_is_missed_a_week_after_nearly_all_hand_it_in(term, blanks, raised_on):
+    students = term.begin(30)
+    behind = students[: blanks * term.scale]
+    term.visit(students, range(25), 1)
+    for student in students[len(behind) :]:
+        term.add("submission", student, 10, assessment="Essay")
+    assert term.raised(24) == (dict.fromkeys(behind, raised_on) if raised_on else {})
+    for alert in term.campus.alerts():
+        assert alert["reasons"] == ["has not handed in Essay; 90% of the class has"]

@@ -31,7 +31,7 @@ def missed_classes(s: np.ndarray) -> np.ndarray:
 class _Silence:
     def __init__(self, s: np.ndarray) -> None:
         self._days_a_week = np.maximum(s[Column.DAYS_A_WEEK], 1)
-        self.days = self.in_days(silence(s.T))
+        self.days = self.in_days(np.maximum(silence(s.T) - s[Column.CLASS_AWAY], 0))
         self.is_unfinished, self.is_unvisited = (
             s[Column.FINISHED] == 0,
             s[Column.DAYS_UNVISITED] > 0,

@@ -15,6 +15,7 @@ COVERED_SHARE_OF_PEAK = 0.05
 PEAK_OF_DAYS = 56
 LULL_SHARE = 0.3  # A week with under this share of the usual visits is a break.
 LULL_LEAST_VISITS = 20  # In a usual week. With fewer, a lull may be chance.
+LULL_LEAST_DAYS = 14  # Before then, nothing is usual yet.
 _WEEK = np.ones(7)
 
 
@@ -31,6 +32,7 @@ class Calendar:
     click_days: np.ndarray  # Every day with a click, counted or not,
     slots: np.ndarray  # and its slot in the history's clicks.
     has_only_visits: bool  # Its latest activity is known only from students' last-access times.
+    days_away: int = 0  # So many of the last counted days may yet turn out to begin a break.
 
     @property
     def in_term(self) -> bool:
@@ -58,12 +60,15 @@ def calendar_on(history: History, day: int, known_by: float) -> Calendar:
     if sizes and min(sizes) < COVERED_SHARE_OF_PEAK * max(sizes):
         padded = np.concatenate([np.zeros(PEAK_OF_DAYS - 1, active.dtype), active])
         counts &= active >= COVERED_SHARE_OF_PEAK * sliding_window_view(padded, PEAK_OF_DAYS).max(1)
-    if len(days) > 2:
-        counts &= ~_in_lull(days, active, day)
+    slack_days = 0
+    if len(days) > 2 and day - days.item(0) >= LULL_LEAST_DAYS:
+        turnout, usual = _turnouts(days, active, day)
+        counts &= ~_in_lull(turnout, usual)[days - days.item(0)]
+        slack_days = _slack_days_lately(turnout, usual)
     if counts.any():
-        return Calendar(
-            run, day, start, True, days[counts], active[counts], days, slots, has_only_visits
-        )
+        counted, active = days[counts], active[counts]
+        away = int((counted > day - slack_days).sum()) if slack_days else 0
+        return Calendar(run, day, start, True, counted, active, days, slots, has_only_visits, away)
     teaching = np.arange(max(start, first), day + 1)
     teaching = teaching[~in_break(run, teaching)]
     return Calendar(
@@ -78,26 +83,39 @@ def in_break(run: Run, days: np.ndarray) -> np.ndarray:
     return inside
 
 
-def _in_lull(days: np.ndarray, active: np.ndarray, today: int) -> np.ndarray:
-    """Which days lie in a break that nobody declared.
+def _turnouts(days: np.ndarray, active: np.ndarray, today: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each day from the first of these: how many came, and how many usually do.
 
     A weekday's usual turnout is its second best of the four weeks before. So one busy week sets no
     standard, and a class that stays small is in term again after three weeks.
     """
-    length, places = today - int(days[0]) + 1, days - days[0]
-    if length <= 14:
-        return np.zeros(len(days), bool)
-    padded = np.zeros(28 + length)
-    padded[28 + places] = active
-    turnout = padded[28:]
+    padded = np.zeros(28 + today - days.item(0) + 1)
+    padded[days + (28 - days.item(0))] = active
     # The second best of four, from the worse and better of two pairs: quicker than a sort.
     worse, better = np.minimum(padded[:-14], padded[7:-7]), np.maximum(padded[:-14], padded[7:-7])
     usual = np.maximum(np.maximum(worse[:-14], worse[14:]), np.minimum(better[:-14], better[14:]))
+    return padded[28:], usual
+
+
+def _in_lull(turnout: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Which days lie in a break that nobody declared."""
     came, expected = np.correlate(turnout, _WEEK), np.correlate(usual, _WEEK)
     is_slack_week = (came < LULL_SHARE * expected) & (expected >= LULL_LEAST_VISITS)
     if not is_slack_week.any():
-        return np.zeros(len(days), bool)
-    return np.asarray(((np.convolve(is_slack_week, _WEEK) > 0) & (2 * turnout <= usual))[places])
+        return np.zeros(len(turnout), bool)
+    return np.asarray((np.convolve(is_slack_week, _WEEK) > 0) & (2 * turnout <= usual))
+
+
+def _slack_days_lately(turnout: np.ndarray, usual: np.ndarray) -> int:
+    """For how many last days, short of a week, the class has been as scarce as in a break."""
+    came = expected = slack_days = 0
+    latest_first = zip(turnout[:-7:-1].tolist(), usual[:-7:-1].tolist(), strict=True)
+    for days, (own, usually) in enumerate(latest_first, 1):
+        came, expected = came + own, expected + usually
+        is_slack = came < LULL_SHARE * expected and 2 * expected >= LULL_LEAST_VISITS
+        if is_slack and 2 * own <= usually:
+            slack_days = days
+    return slack_days
 
 
 def _apparent_start(history: History, day: int) -> int:

@@ -12,6 +12,7 @@ from earlybell.streams.core.features.deadlines import Deadlines
 from earlybell.streams.core.features.expectation import Expectation
 from earlybell.streams.core.features.groups import Groups
 from earlybell.streams.core.features.marks import (
+    DONE_SHARE,
     WEEK_SECONDS,
     is_marking_over,
     marks_of,
@@ -137,6 +138,9 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
         is_marked = is_marking_over(cells, expected & in_gradebook, first, done_at, now[columns])
         is_since = _are_marks_since(assessments, marks.latest, deadlines)
         counts |= (is_marked[deadlines.columns] & is_since)[deadline] & in_gradebook
+        # A log gives no deadline, but it shows when nearly everyone has long handed the work in.
+        is_long_in = share(submitted < now[columns] - WEEK_SECONDS, expected) >= DONE_SHARE
+        counts |= (is_long_in[deadlines.columns] & deadlines.has_no_date)[deadline]
     owed = passed & may_be_owed[columns] & counts
     return Coursework(
         *(assessments.by_class, cells, assessments.items, assessments.weights, assessments.due),

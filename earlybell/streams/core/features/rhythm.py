@@ -49,6 +49,7 @@ def summarise_rhythm(summary: np.ndarray, stack: Stack, roster: Roster, work: Co
     out[Column.CHANCES_MISSED], out[Column.SURPRISE] = chances, surprise
     out[Column.SURPRISE_BY_WEEKS] = _surprise_by_weeks(summary, stack, quiet, is_peer)
     out[Column.DAYS_A_WEEK] = stack.by_row(_days_a_week(stack))
+    out[Column.CLASS_AWAY] = stack.by_row(np.array([own.days_away for own in stack.calendars]))
     out[Column.FINISHED] = _have_finished(summary, stack, roster, work)
     out[Column.CATCHING_UP] = _are_catching_up(summary, work)
 

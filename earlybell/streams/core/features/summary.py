@@ -75,6 +75,7 @@ class Column(IntEnum):
     SURPRISE = auto()  # Minus the log of the probability of that silence, by their daily habit,
     SURPRISE_BY_WEEKS = auto()  # and by how often they and their class skip a week.
     DAYS_A_WEEK = auto()  # That count, in their class.
+    CLASS_AWAY = auto()  # For so many last days, which may be the start of a break.
     FINISHED = auto()  # Has done all the work, and nothing more is expected.
     DAYS_UNVISITED = auto()  # Where only last visits are known: 0 unless theirs is long ago.
     CATCHING_UP = auto()  # Is behind only in work that has no deadline.
