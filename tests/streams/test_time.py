@@ -8,6 +8,7 @@ import pytest
 from earlybell.log.messages import Batch
 from earlybell.store.intake.rejections import kept_aside
 from earlybell.streams.runtime import day_clock
+from earlybell.streams.transport.partition_queues import PartitionQueues
 from tests.campus import COURSE, Campus, at, on
 
 
@@ -215,3 +216,38 @@ def test_a_closes_next_slice_is_sent_while_the_last_is_worked_on(campus, monkeyp
     campus.wait(hours=0)
     assert [json.loads(each.value)["course"] for each in messages[first:]] == courses
     assert {*campus.scores()} == {(name, 0, "s1") for name in courses}
+
+
+def test_a_click_is_scored_between_two_slices_of_its_partition(campus, monkeypatch):
+    """Slices that are sent ahead can follow one another for the whole of a close."""
+    for rows in "MOST_ROWS", "LEAST_ROWS":
+        monkeypatch.setattr(day_clock, rows, 1)
+    worker, messages = campus.worker, campus.log.messages[0]
+    campus.now = at(0, 13).timestamp()
+    campus.send(*(campus.event("activity", "s1", course=name) for name in "AB"))
+    campus.now, clicks_by_slice = at(1, 2).timestamp(), []
+
+    async def consume(batch):
+        worker.writes.collect(leave=0)
+        clicks_by_slice.append(sum(own["activity"] for own in campus.standings()))
+        await worker.consume(batch)
+
+    async def close_two_slices():
+        queues, start = PartitionQueues(consume, asyncio.create_task), len(messages)
+        ticking = asyncio.create_task(worker.keep_ticking())
+        campus.publish([campus.event("activity", "s1", 1, 1, course="A")])
+        for _ in "AB":
+            with monkeypatch.context() as patch:  # The first slice waits while the second is sent.
+                patch.setattr(asyncio, "to_thread", at_once)
+                await worker.advance_clock()
+            await queues.take([Batch(0, start, messages[start:], len(messages))])
+            start = len(messages)
+        while worker.partitions[0].partition.offset < start:
+            await asyncio.sleep(0.001)
+        ticking.cancel()
+
+    async def at_once(job, *arguments):
+        job(*arguments)
+
+    asyncio.run(close_two_slices())
+    assert clicks_by_slice == [2, 3]

@@ -173,6 +173,9 @@ class Worker:
             is_behind = lag > 1 and waited > THROUGH_SECONDS
             if partition.has_amendments or (is_behind and partition.has_decisions):
                 self._save(owned)
+        if stage == "close" and not owned.backlog:
+            # Lets a tick score and save the partition before its next slice makes it busy again.
+            await asyncio.sleep(0)
 
     async def advance_clock(self) -> bool:
         """Ask for the closes that are due. True while a day may be closing."""
