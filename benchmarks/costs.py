@@ -21,7 +21,8 @@ class Cost(NamedTuple):
     megabytes: int
 
 
-Costs = Iterator[tuple[str, Cost]]  # With the name of a row. A row shows the slowest that it gets.
+# Each cost comes with the name of its row in a table. Of several, the row shows the slowest.
+Costs = Iterator[tuple[str, Cost]]
 
 
 def run(

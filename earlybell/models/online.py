@@ -94,7 +94,7 @@ class OnlineQuality:
         self.drifts = 0
 
     def prepare(self) -> None:
-        """Start the tree and the drift alarm. Only a live worker's are ever read."""
+        """Start the tree and the drift alarm. Without this, `observe` skips both."""
         from river import drift, tree
 
         if self._tree is None:

@@ -46,7 +46,7 @@ class Arrival(NamedTuple):
 
 
 class _Waiting(NamedTuple):
-    """Events that are not numbers yet."""
+    """Events that `Gathered.finish` has yet to turn into numbers."""
 
     senders: list[tuple[Sender, range]]  # Each with the places of its events.
     # These run side by side.
@@ -126,7 +126,10 @@ class Gathered:
 def _skipped(
     sender: Sender, places: range, keys: list[int], unknown: dict[int, str | None]
 ) -> set[int]:
-    """Tallies those that are voided, or of a forgotten person. `unknown` students have no row."""
+    """Finds and tallies the sender's events that are voided, or of a forgotten person.
+
+    `unknown` has, by an event's place, the id of its student if they have no row.
+    """
     identities, skipped = sender.loaded.archive.identities, set[int]()
     if unknown and (forgotten := identities.forgotten).hashes:
         skipped.update(at for at in places if (name := unknown.get(at)) and name in forgotten)

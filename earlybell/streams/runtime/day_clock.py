@@ -32,14 +32,14 @@ class DayClock:
         self._clock, self._events_taken = clock, events_taken
         self._sent: list[tuple[Course, int]] = []
         self.closing: set[int] = set()  # The partitions of the slice that was sent last.
-        self.sends_ahead = False
+        self.sends_ahead = False  # If so, the worker pauses as a slice begins, to send the next.
         self._sent_at, self._events_by_then, self._last_partition = 0.0, 0, 0
 
     def forget(self) -> None:
         self._sent, self.closing = [], set()
 
     def is_waiting(self) -> bool:
-        """For the last slice to come back through the log."""
+        """Whether the last slice's records have yet to come back through the log."""
         return self._clock() - self._sent_at < PATIENCE_SECONDS and any(
             (course.head.closed or 0) < through and not course.has_ended()
             for course, through in self._sent

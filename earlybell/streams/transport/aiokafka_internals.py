@@ -79,7 +79,7 @@ class Prefetching:
             self._is_asked = False
 
     def _actions(self, assignment: Any) -> tuple[Any, ...]:
-        """As aiokafka's: fetches, offset resets, a timeout, and what else to wait for."""
+        """aiokafka's plan of fetches and offset resets, or an empty one that waits for `asking`."""
         if self.is_eager or self._is_asked:
             return tuple(self._plan(assignment))
         return [], {}, None, False, []

@@ -29,6 +29,8 @@ def missed_classes(s: np.ndarray) -> np.ndarray:
 
 
 class _Silence:
+    """Each student's present silence: how long it is, and how unlikely by chance."""
+
     def __init__(self, s: np.ndarray) -> None:
         self._days_a_week = np.maximum(s[Column.DAYS_A_WEEK], 1)
         self.days = self.in_days(np.maximum(silence(s.T) - s[Column.CLASS_AWAY], 0))

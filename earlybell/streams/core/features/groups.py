@@ -20,7 +20,7 @@ class Groups(NamedTuple):
         return self.means(weights, values)[0]
 
     def means(self, weights: np.ndarray, *each: np.ndarray) -> list[np.ndarray]:
-        """Of several sets of values."""
+        """The `mean` of each of several sets of values, which share their weights."""
         weight = np.maximum(self.totals(weights), 1e-9)
         return [self.totals(values * weights) / weight for values in each]
 
@@ -59,7 +59,7 @@ def filled(size: int, value: float) -> np.ndarray:
 
 
 def clipped(values: np.ndarray, least: float, most: float) -> np.ndarray:
-    """Likewise `np.clip`."""
+    """As `np.clip`, which is slower for a small class."""
     return np.asarray(np.minimum(np.maximum(values, least), most))
 
 

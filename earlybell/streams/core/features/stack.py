@@ -16,7 +16,7 @@ from earlybell.streams.core.history.runs import FOREVER
 _ROWS_A_CLASS = 32  # What a class costs besides its rows.
 _LABELS_A_ROW = 2  # So many assessments and other labels cost as much as a row.
 _MOST_ROWS = 4096  # More would be a little quicker, but live events wait for a stack.
-# These are a run's from when it opens. Work and outcomes are, from its first day.
+# These facts belong to a run from the day `run.opens`. All others belong from `run.first`.
 _COME_EARLY = {
     *(Kind.ENROLLED, Kind.WITHDREW, Kind.ON_LEAVE, Kind.TRAIT),
     *(Kind.DUE, Kind.WEIGHT, Kind.OWN_DUE, Kind.OFFLINE_DUE, Kind.DATE_ONLY),
@@ -58,7 +58,7 @@ def stackable(items: Iterable[T], history_of: Callable[[T], History]) -> Iterato
 
 
 def batches(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
-    """An item that is over the most is left on its own."""
+    """Cuts items into lists whose sizes add up to at most `most`. A larger item goes alone."""
     together: list[T] = []
     total = 0
     for item in items:
@@ -81,8 +81,8 @@ class Stacked(NamedTuple):
     times: np.ndarray
     values: np.ndarray
 
-    def take(self, which: np.ndarray) -> "Stacked":
-        return self if which.all() else Stacked._make([column[which] for column in self])
+    def take(self, is_kept: np.ndarray) -> "Stacked":
+        return self if is_kept.all() else Stacked._make([column[is_kept] for column in self])
 
 
 _NO_FACTS = Stacked(*np.empty((3, 0), np.intp), *np.empty((2, 0)))
@@ -154,7 +154,7 @@ class Stack:
         return self._known[kind]
 
     def ever(self, kind: Kind) -> Stacked:
-        """All that there have ever been."""
+        """The facts of every run, even those dated after the class's moment."""
         return self._stacked(self._found[kind]) if kind in self._found else _NO_FACTS
 
     def _stacked(self, by_class: dict[int, Found]) -> Stacked:

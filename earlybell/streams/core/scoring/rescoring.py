@@ -172,7 +172,7 @@ def _review(
     rules: Rules,
     now: float,
 ) -> list[Shortlist]:
-    """`about` is its changed rows, and their summaries, concerns and risks."""
+    """`about` is its changed rows, and then the first four fields of `_Scored` for them."""
     last_close = course.last_close
     closed = last_close.calendar.day
     caseload, heard = course.head.caseload, min(course.history.latest, now)
