@@ -76,6 +76,7 @@ class Browsing:
             self.answer = self.clients[who].request(method, path, follow_redirects=True, **sent)
 
         cost = cost_to(self.server, ask, f"{method} {path} ({who})")
+        assert self.answer.url.path != "/login", f"{path} led to the sign-in page."
         assert says in self.answer.raise_for_status().text, f"{path} does not say {says!r}."
         return cost
 
