@@ -12,6 +12,7 @@ from earlybell.store.engine.database import Database, put
 from earlybell.store.engine.portable import among
 from earlybell.store.schema.core import fact_chunks, standings
 from earlybell.store.schema.people import people
+from earlybell.store.state.records import STANDING_COLUMNS
 
 TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from("\0\1\2%\\\"'{},aB"), max_size=6)
 DAY, RISK = st.integers(1, 10**6), st.none() | st.floats(allow_nan=False) | st.integers(0, 1)
@@ -38,6 +39,10 @@ def test_rows_come_back_as_they_were_put_and_sort_by_their_bytes(database, rows,
         put(connection, standings, rows, replace)
         stored = connection.execute(select(standings).order_by(*standings.primary_key))
         assert stored.all() == [winners[key] for key in sorted(winners)]
+
+
+def test_the_core_orders_a_standings_values_as_the_table_does():
+    assert list(STANDING_COLUMNS) == standings.c.keys()
 
 
 def test_nan_is_stored_as_null_and_numbers_as_their_columns_kind(database):

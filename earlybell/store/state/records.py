@@ -63,10 +63,17 @@ class DayScores(NamedTuple):
     scores: bytes
 
 
+# In the table's order. They are named here, as the core imports nothing of SQL.
+STANDING_COLUMNS = (
+    *("course", "student", "enrolled", "risk", "disengaging", "activity", "last_active", "watch"),
+    *("rostered", "as_of", "model", "reasons", "attendance", "next_deadline", "next_due", "missed"),
+)
+
+
 class Rescored(NamedTuple):
     """Changes to one partition's standings."""
 
-    standings: list[tuple[Any, ...]]  # Rows of that table, as `put` takes them.
+    standings: list[tuple[Any, ...]]  # Rows of `STANDING_COLUMNS`, as `put` takes them.
     # (course, id) that are no longer a student's there: merged, staff, of a past run.
     unlisted: list[tuple[str, str]]
 

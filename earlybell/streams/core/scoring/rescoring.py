@@ -9,8 +9,7 @@ import numpy as np
 from earlybell.models.blend import Blend
 from earlybell.models.interface import sigmoid
 from earlybell.models.online import online_logits
-from earlybell.store.schema.core import standings
-from earlybell.store.state.records import Checkpoint, Rescored
+from earlybell.store.state.records import STANDING_COLUMNS, Checkpoint, Rescored
 from earlybell.streams.core.alerts.opening import Shortlist, open_cases, shortlist
 from earlybell.streams.core.alerts.present import as_stored, concerns_in_words
 from earlybell.streams.core.alerts.reasons import are_clear, concerns_of
@@ -28,7 +27,6 @@ from earlybell.streams.core.scoring.closing import Rules
 from earlybell.streams.core.scoring.risk_table import RiskTable
 from earlybell.streams.core.scoring.updating import Update, is_calm, update_table
 
-_COLUMNS = standings.c.keys()
 OPEN_DAYS = 2  # Events further past the clock than this are a backfill that awaits its close.
 _ONLY_CLICKS = Update(None, set())
 
@@ -161,7 +159,7 @@ def _standings(
         "model": [model] * len(reasons),
         "reasons": reasons,
     }
-    return zip(*(columns[name] for name in _COLUMNS), strict=True)
+    return zip(*(columns[name] for name in STANDING_COLUMNS), strict=True)
 
 
 def _review(
