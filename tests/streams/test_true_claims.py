@@ -51,6 +51,20 @@ def test_weekdays_are_not_given_as_the_last_28_days(term):
     ]
 
 
+@pytest.mark.parametrize(
+    ("day", "besides"), [(33, ", apart from handing in work"), (37, ""), (5, "")]
+)
+def test_work_that_came_with_no_click_is_not_passed_over(term, day, besides):
+    rare, *others = term.begin(20)
+    term.visit([rare], [2, 9, 21, 37], 1)
+    term.visit(others, range(40), 1)
+    term.add("submission", rare, day, assessment="Essay")
+    term.raised(39)
+    assert present_reasons(term, rare) == [
+        f"active on 2 of the last 28 days{besides}; 28 is usual in this class"
+    ]
+
+
 def test_a_course_that_takes_students_all_year_has_no_earlier_term(term):
     students = []
     for joined in range(0, 160, 10):

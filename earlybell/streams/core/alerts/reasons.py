@@ -22,12 +22,16 @@ _OTHERS_NAMED = 3  # Pieces of missed work, besides the latest.
 _FEW_DAYS_A_WEEK = 3
 
 
+def _days_handed_in(cohort: Cohort, row: int) -> np.ndarray:
+    submitted = cohort.work.of_student(row).submitted
+    return cohort.history.days.of_each(submitted[submitted < math.inf])
+
+
 def _days(cohort: Cohort, row: int, s: np.ndarray, counted: float) -> int:
     """In a course that is used on Tuesdays, three counted days are up to three weeks."""
     if (a_week := int(s[Column.DAYS_A_WEEK])) > _FEW_DAYS_A_WEEK:
         return int(counted)
-    submitted = cohort.work.of_student(row).submitted
-    handed_in = cohort.history.days.of_each(submitted[submitted < math.inf]).max(initial=0)
+    handed_in = _days_handed_in(cohort, row).max(initial=0)
     expected_from = max(int(s[Column.JOINED]), cohort.calendar.start)
     last_seen = max(int(s[Column.LAST_CLICK]), int(handed_in), expected_from - 1)
     return min(int(counted) // a_week * 7, cohort.day - last_seen)
@@ -73,6 +77,11 @@ def _say_stopped(cohort: Cohort, row: int, s: np.ndarray) -> str:
 def _say_fading(cohort: Cohort, row: int, s: np.ndarray) -> str:
     days = int(s[Column.DAYS_28])
     span = f"last {days} days" if _all_count(cohort, days) else f"class's last {days} days of study"
+    # Active days are those with a click, and work can come with none, as from a gradebook.
+    calendar, handed_in = cohort.calendar, _days_handed_in(cohort, row)
+    clicked = calendar.click_days[cohort.history.clicks.daily[row, calendar.slots] > 0]
+    if (np.setdiff1d(handed_in, clicked) >= calendar.counted[-days:][0]).any():
+        span += ", apart from handing in work"
     return (
         f"active on {int(s[Column.ACTIVE_28])} of the {span}; "
         f"{round(days * s[Column.CLASS_RATE_28])} is usual in this class"
