@@ -172,3 +172,28 @@ def test_undated_work_is_missed_a_week_after_nearly_all_hand_it_in(term, blanks,
     assert term.raised(24) == (dict.fromkeys(behind, raised_on) if raised_on else {})
     for alert in term.campus.alerts():
         assert alert["reasons"] == ["has not handed in Essay; 90% of the class has"]
+
+
+@pytest.mark.parametrize("log_through, is_missed", [(12, False), (17, True)])
+def test_a_log_that_is_older_than_the_gradebook_misses_no_undated_work(
+    term, log_through, is_missed
+):
+    """The rest may have handed the essay in since the log was downloaded."""
+    students = term.begin(30)
+    behind = students[: 3 * term.scale]
+    term.visit(students, range(log_through + 1), 1)
+    for student in students:
+        term.add("mark", student, 24, assessment="Test", score=0.7)
+        if student not in behind:
+            term.add("submission", student, 10, assessment="Essay")
+    assert sorted(term.raised(24)) == behind * is_missed
+
+
+def test_submissions_that_go_on_after_the_clicks_end_show_undated_work_missed(term):
+    students = term.begin(30)
+    behind = students[: 3 * term.scale]
+    term.visit(students, range(15), 1)
+    for student in students[len(behind) :]:
+        term.add("submission", student, 10, assessment="Essay")
+    term.add("submission", students[-1], 20, assessment="Report")
+    assert term.raised(24) == dict.fromkeys(behind, 20)

@@ -139,7 +139,8 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
         is_since = _are_marks_since(assessments, marks.latest, deadlines)
         counts |= (is_marked[deadlines.columns] & is_since)[deadline] & in_gradebook
         # A log gives no deadline, but it shows when nearly everyone has long handed the work in.
-        is_long_in = share(submitted < now[columns] - WEEK_SECONDS, expected) >= DONE_SHARE
+        long_ago = np.minimum(now, _end_of_logs(stack, handed)[assessments.owners]) - WEEK_SECONDS
+        is_long_in = share(submitted < long_ago[columns], expected) >= DONE_SHARE
         counts |= (is_long_in[deadlines.columns] & deadlines.has_no_date)[deadline]
     owed = passed & may_be_owed[columns] & counts
     return Coursework(
@@ -167,6 +168,15 @@ def _when_done(cells: Cells, done_at: np.ndarray) -> np.ndarray:
     # In whole seconds, so that the mean of equal times is not later than they are.
     total = cells.by_assessment.totals(np.where(done_at < math.inf, np.floor(done_at), 0))
     return np.where(count, total // np.maximum(count, 1), math.inf)
+
+
+def _end_of_logs(stack: Stack, handed: Stacked) -> np.ndarray:
+    """Each class's last click or submission. Work handed in since then would not be on record."""
+    last_clicks = [
+        stack.days.end(own.click_days.item(-1)) if len(own.click_days) else 0
+        for own in stack.calendars
+    ]
+    return np.maximum(Groups(handed.owners, len(stack.sizes)).most(handed.times), last_clicks)
 
 
 def _are_marks_since(
