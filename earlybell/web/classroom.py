@@ -204,12 +204,13 @@ class Classroom:
     def _quiet_since(self) -> int | None:
         """The first day of a lull that is still going on, and is not a declared break."""
         calendar = self._cohort.calendar
-        if self.has_ended or self.has_only_visits or not self.has_feed:
+        if self.has_ended or self.has_only_visits or not (self.has_feed and calendar.in_term):
             return None
         # Up to the last click only: a gradebook that is newer than the log is no lull.
         first, last = int(calendar.counted[-1]) + 1, int(calendar.click_days[-1])
-        quiet = [day for day in range(first, last + 1) if not calendar.on_break(day)]
-        return quiet[0] if len(quiet) >= _LULL_DAYS and not calendar.on_break(self.as_of) else None
+        breaks = filter(calendar.on_break, range(first, self.as_of + 1))
+        first = max(first, calendar.start, max(breaks, default=0) + 1)
+        return first if last - first + 1 >= _LULL_DAYS else None
 
     def _clicks_since_close(self, row: int) -> int:
         clicks = self._history.clicks

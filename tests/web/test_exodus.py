@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.campus import Campus
+from tests.campus import Campus, on
 from tests.web.test_coursework import pages
 
 
@@ -27,3 +27,13 @@ def test_the_course_page_says_when_it_has_noticed_a_break(tmp_path, through, is_
     course, _ = pages(campus, "s00")
     assert ("Far fewer students than usual have come since 1 Oct" in course) == is_said
     assert ("Far fewer" in course) == is_said and not campus.alerted()
+
+
+def test_the_days_around_a_weekly_class_s_declared_break_are_no_lull(tmp_path):
+    campus = Campus(tmp_path).open_course(size=40)
+    half_term = [{"start": on(34), "end": on(38)}]
+    events = [campus.event("course", start=on(0), end=on(97), breaks=half_term)]
+    events += [click for day in range(0, 29, 7) for click in campus.clicks(day)]
+    campus.backfill(events + campus.clicks(41, campus.students[1:]), through=41)
+    course, _ = pages(campus, "s00")
+    assert "Far fewer" not in course
