@@ -3,7 +3,7 @@
 import csv
 import itertools
 from contextlib import closing
-from datetime import date, timedelta
+from datetime import date
 from types import SimpleNamespace
 
 import pytest
@@ -106,8 +106,10 @@ def test_they_are_raised_within_two_weeks_of_the_evidence(route):
     """No download has a deadline. A gradebook's marks are known from the day that it was saved."""
     evidence = {"5": "2026-10-19", "6": "2026-11-19", "8": "2026-11-06", "9": "2027-01-04"}
     for student, since in evidence.items():
-        first = min(alert["time"][:10] for alert in route.school.alerts_of(student))
-        assert date.fromisoformat(first) - date.fromisoformat(since) <= timedelta(14), student
+        # Student 9 is also raised for coming rarely, before their marks are known.
+        alerts = [each for each in route.school.alerts_of(student) if each["kind"] != "fading"]
+        first = min(alert["time"][:10] for alert in alerts)
+        assert 0 <= (date.fromisoformat(first) - date.fromisoformat(since)).days <= 14, student
 
 
 def test_missed_work_is_what_was_missed(route):

@@ -197,3 +197,24 @@ def test_submissions_that_go_on_after_the_clicks_end_show_undated_work_missed(te
         term.add("submission", student, 10, assessment="Essay")
     term.add("submission", students[-1], 20, assessment="Report")
     assert term.raised(24) == dict.fromkeys(behind, 20)
+
+
+def test_undated_work_is_not_missed_by_one_whom_the_log_may_know_by_another_id(term):
+    behind, unlinked, *others = students = term.begin(30)
+    term.visit(students, range(25), 1)
+    for student in students:
+        term.add("mark", student, 8, assessment="Essay", score=0.7)
+        if student != unlinked:
+            term.add("submission", student, 5, assessment="Essay")
+    for student in others:
+        term.add("submission", student, 10, assessment="Report")
+    assert list(term.raised(24)) == [behind]
+
+
+@pytest.mark.parametrize("is_break", [False, True])
+def test_the_first_days_of_an_undeclared_break_bring_no_never_started_nearer(term, is_break):
+    others = term.begin(40)
+    late, *_ = term.enrol(1, "late", 31)
+    term.visit(others, range(40), 0.9)
+    term.visit(others[: 6 * term.scale] if is_break else others, range(40, 46), 0.9)
+    assert (late in term.raised(45)) != is_break

@@ -54,7 +54,8 @@ def holding(s: np.ndarray) -> dict[str, np.ndarray]:
     offline = s[Column.SUBMITTED] + s[Column.WORK_DONE] + s[Column.CLASSES_ATTENDED]
     is_seen = s[Column.CLICKS_ALL] + s[Column.LAST_CLICK] + offline != 0
     is_doubtful = quiet.excess >= DOUBTFUL
-    is_overdue = (quiet.in_days(s[Column.DAYS_ALL]) >= UNSEEN_DAYS) & is_doubtful
+    days_open = quiet.in_days(s[Column.DAYS_ALL] - s[Column.CLASS_AWAY])
+    is_overdue = (days_open >= UNSEEN_DAYS) & is_doubtful
     is_unusual = ((quiet.days >= LONG_QUIET_DAYS) & is_doubtful) | quiet.is_beyond_chance
     stopped = is_seen & (is_unusual | quiet.is_unvisited)
 

@@ -141,7 +141,11 @@ def coursework_of(stack: Stack, roster: Roster, leave: list[Spell]) -> Coursewor
         # A log gives no deadline, but it shows when nearly everyone has long handed the work in.
         long_ago = np.minimum(now, _end_of_logs(stack, handed)[assessments.owners]) - WEEK_SECONDS
         is_long_in = share(submitted < long_ago[columns], expected) >= DONE_SHARE
-        counts |= (is_long_in[deadlines.columns] & deadlines.has_no_date)[deadline]
+        # With marks for online work but no submission, the log may know a student by another id.
+        has_online_mark = cells.by_student.totals(done & has_submissions[columns]) > 0
+        is_logged = ~has_online_mark | (cells.by_student.totals(submitted < math.inf) > 0)
+        is_long_in = (is_long_in[deadlines.columns] & deadlines.has_no_date)[deadline]
+        counts |= is_long_in & is_logged[rows]
     owed = passed & may_be_owed[columns] & counts
     return Coursework(
         *(assessments.by_class, cells, assessments.items, assessments.weights, assessments.due),
@@ -176,7 +180,8 @@ def _end_of_logs(stack: Stack, handed: Stacked) -> np.ndarray:
         stack.days.end(own.click_days.item(-1)) if len(own.click_days) else 0
         for own in stack.calendars
     ]
-    return np.maximum(Groups(handed.owners, len(stack.sizes)).most(handed.times), last_clicks)
+    last_submissions = Groups(handed.owners, len(stack.sizes)).most(handed.times)
+    return np.asarray(np.maximum(last_submissions, last_clicks))
 
 
 def _are_marks_since(
