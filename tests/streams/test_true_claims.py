@@ -58,6 +58,8 @@ def test_work_that_came_with_no_click_is_not_passed_over(term, day, besides):
     rare, *others = term.begin(20)
     term.visit([rare], [2, 9, 21, 37], 1)
     term.visit(others, range(40), 1)
+    for student in others:
+        term.add("submission", student, 5, assessment="Essay")
     term.add("submission", rare, day, assessment="Essay")
     term.raised(39)
     assert present_reasons(term, rare) == [
